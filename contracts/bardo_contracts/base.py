@@ -1,0 +1,93 @@
+"""What all messages share: a stable type name, a schema version, and immutability."""
+
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bardo_contracts.errors import Refused, explain
+
+
+class Model(BaseModel):
+    # Schemas are built on first use, which keeps the command line quick to start.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def checked(cls, **fields: Any) -> Self:
+        """Builds the model from a user's values, or refuses them in plain words."""
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise Refused(explain(error)) from None
+
+    def to_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self, exclude_none=True)
+
+
+class Input(Model):
+    """Written by users, so an unknown field is a mistake and not a newer version."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+CATALOGUE: dict[str, type["Message"]] = {}
+
+
+class Message(Model):
+    TYPE: ClassVar[str]
+    """`service.name`. It is stored, so it never changes."""
+    VERSION: ClassVar[int] = 1
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if "TYPE" in vars(cls):
+            CATALOGUE[cls.TYPE] = cls
+
+    @classmethod
+    def owner(cls) -> str:
+        return cls.TYPE.partition(".")[0]
+
+    @classmethod
+    def upcast(cls, data: dict[str, Any], version: int) -> dict[str, Any]:
+        """Turns the fields of schema `version` into those of `version + 1`."""
+        return data
+
+
+class Event(Message):
+    """A fact in one service's log."""
+
+    FREQUENT: ClassVar[bool] = False
+    """Frequent events are streamed to followers; the others are fetched when announced."""
+
+    @property
+    def key(self) -> str:
+        """Whose state the event belongs to. Empty means the partition as a whole."""
+        return ""
+
+
+R = TypeVar("R", bound=Model)
+
+
+class Request(Message, Input, Generic[R]):
+    """A command or a query. Whom it concerns travels in the subject, never in these fields."""
+
+    REPLY: ClassVar[type[Model]]
+
+
+class Done(Model):
+    changed: bool
+    """False when the command was already satisfied."""
+
+
+class GolemEvent(Event):
+    golem: str
+
+    @property
+    def key(self) -> str:
+        return self.golem
+
+
+class LifeEvent(GolemEvent):
+    """An event at a point in the one order that intake gives to a golem's inputs."""
+
+    seq: int
+    settings_version: int

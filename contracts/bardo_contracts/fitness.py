@@ -1,0 +1,231 @@
+"""Scores, and the notices that come from them."""
+
+from typing import Any, Literal
+
+from bardo_contracts.base import LifeEvent, Model, Request
+from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied
+from bardo_contracts.values import TickId
+
+TREND_TICKS = 100
+
+
+class Figures(Model):
+    """A golem's scores after some tick."""
+
+    ticks: int = 0
+    tick: TickId | None = None
+    time: float | None = None
+    accuracy: float | None = None
+    naive_accuracy: float | None = None
+    fitness: float = 0.5
+    insufficient_data: bool = True
+    trend: float = 0.0
+    peak: float | None = None
+    peak_tick: TickId | None = None
+    measures: dict[str, float] = {}
+    """The textbook measure for this kind of report: raw, r2 or win_rate."""
+    domains: dict[str, float] = {}
+    failing_domains: list[str] = []
+    brier: float | None = None
+    last_perfect_tick: TickId | None = None
+    declined_at: TickId | None = None
+    regime: str | None = None
+    balance: float | None = None
+    pending: int = 0
+
+
+class Totals(Model):
+    """Running totals over a life."""
+
+    ticks: int = 0
+    time: float | None = None
+    accuracy_sum: float = 0.0
+    naive_sum: float = 0.0
+    brier_sum: float = 0.0
+    brier_count: int = 0
+    peak: float | None = None
+    peak_tick: TickId | None = None
+    last_perfect_tick: TickId | None = None
+    balance: float | None = None
+
+
+class FirstDecline(Model):
+    age: int
+    tick: TickId
+
+
+class TicksScored(LifeEvent):
+    """Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's."""
+
+    TYPE = "fitness.ticks-scored"
+    FREQUENT = True
+
+    before: Totals
+    tick: list[TickId]
+    fitness: list[float]
+    accuracy: list[float]
+    naive: list[float] | None = None
+    measures: dict[str, list[float]]
+    domains: dict[str, list[float] | str]
+    """Each dimension's own fitness, or the name of the measure that equals it."""
+    confidence: list[float | None] | None = None
+    regime: list[str] | None = None
+    balance: list[float | None] | None = None
+    time: list[float] | float
+    pending: list[int] | int
+    earlier_fitness: list[float]
+    """Fitness 100 ticks before each of the first 100 ticks."""
+    first_decline: FirstDecline | None = None
+    min_ticks: int
+    failing_below: float
+    carry: dict[str, Any]
+    """What changed in the scorer's memory. Only the fitness service reads it."""
+
+    def totals_after(self, count: int) -> Totals:
+        """The life's totals after the first `count` ticks of this batch."""
+        before, accuracy = self.before, self.accuracy[:count]
+        peak, peak_tick = before.peak, before.peak_tick
+        first = max(0, self.min_ticks - before.ticks - 1)
+        if first < count and (best := max(self.fitness[first:count])) > (-1 if peak is None else peak):
+            peak, peak_tick = best, self.tick[self.fitness.index(best, first)]
+        stated = zip(self.confidence or (), accuracy, strict=False)
+        errors = [(confidence - hit) ** 2 for confidence, hit in stated if confidence is not None]
+        perfect = next((i for i in reversed(range(count)) if accuracy[i] >= 0.99), None)
+        balances = (balance for balance in reversed((self.balance or [])[:count]) if balance is not None)
+        time = max(self.time[:count]) if isinstance(self.time, list) else self.time
+        return Totals(
+            ticks=before.ticks + count,
+            time=time if before.time is None else max(time, before.time),
+            accuracy_sum=sum(accuracy, before.accuracy_sum),
+            naive_sum=sum((self.naive or [])[:count], before.naive_sum),
+            brier_sum=sum(errors, before.brier_sum),
+            brier_count=before.brier_count + len(errors),
+            peak=peak,
+            peak_tick=peak_tick,
+            last_perfect_tick=before.last_perfect_tick if perfect is None else self.tick[perfect],
+            balance=next(balances, before.balance),
+        )
+
+    def figures_after(self, count: int, totals: Totals | None = None) -> Figures:
+        """The golem's figures after the first `count` ticks of this batch."""
+        totals, i = totals or self.totals_after(count), count - 1
+        earlier = self.earlier_fitness[i] if i < TREND_TICKS else self.fitness[i - TREND_TICKS]
+        domains = {
+            name: (self.measures[column] if isinstance(column, str) else column)[i]
+            for name, column in self.domains.items()
+        }
+        decline = self.first_decline
+        return Figures(
+            ticks=totals.ticks,
+            tick=self.tick[i],
+            time=totals.time,
+            accuracy=totals.accuracy_sum / totals.ticks,
+            naive_accuracy=None if self.naive is None else totals.naive_sum / totals.ticks,
+            fitness=self.fitness[i],
+            insufficient_data=totals.ticks < self.min_ticks,
+            trend=self.fitness[i] - earlier,
+            peak=totals.peak,
+            peak_tick=totals.peak_tick,
+            measures={name: column[i] for name, column in self.measures.items()},
+            domains=domains,
+            failing_domains=[name for name, value in domains.items() if value < self.failing_below],
+            brier=totals.brier_sum / totals.brier_count if totals.brier_count else None,
+            last_perfect_tick=totals.last_perfect_tick,
+            declined_at=decline.tick if decline and decline.age <= totals.ticks else None,
+            regime=(self.regime[i] or None) if self.regime else None,
+            balance=totals.balance,
+            pending=self.pending[i] if isinstance(self.pending, list) else self.pending,
+        )
+
+
+# Fitness passes on the turning points of a life in their place among the scores.
+# Senescence therefore has one input, already in intake's order.
+
+
+class ScoringBegan(LifeOpened):
+    """A birth, in its place among the scores."""
+
+    TYPE = "fitness.began"
+
+
+class ScoringRetuned(SettingsApplied):
+    """A change of settings, in its place among the scores."""
+
+    TYPE = "fitness.retuned"
+
+
+class EndReached(EndRequested):
+    """A requested end, with the figures at that point."""
+
+    TYPE = "fitness.end-reached"
+
+    figures: Figures
+
+
+class Notice(LifeEvent):
+    tick: TickId
+    age: int
+    """The number of scored ticks, this one included."""
+
+
+class DeclineWarned(Notice):
+    """Accuracy is provably below the golem's own earlier level in this regime. It should reflect."""
+
+    TYPE = "fitness.decline-warned"
+
+    regime: str
+    usual_accuracy: float
+    recent_accuracy: float
+    recent_ticks: int
+    onset: float
+    """Where the fall began: the tick's stated time, or else its number, or else when it was received."""
+    moment: float
+    """Where the warning fell, on the same axis as `onset`."""
+
+
+class DeclineCleared(Notice):
+    """The warning is over, and the test is armed again."""
+
+    TYPE = "fitness.decline-cleared"
+
+    regime: str
+    why: Literal["recovered", "new_level"]
+
+
+class WentConstant(Notice):
+    """A dimension's prediction has stopped changing although its outcomes still do."""
+
+    TYPE = "fitness.went-constant"
+
+    dimension: str
+    predicted: str | float
+    run_ticks: int
+
+
+class VariedAgain(Notice):
+    """A prediction that had gone constant changed."""
+
+    TYPE = "fitness.varied-again"
+
+    dimension: str
+
+
+class Score(Model):
+    """What fitness knows of one golem. It knows nothing of death."""
+
+    figures: Figures
+    declining: list[str]
+    """The regimes with a standing decline warning. The empty name is the untagged regime."""
+    constant: list[str]
+    """The dimensions whose predictions have gone constant."""
+
+
+class Scores(Model):
+    golems: dict[str, Score]
+
+
+class ListScores(Request[Scores]):
+    """The score of the golem in the subject, or of all in a partition."""
+
+    TYPE = "fitness.list"
+    REPLY = Scores

@@ -1,0 +1,176 @@
+"""What agents and owners send to a golem's life, and the one order that intake gives it."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from bardo_contracts.base import Done, Event, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.settings import Settings
+from bardo_contracts.succession import Birth, Death
+from bardo_contracts.ticks import Ticks
+from bardo_contracts.values import Name, Note
+
+# What became of each admitted tick.
+SCORED = "s"
+COMPLETED = "c"  # Scored, and pending until now.
+PENDING = "p"
+STILL_PENDING = "u"
+TOO_LATE = "l"
+
+
+class Receipt(Model):
+    """Each reported tick was either accepted or a duplicate. The other counts are among the accepted."""
+
+    accepted: int = 0
+    duplicates: int = 0
+    pending: int = 0
+    too_late: int = 0
+    death: Death | None = None
+    """Set once intake has heard of the golem's death."""
+
+
+class Report(Request[Receipt]):
+    """Predictions, outcomes or both. The reply means that they are stored. A conflict refuses them all."""
+
+    TYPE = "intake.report"
+    REPLY = Receipt
+
+    ticks: Ticks
+
+
+class CheckReport(Request[Receipt]):
+    """The receipt or refusal that a report would get. Nothing is stored."""
+
+    TYPE = "intake.check-report"
+    REPLY = Receipt
+
+    ticks: Ticks
+
+
+class Kill(Request[Done]):
+    """The owner ends a life."""
+
+    TYPE = "intake.kill"
+    REPLY = Done
+
+    note: Note = ""
+    by: Name = "owner"
+
+
+class Quit(Request[Done]):
+    """A golem asks to die, or its crash is reported."""
+
+    TYPE = "intake.quit"
+    REPLY = Done
+
+    cause: Literal["apoptosis", "crash"] = "apoptosis"
+    note: Note = ""
+
+
+class AdvanceClock(Request[Done]):
+    """Tells a partition the time, so that it can notice silence."""
+
+    TYPE = "intake.advance-clock"
+    REPLY = Done
+
+    now: AwareDatetime
+
+
+class LifeOpened(LifeEvent):
+    """Number 0 in a golem's order."""
+
+    TYPE = "intake.life-opened"
+
+    birth: Birth
+
+
+class TicksAdmitted(LifeEvent):
+    """New ticks in canonical spelling, each merged with what was already known of it."""
+
+    TYPE = "intake.ticks-admitted"
+    FREQUENT = True
+
+    ticks: Ticks
+    fates: str | None = None
+    """A letter per tick: s scored, c completed and scored, p pending, u still pending, l too late.
+    Null when all are s."""
+    pending_before: int
+    received: float
+    """In epoch seconds. It stands in for the time of a tick that states none."""
+
+    def ready(self) -> Ticks | None:
+        """The ticks to score, in order."""
+        if self.fates is None:
+            return self.ticks
+        indexes = [i for i, fate in enumerate(self.fates) if fate in (SCORED, COMPLETED)]
+        if len(indexes) == len(self.fates):
+            return self.ticks
+        return self.ticks.take(indexes) if indexes else None
+
+
+class SettingsApplied(LifeEvent):
+    """Changed settings take effect here."""
+
+    TYPE = "intake.settings-applied"
+
+    settings: Settings
+
+
+class EndRequested(LifeEvent):
+    """The owner or the golem ended the life here."""
+
+    TYPE = "intake.end-requested"
+
+    cause: Literal["owner", "apoptosis", "crash"]
+    note: str
+    by: str
+    pending: int
+
+
+class DeathHeard(GolemEvent):
+    """From now on reports are answered with the death. They are still stored."""
+
+    TYPE = "intake.death-heard"
+
+    death: Death
+
+
+class ClockAdvanced(Event):
+    """The partition's time moved on."""
+
+    TYPE = "intake.clock-advanced"
+
+    now: datetime
+
+
+class WentSilent(GolemEvent):
+    """No outcome has come for too long. This is no verdict, and the next outcome ends it."""
+
+    TYPE = "intake.went-silent"
+
+    since: datetime
+
+
+class Activity(Model):
+    """What intake knows of one golem."""
+
+    scored: int
+    pending: int
+    too_late: int
+    last_seen: datetime | None = None
+    """The latest time among its scored ticks."""
+    last_received: datetime
+    """When the last scored tick, or else the birth, reached intake."""
+    silent: bool
+
+
+class Activities(Model):
+    golems: dict[str, Activity]
+
+
+class ListActivity(Request[Activities]):
+    """The activity of the golem in the subject, or of all in a partition."""
+
+    TYPE = "intake.list"
+    REPLY = Activities

@@ -1,0 +1,11 @@
+"""Bounds on what one message may hold. Past them it is refused."""
+
+MAX_MESSAGE_BYTES = 1_000_000  # NATS allows 1 MiB by default, headers included.
+MAX_TICKS_PER_REPORT = 10_000
+MAX_DIMENSIONS = 64
+MAX_ID_CHARS = 200
+MAX_LABEL_CHARS = 1_000
+MAX_NOTE_CHARS = 4_000
+MAX_NUMBER = 1e100  # Squared errors must stay finite.
+MAX_WHOLE_TICK = 2**63 - 1
+MAX_PARTITIONS = 256

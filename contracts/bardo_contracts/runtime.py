@@ -1,0 +1,124 @@
+"""The envelope around every event, and the messages that every service answers."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from bardo_contracts.base import Done, Event, Model, Request
+
+
+class Cause(Model):
+    """The message behind an event: another service's event, or a command."""
+
+    type: str
+    id: str | None = None
+    hash: str | None = None
+    """With `id`, the upstream head that this service had seen."""
+    key: str | None = None
+    data: dict[str, Any] | None = None
+    """A command's fields, on the first event of its decision, unless that event holds them already."""
+
+
+class Header(Model):
+    id: str
+    """`service.partition:position`. Positions count from 1 without gaps."""
+    type: str
+    version: int
+    key: str
+    """The golem, or empty."""
+    time: datetime
+    """When it was recorded. It is later than its cause's time."""
+    logic: int
+    """The version of the decision that produced it."""
+    index: int
+    """Its place among the events of one decision, from 0."""
+    cause: Cause
+    trace: str | None = None
+    """A W3C traceparent."""
+    previous: str
+    """The hash of the event before it in the same log. Empty for the first."""
+
+
+class Problem(Model):
+    code: str
+    """`unavailable` means that the request may be repeated. Any other code is a refusal."""
+    message: str
+
+
+class LogHead(Model):
+    position: int
+    hash: str
+    partitions: int
+    """How many partitions the clade was created with."""
+    inputs: dict[str, int]
+    """How far this log's writer has read each log that it follows."""
+
+
+class Head(Request[LogHead]):
+    """The end of a log."""
+
+    TYPE = "runtime.head"
+    REPLY = LogHead
+
+    after: Annotated[dict[str, int], Field(max_length=1_000)] = {}
+    """Answer only when these followed logs have been read this far."""
+
+
+class Entry(Model):
+    position: int
+    type: str
+    stored: bytes
+
+
+class LogPage(Model):
+    entries: list[Entry]
+    through: int
+    """The position to read on from."""
+    head: int
+
+
+class ReadLog(Request[LogPage]):
+    """A page of a log, exactly as it is stored."""
+
+    TYPE = "runtime.read-log"
+    REPLY = LogPage
+
+    after: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    limit: Annotated[int, Field(ge=1, le=1_000)] = 1_000
+    types: Annotated[list[Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]], Field(max_length=100)] = []
+
+
+class Parked(Event):
+    """A message could not be applied. It is kept here so that it can be retried."""
+
+    TYPE = "runtime.parked"
+
+    type: str
+    about: str
+    """The key that it was sent for."""
+    error: str
+    body: str
+    """Its bytes as Latin-1, which loses none."""
+    followed: bool
+    """True for an event from another log, false for a command."""
+
+
+class Unparked(Event):
+    """A parked message was applied or dismissed."""
+
+    TYPE = "runtime.unparked"
+
+    id: str
+    applied: bool
+
+
+class Retry(Request[Done]):
+    """Tries a parked message again, or a corrected body in its place, or dismisses it."""
+
+    TYPE = "runtime.retry"
+    REPLY = Done
+
+    position: Annotated[int, Field(ge=1, lt=2**63)]
+    body: str | None = None
+    dismiss: bool = False

@@ -1,0 +1,138 @@
+"""Stages, vitality and death."""
+
+from typing import Literal, TypeAlias
+
+from bardo_contracts.base import LifeEvent, Model, Request
+from bardo_contracts.fitness import Figures
+from bardo_contracts.settings import Settings
+from bardo_contracts.succession import CauseOfDeath, Death
+from bardo_contracts.values import TickId
+
+Stage: TypeAlias = Literal["healthy", "warning", "senescent", "dead"]
+Phase: TypeAlias = Literal["thriving", "stable", "conservation", "declining", "terminal"]
+
+
+class Clock(Model):
+    """Where a golem stands after some tick."""
+
+    stage: Stage = "healthy"
+    phase: Phase
+    vitality: float
+    counter: int = 0
+    """Rises with each tick below the threshold. At `senescence.grace_ticks` the golem is senescent."""
+    senescent_age: int | None = None
+    senescent_at: TickId | None = None
+    unwell_ticks: int = 0
+    """Ticks of this life spent in warning or senescence."""
+    balance: float | None = None
+
+
+class ClocksStarted(LifeEvent):
+    """The clocks run from here."""
+
+    TYPE = "senescence.clocks-started"
+
+    funding: float | None = None
+    seed: int | None = None
+    settings: Settings
+    clock: Clock
+    commitment: str
+    """SHA-256 of the secret behind this golem's rolls."""
+
+
+class ClocksRetuned(LifeEvent):
+    """The clocks use changed settings from here."""
+
+    TYPE = "senescence.retuned"
+
+    settings: Settings
+
+
+class Aged(LifeEvent):
+    """The clocks after a batch of scored ticks."""
+
+    TYPE = "senescence.aged"
+    FREQUENT = True
+
+    age: int
+    clock: Clock
+    regime_ticks: dict[str, int] | None = None
+    """Ticks seen so far in each regime that this batch touched."""
+
+
+class Turn(LifeEvent):
+    tick: TickId
+    age: int
+    fitness: float
+    vitality: float
+
+
+class StageChanged(Turn):
+    """The golem moved between healthy, warning and senescent."""
+
+    TYPE = "senescence.stage-changed"
+
+    before: Stage
+    stage: Stage
+
+
+class PhaseChanged(Turn):
+    """Vitality moved into another phase."""
+
+    TYPE = "senescence.phase-changed"
+
+    before: Phase
+    phase: Phase
+
+
+class Verdict(LifeEvent):
+    cause: CauseOfDeath
+    rule: Literal["vitality", "deadline", "reserve", "roll", "age", "request"]
+    value: float | None = None
+    """The vitality, ticks, balance or roll that met the rule."""
+    limit: float | None = None
+    tick: TickId | None = None
+    age: int
+    figures: Figures
+    clock: Clock
+
+    def death(self, event: str) -> Death:
+        return Death(tick=self.tick, cause=self.cause, age=self.age, event=event)
+
+
+class DeathAdvised(Verdict):
+    """In advisory mode, a clock would have killed the golem here."""
+
+    TYPE = "senescence.death-advised"
+
+
+class Died(Verdict):
+    """The golem died. Death is final, and its figures are those of this tick."""
+
+    TYPE = "senescence.died"
+
+    note: str = ""
+    by: str | None = None
+    secret: str | None = None
+    """The secret behind its rolls, in hex."""
+
+
+class Vitals(Model):
+    """What senescence knows of one golem."""
+
+    clock: Clock
+    death: Death | None = None
+    final: Figures | None = None
+    advised: list[Death] = []
+    """The standing advice, at most one for each cause."""
+
+
+class AllVitals(Model):
+    golems: dict[str, Vitals]
+
+
+class ListVitals(Request[AllVitals]):
+    """The vitals of the golem in the subject, or of all in a partition."""
+
+    TYPE = "senescence.list"
+    REPLY = AllVitals

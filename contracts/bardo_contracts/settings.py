@@ -1,0 +1,160 @@
+"""Every number that can change a golem's fate. A birth records all of them."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from bardo_contracts.base import Input
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_DIMENSIONS
+from bardo_contracts.ticks import Kind, Share
+from bardo_contracts.values import Name, quoted
+
+Scale: TypeAlias = Literal["skill", "balanced", "raw", "error", "r2", "score", "profit", "win_rate"]
+
+SCALES: dict[Kind, tuple[Scale, ...]] = {
+    "labels": ("skill", "balanced", "raw"),
+    "numbers": ("error", "r2"),
+    "score": ("score", "raw"),
+    "pnl": ("profit", "win_rate"),
+}
+"""The scales that suit each kind of report, with the default first."""
+
+FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates")
+_LOW_VOLUME = {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}
+_TABLES = ("fitness.weights", "fitness.rates")
+
+Rate = Annotated[float, Field(gt=0, le=0.5)]
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Window = Annotated[int, Field(ge=1, le=10_000)]
+
+
+class IntakeSettings(Input):
+    lateness_ticks: Annotated[int, Field(ge=100, le=1_000_000)] = 1_000
+    silence_hours: Positive = 72.0
+
+
+class FitnessSettings(Input):
+    scale: Scale | None = None
+    preset: Literal["auto", "market", "equal"] = "auto"
+    weights: Annotated[dict[Name, Positive], Field(max_length=MAX_DIMENSIONS)] = {}
+    rates: Annotated[dict[Name, Rate], Field(max_length=MAX_DIMENSIONS)] = {}
+    horizon: Window = 1
+    min_ticks: Count = 10
+    fast_rate: Rate = 0.01
+    slow_rate: Rate = 0.002
+    gain: Positive = 3.0
+    keep_share: Share = 0.5
+    recall_rate: Rate = 0.05
+    profit_rate: Rate = 0.005
+    score_floor: Share = 0.0
+    r2_window: Window = 100
+    win_window: Window = 200
+    failing_below: Share = 0.2
+    constant_ticks: Count = 200
+
+
+class DeclineSettings(Input):
+    drop: Annotated[float, Field(gt=0.05, lt=0.99)] = 0.7
+    threshold: Positive = 11.0
+    rearm_ticks: Count = 1_000
+
+
+class SenescenceSettings(Input):
+    mode: Literal["enforce", "advise"] = "enforce"
+    preset: Literal["standard", "low-volume"] = "standard"
+    threshold: Share = 0.35
+    recovery: Literal["leak", "reset"] = "leak"
+    recovery_margin: Share = 0.1
+    grace_ticks: Count = 500
+    deadline_ticks: Count = 1_000
+    regime_grace_ticks: Annotated[int, Field(ge=0, le=10**12)] = 20
+    max_age_ticks: Count | None = None
+
+
+class VitalitySettings(Input):
+    fatal_below: Share = 0.1
+    fitness_centre: Share = 0.4
+    fitness_steepness: Annotated[float, Field(gt=0, le=100)] = 8.0
+    balance_centre: Share = 0.3
+    balance_steepness: Annotated[float, Field(gt=0, le=100)] = 10.0
+    age_drag: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    age_scale_ticks: Count = 200_000
+    rising_margin: Share = 0.05
+
+
+class EconomicSettings(Input):
+    reserve: Annotated[float, Field(ge=0)] = 0.30
+    reserve_share: Share = 0.02
+
+
+class StochasticSettings(Input):
+    enabled: bool = False
+    base_hazard: Share = 1e-6
+    age_hazard: Share = 1e-8
+    age_rate: Share = 5e-5
+    unfitness_factor: Annotated[float, Field(ge=0, le=1e6)] = 2.0
+    max_hazard: Share = 0.001
+
+
+class Settings(Input):
+    intake: IntakeSettings = Field(default_factory=IntakeSettings)
+    fitness: FitnessSettings = Field(default_factory=FitnessSettings)
+    decline: DeclineSettings = Field(default_factory=DeclineSettings)
+    senescence: SenescenceSettings = Field(default_factory=SenescenceSettings)
+    vitality: VitalitySettings = Field(default_factory=VitalitySettings)
+    economic: EconomicSettings = Field(default_factory=EconomicSettings)
+    stochastic: StochasticSettings = Field(default_factory=StochasticSettings)
+
+    @model_validator(mode="after")
+    def _recovery_is_possible(self) -> Self:
+        if self.senescence.threshold + self.senescence.recovery_margin > 1:
+            raise ValueError("senescence.threshold plus senescence.recovery_margin is above 1")
+        return self
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting under its `section.key` name."""
+        sections = self.model_dump()
+        return {f"{name}.{key}": value for name, keys in sections.items() for key, value in keys.items()}
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with `changes`, which are `section.key` names or nested tables."""
+        flat = self.flat()
+        wanted = flattened(changes)
+        if preset := wanted.get("senescence.preset"):
+            standard = Settings().flat()
+            flat |= _LOW_VOLUME if preset == "low-volume" else {name: standard[name] for name in _LOW_VOLUME}
+        for name, value in wanted.items():
+            table = next((table for table in _TABLES if name.startswith(f"{table}.")), None)
+            if table:
+                flat[table] = flat[table] | {name.removeprefix(f"{table}."): value}
+            elif name in flat:
+                flat[name] = value
+            else:
+                raise Refused(f"unknown setting {quoted(name)}; the nearest is {_nearest(name, list(flat))}")
+        sections: dict[str, dict[str, Any]] = {}
+        for name, value in flat.items():
+            section, _, key = name.partition(".")
+            sections.setdefault(section, {})[key] = value
+        try:
+            return Settings.checked(**sections)
+        except Refused as error:
+            raise Refused(f"bad setting: {error}") from None
+
+
+def flattened(changes: Mapping[str, Any]) -> dict[str, Any]:
+    def walk(prefix: str, table: Mapping[str, Any], depth: int) -> Iterator[tuple[str, Any]]:
+        for key, value in table.items():
+            if isinstance(value, Mapping) and depth < 2:
+                yield from walk(f"{prefix}{key}.", value, depth + 1)
+            else:
+                yield f"{prefix}{key}", value
+
+    return dict(walk("", changes, 0))
+
+
+def _nearest(name: str, known: list[str]) -> str:
+    return difflib.get_close_matches(name[:100], known, n=1, cutoff=0)[0]

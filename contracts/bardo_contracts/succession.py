@@ -1,0 +1,167 @@
+"""Births, settings and the owner's choice after a death."""
+
+from datetime import datetime
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, JsonValue
+
+from bardo_contracts.base import Done, GolemEvent, Model, Request
+from bardo_contracts.limits import MAX_DIMENSIONS, MAX_NUMBER
+from bardo_contracts.settings import Scale, Settings
+from bardo_contracts.ticks import Kind
+from bardo_contracts.values import Name, Note, TickId
+
+CauseOfDeath: TypeAlias = Literal[
+    "epistemic", "economic", "stochastic", "owner", "apoptosis", "crash", "age_limit"
+]
+Choice: TypeAlias = Literal["end", "clean", "continue"]
+Funding = Annotated[float, Field(gt=0, le=MAX_NUMBER)]
+Changes = Annotated[dict[str, JsonValue], Field(max_length=500)]
+
+
+class Dimension(Model):
+    name: str
+    weight: float
+    rate: float
+    """How quickly this dimension's own fitness follows its outcomes."""
+
+
+class Birth(Model):
+    """All that is fixed when a golem is born."""
+
+    golem: str
+    lineage: str
+    generation: int
+    predecessor: str | None = None
+    archetype: str
+    strategy: str
+    kind: Kind
+    scale: Scale
+    dimensions: list[Dimension]
+    funding: float | None = None
+    seed: int | None = None
+    """Makes the stochastic clock repeatable, and so foreseeable. For experiments."""
+    settings: Settings
+    by: str
+
+
+class Death(Model):
+    tick: TickId | None = None
+    """Null when the golem died before any tick was scored."""
+    cause: CauseOfDeath
+    age: int
+    """Scored ticks, the last one included."""
+    event: str
+    """The id of the event that records the death."""
+
+
+class Summon(Request[Birth]):
+    """Gives birth to a golem. Repeating it changes nothing."""
+
+    TYPE = "succession.summon"
+    REPLY = Birth
+
+    kind: Kind | None = None
+    dimensions: Annotated[list[Name], Field(max_length=MAX_DIMENSIONS)] = []
+    archetype: Name = "agent"
+    strategy: Note = ""
+    funding: Funding | None = None
+    seed: int | None = None
+    settings: Changes = {}
+    lineage: Name | None = None
+    """The name of the lineage that this golem founds. Its own id by default."""
+    predecessor: Name | None = None
+    """An earlier version, living or dead, whose lineage this golem continues."""
+    by: Name = "owner"
+
+
+class Succession(Model):
+    choice: Choice
+    successor: Birth | None = None
+
+
+class Succeed(Request[Succession]):
+    """The owner's one decision about a dead golem: end its lineage, start clean, or continue it."""
+
+    TYPE = "succession.succeed"
+    REPLY = Succession
+
+    choice: Choice
+    successor: Name | None = None
+    strategy: Note | None = None
+    funding: Funding | None = None
+    settings: Changes = {}
+    by: Name = "owner"
+
+
+class ChangeSettings(Request[Done]):
+    """Changes a living golem's settings from its next report on."""
+
+    TYPE = "succession.change-settings"
+    REPLY = Done
+
+    settings: Changes
+    note: Note = ""
+    by: Name = "owner"
+
+
+class GolemBorn(GolemEvent):
+    """A golem was born."""
+
+    TYPE = "succession.born"
+
+    birth: Birth
+
+
+class SettingsChanged(GolemEvent):
+    """The owner changed a living golem's settings."""
+
+    TYPE = "succession.settings-changed"
+
+    settings_version: int
+    settings: Settings
+    before: dict[str, JsonValue]
+    """The earlier value of each setting that changed."""
+    note: str
+    by: str
+
+
+class DeathRegistered(GolemEvent):
+    """A death now awaits the owner's choice."""
+
+    TYPE = "succession.death-registered"
+
+    death: Death
+
+
+class SuccessionDecided(GolemEvent):
+    """The owner chose what follows this golem."""
+
+    TYPE = "succession.decided"
+
+    choice: Choice
+    successor: str | None = None
+    by: str
+
+
+class Registration(Model):
+    """What succession knows of one golem."""
+
+    birth: Birth
+    born_at: datetime
+    settings: Settings
+    settings_version: int = 0
+    death: Death | None = None
+    choice: Choice | None = None
+    successor: str | None = None
+
+
+class Registrations(Model):
+    golems: dict[str, Registration]
+
+
+class ListRegistrations(Request[Registrations]):
+    """The registration of the golem in the subject, or of all."""
+
+    TYPE = "succession.list"
+    REPLY = Registrations

@@ -1,0 +1,116 @@
+"""Ticks travel and are stored as columns. A tick is one prediction with its outcome."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from bardo_contracts.base import Input
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_DIMENSIONS, MAX_ID_CHARS, MAX_NUMBER, MAX_TICKS_PER_REPORT
+from bardo_contracts.values import Cell, Name, TickId, quoted
+
+Kind: TypeAlias = Literal["labels", "numbers", "score", "pnl"]
+"""What a golem reports."""
+
+DEFAULT_DIMENSION = "outcome"
+MAX_EPOCH_S = 253_402_300_799  # The last second of the year 9999.
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
+EpochSeconds = Annotated[float, Field(ge=-2_208_988_800, le=MAX_EPOCH_S)]
+ByDimension = Annotated[dict[Name, list[Cell]], Field(max_length=MAX_DIMENSIONS)]
+
+Column: TypeAlias = tuple[str, str]
+"""A field of `Ticks` and a dimension, which is empty for the fields that have none."""
+Row: TypeAlias = dict[Column, Any]
+"""The cells of one tick that are not null."""
+
+TICK: Column = ("tick", "")
+_BY_DIMENSION = ("predicted", "actual", "baseline")
+_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence")
+
+
+class Ticks(Input):
+    """Equally long columns. Null means not reported; an empty prediction means that the golem gave none."""
+
+    tick: Annotated[list[TickId], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT)]
+    predicted: ByDimension | None = None
+    actual: ByDimension | None = None
+    baseline: ByDimension | None = None
+    score: list[Share | None] | None = None
+    pnl: list[Amount | None] | None = None
+    time: list[EpochSeconds | None] | None = None
+    regime: list[Annotated[str, Field(max_length=MAX_ID_CHARS)] | None] | None = None
+    balance: list[Amount | None] | None = None
+    confidence: list[Share | None] | None = None
+
+    @model_validator(mode="after")
+    def _equally_long(self) -> Self:
+        for column, cells in self.columns().items():
+            if len(cells) != len(self.tick):
+                raise ValueError(f"{title(column)} has {len(cells)} values for {len(self.tick)} ticks")
+        return self
+
+    def columns(self) -> dict[Column, list[Any]]:
+        fields = self.__dict__
+        found = {(name, ""): fields[name] for name in _PLAIN if fields[name] is not None}
+        for name in _BY_DIMENSION:
+            for dimension, cells in (fields[name] or {}).items():
+                found[name, dimension] = cells
+        return found
+
+    def rows(self) -> list[Row]:
+        columns = self.columns()
+        return [
+            {column: cell for column, cell in zip(columns, cells, strict=True) if cell is not None}
+            for cells in zip(*columns.values(), strict=True)
+        ]
+
+    def take(self, indexes: Sequence[int]) -> "Ticks":
+        return Ticks.of_columns({key: [cells[i] for i in indexes] for key, cells in self.columns().items()})
+
+    @staticmethod
+    def of_columns(columns: Mapping[Column, list[Any]]) -> "Ticks":
+        fields: dict[str, Any] = {}
+        for (name, dimension), cells in columns.items():
+            if name in _BY_DIMENSION:
+                fields.setdefault(name, {})[dimension] = cells
+            else:
+                fields[name] = cells
+        return Ticks.checked(**fields)
+
+    @staticmethod
+    def of_rows(rows: Iterable[Row]) -> "Ticks":
+        rows = list(rows)
+        used = sorted({column for row in rows for column in row})
+        return Ticks.of_columns({column: [row.get(column) for row in rows] for column in used})
+
+
+def title(column: Column) -> str:
+    """The column's name as a prediction log spells it."""
+    name, dimension = column
+    return name if dimension in ("", DEFAULT_DIMENSION) else f"{name}_{dimension}"
+
+
+def merged(known: Row, report: Row, *, scored: bool = False) -> Row:
+    """Fills the blanks of a tick from another report of it, and refuses a report that contradicts it.
+
+    The time and balance of an outcome may differ from its prediction's, so they never conflict: the report
+    that adds something sets them. Once a tick is `scored`, an empty prediction is a miss and stays one.
+    """
+    added: Row = {}
+    context: Row = {}
+    for column, cell in report.items():
+        before = known.get(column)
+        if column[0] in ("time", "balance"):
+            context[column] = cell
+        elif before is None or (before == "" and cell != "" and not scored):
+            added[column] = cell
+        elif cell not in (before, ""):
+            raise Refused(
+                f"tick {quoted(report[TICK])} was reported with {title(column)} {quoted(before)}, "
+                f"and now with {quoted(cell)}",
+                "conflict",
+            )
+    return known | added | context if added else known
