@@ -1,0 +1,90 @@
+"""What a learner knows, as records that a person can read and an heir can adopt one by one."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+
+class Condition(NamedTuple):
+    """A test of one feature or, with `was`, of a dimension's latest known outcome.
+
+    A missing value passes no test.
+    """
+
+    name: str
+    test: Literal["is", "above", "at most", "was"]
+    value: str | float
+
+    @property
+    def text(self) -> str:
+        value = self.value if isinstance(self.value, str) else repr(self.value).removesuffix(".0")
+        if self.test == "was":
+            return f"the last {self.name} was {value}"
+        if self.test == "is":
+            return f"{self.name} is {value}"
+        return f"{self.name} is {self.test} {value}"
+
+
+def claim_id(dimension: str, conditions: tuple[Condition, ...], label: str | None) -> str:
+    """The same claim has the same id in every learner, whatever evidence each has for it."""
+    tests = sorted(
+        json.dumps([name, test, value if isinstance(value, str) else value + 0.0])
+        for name, test, value in conditions
+    )
+    return "h-" + hashlib.sha256(json.dumps([dimension, tests, label]).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, slots=True)
+class Heuristic:
+    """When all `conditions` hold, expect `label` in `dimension`. No label means "same as last time".
+
+    `support` and `hit_rate` count only rows that came after the heuristic was formed or adopted,
+    since the rows that suggested it would flatter it. `confidence` is the hit rate that the learner
+    expects of it next, which leans on recent rows.
+    """
+
+    dimension: str
+    conditions: tuple[Condition, ...]
+    label: str | None
+    support: int = 0
+    hit_rate: float = 0.0
+    confidence: float = 0.0
+
+    @property
+    def id(self) -> str:
+        return claim_id(self.dimension, self.conditions, self.label)
+
+    @property
+    def text(self) -> str:
+        when = " and ".join(condition.text for condition in self.conditions)
+        label = "the same as last time" if self.label is None else self.label
+        claim = f"expect {self.dimension} to be {label}"
+        times = "1 time" if self.support == 1 else f"{self.support:,} times"
+        record = f"right {self.hit_rate:.0%} of {times}" if self.support else "not yet tested"
+        return f"when {when}, {claim} ({record})" if when else f"{claim} ({record})"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "dimension": self.dimension,
+            "conditions": [condition._asdict() for condition in self.conditions],
+            "label": self.label,
+            "support": self.support,
+            "hit_rate": self.hit_rate,
+            "confidence": self.confidence,
+            "text": self.text,
+        }
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        conditions = tuple(Condition(**condition) for condition in data["conditions"])
+        return cls(
+            data["dimension"],
+            conditions,
+            data["label"],
+            data["support"],
+            data["hit_rate"],
+            data["confidence"],
+        )
