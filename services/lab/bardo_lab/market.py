@@ -59,9 +59,9 @@ def market_observations(
     Features and the regime are read before the row is, so they cannot depend on it.
     """
     prices = _Prices()
-    optional = [(yield_, _Yields()), (gas, _Gas()), (protocol, _Protocol())]
-    readers: list[tuple[str, _Prices | _Yields | _Gas | _Protocol]] = [(price, prices)]
-    readers += [(column, reader) for column, reader in optional if column is not None]
+    every: list[_Prices | _Yields | _Gas | _Protocol] = [prices, _Yields(), _Gas(), _Protocol()]
+    columns = zip((price, yield_, gas, protocol), every, strict=True)
+    readers = [(column, reader) for column, reader in columns if column is not None]
     started = False
     for time, cells in rows:
         regime = prices.regime.name
@@ -108,9 +108,9 @@ class _History:
 class _Regime:
     """`calm` or `volatile`, and `rising`, `falling` or `sideways`.
 
-    Volatile: recent absolute returns are over 1.25 times the usual, until they fall back under it.
+    Volatile: recent absolute returns are over 1.25 times the usual, until they are back to the usual.
     Rising or falling: the recent mean return is over a tenth of the recent absolute return, which is
-    nearly two standard errors of a random walk, until it is under a thirtieth.
+    about 1.2 standard errors of a random walk, until it is under a thirtieth.
     """
 
     def __init__(self) -> None:

@@ -29,6 +29,7 @@ class Answer(NamedTuple):
     voted: str
     last: str
     usual: Rule | None
+    rows_known: int
 
 
 class Rulebook:
@@ -50,6 +51,8 @@ class Rulebook:
         last = str(facts.get((self._dimension,), ""))
         if last:
             matched.append(self._repeat)
+        else:
+            matched = [rule for rule in matched if rule.label]
         shares = _vote(matched, last)
         usual = self._usual
         voted = max(shares, key=shares.__getitem__, default=(usual and usual.label) or "")
@@ -63,10 +66,13 @@ class Rulebook:
             label, confidence, backers = usual.label, usual.confidence, [usual]
         else:
             label, confidence, backers = "", 0.0, []
-        return Answer(label, confidence, tuple(r.id for r in backers), matched, shares, voted, last, usual)
+        cited = tuple(rule.id for rule in backers)
+        return Answer(label, confidence, cited, matched, shares, voted, last, usual, self._rows)
 
     def judge(self, answer: Answer, actual: str) -> None:
         self._rows += 1
+        # Late outcomes all report the same error before any correction shows, so full steps overshoot.
+        step = LEARNING_RATE / sqrt(self._rows - answer.rows_known)
         usual_hit = answer.usual is not None and answer.usual.label == actual
         if answer.usual:
             answer.usual.record(usual_hit)
@@ -80,7 +86,7 @@ class Rulebook:
             hit = label == actual
             rule.record(hit)
             # The step of logistic regression: rules that only repeat one another share one vote.
-            rule.weight = max(0.0, rule.weight + LEARNING_RATE * (hit - answer.shares[label]))
+            rule.weight = max(0.0, rule.weight + step * (hit - answer.shares[label]))
             if hit:
                 rule.useful_at = self._rows
             elif rule.weight == 0 or rule.confidence < MIN_CONFIDENCE:

@@ -1,12 +1,14 @@
 """A simulated market whose hidden rules change without notice.
 
 Each dimension is decided by one driver, a feature read in three bands, and one outcome in ten is
-drawn at random instead. A shift gives every band a different outcome. Nothing in the features or the
-regime tag shows it, so only being wrong can tell a golem that its knowledge has gone stale.
+drawn at random instead. A shift deals the outcomes to the bands anew, so that what held in any of the
+five eras before is no better than a guess. Nothing in the features or the regime tag shows it, so only
+being wrong can tell a golem that its knowledge has gone stale.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import cycle
 from random import Random
 
 from bardo_lab.observation import Observation
@@ -36,14 +38,13 @@ def simulated_market(seed: int, ticks: int, shifts: int) -> Iterator[Observation
     """`ticks` observations of `DIMENSIONS`, under rules that change at `shift_ticks(ticks, shifts)`."""
     starts = frozenset(shift_ticks(ticks, shifts))
     random = Random(f"market {seed}")
-    # The rules draw from their own stream, so that the features are the same whenever the shifts are.
-    fate = Random(f"rules {seed}")
-    rules = {dimension: fate.sample(classes, 3) for dimension, classes in CLASSES.items()}
+    eras = {
+        dimension: cycle(_assignments(random.sample(classes, 3))) for dimension, classes in CLASSES.items()
+    }
+    rules: dict[str, list[str]] = {}
     for tick in range(ticks):
-        if tick in starts:
-            for dimension, labels in rules.items():
-                turn = fate.choice((1, 2))
-                rules[dimension] = labels[turn:] + labels[:turn]
+        if tick == 0 or tick in starts:
+            rules = {dimension: next(assignments) for dimension, assignments in eras.items()}
         flow = random.randrange(3)
         depth = round(random.uniform(1, 10), 2)
         utilisation = round(random.uniform(0.3, 0.9), 3)
@@ -63,3 +64,8 @@ def simulated_market(seed: int, ticks: int, shifts: int) -> Iterator[Observation
             for dimension, band in zip(DIMENSIONS, bands, strict=True)
         }
         yield Observation(features, outcome, tick * TICK_S, REGIME)
+
+
+def _assignments(labels: list[str]) -> list[list[str]]:
+    """All six ways to give three bands three outcomes. No two agree on more than one band."""
+    return [order[turn:] + order[:turn] for order in (labels, labels[::-1]) for turn in range(3)]
