@@ -1,0 +1,1 @@
+"""Reads users' files. `table` gives cells as text; `predictions` and `observations` give them meaning."""
