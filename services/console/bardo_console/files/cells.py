@@ -3,19 +3,24 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from itertools import compress
+from operator import itemgetter
 from typing import Any, TypeVar
 
+from pydantic_core import from_json
+
 from bardo_console.files.chunks import Chunk, Problem, Rejects
-from bardo_console.files.numbers import AMBIGUOUS, PLAIN, Numbers, is_broken, is_number
+from bardo_console.files.numbers import AMBIGUOUS, PLAIN, Numbers, is_broken, is_number, readings
 from bardo_console.files.table import Table
-from bardo_console.files.times import Times
+from bardo_console.files.times import Times, usual_seconds
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_NUMBER
+from bardo_contracts.limits import MAX_NUMBER, MAX_WHOLE_TICK
 from bardo_contracts.values import checked_id, label, quoted, tick_id
 
 K = TypeVar("K")
 
 _REMEMBERED_CELLS = 512
+# No-break spaces come with text copied from a web page, and nobody can see them.
+_PLAIN_SPACES = str.maketrans("\xa0\u202f", "  ")
 _FLOAT_CHARACTERS = re.compile(r"[0-9.eE+\-\n]*")
 _DECIMAL_LINES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,30}+)(?:\.[0-9]{1,40}+)?+\n|\n)*+")
 _SPELLED_WHOLE = re.compile(r"-?[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+|-?[0-9]+,0+|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
@@ -40,7 +45,8 @@ class Converter:
     def __call__(self, cells: list[str]) -> tuple[list[Any], bool]:
         """The values, and whether any is bad."""
         try:
-            return list(map(self._known.__getitem__, cells)), False
+            if len(cells) > 1:
+                return list(itemgetter(*cells)(self._known)), False
         except KeyError:
             pass
         if self._many and (values := self._many(cells)) is not None:
@@ -94,6 +100,8 @@ def amounts(
             return None
         refuse_broken(cell)
         plain = numbers.plain(cell)
+        if plain is None and readings(cell):
+            raise Refused(f"{quoted(cell)} does not have the decimal mark that --decimal names")
         if plain is None:
             raise Refused(f"{quoted(cell)} is not a number; leave the cell empty if there is none")
         if not low <= float(plain) <= high:
@@ -154,7 +162,7 @@ def are_decimals(cells: list[str]) -> bool:
 def settled_label(cell: str) -> str:
     """Folding case can lengthen a label, and whoever receives it folds it again."""
     text = label(cell)
-    return text if cell.isascii() else label(label(text))
+    return text if cell.isascii() else label(label(text.translate(_PLAIN_SPACES)))
 
 
 def tick_ids(index: int, numbers: Numbers) -> Converter:
@@ -168,16 +176,18 @@ def tick_ids(index: int, numbers: Numbers) -> Converter:
         return tick_id(cell)
 
     def many(cells: list[str]) -> list[Any] | None:
-        text = "".join(cells)
-        if not (text.isascii() and text.encode().isdigit()):
-            return None
-        if ",0" in ("," + ",".join(cells) + ",").replace(",0,", ",,").replace(",0,", ",,"):
+        text = ",".join(cells).encode(errors="replace")
+        if text.translate(None, b"0123456789,"):
             return None
         try:
-            values = list(map(int, cells))
+            # JSON has no leading zeros, so 007 fails here and stays text.
+            values: list[int] = from_json(b"[%b]" % text)
         except ValueError:
             return None
-        return values if max(values) < 10**18 else None
+        if len(values) != len(cells):
+            return None
+        # The sum is the quicker bound.
+        return values if sum(values) <= MAX_WHOLE_TICK or max(values) <= MAX_WHOLE_TICK else None
 
     return Converter(index, one, many)
 
@@ -188,11 +198,14 @@ def instants(index: int, times: Times, *, required: bool) -> Converter:
             raise Refused("the time is empty")
         return times.seconds(cell) if cell else None
 
-    return Converter(index, one)
+    return Converter(index, one, usual_seconds)
 
 
 def ids(index: int, what: str, *, required: bool) -> Converter:
-    return Converter(index, lambda cell: checked_id(cell, what) if cell or required else None)
+    def one(cell: str) -> str | None:
+        return checked_id(cell.translate(_PLAIN_SPACES), what) if cell or required else None
+
+    return Converter(index, one)
 
 
 def refuse_broken(cell: str) -> None:

@@ -19,7 +19,7 @@ from bardo_contracts.values import quoted
 Progress: TypeAlias = Callable[[int, int | None], None]
 """Takes the bytes read so far and their total, where that is known."""
 
-BLOCK_BYTES = 1 << 16
+BLOCK_BYTES = 1 << 15
 WESTERN = "Windows-1252"
 
 _EXPORT = "save it as CSV or JSON Lines"

@@ -37,18 +37,17 @@ class Splitter:
 
     def chunks(self, blocks: Iterable[Block]) -> Iterator[Chunk]:
         held: Chunk | None = None
-        totals = 0
+        earlier: list[str] = []
         for chunk in self._split(blocks):
             if held and (chunk.lines or len(held.problems) > 10_000):
+                earlier = held.columns[self._lead]
                 yield held
             elif held:
                 held.problems += chunk.problems
                 continue
             held = chunk
-            if totals < 2 and not _TOTALS.isdisjoint(chunk.columns[self._lead]):
-                totals += sum(cell in _TOTALS for cell in chunk.columns[self._lead])
         if held:
-            yield self._without_total(held) if totals == 1 else held
+            yield self._without_total(held, earlier)
 
     def _split(self, blocks: Iterable[Block]) -> Iterator[Chunk]:
         unfinished: Block | None = None
@@ -152,9 +151,9 @@ class Splitter:
         del cells[self._width :]
         return True
 
-    def _without_total(self, chunk: Chunk) -> Chunk:
-        lead = chunk.columns[self._lead]
-        if not lead or lead[-1] not in _TOTALS:
+    def _without_total(self, chunk: Chunk, earlier: list[str]) -> Chunk:
+        lead = earlier + chunk.columns[self._lead]
+        if not chunk.lines or lead[-1] not in _TOTALS or lead.count(lead[-1]) > 1:
             return chunk
         # Among other words, and in a full row, "total" is a name like any other.
         if all(column[-1] for column in chunk.columns) and not all(cell[:1].isdigit() for cell in lead[:-1]):

@@ -56,7 +56,7 @@ class JsonLines:
         lines, rows, problems = [], [], []
         for line, text in enumerate(block.text.split("\n"), block.line):
             text = text.strip()
-            if not text or text.startswith("```"):
+            if not text or text.startswith(("```", "#", "//")):
                 continue
             try:
                 row = self._row(text, line)

@@ -25,7 +25,7 @@ OUTCOME_LINES = 1 << 48
 
 _PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pnl")}
 _PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
-_BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.:-](.+))?")
+_BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.-](.+))?")
 _PARTNER = {"predicted": "actual", "actual": "predicted"}
 
 

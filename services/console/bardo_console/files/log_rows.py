@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from typing import Any, TypeAlias
 
 from bardo_console.files import cells
-from bardo_console.files.chunks import Rejects
+from bardo_console.files.chunks import Chunk, Rejects
 from bardo_console.files.layout import CONFIDENCE, GOLEM, LINE, REGIME, SCORE, TIME, VERSION, Layout
 from bardo_console.files.numbers import Decimals, Mark, Numbers
 from bardo_console.files.times import DateOrder, Times, iso
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_ID_CHARS
-from bardo_contracts.ticks import TICK, Column
+from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, Column
 from bardo_contracts.values import quoted
 
 Columns: TypeAlias = dict[Column, list[Any]]
@@ -34,12 +34,11 @@ class LogRows:
 
     def read(self, rejects: Rejects, postponed: Collection[Column], first_line: int = 0) -> Iterator[Columns]:
         """Without a tick column, `TICK` holds the time or else the row's number: see `tick_names`."""
-        table, indexes = self.layout.table, self.layout.indexes
+        table = self.layout.table
         for chunk in table.chunks(announce=True):
             columns, faults = cells.convert(table, chunk, self._converters, postponed)
-            for column, index in indexes.items():
-                for row in chunk.absent.get(index, ()) if column[0] == "predicted" else ():
-                    columns[column][row] = None
+            if chunk.absent:
+                self._clear_unreported(chunk, columns)
             columns[LINE] = [first_line + line for line in chunk.lines] if first_line else list(chunk.lines)
             if self.layout.identity is None:
                 # A column that is not scored, such as a date, may be all that tells two files apart.
@@ -68,12 +67,17 @@ class LogRows:
         return [f"{content}-{number}" for number in ticks]
 
     def notes(self) -> list[str]:
-        if self._times and self._times.small_numbers:
-            return [
-                f"{self.layout.table.file}: small numbers in {quoted(self.layout.name(TIME))} are read as "
-                "seconds since 1970; if they are a spreadsheet's dates, format them as dates and save again"
-            ]
-        return []
+        return self._times.notes() if self._times else []
+
+    def _clear_unreported(self, chunk: Chunk, columns: Columns) -> None:
+        """Without its key a prediction is not reported. `"predicted": null` says that there was none."""
+        indexes = self.layout.indexes
+        plain = indexes.get(("predicted", DEFAULT_DIMENSION))
+        unsaid = range(len(chunk.lines)) if plain is None else set(chunk.absent.get(plain, ()))
+        for column, index in indexes.items():
+            for row in chunk.absent.get(index, ()) if column[0] == "predicted" else ():
+                if row in unsaid:
+                    columns[column][row] = None
 
     def _digest(self, columns: Columns) -> None:
         """Of values and by column, so that dialect, column order and the size of chunks do not count."""

@@ -71,6 +71,7 @@ def read_observations(
                 converters[name] = cells.labels(index, numbers, blanks=_BLANK_LABELS)
             else:
                 converters[name] = cells.amounts(index, numbers, blanks=MISSING)
+        times = None
         if clock is not None:
             times = Times(table, clock, date_order, Numbers(decimals, [clock]))
             converters[None] = cells.instants(clock, times, required=True)
@@ -92,7 +93,7 @@ def read_observations(
         places = spool.put_all(records, _PAGE_CELLS // width)
         if not rows:
             raise rejects.nothing_left(table.file)
-        notes = [*table.notes(), *notes, *rejects.notes()]
+        notes = [*table.notes(), *notes, *(times.notes() if times else ()), *rejects.notes()]
         yield Observations(rows, rejects.count, notes, list(inputs), list(indexes), spool, places)
 
 

@@ -15,8 +15,10 @@ from bardo_console.files.spool import Record, Spool
 from bardo_contracts.limits import MAX_NUMBER
 from bardo_contracts.ticks import TICK, Column
 
-# Enough that a write for each of many golems is worth its cost, and few enough to stay in the cache.
+# Few chunks stay in the processor's cache. With many golems more are held, to make each write worth its cost.
 BUFFERED_CHUNKS = 8
+_MOST_CHUNKS = 32
+_ROWS_WORTH_A_WRITE = 100
 
 _NUMBER_LINES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,90}+)(?:\.[0-9]++)?+\n)*+")
 _PADDED = re.compile(r"[0-9]{1,200}")
@@ -69,11 +71,12 @@ class Shelves:
         if golems[0] == golems[-1] and golems.count(golems[0]) == len(golems):
             self._rows_of[golems[0]] += rows
         else:
-            deque(map(list.append, map(self._rows_of.__getitem__, golems), rows), maxlen=0)
+            deque(map(list.append, itemgetter(*golems)(self._rows_of), rows), maxlen=0)
         for column, buffered in zip(self.columns, self._buffer, strict=True):
             buffered += columns.get(column) or [None] * len(golems)
         self._chunks += 1
-        if self._chunks >= BUFFERED_CHUNKS:
+        worthwhile = rows.stop >= _ROWS_WORTH_A_WRITE * len(self._rows_of)
+        if self._chunks >= (BUFFERED_CHUNKS if worthwhile else _MOST_CHUNKS):
             self.flush()
 
     def flush(self) -> None:

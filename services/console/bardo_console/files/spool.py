@@ -1,7 +1,7 @@
 """Keeps rows on disk and sorts them there, so that memory does not grow with the file."""
 
 import heapq
-import marshal
+import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ class Spool:
         self._at_end = True
 
     def put(self, value: Any) -> int:
-        data = marshal.dumps(value)
+        data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         place = self._end
         try:
             if not self._at_end:
@@ -41,7 +41,7 @@ class Spool:
     def get(self, place: int) -> Any:
         self._at_end = False
         self._file.seek(place)
-        return marshal.loads(self._file.read(int.from_bytes(self._file.read(8))))
+        return pickle.loads(self._file.read(int.from_bytes(self._file.read(8))))
 
     def sorted(self, records: Iterable[Record], key: Callable[[Record], Any], width: int) -> Iterator[Record]:
         """A stable merge sort of records with `width` cells each."""

@@ -16,7 +16,8 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.values import quoted
 
 _UNNAMED = re.compile(r"(unnamed:_\d+)?")  # What pandas calls its index, when saved once or twice.
-_JSON_START = re.compile(r'\s*(?:```\w*\s*)?(\[\s*)?\{\s*["\'}]')
+_JSON_START = re.compile(r'\s*(?:(?:```|#|//).*\s*+)*+(\[\s*)?\{\s*["\'}]')
+_JSON_LINE = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*$')
 
 
 class Table:
@@ -33,8 +34,10 @@ class Table:
         self._titles: list[str] = []
         self._rows: JsonLines | Splitter
         top = _top(source)
-        if json := _JSON_START.match("".join(top)):
-            if json[1]:
+        json = _JSON_START.match("".join(top))
+        # A log that was cut by size starts in the middle of an object.
+        if json or sum(bool(_JSON_LINE.match(line)) for line in top) >= len(top) / 2:
+            if json and json[1]:
                 raise Refused(f"{self.file} is a JSON array; write one object a line, as `jq -c '.[]'` does")
             self._rows = JsonLines(self.file, source.blocks(progress), spool)
             self.names, self.nested = self._rows.names, self._rows.nested

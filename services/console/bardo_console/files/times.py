@@ -5,6 +5,8 @@ import unicodedata
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from functools import cached_property
+from itertools import repeat
+from operator import sub
 from typing import Literal, TypeAlias
 
 from bardo_console.files.numbers import AMBIGUOUS, PLAIN, Numbers
@@ -18,6 +20,7 @@ DateOrder: TypeAlias = Literal["dmy", "mdy"]
 MIN_EPOCH_S = -2_208_988_800  # The year 1900.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
+_SERIAL_OF_1970 = 25_569
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: number for number, name in enumerate(_NAMES.split(), 1) for end in (3, 4, None)}
 # CST, IST and BST are left out: each names several zones.
@@ -25,6 +28,8 @@ _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest"
 _ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}(?::|$)|$)|[0-9]{8}T[0-9]{4}")
+_ISO_LINES = re.compile(r"(?:(?:19[1-9]|2[0-9]{2})[0-9]-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9:.Z+-]{2,30}+\n)++")
+_EPOCH_LINES = re.compile(r"(?:[12][0-9]{9}(?:[0-9]{3}|\.[0-9]{1,6}+)?+\n)++")
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})?")
 _CLOCK = re.compile(
     r"(?:t|,? at |,? |:|_)(?P<hour>\d{1,2})"
@@ -43,12 +48,26 @@ def iso(seconds: float) -> str:
     return f"{(_NAIVE_EPOCH + timedelta(seconds=seconds)).isoformat()}Z"
 
 
+def usual_seconds(cells: list[str]) -> list[float] | None:
+    """All the cells at once, if all are ISO times of one sort, or all recent seconds or milliseconds."""
+    text = "\n".join(cells) + "\n"
+    try:
+        if _EPOCH_LINES.fullmatch(text):
+            return [number / 1000 if number >= 10**11 else number for number in map(float, cells)]
+        if _ISO_LINES.fullmatch(text):
+            moments = list(map(datetime.fromisoformat, cells))
+            start = _EPOCH if moments[0].tzinfo else _NAIVE_EPOCH
+            return list(map(timedelta.total_seconds, map(sub, moments, repeat(start))))
+    except (ValueError, TypeError):
+        pass
+    return None
+
+
 class Times:
     """Reads one column. No zone means UTC."""
 
     def __init__(self, table: Table, index: int, order: DateOrder | None, numbers: Numbers) -> None:
-        self.small_numbers = False
-        """Whether some were too small to be a recent date, and so may count something else."""
+        self._small_numbers = False
         self._table = table
         self._index = index
         self._given = order
@@ -64,6 +83,15 @@ class Times:
         if not MIN_EPOCH_S <= seconds <= MAX_EPOCH_S:
             raise Refused(f"{quoted(cell)} is not a time between the years 1900 and 9999")
         return seconds
+
+    def notes(self) -> list[str]:
+        """Numbers too small to be a recent time in seconds may count something else."""
+        if not self._small_numbers:
+            return []
+        unit = "a spreadsheet's days since 1900" if self._all_serial else "seconds since 1970"
+        return [
+            f"{self._table.file}: the numbers in {quoted(self._table.names[self._index])} are read as {unit}"
+        ]
 
     def _seconds(self, cell: str) -> float:
         if len(cell) > 100:
@@ -84,7 +112,9 @@ class Times:
 
     def _counted(self, number: Decimal) -> float:
         """Seconds, or their thousandths, millionths or billionths: the first that is before the year 5138."""
-        self.small_numbers |= abs(number) < 10**8
+        self._small_numbers |= abs(number) < 10**8
+        if _is_serial(number) and self._all_serial:
+            return round((number - _SERIAL_OF_1970) * 86_400_000) / 1000
         for _ in range(4):
             if abs(number) < 10**11:
                 return int(number * 10**6) / 10**6
@@ -162,6 +192,20 @@ class Times:
             dates = sum(1 for cell in numbers if _COMPACT.fullmatch(cell))
             compact, other = compact + dates, other + len(numbers) - dates
         return compact >= other
+
+    @cached_property
+    def _all_serial(self) -> bool:
+        """A spreadsheet saves a date that has lost its format as a count of days."""
+        return all(
+            _is_serial(Decimal(plain))
+            for cells in self._table.distinct([self._index])
+            for plain in map(self._numbers.plain, cells)
+            if plain
+        )
+
+
+def _is_serial(number: Decimal) -> bool:
+    return 32_874 <= number < 73_051  # The years 1990 to 2099.
 
 
 def _year(digits: str) -> int:
