@@ -168,6 +168,15 @@ class Notice(LifeEvent):
     """The number of scored ticks, this one included."""
 
 
+class Span(Model):
+    """From the likely start of a decline to its warning."""
+
+    axis: Literal["time", "tick"]
+    """Epoch seconds where ticks state a time. Otherwise their whole number, or else their count."""
+    start: float
+    end: float
+
+
 class DeclineWarned(Notice):
     """Accuracy is provably below the golem's own earlier level in this regime. It should reflect."""
 
@@ -177,10 +186,7 @@ class DeclineWarned(Notice):
     usual_accuracy: float
     recent_accuracy: float
     recent_ticks: int
-    onset: float
-    """Where the fall began: the tick's stated time, or else its number, or else when it was received."""
-    moment: float
-    """Where the warning fell, on the same axis as `onset`."""
+    span: Span
 
 
 class DeclineCleared(Notice):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from bardo_contracts.base import Done, Event, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.base import Done, GolemEvent, LifeEvent, Model, Request
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, Death
 from bardo_contracts.ticks import Ticks
@@ -28,6 +28,10 @@ class Receipt(Model):
     too_late: int = 0
     death: Death | None = None
     """Set once intake has heard of the golem's death."""
+
+    def __add__(self, later: "Receipt") -> "Receipt":
+        counts = {name: value + getattr(later, name) for name, value in self if name != "death"}
+        return Receipt(**counts, death=later.death or self.death)
 
 
 class Report(Request[Receipt]):
@@ -69,7 +73,7 @@ class Quit(Request[Done]):
 
 
 class AdvanceClock(Request[Done]):
-    """Tells a partition the time, so that it can notice silence."""
+    """Tells a partition the time, so that it can notice silence. It is logged if it does."""
 
     TYPE = "intake.advance-clock"
     REPLY = Done
@@ -134,14 +138,6 @@ class DeathHeard(GolemEvent):
     TYPE = "intake.death-heard"
 
     death: Death
-
-
-class ClockAdvanced(Event):
-    """The partition's time moved on."""
-
-    TYPE = "intake.clock-advanced"
-
-    now: datetime
 
 
 class WentSilent(GolemEvent):

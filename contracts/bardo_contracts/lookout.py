@@ -1,14 +1,8 @@
 """The clade-wide part of scoring: golems that decline together point to a shared cause."""
 
 from bardo_contracts.base import Event, GolemEvent, Model, Request
+from bardo_contracts.fitness import Span
 from bardo_contracts.values import TickId
-
-
-class Span(Model):
-    """The stretch in which a golem's decline began, on the axis of `DeclineWarned.onset`."""
-
-    start: float
-    end: float
 
 
 class BirthSighted(GolemEvent):
@@ -30,8 +24,8 @@ class DeathSighted(GolemEvent):
 
     TYPE = "lookout.death-sighted"
 
-    tick: TickId | None = None
-    time: float | None = None
+    last: dict[str, float]
+    """Its last tick, on each axis of a span."""
 
 
 class CladeDropped(Event):

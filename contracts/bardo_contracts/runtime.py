@@ -1,7 +1,7 @@
 """The envelope around every event, and the messages that every service answers."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -16,8 +16,8 @@ class Cause(Model):
     hash: str | None = None
     """With `id`, the upstream head that this service had seen."""
     key: str | None = None
-    data: dict[str, Any] | None = None
-    """A command's fields, on the first event of its decision, unless that event holds them already."""
+    command: str | None = None
+    """A command's JSON, on the first event of its decision, unless that event holds them already."""
 
 
 class Header(Model):

@@ -11,9 +11,7 @@ from bardo_contracts.settings import Scale, Settings
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import Name, Note, TickId
 
-CauseOfDeath: TypeAlias = Literal[
-    "epistemic", "economic", "stochastic", "owner", "apoptosis", "crash", "age_limit"
-]
+CauseOfDeath: TypeAlias = Literal["epistemic", "economic", "stochastic", "owner", "apoptosis", "crash", "age_limit"]
 Choice: TypeAlias = Literal["end", "clean", "continue"]
 Funding = Annotated[float, Field(gt=0, le=MAX_NUMBER)]
 Changes = Annotated[dict[str, JsonValue], Field(max_length=500)]

@@ -51,14 +51,11 @@ def tick_id(value: int | str) -> int | str:
 
 def label(value: str | float) -> str:
     """Ignores case, outer spaces and the spelling of numbers. True is 1 and false is 0."""
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value).strip().casefold())
     if len(text) > MAX_LABEL_CHARS:
-        raise Refused(
-            f"the label {quoted(text)} has {len(text):,} characters; the limit is {MAX_LABEL_CHARS:,}"
-        )
+        raise Refused(f"the label {quoted(text)} has {len(text):,} characters; the limit is {MAX_LABEL_CHARS:,}")
     if _SURROGATE.search(text):
         raise Refused(f"the label {quoted(text)} is not valid Unicode")
-    text = unicodedata.normalize("NFC", text.casefold())
     if len(text) <= 100 and _NUMBER.fullmatch(text):
         number = Decimal(text)
         digits = f"{number:f}" if number else "0"

@@ -48,8 +48,7 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "percentages": CLEAN.replace("0.8", "80%").replace("0.25", "25 %"),
     "Markdown": "".join(
-        f"|{line.replace(',', '|')}|\n"
-        for line in (HEADER + "---,---,---,---,---\n" + FIRST + SECOND).split()
+        f"|{line.replace(',', '|')}|\n" for line in (HEADER + "---,---,---,---,---\n" + FIRST + SECOND).split()
     ),
     "JSON Lines": JSON,
     "JSON Lines with a comment": "// from the bot\n" + JSON,

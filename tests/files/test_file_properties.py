@@ -38,9 +38,7 @@ def test_any_table_is_refused_or_gives_ticks_that_need_no_more_cleaning(read, da
         assert len({row["tick"] for row in rows}) == len(rows)
         for row in rows:
             assert tick_id(row["tick"]) == row["tick"]
-            assert all(
-                label(cell) == cell for name, cell in row.items() if name != "tick" and cell == str(cell)
-            )
+            assert all(label(cell) == cell for name, cell in row.items() if name != "tick" and cell == str(cell))
 
 
 @quick
@@ -54,9 +52,7 @@ def test_any_bytes_are_read_or_refused(read, start, rest):
 
 
 @settings(quick, max_examples=30)
-@given(
-    st.lists(st.from_regex(r"-?(0|[1-9][0-9]{0,5})(\.[0-9]{1,4})?", fullmatch=True), min_size=1, max_size=9)
-)
+@given(st.lists(st.from_regex(r"-?(0|[1-9][0-9]{0,5})(\.[0-9]{1,4})?", fullmatch=True), min_size=1, max_size=9))
 def test_a_column_of_measurements_has_the_labels_of_its_cells(read, cells):
     cells = [*(f"{n}.50" for n in range(150)), "-0.0", "100", *cells]
     log = read("predicted\n" + "\n".join(cells), kind="labels")
@@ -74,9 +70,7 @@ def test_the_order_of_rows_and_the_dialect_do_not_change_the_result(read, seed, 
         for n in range(150):
             tick, time = f"{prefix}{n}", 1_700_000_000 + n
             predicted, actual = chance.choices(["up", "a,b", "é"], k=2)
-            expected[golem].append(
-                {"tick": tick_id(tick), "time": time, "predicted": predicted, "actual": actual}
-            )
+            expected[golem].append({"tick": tick_id(tick), "time": time, "predicted": predicted, "actual": actual})
             whole = [golem, tick, time, predicted, actual]
             halves = [[golem, tick, time, predicted, ""], [golem, tick, time, "", actual]]
             rows += chance.choice([[whole], [whole, whole], halves])

@@ -38,9 +38,7 @@ def test_numbers_are_read_as_people_write_them(read, cell, number):
     assert read(column("balance", [cell])).column("balance") == [number]
 
 
-@pytest.mark.parametrize(
-    "cell", ["NaN", "-inf", "1e999", "1e101", "#DIV/0!", "about 3", "1_000", "1,2,3", "--1"]
-)
+@pytest.mark.parametrize("cell", ["NaN", "-inf", "1e999", "1e101", "#DIV/0!", "about 3", "1_000", "1,2,3", "--1"])
 def test_a_bad_number_is_named_with_its_line_and_column(refusal, cell):
     assert f"line 3, column 'balance': {cell!r}" in refusal(column("balance", ["1", cell, "2"]))
 

@@ -48,15 +48,11 @@ def test_rows_are_sorted_by_time_and_ties_keep_their_order(observe):
 
 
 def test_cells_are_keyed_by_the_names_that_the_caller_gave(observe):
-    found = observe(
-        "close price,gas\n,1\n2.5,2\n", ["Close Price"], numeric=["Close Price"], features=["GAS"]
-    )
+    found = observe("close price,gas\n,1\n2.5,2\n", ["Close Price"], numeric=["Close Price"], features=["GAS"])
     assert found.cells == [{"Close Price": None, "GAS": 1.0}, {"Close Price": 2.5, "GAS": 2.0}]
 
 
-@pytest.mark.parametrize(
-    ("row", "column"), [("high,1", "price"), ("NaN,1", "price"), ("1,inf", "gas"), ("1", "gas")]
-)
+@pytest.mark.parametrize(("row", "column"), [("high,1", "price"), ("NaN,1", "price"), ("1,inf", "gas"), ("1", "gas")])
 def test_a_bad_row_is_refused_by_name_or_skipped_and_counted(observe, row, column):
     text, options = f"price,gas\n1,1\n{row}\n", {"required": ["price"], "numeric": ["price"]}
     with pytest.raises(Refused, match=f"line 3, column '{column}'"):

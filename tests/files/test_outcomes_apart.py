@@ -26,9 +26,7 @@ def test_outcomes_join_by_instant_where_they_have_no_tick(read):
 
 
 def test_outcomes_without_versions_find_the_version_that_predicted(read):
-    log = read(
-        "golem,version,tick,predicted\na,1,1,x\na,2,2,x\n", outcomes="golem,tick,actual\na,2,y\nb,1,y\n"
-    )
+    log = read("golem,version,tick,predicted\na,1,1,x\na,2,2,x\n", outcomes="golem,tick,actual\na,2,y\nb,1,y\n")
     assert [rows[0].get("actual") for rows in log.ticks.values()] == [None, "y"]
 
 

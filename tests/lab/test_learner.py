@@ -63,8 +63,7 @@ def test_a_category_becomes_a_heuristic_that_can_be_read():
     assert accuracy(learner, lights(500), skip=100) > 0.98
     assert RED_MEANS_STOP.id in ids(learner)[:3]
     assert any(
-        h.text.startswith("when colour is red, expect y to be stop (right 100% of ")
-        for h in learner.heuristics()
+        h.text.startswith("when colour is red, expect y to be stop (right 100% of ") for h in learner.heuristics()
     )
 
 
@@ -97,9 +96,7 @@ def test_every_answer_cites_held_heuristics_that_apply_and_say_so():
         assert bool(forecast.cited["y"]) == bool(forecast.labels["y"])
         for cited in forecast.cited["y"]:
             assert (held[cited].label or last) == forecast.labels["y"]
-            assert all(
-                features[name] == value for name, test, value in held[cited].conditions if test == "is"
-            )
+            assert all(features[name] == value for name, test, value in held[cited].conditions if test == "is")
         learner.learn(features, {"y": label})
         last = label
 
@@ -158,8 +155,7 @@ def test_a_heuristic_survives_json_and_keeps_its_id_whatever_its_record():
     assert Heuristic.from_json(json.loads(json.dumps(heuristic.to_json()))) == heuristic
     assert heuristic.id == Heuristic("y", conditions[::-1], "70").id != Heuristic("y", conditions, "71").id
     assert heuristic.text == (
-        "when code is 46 and x is above 0.061 and the last y was 1, "
-        "expect y to be 70 (right 93% of 212 times)"
+        "when code is 46 and x is above 0.061 and the last y was 1, expect y to be 70 (right 93% of 212 times)"
     )
 
 
@@ -187,9 +183,7 @@ def test_evidence_overturns_an_adopted_heuristic():
     assert RED_MEANS_STOP.id not in ids(learner)
 
 
-@pytest.mark.parametrize(
-    ("dimension", "confidence", "cause"), [("z", 0.5, "predict 'y'"), ("y", 2, "0 to 1")]
-)
+@pytest.mark.parametrize(("dimension", "confidence", "cause"), [("z", 0.5, "predict 'y'"), ("y", 2, "0 to 1")])
 def test_an_adoption_that_makes_no_sense_is_refused(dimension, confidence, cause):
     with pytest.raises(ValueError, match=cause):
         Learner([dimension]).adopt(RED_MEANS_STOP, confidence)

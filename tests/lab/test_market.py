@@ -23,9 +23,7 @@ def walk(count, *, seed=1, drift=0.0, size=0.001, price=100.0):
     random, table = Random(seed), []
     for _ in range(count):
         price *= exp(random.gauss(drift, size))
-        table.append(
-            {"price": price, "rate": random.uniform(4, 5), "gas": random.uniform(20, 40), "state": "v1"}
-        )
+        table.append({"price": price, "rate": random.uniform(4, 5), "gas": random.uniform(20, 40), "state": "v1"})
     return table
 
 

@@ -29,11 +29,7 @@ def accuracy(learner, rows, *, frozen):
 
 
 def test_a_seed_fixes_the_simulated_market():
-    assert (
-        list(simulated_market(1, 50, 1))
-        == list(simulated_market(1, 50, 1))
-        != list(simulated_market(2, 50, 1))
-    )
+    assert list(simulated_market(1, 50, 1)) == list(simulated_market(1, 50, 1)) != list(simulated_market(2, 50, 1))
 
 
 def test_shifts_are_evenly_spaced():

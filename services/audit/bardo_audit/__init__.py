@@ -1,0 +1,1 @@
+"""Checks a history against itself, explains deaths, and replays the past. It only ever reads."""

@@ -1,0 +1,1 @@
+"""Scores each tick against its outcome and a naive forecaster, and notices decline."""

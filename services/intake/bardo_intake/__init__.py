@@ -1,0 +1,1 @@
+"""Validates all that can affect a golem, drops repeats, and gives the rest one order."""

@@ -1,0 +1,1 @@
+"""The reference golem, and the worlds that it lives in. It knows Bardo only through the public client."""

@@ -30,8 +30,7 @@ class Condition(NamedTuple):
 def claim_id(dimension: str, conditions: tuple[Condition, ...], label: str | None) -> str:
     """The same claim has the same id in every learner, whatever evidence each has for it."""
     tests = sorted(
-        json.dumps([name, test, value if isinstance(value, str) else value + 0.0])
-        for name, test, value in conditions
+        json.dumps([name, test, value if isinstance(value, str) else value + 0.0]) for name, test, value in conditions
     )
     return "h-" + hashlib.sha256(json.dumps([dimension, tests, label]).encode()).hexdigest()[:16]
 

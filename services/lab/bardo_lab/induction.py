@@ -159,9 +159,7 @@ class RecentRows:
         return exact + ranges
 
 
-def _narrow(
-    tests: list[tuple[Condition, int]], rows: int, agreeing: int
-) -> tuple[tuple[Condition, ...], int, float]:
+def _narrow(tests: list[tuple[Condition, int]], rows: int, agreeing: int) -> tuple[tuple[Condition, ...], int, float]:
     """Greedily adds the condition that most raises the share of `rows` that are `agreeing`."""
     chosen: dict[tuple[str, str], Condition] = {}
     hit_rate = agreeing.bit_count() / (rows.bit_count() + DOUBT_ROWS)

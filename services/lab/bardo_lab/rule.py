@@ -19,9 +19,7 @@ IDLE_ROWS = 200
 class Rule:
     """`confidence` is how often it is right. `weight` is how much it adds to what the others say."""
 
-    def __init__(
-        self, dimension: str, conditions: tuple[Condition, ...], label: str | None, confidence: float
-    ) -> None:
+    def __init__(self, dimension: str, conditions: tuple[Condition, ...], label: str | None, confidence: float) -> None:
         self.id = claim_id(dimension, conditions, label)
         self.dimension = dimension
         self.conditions = conditions

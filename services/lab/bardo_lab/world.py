@@ -38,9 +38,7 @@ def simulated_market(seed: int, ticks: int, shifts: int) -> Iterator[Observation
     """`ticks` observations of `DIMENSIONS`, under rules that change at `shift_ticks(ticks, shifts)`."""
     starts = frozenset(shift_ticks(ticks, shifts))
     random = Random(f"market {seed}")
-    eras = {
-        dimension: cycle(_assignments(random.sample(classes, 3))) for dimension, classes in CLASSES.items()
-    }
+    eras = {dimension: cycle(_assignments(random.sample(classes, 3))) for dimension, classes in CLASSES.items()}
     rules: dict[str, list[str]] = {}
     for tick in range(ticks):
         if tick == 0 or tick in starts:
@@ -58,9 +56,7 @@ def simulated_market(seed: int, ticks: int, shifts: int) -> Iterator[Observation
         }
         bands = (flow, bisect_right((4, 7), depth), bisect_right((0.5, 0.7), utilisation))
         outcome = {
-            dimension: random.choice(CLASSES[dimension])
-            if random.random() < NOISE
-            else rules[dimension][band]
+            dimension: random.choice(CLASSES[dimension]) if random.random() < NOISE else rules[dimension][band]
             for dimension, band in zip(DIMENSIONS, bands, strict=True)
         }
         yield Observation(features, outcome, tick * TICK_S, REGIME)

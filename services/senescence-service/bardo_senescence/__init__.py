@@ -1,0 +1,1 @@
+"""Stages, vitality, the three clocks, and death."""

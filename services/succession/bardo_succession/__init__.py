@@ -1,0 +1,1 @@
+"""Births, logged settings, lineages, and what the owner chooses after a death."""

@@ -63,9 +63,7 @@ def notes(
             said.append(f"ignored {quoted(spelled(column))} for golems scored on {kinds[0]}")
     used = {column for shape in shapes.values() for column in shape.columns}
     for field, partner in (("predicted", "actual"), ("actual", "predicted")):
-        if lone := [
-            spelled((partner, d)) for f, d in sorted(used) if f == field and (partner, d) not in used
-        ]:
+        if lone := [spelled((partner, d)) for f, d in sorted(used) if f == field and (partner, d) not in used]:
             said.append(f"there is no column {listed(lone)}, so ticks stay pending until that is reported")
     if joined is not None and joined < files[1].count:
         said.append(

@@ -90,9 +90,7 @@ def drop_bad_rows(
     return {name: list(compress(cells, good)) for name, cells in columns.items()}
 
 
-def amounts(
-    index: int, numbers: Numbers, *, share: bool = False, blanks: Collection[str] = ("",)
-) -> Converter:
+def amounts(index: int, numbers: Numbers, *, share: bool = False, blanks: Collection[str] = ("",)) -> Converter:
     low, high = (0.0, 1.0) if share else (-MAX_NUMBER, MAX_NUMBER)
 
     def one(cell: str) -> float | None:
@@ -127,9 +125,7 @@ def amounts(
     return Converter(index, one, many)
 
 
-def labels(
-    index: int, numbers: Numbers, *, blanks: Collection[str] = ("",), blank: str | None = None
-) -> Converter:
+def labels(index: int, numbers: Numbers, *, blanks: Collection[str] = ("",), blank: str | None = None) -> Converter:
     def one(cell: str) -> str | None:
         if cell.lower() in blanks:
             return blank

@@ -79,8 +79,7 @@ class Kinds:
     def _check_dimensions(self, golem: str, shelf: Shelf, dimensions: list[str]) -> None:
         if len(dimensions) > MAX_DIMENSIONS:
             raise Refused(
-                f"{self._file}: golem {quoted(golem)} has {len(dimensions)} dimensions; "
-                f"the limit is {MAX_DIMENSIONS}"
+                f"{self._file}: golem {quoted(golem)} has {len(dimensions)} dimensions; the limit is {MAX_DIMENSIONS}"
             )
         filled = [column for column in self._paired if shelf.seen[self._shelves.position[column]]]
         predicted = [dimension for field, dimension in filled if field == "predicted"]

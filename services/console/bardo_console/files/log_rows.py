@@ -28,9 +28,7 @@ class LogRows:
         textual = (GOLEM, VERSION, TICK, TIME, REGIME)
         witnesses = [index for column, index in layout.indexes.items() if column not in textual]
         decimals = Decimals(layout.table, decimal, witnesses)
-        self._converters = {
-            column: self._converter(column, decimals, date_order) for column in layout.indexes
-        }
+        self._converters = {column: self._converter(column, decimals, date_order) for column in layout.indexes}
 
     def read(self, rejects: Rejects, postponed: Collection[Column], first_line: int = 0) -> Iterator[Columns]:
         """Without a tick column, `TICK` holds the time or else the row's number: see `tick_names`."""

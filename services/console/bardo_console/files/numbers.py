@@ -19,9 +19,7 @@ MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "
 """How exports spell a missing number, in lower case."""
 
 PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_BROKEN = re.compile(
-    r"[+-]?(?:nan|inf|infinity|∞)|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)", re.IGNORECASE
-)
+_BROKEN = re.compile(r"[+-]?(?:nan|inf|infinity|∞)|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)", re.IGNORECASE)
 _DRESSED = re.compile(
     r"(?P<sign>[+-]?)(?:[$€£¥₹] ?)?(?P<inner>-?)(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)"
     r"(?P<exponent>[eE][+-]?[0-9]{1,4})?(?: ?(?P<percent>%)| ?[$€£¥₹])?(?P<after>-?)"

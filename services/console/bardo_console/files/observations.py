@@ -97,9 +97,7 @@ def read_observations(
         yield Observations(rows, rejects.count, notes, list(inputs), list(indexes), spool, places)
 
 
-def _features(
-    table: Table, names: Sequence[str] | None, answers: dict[str, int], clock: int | None
-) -> dict[str, int]:
+def _features(table: Table, names: Sequence[str] | None, answers: dict[str, int], clock: int | None) -> dict[str, int]:
     if names is not None:
         chosen = {name: table.require(name) for name in names}
         for name, index in chosen.items():

@@ -136,8 +136,7 @@ class _Reader:
         # With several kinds of column, a bad cell matters only if its golem turns out to be of that kind.
         postponed = scored if len({field * (not dimension) for field, dimension in scored}) > 1 else []
         log, *apart = (
-            file.read(self._rejects, postponed, number * OUTCOME_LINES)
-            for number, file in enumerate(self._files)
+            file.read(self._rejects, postponed, number * OUTCOME_LINES) for number, file in enumerate(self._files)
         )
         if apart and not stand_alone(*self._layouts):
             with closing(OutcomeIndex(folder / "outcomes", *self._layouts)) as index:

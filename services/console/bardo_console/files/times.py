@@ -77,9 +77,7 @@ class Times:
         try:
             seconds = self._seconds(cell)
         except (ValueError, ArithmeticError, LookupError):
-            raise Refused(
-                f"{quoted(cell)} is not a date and time; write it like 2024-03-01T10:00:00Z"
-            ) from None
+            raise Refused(f"{quoted(cell)} is not a date and time; write it like 2024-03-01T10:00:00Z") from None
         if not MIN_EPOCH_S <= seconds <= MAX_EPOCH_S:
             raise Refused(f"{quoted(cell)} is not a time between the years 1900 and 9999")
         return seconds
@@ -89,9 +87,7 @@ class Times:
         if not self._small_numbers:
             return []
         unit = "a spreadsheet's days since 1900" if self._all_serial else "seconds since 1970"
-        return [
-            f"{self._table.file}: the numbers in {quoted(self._table.names[self._index])} are read as {unit}"
-        ]
+        return [f"{self._table.file}: the numbers in {quoted(self._table.names[self._index])} are read as {unit}"]
 
     def _seconds(self, cell: str) -> float:
         if len(cell) > 100:

@@ -1,0 +1,43 @@
+"""Checks that each log is the unbroken chain that was written, and is as long as its readers saw it."""
+
+from collections.abc import Iterator, Mapping
+
+from bardo_audit.findings import Finding
+from bardo_contracts.errors import Damaged
+from bardo_contracts.runtime import Head, LogHead
+from bardo_runtime import Record
+from bardo_runtime.transport import Transport, entries
+
+
+def check_chain(transport: Transport, log: str, until: int) -> Finding | None:
+    previous = ""
+    for position, entry in enumerate(entries(transport, log, until=until), 1):
+        place = f"{log}:{position}"
+        if entry.position != position:
+            problem = f"event {place} is missing: the log jumps to {entry.position}"
+            return Finding(kind="removed", at=place, problem=problem)
+        try:
+            record = Record.of_entry(log, entry)
+        except Damaged as error:
+            return Finding(
+                kind="reordered" if "out of order" in str(error) else "changed", at=place, problem=str(error)
+            )
+        if record.header.previous != previous:
+            before = f"{log}:{max(1, position - 1)}"
+            problem = f"event {before} was changed and hashed again: {place} names another hash for what precedes it"
+            return Finding(kind="changed", at=before, problem=problem)
+        previous = record.hash
+    return None
+
+
+def check_tails(transport: Transport, heads: Mapping[str, LogHead]) -> Iterator[Finding]:
+    seen: dict[str, tuple[int, str]] = {}
+    for reader, head in heads.items():
+        for log, position in head.inputs.items():
+            seen[log] = max(seen.get(log, (0, "")), (position, reader))
+    for log, (position, reader) in seen.items():
+        # Asked again, since a live log may have grown after its own head was taken.
+        end = transport.request(log, Head()).position
+        if end < position:
+            problem = f"{log} ends at event {end}, but {reader} has read it up to {position}: its tail was cut off"
+            yield Finding(kind="cut_off", at=f"{log}:{end + 1}", problem=problem)

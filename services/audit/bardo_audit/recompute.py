@@ -1,0 +1,142 @@
+"""Makes every decision in one log again, from its recorded inputs, and compares."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any, NoReturn
+
+from bardo_audit.findings import Finding, Found, first_difference
+from bardo_contracts.base import Event
+from bardo_contracts.errors import Unavailable
+from bardo_contracts.runtime import LogHead, Parked, Unparked
+from bardo_contracts.values import quoted
+from bardo_runtime import Record, Service
+from bardo_runtime.machine import Machine
+from bardo_runtime.store import Store
+from bardo_runtime.topology import Topology
+from bardo_runtime.transport import Transport, records
+from bardo_runtime.worker import decode
+
+
+class Recomputation:
+    def __init__(
+        self,
+        transport: Transport,
+        topology: Topology,
+        service: Service[Any],
+        partition: int,
+        head: LogHead,
+        scratch: Store,
+        golem: str = "",
+    ) -> None:
+        """`scratch` holds the index of earlier events. With `golem`, only its decisions are made again."""
+        self.machine = Machine(service, partition, topology.partitions, self._history)
+        self._transport, self._head, self._scratch, self._golem = transport, head, scratch, golem
+        self._inputs = {
+            log: self._own(
+                filter(self.machine.wants, records(transport, log, until=head.inputs.get(log, 0), types=types))
+            )
+            for log, types in topology.sources(service, partition).items()
+        }
+        self._parked: dict[str, Record] = {}
+        self._logic: dict[str, int] = {}
+
+    def run(self) -> None:
+        """Raises `Found` at the first difference."""
+        machine = self.machine
+        for decision in _decisions(self._own(records(self._transport, machine.log, until=self._head.position))):
+            try:
+                self._check(decision)
+                for record in decision:
+                    machine.apply(record)
+                    if tags := [(tag, record.position) for tag in machine.tags(record)]:
+                        self._scratch.append([record], tags)
+            except (Found, Unavailable):
+                raise
+            except Exception as error:
+                self._differs(decision[0], f"it cannot be recomputed: {error}", error)
+        for log in self._inputs:
+            self._reach(log, None, f"{machine.log}:{self._head.position + 1}")
+
+    def _own(self, history: Iterable[Record]) -> Iterator[Record]:
+        return (record for record in history if self._golem in ("", record.key))
+
+    def _history(self, tags: Collection[str]) -> Iterator[Event]:
+        return (self._scratch.get(position).event for position in self._scratch.tagged(tags))
+
+    def _check(self, decision: list[Record]) -> None:
+        first, service = decision[0], self.machine.service
+        cause, logic = first.header.cause, first.header.logic
+        bookkeeping = len(decision) == 1 and first.type in (Parked.TYPE, Unparked.TYPE)
+        if cause.id:
+            source = self._source(first, cause.id)
+            if bookkeeping:
+                self._parked[source.id] = source
+            else:
+                self._logic[source.type] = logic
+                self._compare(decision, self.machine.react(source, logic))
+        elif not bookkeeping and self._golem in ("", cause.key):
+            restate = service.restaters.get(cause.type)
+            body = (cause.command or "").encode()
+            command = restate(first.event) if restate else decode(service.requests[cause.type], body)
+            self._compare(decision, self.machine.decide(command, cause.key or "", first.time, logic=logic).events)
+
+    def _source(self, first: Record, cause_id: str) -> Record:
+        log, _, position = cause_id.partition(":")
+        source = self._parked.pop(cause_id, None) or self._reach(log, int(position), first.id)
+        if source is None:
+            self._differs(first, f"its cause {cause_id} is missing, or has been applied twice")
+        if source.hash != first.header.cause.hash:
+            problem = f"event {cause_id} was changed: it had another hash when it caused {first.id}"
+            raise Found(Finding(kind="changed", at=cause_id, golem=source.key, problem=problem))
+        return source
+
+    def _reach(self, log: str, position: int | None, place: str) -> Record | None:
+        """Reads an input up to `position`. Whatever it passes on the way must have had no effect."""
+        for source in self._inputs[log]:
+            if position is not None and source.position >= position:
+                return source if source.position == position else None
+            if missed := self.machine.react(source, self._logic.get(source.type)):
+                problem = f"{source.id} should have led to {missed[0].TYPE} at {place}, which is not there"
+                kind: Any = "cut_off" if position is None else "wrong_decision"
+                raise Found(Finding(kind=kind, at=place, golem=source.key, problem=problem))
+        return None
+
+    def _compare(self, decision: list[Record], expected: Sequence[Event]) -> None:
+        for record, event in zip_longest(decision, expected):
+            if record is None:
+                self._differs(decision[-1], f"it should be followed by {_named(event)}")
+            if event is None or record.type != event.TYPE:
+                self._differs(record, f"it records {_named(record.event)}, but its inputs give {_named(event)}")
+            if event.key != record.key:
+                self._differs(record, f"it belongs to {quoted(event.key)}")
+            same_bytes = record.header.version == event.VERSION and event.to_json() == record.data
+            if not same_bytes and (difference := first_difference(record.event.model_dump(), event.model_dump())):
+                path, recorded, recomputed = difference
+                self._differs(
+                    record,
+                    f"{path} is recorded as {quoted(recorded)}, but its inputs give {quoted(recomputed)}",
+                )
+
+    @staticmethod
+    def _differs(record: Record, problem: str, error: Exception | None = None) -> NoReturn:
+        about = f" of {quoted(record.key)}" if record.key else ""
+        problem = f"event {record.id} ({record.type}{about}) is a wrong decision: {problem}"
+        raise Found(Finding(kind="wrong_decision", at=record.id, golem=record.key or None, problem=problem)) from error
+
+
+def _named(event: Event | None) -> str:
+    if event is None:
+        return "nothing more"
+    tick = getattr(event, "tick", None)
+    return f"{event.TYPE} at tick {quoted(tick)}" if isinstance(tick, int | str) else event.TYPE
+
+
+def _decisions(history: Iterable[Record]) -> Iterator[list[Record]]:
+    decision: list[Record] = []
+    for record in history:
+        if decision and (record.header.index == 0 or record.time != decision[0].time):
+            yield decision
+            decision = []
+        decision.append(record)
+    if decision:
+        yield decision

@@ -1,0 +1,40 @@
+"""The real services, in memory, fed with recorded inputs. It has no store, so it can change no log."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from bardo_contracts.base import Event, R, Request
+from bardo_runtime import Record, Service
+from bardo_runtime.machine import Machine, cause_of
+from bardo_runtime.topology import Topology
+
+
+class Sandbox:
+    def __init__(self, services: Mapping[str, Service[Any]], topology: Topology) -> None:
+        self.partitions = topology.partitions
+        self._machines = {
+            log: Machine(service, partition, self.partitions)
+            for name, service in services.items()
+            for partition, log in enumerate(topology.logs(name))
+        }
+
+    def restore(self, record: Record, event: Event) -> list[Record]:
+        """Takes `event` as what the record's service decided."""
+        return self._machines[record.log].record([event], record.header.cause, record.time)
+
+    def admit(self, record: Record, event: Event) -> None:
+        """Restores an event of intake, and lets the scoring and the clocks follow from it."""
+        partition = record.log.partition(".")[2]
+        news = self.restore(record, event)
+        for service in ("fitness", "senescence"):
+            machine, effects = self._machines[f"{service}.{partition}"], []
+            for cause in filter(machine.wants, news):
+                effects += machine.record(machine.react(cause), cause_of(cause), cause.time)
+            news = effects
+
+    def request(self, log: str, request: Request[R], key: str = "") -> R:
+        return cast(R, self._machines[log].answer(request, key, datetime.now(UTC)))
+
+    def close(self) -> None:
+        self._machines.clear()

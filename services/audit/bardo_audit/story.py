@@ -1,0 +1,214 @@
+"""The story of a death, from the record, in an operator's words."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from bardo.link import Link
+from bardo.reasons import CAUSES
+from bardo_audit.findings import Finding
+from bardo_audit.verify import verify
+from bardo_contracts.base import Event, Model
+from bardo_contracts.errors import Refused
+from bardo_contracts.fitness import DeclineCleared, DeclineWarned, Figures, TicksScored, WentConstant
+from bardo_contracts.senescence import ClocksRetuned, DeathAdvised, Died, StageChanged, Verdict
+from bardo_contracts.settings import Settings
+from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, SettingsChanged, SuccessionDecided
+from bardo_contracts.values import TickId, quoted
+from bardo_runtime import Record
+from bardo_runtime.transport import records
+
+_LAST_TICKS = 500
+_MOST_NOTICES = 6
+_JUDGED_ON = {
+    "skill": "its edge over a naive forecaster, which repeats the last or the most common outcome",
+    "balanced": "its mean recall over the classes, against guessing",
+    "raw": "its plain recent average",
+    "error": "its squared error against a naive forecaster's",
+    "r2": "its recent R²",
+    "score": "its recent task score against its own best",
+    "profit": "its recent gains against its losses",
+    "win_rate": "its recent share of winning trades",
+}
+_MEASURE = {
+    "labels": "accuracy",
+    "numbers": "share of wins over the naive forecast",
+    "score": "score",
+    "pnl": "win rate",
+}
+
+
+class Step(Model):
+    event: str
+    tick: TickId | None = None
+    text: str
+
+
+class Story(Model):
+    golem: str
+    reproduced: bool
+    """Whether its logs are whole and the same death follows from its recorded inputs."""
+    cause: CauseOfDeath | None = None
+    tick: TickId | None = None
+    summary: str
+    steps: list[Step] = []
+    figures: Figures | None = None
+    findings: list[Finding] = []
+    sealed: bool = False
+
+
+def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
+    audit = verify(link, clade_key, golem)
+    if not audit.ok:
+        summary = "Its record does not hold, so no story is told from it."
+        return Story(golem=golem, reproduced=False, summary=summary, findings=audit.findings)
+    life = _Life(link, golem)
+    verdict = life.verdict
+    died = "died" if isinstance(verdict, Died) else "would have died"
+    when = "before its first tick" if verdict.tick is None else f"at tick {verdict.tick}"
+    return Story(
+        golem=golem,
+        reproduced=True,
+        cause=verdict.cause,
+        tick=verdict.tick,
+        summary=f"{golem} {died} {when} ({verdict.cause}): {CAUSES[verdict.cause]}.",
+        steps=life.steps(),
+        figures=verdict.figures,
+        sealed=golem in audit.sealed,
+    )
+
+
+class _Life:
+    def __init__(self, link: Link, golem: str) -> None:
+        self._link, self._golem = link, golem
+        self._register = list(self._read("succession", GolemBorn, SettingsChanged, SuccessionDecided))
+        if not self._register or not isinstance(born := self._register[0].event, GolemBorn):
+            raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
+        self._birth: Birth = born.birth
+        verdicts = list(self._read("senescence", DeathAdvised, Died))
+        if not verdicts or not isinstance(verdict := verdicts[-1].event, Verdict):
+            raise Refused(f"{quoted(golem)} is alive; `bardo status` shows how it stands", "alive")
+        self.verdict, self._verdict_id = verdict, verdicts[-1].id
+        self._advice = verdicts[:-1]
+
+    def _read(self, service: str, *types: type[Event]) -> Iterator[Record]:
+        (log,) = self._link.topology.logs(service, self._golem)
+        history = records(self._link.transport, log, types=[model.TYPE for model in types])
+        return (record for record in history if record.key == self._golem)
+
+    def steps(self) -> list[Step]:
+        birth, verdict = self._birth, self.verdict
+        heir = f", successor to {birth.predecessor}" if birth.predecessor else ""
+        born = (
+            f"Born as generation {birth.generation} of the lineage {birth.lineage}{heir}, at the wish of "
+            f"{quoted(birth.by)}. Its fitness, from 0 to 1, measured {_JUDGED_ON[birth.scale]}."
+        )
+        scores, last_ticks = self._scores()
+        middle = sorted([*scores, *self._notices(), *self._turns()], key=lambda pair: pair[0])
+        steps = [Step(event=self._register[0].id, text=born), *(step for _, step in middle), *last_ticks]
+        steps.append(Step(event=self._verdict_id, tick=verdict.tick, text=_verdict_text(verdict)))
+        for record in self._register:
+            if isinstance(decided := record.event, SuccessionDecided):
+                outcome = {"end": "end the lineage", "clean": "start clean with", "continue": "continue with"}
+                text = f"{quoted(decided.by)} chose to {outcome[decided.choice]} {decided.successor or ''}"
+                steps.append(Step(event=record.id, text=f"{text.strip()}."))
+        return steps
+
+    def _scores(self) -> tuple[list[tuple[int, Step]], list[Step]]:
+        """Its peak, and how its last ticks compare with those before."""
+        figures, measure = self.verdict.figures, _MEASURE[self._birth.kind]
+        own, naive, peak, last_id = deque[float]((), _LAST_TICKS), deque[float]((), _LAST_TICKS), [], ""
+        for record in self._read("fitness", TicksScored):
+            scored = record.event
+            if not isinstance(scored, TicksScored) or (count := figures.ticks - scored.before.ticks) <= 0:
+                break
+            own.extend(scored.accuracy[:count])
+            naive.extend((scored.naive or [])[:count])
+            last_id = record.id
+            if figures.peak_tick in scored.tick[:count]:
+                step = Step(event=record.id, tick=figures.peak_tick, text=f"Fitness peaked at {figures.peak:.2f}.")
+                peak = [(scored.before.ticks + scored.tick.index(figures.peak_tick) + 1, step)]
+        if not own:
+            return peak, []
+        text = f"Over its last {len(own):,} ticks its {measure} was {sum(own) / len(own):.1%}"
+        text += f", and the naive forecaster's {sum(naive) / len(naive):.1%}." if naive else "."
+        if earlier := figures.ticks - len(own):
+            mean = ((figures.accuracy or 0) * figures.ticks - sum(own)) / earlier
+            text += f" Over the {earlier:,} before, its own was {mean:.1%}."
+        if figures.failing_domains and len(figures.domains) > 1:
+            text += f" It was failing at {', '.join(figures.failing_domains)}."
+        return peak, [Step(event=last_id, tick=figures.tick, text=text)]
+
+    def _notices(self) -> list[tuple[int, Step]]:
+        found = []
+        for record in self._read("fitness", DeclineWarned, DeclineCleared, WentConstant):
+            notice = record.event
+            if isinstance(notice, DeclineWarned | DeclineCleared | WentConstant) and notice.age <= self.verdict.age:
+                text = _notice_text(notice, _MEASURE[self._birth.kind])
+                found.append((notice.age, Step(event=record.id, tick=notice.tick, text=text)))
+        return found[:1] + found[1:][1 - _MOST_NOTICES :]
+
+    def _turns(self) -> Iterator[tuple[int, Step]]:
+        """Changes of settings, advice, and the stage changes of its last illness."""
+        settings, illness, recoveries, age = self._birth.settings, list[tuple[int, Step]](), 0, 0
+        for record in self._read("senescence", StageChanged, ClocksRetuned):
+            event = record.event
+            if isinstance(event, ClocksRetuned) and event.seq <= self.verdict.seq:
+                yield age, Step(event=record.id, text=_retuned_text(settings, event.settings))
+                settings = event.settings
+            elif isinstance(event, StageChanged) and event.age <= self.verdict.age:
+                age = event.age
+                if event.stage == "healthy":
+                    illness, recoveries = [], recoveries + 1
+                else:
+                    text = _stage_text(event, settings, recoveries)
+                    illness.append((age, Step(event=record.id, tick=event.tick, text=text)))
+        yield from illness
+        for record in self._advice[-_MOST_NOTICES:]:
+            if isinstance(advice := record.event, Verdict):
+                yield advice.age, Step(event=record.id, tick=advice.tick, text=_verdict_text(advice))
+
+
+def _notice_text(notice: DeclineWarned | DeclineCleared | WentConstant, measure: str) -> str:
+    if isinstance(notice, WentConstant):
+        return f"It had predicted {quoted(notice.predicted)} for {notice.dimension} {notice.run_ticks:,} times running."
+    regime = f" in the regime {quoted(notice.regime)}" if notice.regime else ""
+    if isinstance(notice, DeclineCleared):
+        why = "it was back at its usual level" if notice.why == "recovered" else "the lower level had become usual"
+        return f"The decline warning{regime} was lifted: {why}."
+    return (
+        f"Decline warning{regime}: its {measure} was {notice.recent_accuracy:.0%} over {notice.recent_ticks:,} "
+        f"ticks, against a usual {notice.usual_accuracy:.0%} or more."
+    )
+
+
+def _retuned_text(before: Settings, after: Settings) -> str:
+    old = before.flat()
+    changes = [f"{name} from {old[name]} to {value}" for name, value in after.flat().items() if value != old[name]]
+    return f"The owner changed {', '.join(changes)}."
+
+
+def _stage_text(change: StageChanged, settings: Settings, recoveries: int) -> str:
+    rules = settings.senescence
+    if change.stage == "senescent":
+        return (
+            f"Its {rules.grace_ticks:,} ticks of grace were used up, with fitness at {change.fitness:.2f}. It was now "
+            f"senescent: only fitness above {rules.threshold + rules.recovery_margin:g} could save it."
+        )
+    earlier = f" It had recovered from {recoveries:,} earlier dip{'s' * (recoveries > 1)}." if recoveries else ""
+    return f"Fitness fell below the threshold of {rules.threshold:g}, and its grace began to run.{earlier}"
+
+
+def _verdict_text(verdict: Verdict) -> str:
+    value, limit = verdict.value or 0.0, verdict.limit or 0.0
+    if isinstance(verdict, Died) and verdict.rule == "request":
+        note = f", with the note {quoted(verdict.note)}" if verdict.note else ""
+        return f"It died at the request of {quoted(verdict.by)} ({verdict.cause}){note}."
+    why = {
+        "vitality": f"it was senescent, and its vitality of {value:.3f} was under the fatal {limit:g}",
+        "deadline": f"it had been senescent for the limit of {limit:,.0f} ticks without recovering",
+        "reserve": f"its balance of {value:,.2f} was at or under the reserve of {limit:,.2f}",
+        "roll": f"its roll of {value:.3g} was under this tick's hazard of {limit:.3g}",
+        "age": f"it had lived the limit of {limit:,.0f} ticks",
+    }[verdict.rule]
+    opening = "It died" if isinstance(verdict, Died) else "Were the clocks not advisory, it would have died"
+    return f"{opening} with fitness at {verdict.figures.fitness:.2f}: {why}."

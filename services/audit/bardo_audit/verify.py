@@ -1,0 +1,83 @@
+"""The whole audit: every chain, then every decision, then what status shows."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bardo.link import Link
+from bardo.place import CORE
+from bardo_audit.chains import check_chain, check_tails
+from bardo_audit.findings import Finding, Found, first_difference
+from bardo_audit.recompute import Recomputation
+from bardo_audit.sealed import AuditKeyring
+from bardo_contracts.base import Model
+from bardo_contracts.errors import Damaged
+from bardo_contracts.runtime import Head, LogHead
+from bardo_contracts.values import quoted
+from bardo_runtime.machine import Machine
+from bardo_runtime.store.sqlite import SQLiteDatabase
+from bardo_runtime.transport import Transport
+
+_OF_ONE_LIFE = ("intake", "fitness", "senescence")
+
+
+class Verification(Model):
+    ok: bool
+    events: int
+    findings: list[Finding]
+    """The first difference in each log that has one, causes before effects."""
+    sealed: list[str] = []
+    """Golems whose stochastic rolls could not be checked without the clade key."""
+    heads: dict[str, LogHead]
+
+
+def verify(
+    link: Link, clade_key: bytes | None, golem: str = "", progress: Callable[[int, int], None] | None = None
+) -> Verification:
+    """Audits the clade as it stands, or the logs and decisions of one golem."""
+    transport, topology = link.transport, link.topology
+    heads = {log: transport.request(log, Head()) for name in CORE for log in topology.logs(name, golem)}
+    events = sum(head.position for head in heads.values())
+    findings = [found for log, head in heads.items() if (found := check_chain(transport, log, head.position))]
+    findings += check_tails(transport, heads)
+    if findings:
+        return Verification(ok=False, events=events, findings=findings, heads=heads)
+    keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
+    services, done = keyring.services(), 0
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
+    ):
+        for name in _OF_ONE_LIFE if golem else CORE:
+            for partition, store in enumerate(scratch.open(name, partitioned=CORE[name])):
+                if (head := heads.get(store.log)) is None:
+                    continue
+                again = Recomputation(transport, topology, services[name], partition, head, store, golem)
+                try:
+                    again.run()
+                    findings += _check_view(transport, again.machine, head, golem)
+                except Found as found:
+                    findings.append(found.finding)
+                except Damaged as error:
+                    findings.append(Finding(kind="changed", at=store.log, problem=str(error)))
+                done += head.position
+                if progress:
+                    progress(done, events)
+    return Verification(ok=not findings, events=events, findings=findings, sealed=keyring.sealed(), heads=heads)
+
+
+def _check_view(transport: Transport, machine: Machine, head: LogHead, golem: str) -> Iterator[Finding]:
+    """Status is served from snapshots, which no hash protects."""
+    query = machine.service.requests[f"{machine.service.name}.list"]()
+    shown = transport.request(machine.log, query, golem).model_dump()
+    if transport.request(machine.log, Head()).position != head.position:
+        return
+    if difference := first_difference(shown, machine.answer(query, golem, datetime.now(UTC)).model_dump()):
+        path, stated, recomputed = difference
+        problem = (
+            f"{machine.log} shows {quoted(path)} as {quoted(stated)}, but its log gives {quoted(recomputed)}; "
+            f"empty its table notes_{machine.partition} and restart it"
+        )
+        yield Finding(kind="stale_view", at=f"{machine.log}:{head.position}", problem=problem)

@@ -1,0 +1,3 @@
+from bardo_console.main import main
+
+main()

@@ -1,0 +1,113 @@
+"""Commands that question the record. None of them writes to it."""
+
+import re
+from datetime import UTC, datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bardo import Refused
+from bardo.link import Link
+from bardo_console import options, views
+from bardo_console.commands.events import EVENT_ID, history
+from bardo_console.session import FAILED, Session
+from bardo_console.text import counted, progress_bar, say
+from bardo_contracts.runtime import ReadLog
+from bardo_contracts.values import quoted
+from bardo_runtime import Record
+
+if TYPE_CHECKING:
+    from bardo_audit.cut import Cut
+
+_POSITION = re.compile(r"[0-9]{1,8}")
+
+
+def verify(session: Session) -> None:
+    """Check every hash chain and recompute every decision. Exit 1 names the first difference."""
+    from bardo_audit import verify as auditing
+
+    if not session.place.exists():
+        session.note(f"note: there is no clade in {session.place.folder}")
+    with session.link() as link, progress_bar("Verifying") as progress:
+        result = auditing.verify(link, session.place.known_key(), progress=progress)
+    session.answer(result, lambda: views.verification(result))
+    if not result.ok:
+        if session.json:
+            session.note(f"FAILED: {result.findings[0].problem}")
+        raise typer.Exit(FAILED)
+
+
+def death(session: Session, golem: Annotated[str, typer.Argument(help="A dead golem.")]) -> None:
+    """Tell why a golem died, with the id of each event, and check that it follows from the record."""
+    from bardo_audit.story import tell
+
+    with session.link() as link:
+        story = tell(link, session.place.known_key(), golem)
+    session.answer(story, lambda: views.story(story))
+    if not story.reproduced:
+        raise typer.Exit(FAILED)
+
+
+def replay(
+    session: Session,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="A time, or an event's position or id from `bardo events`."),
+    ] = None,
+    golem: Annotated[str | None, typer.Option(help="Only this golem.")] = None,
+    config: options.Config = None,
+    sets: options.Set = None,
+) -> None:
+    """Rebuild the clade from its log in a sandbox: as it was, or as it would be with other settings."""
+    from bardo_audit import replay as replaying
+
+    changes = options.wanted_settings(config, sets)
+    with session.link() as link:
+        result = replaying.replay(link, session.place.known_key(), _cut(link, until), changes, golem or "")
+    if golem and not result.golems and until is None:
+        raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
+    if result.sealed:
+        session.note(f"note: without the clade key, {counted(len(result.sealed), 'golem')} kept the recorded rolls")
+
+    def show() -> None:
+        views.golems(result.golems) if result.golems else say("No golem had been born by then.")
+        say()
+        for difference in result.differences:
+            say(f"{difference.golem} {difference.summary}.", "yellow")
+        if not result.differences:
+            say("No fate differs from the record.")
+
+    session.answer(result, show)
+
+
+def _cut(link: Link, until: str | None) -> "Cut":
+    from bardo_audit.cut import Cut
+
+    if until is None:
+        return Cut()
+    found: list[Record] = []
+    if _POSITION.fullmatch(until):
+        if not int(until):
+            return Cut(recorded=datetime.fromtimestamp(0, UTC))
+        found += islice(history(link), int(until) - 1, int(until))
+    elif event := EVENT_ID.fullmatch(until):
+        page = link.transport.request(event["log"], ReadLog(after=int(event["position"]) - 1, limit=1))
+        found += (Record.of_entry(event["log"], entry) for entry in page.entries)
+    else:
+        return Cut(stated=_time(until))
+    if not found:
+        raise Refused(f"there is no event {until}; `bardo events` lists them")
+    return Cut(recorded=found[0].time)
+
+
+def _time(text: str) -> datetime:
+    try:
+        if text.isdecimal():
+            return datetime.fromtimestamp(int(text) / (1_000 if len(text) > 11 else 1), UTC)
+        moment = datetime.fromisoformat(text.strip())
+    except (ValueError, OverflowError, OSError):
+        raise Refused(
+            f"--until takes a time such as 2024-03-01T10:00Z, a position or an event id, not {quoted(text)}"
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)

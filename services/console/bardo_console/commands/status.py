@@ -1,0 +1,89 @@
+"""Views of the clade."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from bardo import Clade, CladeStatus, GolemStatus, Refused
+from bardo.reasons import when
+from bardo_console import views
+from bardo_console.options import names
+from bardo_console.session import FAILED, Session
+from bardo_console.text import counted, say, share, table
+from bardo_contracts.values import quoted
+
+
+def _unanswered_death(golem: GolemStatus) -> bool:
+    return golem.death is not None and golem.death.cause != "owner" and golem.choice is None
+
+
+def _senescent(golem: GolemStatus) -> bool:
+    return golem.stage == "senescent" or _unanswered_death(golem)
+
+
+_GATES: dict[str, Callable[[GolemStatus], bool]] = {
+    "warning": lambda golem: golem.stage == "warning" or _senescent(golem),
+    "senescent": _senescent,
+    "dead": _unanswered_death,
+    "silent": lambda golem: golem.silent,
+    "declining": lambda golem: golem.declining,
+}
+
+
+def status(
+    session: Session,
+    golem: Annotated[str | None, typer.Argument(help="Show every figure of one golem.")] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="|".join(_GATES),
+            help="Exit 1 if a golem is so, or worse. A death counts until the owner has chosen what follows.",
+        ),
+    ] = None,
+) -> None:
+    """Show how each golem stands."""
+    gates = names(",".join(fail_on or ()))
+    if unknown := [gate for gate in gates if gate not in _GATES]:
+        raise Refused(f"--fail-on takes {', '.join(_GATES)}, not {quoted(unknown[0])}")
+    with session.link() as link:
+        clade = Clade(link)
+        found = clade.status() if golem is None else CladeStatus(golems=[clade.attach(golem).status()])
+    session.answer(found, lambda: views.clade(found) if golem is None else views.details(found.golems[0]))
+    if failing := [one.id for one in found.golems if any(_GATES[gate](one) for gate in gates)]:
+        session.note(f"{counted(len(failing), 'golem')} failed the gate: {', '.join(failing[:20])}")
+        raise typer.Exit(FAILED)
+
+
+def lineage(
+    session: Session,
+    name: Annotated[str | None, typer.Argument(help="A lineage, or one of its golems.")] = None,
+) -> None:
+    """Show lineages: each golem, how it died, and what the owner chose."""
+    with session.link() as link:
+        found = Clade(link).lineages()
+    if name is not None:
+        found = [one for one in found if name in (one.id, *(golem.id for golem in one.golems))]
+        if not found:
+            raise Refused(f"there is no lineage or golem {quoted(name)}", "unborn")
+
+    def show() -> None:
+        for one in found:
+            say(f"{one.id}: {one.status}, {counted(one.ticks, 'tick')}, {share(one.accuracy)} right", "bold")
+            table([">gen", "golem", ">ticks", ">accuracy", "fate", "then"], map(_generation, one.golems))
+            say()
+        if not found:
+            views.golems([])
+
+    session.answer({"lineages": found}, show)
+
+
+def _generation(golem: GolemStatus) -> list[str]:
+    fate = f"died {when(golem.death)} ({golem.death.cause})" if golem.death else golem.stage
+    then = {
+        "end": "the lineage ended",
+        "clean": f"a clean start as {golem.successor}",
+        "continue": f"continued by {golem.successor}",
+        None: "awaits the owner: bardo succeed" if golem.death else "",
+    }[golem.choice]
+    return [str(golem.generation), golem.id, f"{golem.ticks:,}", share(golem.accuracy), fate, then]

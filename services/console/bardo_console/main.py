@@ -1,0 +1,65 @@
+"""The command line's table of contents."""
+
+from typing import Annotated
+
+import typer
+
+from bardo_console.commands import audit, events, fleet, logs, owner, runs, status
+from bardo_console.session import command
+
+app = typer.Typer(
+    help="Scores agents (golems) against outcomes, retires the stale ones, and proves why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bardo {version('bardo-clade')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def _group(name: str, about: str) -> typer.Typer:
+    group = typer.Typer(help=about, no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(group, name=name)
+    return group
+
+
+command(app, runs.demo)
+command(app, logs.ingest)
+command(app, logs.check)
+command(app, runs.run)
+command(app, status.status)
+command(app, status.lineage)
+command(app, owner.summon)
+command(app, owner.kill)
+command(app, owner.succeed)
+command(app, audit.replay)
+command(app, events.events)
+command(app, fleet.up)
+command(app, fleet.serve)
+_audit = _group("audit", "Check the record, and have a death explained.")
+command(_audit, audit.verify)
+command(_audit, audit.death)
+_settings = _group("settings", "See the settings, or change those of living golems.")
+command(_settings, owner.show_settings, "show")
+command(_settings, owner.change_settings, "change")
+_parked = _group("parked", "Messages that a service could not apply.")
+command(_parked, events.list_parked, "list")
+command(_parked, events.retry_parked, "retry")
+
+
+def main() -> None:
+    app(prog_name="bardo")

@@ -1,0 +1,191 @@
+"""A golem's scorecard: its fold, and the decision that scores newly admitted ticks."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+from bardo_contracts.base import Event, Model
+from bardo_contracts.fitness import (
+    TREND_TICKS,
+    DeclineCleared,
+    DeclineWarned,
+    Figures,
+    FirstDecline,
+    Notice,
+    Score,
+    ScoringBegan,
+    ScoringRetuned,
+    Span,
+    TicksScored,
+    Totals,
+    VariedAgain,
+    WentConstant,
+)
+from bardo_contracts.intake import COMPLETED, PENDING, SCORED, TicksAdmitted
+from bardo_contracts.runtime import Header
+from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale
+from bardo_contracts.succession import Dimension
+from bardo_contracts.ticks import Kind, Ticks
+from bardo_fitness import measuring, series
+from bardo_fitness.measuring import Batch
+from bardo_fitness.memory import DimensionMemory, Memory, RegimeMemory, difference, freeze, patched, thaw
+
+MAX_REGIMES = 256
+OTHER_REGIMES = "(other)"
+_MEASURE = {
+    "labels": measuring.labels,
+    "numbers": measuring.numbers,
+    "score": measuring.score,
+    "pnl": measuring.pnl,
+}
+
+
+class Scorecard(Model):
+    kind: Kind
+    scale: Scale
+    dimensions: list[Dimension]
+    settings: FitnessSettings
+    decline: DeclineSettings
+    totals: Totals = Totals()
+    figures: Figures = Figures()
+    latest_fitness: list[float] = [0.5] * TREND_TICKS
+    first_decline: FirstDecline | None = None
+    memory: dict[str, Any] = {}
+
+
+def evolve(card: Scorecard, event: ScoringBegan | ScoringRetuned | TicksScored, header: Header) -> Scorecard:
+    match event:
+        case ScoringBegan(birth=birth):
+            return Scorecard(
+                kind=birth.kind,
+                scale=birth.scale,
+                dimensions=birth.dimensions,
+                settings=birth.settings.fitness,
+                decline=birth.settings.decline,
+            )
+        case ScoringRetuned(settings=settings):
+            return card.model_copy(update={"settings": settings.fitness, "decline": settings.decline})
+        case TicksScored():
+            totals = event.totals_after(len(event.tick))
+            return card.model_copy(
+                update={
+                    "totals": totals,
+                    "figures": event.figures_after(len(event.tick), totals),
+                    "latest_fitness": (card.latest_fitness + event.fitness[-TREND_TICKS:])[-TREND_TICKS:],
+                    "first_decline": event.first_decline,
+                    "memory": patched(card.memory, event.carry),
+                }
+            )
+
+
+def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
+    ticks = admitted.ready()
+    if ticks is None:
+        return []
+    count, age, memory = len(ticks.tick), card.totals.ticks, thaw(card.memory)
+    for dimension in card.dimensions:
+        if dimension.name not in memory.dimensions:
+            memory.dimensions[dimension.name] = DimensionMemory()
+    regimes = _regimes(memory, ticks)
+    batch = Batch(ticks, age, list(series.runs(regimes, count)), card.scale, card.dimensions, card.settings)
+    measured = _MEASURE[card.kind](memory, batch)
+    too_young = max(0, min(count, card.settings.min_ticks - 1 - age))
+    place = {"golem": admitted.golem, "seq": admitted.seq, "settings_version": admitted.settings_version}
+    notices = [
+        *_declines(memory, batch, measured.accuracy, card.decline, place),
+        *_constants(memory, batch, place),
+    ]
+    notices.sort(key=lambda notice: notice.age)
+    warnings = (FirstDecline(age=n.age, tick=n.tick) for n in notices if isinstance(n, DeclineWarned))
+    # These columns were computed from validated input, so they are not checked again.
+    scored = TicksScored.model_construct(
+        None,
+        **place,
+        before=card.totals,
+        tick=ticks.tick,
+        fitness=[0.5] * too_young + measured.fitness[too_young:],
+        accuracy=measured.accuracy,
+        naive=measured.naive,
+        measures=measured.measures,
+        domains=measured.domains,
+        confidence=ticks.confidence,
+        regime=regimes,
+        balance=ticks.balance,
+        time=[admitted.received if t is None else t for t in ticks.time] if ticks.time else admitted.received,
+        pending=_pending(admitted),
+        earlier_fitness=card.latest_fitness[:count],
+        first_decline=card.first_decline or next(warnings, None),
+        min_ticks=card.settings.min_ticks,
+        failing_below=card.settings.failing_below,
+        carry=difference(card.memory, freeze(memory), count),
+    )
+    return [*notices, scored]
+
+
+def view(card: Scorecard) -> Score:
+    regimes, dimensions = card.memory.get("regimes", {}), card.memory.get("dimensions", {})
+    return Score(
+        figures=card.figures,
+        declining=sorted(name for name, regime in regimes.items() if "warned_ticks" in regime["decline"]),
+        constant=sorted(name for name, dimension in dimensions.items() if dimension["constancy"]["stuck"]),
+    )
+
+
+def _regimes(memory: Memory, ticks: Ticks) -> list[str] | None:
+    """Each tick's regime. Past the limit new ones share a name, so that a unique tag buys no grace."""
+    names = {}
+    for tag in dict.fromkeys(ticks.regime or (None,)):
+        name = tag or ""
+        if name and name not in memory.regimes and len(memory.regimes) >= MAX_REGIMES:
+            name = OTHER_REGIMES
+        if name not in memory.regimes:
+            memory.regimes[name] = RegimeMemory()
+        names[tag] = name
+    return [names[tag] for tag in ticks.regime] if ticks.regime else None
+
+
+def _pending(admitted: TicksAdmitted) -> list[int] | int:
+    """How many ticks were pending when each one was scored."""
+    if admitted.fates is None:
+        return admitted.pending_before
+    changes = accumulate((fate == PENDING) - (fate == COMPLETED) for fate in admitted.fates)
+    pairs = zip(admitted.fates, changes, strict=True)
+    return [admitted.pending_before + change for fate, change in pairs if fate in (SCORED, COMPLETED)]
+
+
+def _at(batch: Batch, i: int, place: dict[str, Any]) -> dict[str, Any]:
+    return place | {"tick": batch.ticks.tick[i], "age": batch.age + i + 1}
+
+
+def _declines(
+    memory: Memory, batch: Batch, accuracy: list[float], settings: DeclineSettings, place: dict[str, Any]
+) -> Iterator[Notice]:
+    ticks, timed = batch.ticks, bool(batch.ticks.time) and None not in (batch.ticks.time or ())
+    moments: Sequence[Any] = ticks.time or () if timed else ticks.tick
+    if not timed and str in map(type, moments):
+        moments = range(batch.age + 1, batch.age + 1 + len(accuracy))
+    for regime, start, stop in batch.runs:
+        for alarm in memory.regimes[regime].decline.watch(accuracy, moments, start, stop, settings):
+            if alarm.what != "warned":
+                yield DeclineCleared(**_at(batch, alarm.at, place), regime=regime, why=alarm.what)
+                continue
+            yield DeclineWarned(
+                **_at(batch, alarm.at, place),
+                regime=regime,
+                usual_accuracy=alarm.usual,
+                recent_accuracy=alarm.recent,
+                recent_ticks=alarm.recent_ticks,
+                span=Span(axis="time" if timed else "tick", start=alarm.onset, end=moments[alarm.at]),
+            )
+
+
+def _constants(memory: Memory, batch: Batch, place: dict[str, Any]) -> Iterator[Notice]:
+    for dimension in batch.dimensions:
+        name, predicted = dimension.name, batch.cells("predicted", dimension)
+        constancy = memory.dimensions[name].constancy
+        for i, run in constancy.watch(predicted, batch.cells("actual", dimension), batch.settings.constant_ticks):
+            if run:
+                stuck = "" if predicted[i] is None else predicted[i]
+                yield WentConstant(**_at(batch, i, place), dimension=name, predicted=stuck, run_ticks=run)
+            else:
+                yield VariedAgain(**_at(batch, i, place), dimension=name)

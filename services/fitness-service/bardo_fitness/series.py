@@ -1,0 +1,51 @@
+"""Arithmetic on columns. Each loop is sequential, so a result never depends on where a batch was cut."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    """Consecutive ticks of one regime."""
+
+    regime: str
+    start: int
+    stop: int
+
+
+def runs(regimes: Sequence[str] | None, count: int) -> Iterator[Run]:
+    if regimes is None:
+        yield Run("", 0, count)
+        return
+    start = 0
+    for regime, group in groupby(regimes):
+        stop = start + len(list(group))
+        yield Run(regime, start, stop)
+        start = stop
+
+
+def average(level: float, rate: float, values: Sequence[float]) -> list[float]:
+    """An exponential moving average after each value."""
+    return [level := level + rate * (value - level) for value in values]
+
+
+def average_present(level: float, rate: float, values: Sequence[float | None]) -> list[float]:
+    return [level if value is None else (level := level + rate * (value - level)) for value in values]
+
+
+def weighted(columns: Sequence[Sequence[float | None]], weights: Sequence[float]) -> list[float]:
+    """The weighted mean of each tick's dimensions. One with no outcome is left out."""
+    if len(columns) == 1:
+        return list(columns[0])  # type: ignore[arg-type]  # A tick is not scored without an outcome.
+    sums = totals = [0.0] * len(columns[0])
+    for cells, weight in zip(columns, weights, strict=True):
+        sums = [s if cell is None else s + weight * cell for s, cell in zip(sums, cells, strict=True)]
+        totals = [t if cell is None else t + weight for t, cell in zip(totals, cells, strict=True)]
+    return [s / total for s, total in zip(sums, totals, strict=True)]
+
+
+def replaced(forecasts: Sequence[object], baseline: Sequence[object] | None) -> Sequence[object]:
+    """The user's own baseline stands in for a naive forecast wherever it is given."""
+    if baseline is None:
+        return forecasts
+    return [own if given is None else given for own, given in zip(forecasts, baseline, strict=True)]

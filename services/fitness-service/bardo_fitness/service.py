@@ -1,0 +1,38 @@
+"""What fitness listens to."""
+
+from collections.abc import Iterator
+
+from bardo_contracts.base import Event
+from bardo_contracts.fitness import EndReached, ListScores, Scores, ScoringBegan, ScoringRetuned, TicksScored
+from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, TicksAdmitted
+from bardo_fitness import scorecard
+from bardo_fitness.scorecard import Scorecard
+from bardo_runtime import Context, Environment, Service
+
+
+def build(environment: Environment) -> Service[Scorecard]:
+    service = Service("fitness", Scorecard, partitioned=True)
+    service.fold(ScoringBegan, ScoringRetuned, TicksScored)(scorecard.evolve)
+
+    @service.on(LifeOpened)
+    def begin(context: Context[Scorecard], opened: LifeOpened) -> Iterator[Event]:
+        yield ScoringBegan(**dict(opened))
+
+    @service.on(SettingsApplied)
+    def retune(context: Context[Scorecard], applied: SettingsApplied) -> Iterator[Event]:
+        yield ScoringRetuned(**dict(applied))
+
+    @service.on(TicksAdmitted)
+    def score(context: Context[Scorecard], admitted: TicksAdmitted) -> list[Event]:
+        return scorecard.score(context.states[admitted.golem], admitted)
+
+    @service.on(EndRequested)
+    def reach_end(context: Context[Scorecard], requested: EndRequested) -> Iterator[Event]:
+        figures = context.states[requested.golem].figures.model_copy(update={"pending": requested.pending})
+        yield EndReached(**dict(requested), figures=figures)
+
+    @service.query(ListScores)
+    def list_scores(context: Context[Scorecard], request: ListScores) -> Scores:
+        return Scores(golems={golem: scorecard.view(card) for golem, card in context.selected().items()})
+
+    return service

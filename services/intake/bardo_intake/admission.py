@@ -1,0 +1,121 @@
+"""Decides what each reported tick is: new, a repeat, the other half of a pending tick, or too late."""
+
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice
+from operator import lt
+from typing import Any
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.intake import COMPLETED, PENDING, SCORED, STILL_PENDING, TOO_LATE, Receipt, TicksAdmitted
+from bardo_contracts.ticks import TICK, Row, Ticks, merged
+from bardo_contracts.values import TickId, quoted
+from bardo_intake.life import Life
+from bardo_intake.spelling import canonical
+from bardo_runtime.service import History
+
+# Ticks are found again through tags. A large batch has one for each page of whole numbers, so that a
+# million ticks cost thousands of index rows. Ids hold no tabs, so tags cannot collide.
+_PAGE_BITS = 8
+_SMALL_BATCH = 16
+
+
+def tags(event: TicksAdmitted) -> Iterable[str]:
+    ticks = event.ticks.tick
+    if len(ticks) <= _SMALL_BATCH:
+        return _own_tags(event.golem, ticks)
+    texts = [tick for tick in ticks if type(tick) is str]
+    return _own_tags(event.golem, texts) | _page_tags(event.golem, ticks)
+
+
+def _own_tags(golem: str, ticks: Iterable[TickId]) -> set[str]:
+    return {f"{golem}\t{tick}" for tick in ticks}
+
+
+def _page_tags(golem: str, ticks: Iterable[TickId]) -> set[str]:
+    return {f"{golem}\t\t{page}" for page in {tick >> _PAGE_BITS for tick in ticks if type(tick) is int}}
+
+
+def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[list[TicksAdmitted], Receipt]:
+    try:
+        ticks: Ticks | None
+        ticks, fates = canonical(life, reported), SCORED * len(reported.tick)
+        if not _all_new_and_complete(life, ticks):
+            rows, fates = _sift(life, ticks, history)
+            ticks = Ticks.of_rows(rows) if rows else None
+    except Refused as error:
+        raise Refused(f"golem {quoted(life.golem)}: {error}", error.code) from None
+    receipt = Receipt(
+        accepted=len(fates),
+        duplicates=len(reported.tick) - len(fates),
+        pending=_left_pending(ticks, fates),
+        too_late=fates.count(TOO_LATE),
+        death=life.death,
+    )
+    if ticks is None:
+        return [], receipt
+    event = TicksAdmitted(
+        **life.next_place(),
+        ticks=ticks,
+        fates=None if fates.count(SCORED) == len(fates) else fates,
+        pending_before=life.pending,
+        received=now_s,
+    )
+    return [event], receipt
+
+
+def _left_pending(ticks: Ticks | None, fates: str) -> int:
+    if ticks is None or not (PENDING in fates or STILL_PENDING in fates):
+        return 0
+    return sum(fate in (PENDING, STILL_PENDING) for fate in dict(zip(ticks.tick, fates, strict=True)).values())
+
+
+def _all_new_and_complete(life: Life, ticks: Ticks) -> bool:
+    """The usual case, which can be judged column by column."""
+    ids: list[Any] = ticks.tick
+    if set(map(type, ids)) != {int} or not all(map(lt, ids, islice(ids, 1, None))):
+        return False
+    if life.highest_tick is not None and ids[0] <= life.highest_tick:
+        return False
+    full = {name for (name, _), cells in ticks.columns().items() if None not in cells}
+    return _complete(life, full)
+
+
+def _complete(life: Life, fields: set[str]) -> bool:
+    return {"predicted", "actual"} <= fields if life.dimensions else life.kind in fields
+
+
+def _sift(life: Life, ticks: Ticks, history: History) -> tuple[list[Row], str]:
+    known = {row[TICK]: (row, fate) for row, fate in _earlier(life, ticks.tick, history)}
+    frontier, rows, fates = life.frontier, [], []
+    for row in ticks.rows():
+        tick, time = row[TICK], row.get(("time", ""))
+        if tick in known:
+            before, fate = known[tick]
+            settled = fate not in (PENDING, STILL_PENDING)
+            row = merged(before, row, scored=settled)
+            if row is before:
+                continue
+            complete = _complete(life, {name for name, _ in row})
+            fate = TOO_LATE if settled else COMPLETED if complete else STILL_PENDING
+        elif frontier.is_late(tick, time):
+            fate = TOO_LATE
+        else:
+            fate = SCORED if _complete(life, {name for name, _ in row}) else PENDING
+        if fate in (SCORED, COMPLETED):
+            frontier = frontier.after([tick], [row.get(("time", ""))], life.settings.lateness_ticks)
+        known[tick] = row, fate
+        rows.append(row)
+        fates.append(fate)
+    return rows, "".join(fates)
+
+
+def _earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[tuple[Row, str]]:
+    """What the log holds of these ticks, oldest first. Each record of a tick includes the ones before."""
+    highest = life.highest_tick
+    wanted = {tick for tick in ticks if isinstance(tick, str) or (highest is not None and tick <= highest)}
+    for event in history(_own_tags(life.golem, wanted) | _page_tags(life.golem, wanted)) if wanted else ():
+        assert isinstance(event, TicksAdmitted)
+        stored = event.ticks.tick
+        if found := list(compress(range(len(stored)), map(wanted.__contains__, stored))):
+            fates = (event.fates[i] if event.fates else SCORED for i in found)
+            yield from zip(event.ticks.take(found).rows(), fates, strict=True)

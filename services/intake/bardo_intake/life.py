@@ -1,0 +1,135 @@
+"""A golem's place in its own order, and the decisions that do not concern ticks."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from bardo_contracts.base import Model
+from bardo_contracts.intake import (
+    COMPLETED,
+    PENDING,
+    TOO_LATE,
+    Activity,
+    DeathHeard,
+    EndRequested,
+    Kill,
+    LifeOpened,
+    Quit,
+    SettingsApplied,
+    TicksAdmitted,
+    WentSilent,
+)
+from bardo_contracts.runtime import Header
+from bardo_contracts.settings import IntakeSettings
+from bardo_contracts.succession import Death, SettingsChanged
+from bardo_contracts.ticks import Kind
+from bardo_intake.lateness import Frontier
+
+
+class Life(Model):
+    golem: str
+    kind: Kind
+    dimensions: list[str]
+    settings: IntakeSettings
+    settings_version: int = 0
+    seq: int = 0
+    highest_tick: int | None = None
+    """A whole-number tick above this is new, and needs no look-up."""
+    frontier: Frontier = Frontier()
+    pending: int = 0
+    too_late: int = 0
+    last_seen: float | None = None
+    last_received: float
+    silent: bool = False
+    ending: bool = False
+    death: Death | None = None
+
+    def next_place(self) -> dict[str, Any]:
+        return {"golem": self.golem, "seq": self.seq + 1, "settings_version": self.settings_version}
+
+
+def evolve(
+    life: Life,
+    event: LifeOpened | TicksAdmitted | SettingsApplied | EndRequested | DeathHeard | WentSilent,
+    header: Header,
+) -> Life:
+    changes: dict[str, Any]
+    match event:
+        case LifeOpened(birth=birth):
+            return Life(
+                golem=birth.golem,
+                kind=birth.kind,
+                dimensions=[dimension.name for dimension in birth.dimensions],
+                settings=birth.settings.intake,
+                last_received=header.time.timestamp(),
+            )
+        case TicksAdmitted():
+            changes = _after_ticks(life, event)
+        case SettingsApplied(seq=seq, settings=settings, settings_version=version):
+            changes = {"seq": seq, "settings": settings.intake, "settings_version": version}
+        case EndRequested(seq=seq):
+            changes = {"seq": seq, "ending": True}
+        case DeathHeard(death=death):
+            changes = {"death": death, "silent": False}
+        case WentSilent():
+            changes = {"silent": True}
+    return life.model_copy(update=changes)
+
+
+def _after_ticks(life: Life, event: TicksAdmitted) -> dict[str, Any]:
+    fates = event.fates or ""
+    numbers = [tick for tick in (life.highest_tick, *event.ticks.tick) if type(tick) is int]
+    changes: dict[str, Any] = {
+        "seq": event.seq,
+        "highest_tick": max(numbers, default=None),
+        "pending": life.pending + fates.count(PENDING) - fates.count(COMPLETED),
+        "too_late": life.too_late + fates.count(TOO_LATE),
+    }
+    if ready := event.ready():
+        times = [event.received if time is None else time for time in ready.time or (None,)]
+        changes |= {
+            "frontier": life.frontier.after(ready.tick, ready.time, life.settings.lateness_ticks),
+            "last_seen": max(times if life.last_seen is None else (life.last_seen, *times)),
+            "last_received": event.received,
+            "silent": False,
+        }
+    return changes
+
+
+def apply_settings(life: Life, changed: SettingsChanged) -> SettingsApplied:
+    place: dict[str, Any] = life.next_place() | {"settings_version": changed.settings_version}
+    return SettingsApplied(**place, settings=changed.settings)
+
+
+def end(life: Life, request: Kill | Quit) -> list[EndRequested]:
+    if life.ending or life.death:
+        return []
+    if isinstance(request, Kill):
+        who: dict[str, Any] = {"cause": "owner", "by": request.by}
+    else:
+        who = {"cause": request.cause, "by": life.golem}
+    return [EndRequested(**life.next_place(), **who, note=request.note, pending=life.pending)]
+
+
+def notice_silence(lives: Mapping[str, Life], now: datetime) -> Iterator[WentSilent]:
+    for golem in sorted(lives):
+        life = lives[golem]
+        since = _moment(life.last_received if life.last_seen is None else life.last_seen)
+        watched = not (life.silent or life.ending or life.death)
+        if watched and now - since > timedelta(hours=life.settings.silence_hours):
+            yield WentSilent(golem=golem, since=since)
+
+
+def activity(life: Life) -> Activity:
+    return Activity(
+        scored=life.frontier.scored,
+        pending=life.pending,
+        too_late=life.too_late,
+        last_seen=None if life.last_seen is None else _moment(life.last_seen),
+        last_received=_moment(life.last_received),
+        silent=life.silent,
+    )
+
+
+def _moment(epoch_s: float) -> datetime:
+    return datetime.fromtimestamp(epoch_s, UTC)

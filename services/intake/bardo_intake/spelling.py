@@ -1,0 +1,64 @@
+"""Checks a report against what its golem was born to report, and gives each value one spelling."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_NUMBER, MAX_WHOLE_TICK
+from bardo_contracts.ticks import Column, Ticks, title
+from bardo_contracts.values import Cell, label, quoted, tick_id
+from bardo_intake.life import Life
+
+_PREDICTIONS = ("predicted", "actual", "baseline")
+
+
+def canonical(life: Life, ticks: Ticks) -> Ticks:
+    columns = ticks.columns()
+    for column in columns:
+        _check_expected(life, column)
+    spelled = {column: _spell(life, column, cells) for column, cells in columns.items()}
+    unchanged = all(spelled[column] is cells for column, cells in columns.items())
+    return ticks if unchanged else Ticks.of_columns(spelled)
+
+
+def _check_expected(life: Life, column: Column) -> None:
+    name, dimension = column
+    expected = _PREDICTIONS if life.dimensions else (life.kind,)
+    if name in (*_PREDICTIONS, "score", "pnl") and name not in expected:
+        raise Refused(f"it was born to report {' and '.join(expected[:2])}, not {name}")
+    if name in _PREDICTIONS and dimension not in life.dimensions:
+        known = ", ".join(map(quoted, life.dimensions))
+        raise Refused(f"it has no dimension {quoted(dimension)}; it was born with {known}")
+
+
+def _spell(life: Life, column: Column, cells: list[Any]) -> list[Any]:
+    name = column[0]
+    if name == "tick":
+        plain = set(map(type, cells)) == {int} and max(max(cells), -min(cells)) <= MAX_WHOLE_TICK
+        return cells if plain else [tick_id(cell) for cell in cells]
+    if name == "regime":
+        return _each_distinct(cells, lambda cell: label(cell) or None)
+    if name not in _PREDICTIONS:
+        return cells
+    # Only a prediction can be blank and still mean something: a miss.
+    blank = "" if name == "predicted" else None
+    if life.kind == "labels":
+        return _each_distinct(cells, lambda cell: label(cell) or blank)
+    return [cell if cell is None else _number(cell, column, blank) for cell in cells]
+
+
+def _each_distinct(cells: list[Any], spell: Callable[[Any], str | None]) -> list[Any]:
+    spellings = {cell: None if cell is None else spell(cell) for cell in set(cells)}
+    same = all(cell == spelled for cell, spelled in spellings.items())
+    return cells if same else [spellings[cell] for cell in cells]
+
+
+def _number(cell: str | float, column: Column, blank: str | None) -> Cell:
+    if isinstance(cell, str) and not cell.strip():
+        return blank
+    try:
+        if abs(number := float(cell)) <= MAX_NUMBER:
+            return number
+    except (ValueError, OverflowError):
+        pass
+    raise Refused(f"it predicts numbers within ±{MAX_NUMBER:g}, but {title(column)} is {quoted(cell)}")

@@ -1,0 +1,163 @@
+"""Runs the epistemic, economic and stochastic clocks over a batch of scores, tick by tick."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from bardo_contracts.base import Event
+from bardo_contracts.errors import Damaged
+from bardo_contracts.fitness import TicksScored
+from bardo_contracts.senescence import Aged, Clock, DeathAdvised, Died, PhaseChanged, StageChanged
+from bardo_contracts.succession import CauseOfDeath
+from bardo_contracts.values import quoted
+from bardo_senescence.dice import Keyring
+from bardo_senescence.mortal import Mortal, place_of
+from bardo_senescence.vitality import fitness_keeping, hazard, next_phase, vitality
+
+
+class Strike(NamedTuple):
+    cause: CauseOfDeath
+    rule: str
+    value: float
+    limit: float
+
+
+def age(mortal: Mortal, scored: TicksScored, keyring: Keyring) -> list[Event]:
+    return list(_Clocks(mortal, scored, keyring).run())
+
+
+class _Clocks:
+    def __init__(self, mortal: Mortal, scored: TicksScored, keyring: Keyring) -> None:
+        self.mortal, self.scored, self.keyring, self.settings = mortal, scored, keyring, mortal.settings
+        clock = mortal.clock
+        self.stage, self.phase, self.vitality, self.counter = (
+            clock.stage,
+            clock.phase,
+            clock.vitality,
+            clock.counter,
+        )
+        self.senescent_age, self.senescent_at = clock.senescent_age, clock.senescent_at
+        self.unwell_ticks, self.balance = clock.unwell_ticks, clock.balance
+        self.advised = {advice.cause for advice in mortal.advised}
+        self.regime_ticks, self.sheltered = self._count_regimes()
+        self.dice = keyring(mortal.golem, mortal.seed) if self.settings.stochastic.enabled else None
+        if self.dice and self.dice.commitment != mortal.commitment:
+            raise Damaged(f"the clade key is not the one that {quoted(mortal.golem)} was born under; restore it")
+
+    def run(self) -> Iterator[Event]:
+        fitness = self.scored.fitness
+        last = len(fitness) - 1
+        low, high = self._uneventful()
+        for i, value in enumerate(fitness):
+            if low < value < high and i != last:
+                continue
+            yield from self._tick(i, value)
+            if self.stage == "dead":
+                return
+            low, high = self._uneventful()
+        yield Aged(
+            **place_of(self.scored),
+            age=self.scored.before.ticks + len(fitness),
+            clock=self._clock(),
+            regime_ticks=self.regime_ticks,
+        )
+
+    def _count_regimes(self) -> tuple[dict[str, int], set[int]]:
+        """Each regime's ticks so far, and the ticks that fall in a regime's first few."""
+        scored, grace, before = (
+            self.scored,
+            self.settings.senescence.regime_grace_ticks,
+            self.mortal.regime_ticks,
+        )
+        if scored.regime is None:
+            seen, count = before.get("", 0), len(scored.fitness)
+            return {"": seen + count}, set(range(min(count, grace - seen)))
+        counts, sheltered = {name: before.get(name, 0) for name in dict.fromkeys(scored.regime)}, set()
+        for i, name in enumerate(scored.regime):
+            counts[name] += 1
+            if counts[name] <= grace:
+                sheltered.add(i)
+        return counts, sheltered
+
+    def _uneventful(self) -> tuple[float, float]:
+        """The fitness between which a tick changes nothing, so that it can be skipped."""
+        settings, limit = self.settings, self.settings.senescence.max_age_ticks
+        too_old = limit is not None and self.scored.before.ticks + len(self.scored.fitness) >= limit
+        if self.stage != "healthy" or self.dice or self.mortal.funding or settings.vitality.age_drag or too_old:
+            return 1.0, 0.0
+        low, high = fitness_keeping(self.phase, settings.vitality)
+        return max(low, settings.senescence.threshold), high
+
+    def _tick(self, i: int, fitness: float) -> Iterator[Event]:
+        scored, funding, age = self.scored, self.mortal.funding, self.scored.before.ticks + i + 1
+        if funding and scored.balance and scored.balance[i] is not None:
+            self.balance = scored.balance[i]
+        funds = self.balance / funding if funding and self.balance is not None else None
+        self.vitality = vitality(fitness, funds, age, self.settings.vitality)
+        stage, phase = self.stage, self.phase
+        if i not in self.sheltered:
+            self._move_stage(i, fitness, age)
+        self.unwell_ticks += self.stage != "healthy"
+        self.phase = next_phase(phase, self.vitality, self.settings.vitality)
+        if self.stage != stage:
+            yield StageChanged(**self._turn(i, age), before=stage, stage=self.stage)
+        if self.phase != phase:
+            yield PhaseChanged(**self._turn(i, age), before=phase, phase=self.phase)
+        for strike in self._strikes(i, fitness, age):
+            if self.settings.senescence.mode == "enforce":
+                self.stage = "dead"
+                yield Died(**self._verdict(strike, i, age), secret=self.mortal.secret(self.keyring))
+                return
+            if strike.cause not in self.advised:
+                self.advised.add(strike.cause)
+                yield DeathAdvised(**self._verdict(strike, i, age))
+
+    def _move_stage(self, i: int, fitness: float, age: int) -> None:
+        settings = self.settings.senescence
+        if self.stage == "senescent":
+            if fitness > settings.threshold + settings.recovery_margin:
+                self.stage, self.counter, self.senescent_age, self.senescent_at = "healthy", 0, None, None
+                self.advised.discard("epistemic")
+            return
+        if fitness < settings.threshold:
+            self.counter += 1
+        else:
+            # Leaking, not resetting, keeps one lucky tick from wiping out a long decline.
+            self.counter = 0 if settings.recovery == "reset" else max(0, self.counter - 1)
+        if self.counter >= settings.grace_ticks:
+            self.stage, self.senescent_age, self.senescent_at = "senescent", age, self.scored.tick[i]
+        else:
+            self.stage = "warning" if self.counter else "healthy"
+
+    def _strikes(self, i: int, fitness: float, age: int) -> list[Strike]:
+        settings, funding, strikes = self.settings, self.mortal.funding, []
+        if funding and self.balance is not None:
+            reserve = max(settings.economic.reserve, settings.economic.reserve_share * funding)
+            if self.balance <= reserve:
+                strikes.append(Strike("economic", "reserve", self.balance, reserve))
+        if self.senescent_age is not None and i not in self.sheltered:
+            waited, deadline = age - self.senescent_age, settings.senescence.deadline_ticks
+            if self.vitality < settings.vitality.fatal_below:
+                strikes.append(Strike("epistemic", "vitality", self.vitality, settings.vitality.fatal_below))
+            elif waited >= deadline:
+                strikes.append(Strike("epistemic", "deadline", waited, deadline))
+        if self.dice and (roll := self.dice.roll(age)) < (chance := hazard(fitness, age, settings.stochastic)):
+            strikes.append(Strike("stochastic", "roll", roll, chance))
+        if (limit := settings.senescence.max_age_ticks) and age >= limit:
+            strikes.append(Strike("age_limit", "age", age, limit))
+        return strikes
+
+    def _clock(self) -> Clock:
+        return Clock(**{name: getattr(self, name) for name in Clock.__pydantic_fields__})
+
+    def _turn(self, i: int, age: int) -> dict[str, Any]:
+        at = {
+            "tick": self.scored.tick[i],
+            "age": age,
+            "fitness": self.scored.fitness[i],
+            "vitality": self.vitality,
+        }
+        return place_of(self.scored) | at
+
+    def _verdict(self, strike: Strike, i: int, age: int) -> dict[str, Any]:
+        at = {"tick": self.scored.tick[i], "age": age, "figures": self.scored.figures_after(i + 1)}
+        return place_of(self.scored) | strike._asdict() | at | {"clock": self._clock()}

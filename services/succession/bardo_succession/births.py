@@ -1,0 +1,66 @@
+"""Turns the owner's wishes into all that is fixed at a birth."""
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.settings import SCALES, FitnessSettings, Settings
+from bardo_contracts.succession import Birth, Dimension, Summon
+from bardo_contracts.ticks import DEFAULT_DIMENSION, Kind
+from bardo_contracts.values import checked_id, quoted
+
+# Weight and rate. Gas patterns turn over in minutes and protocols in weeks, so each has its own pace.
+MARKET = {
+    "price_direction": (0.35, 0.02),
+    "volatility_regime": (0.25, 0.005),
+    "yield_trend": (0.20, 0.003),
+    "gas_condition": (0.10, 0.05),
+    "protocol_state": (0.10, 0.001),
+}
+
+
+def conceive(golem: str, wish: Summon, predecessor: Birth | None) -> Birth:
+    settings = Settings().changed(wish.settings)
+    kind = _kind(wish.kind, settings.fitness)
+    return Birth(
+        golem=checked_id(golem),
+        lineage=predecessor.lineage if predecessor else checked_id(wish.lineage or golem, "lineage"),
+        generation=predecessor.generation + 1 if predecessor else 0,
+        predecessor=predecessor.golem if predecessor else None,
+        archetype=wish.archetype,
+        strategy=wish.strategy,
+        kind=kind,
+        scale=settings.fitness.scale or SCALES[kind][0],
+        dimensions=_dimensions(wish.dimensions, kind, settings.fitness),
+        funding=wish.funding,
+        seed=wish.seed,
+        settings=settings,
+        by=wish.by,
+    )
+
+
+def _kind(declared: Kind | None, settings: FitnessSettings) -> Kind:
+    kinds = [kind for kind, scales in SCALES.items() if settings.scale in (None, *scales)]
+    if declared and declared not in kinds:
+        choices = " or ".join(SCALES[declared])
+        raise Refused(f"the scale {settings.scale} cannot score a golem that reports {declared}; use {choices}")
+    return declared or kinds[0]
+
+
+def _dimensions(names: list[str], kind: Kind, settings: FitnessSettings) -> list[Dimension]:
+    if kind in ("score", "pnl"):
+        if names:
+            raise Refused(f"a golem that reports {kind} has no dimensions")
+        return []
+    names = names or (list(MARKET) if settings.preset == "market" else [DEFAULT_DIMENSION])
+    if len(set(names)) < len(names):
+        raise Refused("a dimension is named twice")
+    if strangers := {*settings.weights, *settings.rates} - {*names}:
+        raise Refused(f"a weight or rate is set for {quoted(min(strangers))}, which is not a dimension")
+    foreign = [name for name in names if name not in MARKET]
+    if foreign and settings.preset == "market":
+        raise Refused(f"the market preset has no dimension {quoted(foreign[0])}; it has {', '.join(MARKET)}")
+    preset = {} if foreign or settings.preset == "equal" else MARKET
+    dimensions = []
+    for name in names:
+        weight, rate = preset.get(checked_id(name, "dimension"), (1.0, settings.fast_rate))
+        weight, rate = settings.weights.get(name, weight), settings.rates.get(name, rate)
+        dimensions.append(Dimension(name=name, weight=weight, rate=rate))
+    return dimensions

@@ -1,0 +1,138 @@
+"""The register of golems, and the owner's decisions about them."""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+from bardo_contracts.base import Event
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_ID_CHARS
+from bardo_contracts.runtime import Header
+from bardo_contracts.settings import FIXED_AT_BIRTH
+from bardo_contracts.succession import (
+    Birth,
+    ChangeSettings,
+    DeathRegistered,
+    GolemBorn,
+    Registration,
+    SettingsChanged,
+    Succeed,
+    Succession,
+    SuccessionDecided,
+    Summon,
+)
+from bardo_contracts.values import quoted
+from bardo_succession.births import conceive
+
+Register = Mapping[str, Registration]
+
+
+def evolve(
+    golem: Registration,
+    event: GolemBorn | SettingsChanged | DeathRegistered | SuccessionDecided,
+    header: Header,
+) -> Registration:
+    changes: dict[str, Any]
+    match event:
+        case GolemBorn(birth=birth):
+            return Registration(birth=birth, born_at=header.time, settings=birth.settings)
+        case SettingsChanged(settings=settings, settings_version=version):
+            changes = {"settings": settings, "settings_version": version}
+        case DeathRegistered(death=death):
+            changes = {"death": death}
+        case SuccessionDecided(choice=choice, successor=successor):
+            changes = {"choice": choice, "successor": successor}
+    return golem.model_copy(update=changes)
+
+
+def summon(register: Register, golem: str, wish: Summon) -> tuple[list[Event], Birth]:
+    predecessor = _find(register, wish.predecessor) if wish.predecessor else None
+    birth = conceive(golem, wish, predecessor.birth if predecessor else None)
+    if existing := register.get(golem):
+        differences = [name for name, value in birth if name != "by" and value != getattr(existing.birth, name)]
+        if differences:
+            raise Refused(f"a golem {quoted(golem)} exists already, with other {differences[0]}", "exists")
+        return [], existing.birth
+    born = GolemBorn(golem=golem, birth=birth)
+    if predecessor is None:
+        return [born], birth
+    _check_undecided(predecessor)
+    decided = SuccessionDecided(golem=predecessor.birth.golem, choice="continue", successor=golem, by=wish.by)
+    return [decided, born], birth
+
+
+def succeed(register: Register, golem: str, wish: Succeed) -> tuple[list[Event], Succession]:
+    dead = _find(register, golem)
+    if dead.death is None:
+        raise Refused(f"{quoted(golem)} is alive; only the dead can be succeeded", "alive")
+    if dead.choice == wish.choice and wish.successor in (None, dead.successor):
+        return [], Succession(choice=wish.choice, successor=register[dead.successor].birth if dead.successor else None)
+    _check_undecided(dead)
+    if wish.choice == "end":
+        if wish.successor or wish.settings or wish.funding or wish.strategy:
+            raise Refused("a lineage that ends has no successor to name, fund or set up")
+        return [SuccessionDecided(golem=golem, choice="end", by=wish.by)], Succession(choice="end")
+    heir = wish.successor or _free_name(register, dead.birth, wish)
+    if heir in register:
+        raise Refused(f"a golem {quoted(heir)} exists already", "exists")
+    birth = conceive(heir, _like(dead, wish), dead.birth if wish.choice == "continue" else None)
+    decided = SuccessionDecided(golem=golem, choice=wish.choice, successor=heir, by=wish.by)
+    return [decided, GolemBorn(golem=heir, birth=birth)], Succession(choice=wish.choice, successor=birth)
+
+
+def change_settings(register: Register, golem: str, wish: ChangeSettings) -> list[SettingsChanged]:
+    living = _find(register, golem)
+    if living.death:
+        raise Refused(f"{quoted(golem)} is dead; try other settings on its history with a replay", "dead")
+    settings = living.settings.changed(wish.settings)
+    new = settings.flat()
+    before = {name: value for name, value in living.settings.flat().items() if value != new[name]}
+    if fixed := [name for name in FIXED_AT_BIRTH if name in before]:
+        raise Refused(f"{fixed[0]} is fixed at birth; give it to a successor instead")
+    if not before:
+        return []
+    version = living.settings_version + 1
+    return [
+        SettingsChanged(
+            golem=golem,
+            settings_version=version,
+            settings=settings,
+            before=before,
+            note=wish.note,
+            by=wish.by,
+        )
+    ]
+
+
+def _find(register: Register, golem: str) -> Registration:
+    if golem not in register:
+        raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
+    return register[golem]
+
+
+def _check_undecided(golem: Registration) -> None:
+    if golem.choice:
+        outcome = f"its successor is {quoted(golem.successor)}" if golem.successor else "its lineage ended"
+        raise Refused(f"the owner has already chosen for {quoted(golem.birth.golem)}: {outcome}", "decided")
+
+
+def _like(dead: Registration, wish: Succeed) -> Summon:
+    """A successor does the same job with the same settings, unless the owner says otherwise."""
+    birth = dead.birth
+    return Summon(
+        kind=birth.kind,
+        dimensions=[dimension.name for dimension in birth.dimensions],
+        archetype=birth.archetype,
+        strategy=birth.strategy if wish.strategy is None else wish.strategy,
+        funding=wish.funding or birth.funding,
+        seed=birth.seed,
+        settings=dead.settings.changed(wish.settings).flat(),
+        by=wish.by,
+    )
+
+
+def _free_name(register: Register, dead: Birth, wish: Succeed) -> str:
+    stem = dead.lineage[: MAX_ID_CHARS - 20]
+    stem += f"-g{dead.generation + 1}" if wish.choice == "continue" else "-clean"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if name not in register)

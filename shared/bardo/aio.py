@@ -1,0 +1,106 @@
+"""The same client for asyncio. Calls run on worker threads, so they never block the event loop."""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, wraps
+from itertools import islice
+from pathlib import Path
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+
+from bardo.clade import Clade, Succeeding, Summoning, Where, connect
+from bardo.golem import Golem
+from bardo_contracts.base import Event
+from bardo_contracts.succession import Birth, Choice
+from bardo_runtime import Record
+
+P = ParamSpec("P")
+T = TypeVar("T")
+B = TypeVar("B")
+
+_CALLS_AT_ONCE = 64
+_EVENTS_AT_ONCE = 100
+
+
+class _Threaded(Generic[B]):
+    def __init__(self, blocking: B, threads: ThreadPoolExecutor) -> None:
+        self._blocking = blocking
+        self._threads = threads
+
+    async def _run(self, work: Callable[[], T]) -> T:
+        # The copied context carries the caller's trace.
+        return await asyncio.get_running_loop().run_in_executor(self._threads, contextvars.copy_context().run, work)
+
+
+def _awaited(
+    method: Callable[Concatenate[B, P], T],
+) -> Callable[Concatenate[_Threaded[B], P], Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def call(self: _Threaded[B], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._run(partial(method, self._blocking, *args, **kwargs))
+
+    return call
+
+
+class AsyncGolem(_Threaded[Golem]):
+    """`Golem`, with each call awaited."""
+
+    @property
+    def id(self) -> str:
+        return self._blocking.id
+
+    @property
+    def birth(self) -> Birth:
+        return self._blocking.birth
+
+    predict = _awaited(Golem.predict)
+    outcome = _awaited(Golem.outcome)
+    record = _awaited(Golem.record)
+    score = _awaited(Golem.score)
+    trade = _awaited(Golem.trade)
+    report = _awaited(Golem.report)
+    status = _awaited(Golem.status)
+    quit = _awaited(Golem.quit)
+
+
+class AsyncClade(_Threaded[Clade]):
+    """`Clade`, with each call awaited."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._threads.shutdown)
+        await asyncio.to_thread(self._blocking.close)
+
+    async def summon(self, golem: str, **summoning: Unpack[Summoning]) -> AsyncGolem:
+        return AsyncGolem(await self._run(lambda: self._blocking.summon(golem, **summoning)), self._threads)
+
+    async def attach(self, golem: str) -> AsyncGolem:
+        return AsyncGolem(await self._run(lambda: self._blocking.attach(golem)), self._threads)
+
+    async def succeed(self, golem: str, choice: Choice = "continue", **how: Unpack[Succeeding]) -> AsyncGolem | None:
+        successor = await self._run(lambda: self._blocking.succeed(golem, choice, **how))
+        return AsyncGolem(successor, self._threads) if successor else None
+
+    async def events(self, *types: type[Event], golem: str | None = None) -> AsyncIterator[Record]:
+        history = await self._run(lambda: self._blocking.events(*types, golem=golem))
+        while page := await self._run(lambda: list(islice(history, _EVENTS_AT_ONCE))):
+            for record in page:
+                yield record
+
+    status = _awaited(Clade.status)
+    lineages = _awaited(Clade.lineages)
+    kill = _awaited(Clade.kill)
+    settings = _awaited(Clade.settings)
+    change_settings = _awaited(Clade.change_settings)
+
+
+async def connect_async(home: str | Path | None = None, **where: Unpack[Where]) -> AsyncClade:
+    """As `connect`."""
+    clade = await asyncio.to_thread(lambda: connect(home, **where))
+    return AsyncClade(clade, ThreadPoolExecutor(_CALLS_AT_ONCE, thread_name_prefix="bardo"))

@@ -1,0 +1,161 @@
+"""What an owner does with a clade."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self, TypedDict, Unpack
+
+from bardo.golem import Golem
+from bardo.link import Link
+from bardo.place import CORE, Place
+from bardo.status import CladeStatus, GolemStatus, Lineage, lineages, read_status
+from bardo_contracts.base import Event
+from bardo_contracts.errors import Refused
+from bardo_contracts.intake import Kill
+from bardo_contracts.lookout import ListDrops
+from bardo_contracts.runtime import Head
+from bardo_contracts.succession import (
+    ChangeSettings,
+    Choice,
+    ListRegistrations,
+    Registration,
+    Succeed,
+    Summon,
+)
+from bardo_contracts.ticks import Kind
+from bardo_contracts.values import quoted
+from bardo_runtime import Record, Service, transport
+from bardo_runtime.embedded import Embedded
+from bardo_runtime.topology import Topology
+
+
+class Where(TypedDict, total=False):
+    nats: str | None
+    """The URL of a running fleet. Without it, the services run inside this process."""
+    database: str | None
+    """A PostgreSQL URL for the embedded services, in place of SQLite files in the home."""
+    clade: str | None
+    timeout_s: float
+    services: Sequence[Service[Any]]
+    """Services of your own to run in this process beside the embedded ones."""
+
+
+class Summoning(TypedDict, total=False):
+    kind: Kind | None
+    """What it reports: labels (the default), numbers, score or pnl."""
+    dimensions: Sequence[str]
+    settings: Mapping[str, Any]
+    funding: float | None
+    archetype: str
+    strategy: str
+    seed: int | None
+    lineage: str | None
+    predecessor: str | None
+    by: str
+
+
+class Succeeding(TypedDict, total=False):
+    successor: str | None
+    settings: Mapping[str, Any]
+    funding: float | None
+    strategy: str | None
+    by: str
+
+
+def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
+    """Opens a clade. What is not given comes from BARDO_HOME, BARDO_NATS_URL and their like."""
+    if unknown := where.keys() - Where.__optional_keys__:
+        raise TypeError(f"connect() got an unexpected keyword argument {min(unknown)!r}")
+    place = Place.of(home, where.get("nats"), where.get("database"), where.get("clade"))
+    return Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ())))
+
+
+def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] = ()) -> Link:
+    if place.nats:
+        from bardo_runtime.bus.link import Link as NatsLink
+
+        if own:
+            raise Refused("beside a fleet, run your own services with bardo.serve")
+        return Link(NatsLink(place.nats, place.clade, "intake.0", timeout_s), timeout_s)
+    services = [*place.services(), *own]
+    embedded = Embedded(services, place.open_database(), timeout_s)
+    topology = Topology.of(services, embedded.partitions)
+    for service in services[len(CORE) :]:
+        for partition, log in enumerate(topology.logs(service.name)):
+            sources = topology.sources(service, partition)
+            embedded.request(log, Head(after={s: embedded.request(s, Head()).position for s in sources}))
+    return Link(embedded, timeout_s)
+
+
+class Clade:
+    """One owner's fleet of golems. Use `connect` to get one. It is safe to share between threads."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._link.transport.close()
+
+    def summon(self, golem: str, **summoning: Unpack[Summoning]) -> Golem:
+        """Gives birth to a golem, or attaches to it if it was summoned in the same way before."""
+        birth = self._link.send(Summon.checked(**summoning), golem)
+        self._link.settle(golem, through="intake")
+        return Golem(self._link, birth)
+
+    def attach(self, golem: str) -> Golem:
+        birth = self._registration(golem).birth
+        self._link.settle(golem, through="intake")
+        return Golem(self._link, birth)
+
+    def status(self) -> CladeStatus:
+        """Every golem as it stands after all that has been reported so far."""
+        self._link.settle()
+        golems = read_status(self._link, now=datetime.now(UTC))
+        return CladeStatus(golems=golems, drops=self._link.ask(ListDrops())[0].drops)
+
+    def lineages(self) -> list[Lineage]:
+        return lineages(self.status().golems)
+
+    def kill(self, golem: str, note: str = "", *, by: str = "owner") -> GolemStatus:
+        """Ends a life. A golem that is already dead stays as it died."""
+        handle = self.attach(golem)
+        self._link.send(Kill.checked(note=note, by=by), golem)
+        return handle.status()
+
+    def succeed(self, golem: str, choice: Choice = "continue", **how: Unpack[Succeeding]) -> Golem | None:
+        """Chooses, once, what follows a dead golem. Gives the successor, unless the choice is `end`."""
+        self._link.settle(golem, through="succession")
+        successor = self._link.send(Succeed.checked(choice=choice, **how), golem).successor
+        return self.attach(successor.golem) if successor else None
+
+    def settings(self, golem: str) -> dict[str, Any]:
+        """The settings in force, by their `section.key` names."""
+        return self._registration(golem).settings.flat()
+
+    def change_settings(self, golem: str, settings: Mapping[str, Any], note: str = "") -> bool:
+        """Logs a change for a living golem, from its next report on. False if nothing differed."""
+        self._link.settle(golem, through="succession")
+        done = self._link.send(ChangeSettings.checked(settings=settings, note=note), golem)
+        self._link.settle(golem, through="intake")
+        return done.changed
+
+    def events(self, *types: type[Event], golem: str | None = None) -> Iterator[Record]:
+        """The history so far, oldest first: all of it, or the given types, or one golem's."""
+        self._link.settle(golem or "")
+        names, owners = [model.TYPE for model in types], {model.owner() for model in types}
+        services = [name for name in CORE if name in owners or not types or "runtime" in owners]
+        logs = [log for name in services for log in self._link.topology.logs(name, golem or "")]
+        history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
+        return (record for record in history if golem in (None, record.key))
+
+    def _registration(self, golem: str) -> Registration:
+        found = self._link.send(ListRegistrations(), golem).golems
+        if golem not in found:
+            raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
+        return found[golem]

@@ -1,0 +1,105 @@
+"""What an agent does as a golem."""
+
+import operator
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, Unpack
+
+from bardo.link import Link
+from bardo.status import GolemStatus, read_status
+from bardo_contracts.errors import Refused
+from bardo_contracts.intake import Quit, Receipt, Report
+from bardo_contracts.succession import Birth
+from bardo_contracts.ticks import Ticks
+from bardo_contracts.values import Cell, quoted
+
+Answer: TypeAlias = Cell | Mapping[str, Cell]
+"""One value, or a value for each dimension."""
+
+
+class Details(TypedDict, total=False):
+    time: datetime | float | None
+    """Now by default. A time with no zone is UTC, and a number is epoch seconds."""
+    regime: str | None
+    confidence: float | None
+    balance: float | None
+    baseline: Answer
+
+
+class Golem:
+    """A handle on one life. Each report is stored when its call returns, and is safe to repeat."""
+
+    def __init__(self, link: Link, birth: Birth) -> None:
+        self._link = link
+        self.birth = birth
+
+    @property
+    def id(self) -> str:
+        return self.birth.golem
+
+    def predict(self, tick: int | str, predicted: Answer, **details: Unpack[Details]) -> Receipt:
+        """Reports a prediction, which is pending until its outcome comes. None will count as a miss."""
+        return self._one(tick, details, predicted=self._cells(predicted, blank=""))
+
+    def outcome(self, tick: int | str, actual: Answer, **details: Unpack[Details]) -> Receipt:
+        """Reports what happened, before or after the prediction of the same tick."""
+        return self._one(tick, details, actual=self._cells(actual))
+
+    def record(self, tick: int | str, predicted: Answer, actual: Answer, **details: Unpack[Details]) -> Receipt:
+        """Reports a prediction together with its outcome."""
+        return self._one(tick, details, predicted=self._cells(predicted, blank=""), actual=self._cells(actual))
+
+    def score(self, tick: int | str, score: float, **details: Unpack[Details]) -> Receipt:
+        """Reports how well a task went, from 0 to 1."""
+        return self._one(tick, details, score=[score])
+
+    def trade(self, tick: int | str, pnl: float, **details: Unpack[Details]) -> Receipt:
+        """Reports a trade's profit or loss."""
+        return self._one(tick, details, pnl=[pnl])
+
+    def report(self, ticks: Ticks) -> Receipt:
+        """Reports many ticks at once, which is far faster than one by one."""
+        return send_ticks(self._link, self.id, ticks, Report)
+
+    def status(self) -> GolemStatus:
+        """The golem as it stands after every report so far."""
+        self._link.settle(self.id, through="senescence")
+        return read_status(self._link, self.id, datetime.now(UTC))[0]
+
+    def quit(self, cause: Literal["apoptosis", "crash"] = "apoptosis", note: str = "") -> GolemStatus:
+        """Asks to die, or reports a crash."""
+        self._link.send(Quit.checked(cause=cause, note=note), self.id)
+        return self.status()
+
+    def _cells(self, answer: Answer, blank: Cell = None) -> dict[str, list[Cell]]:
+        names = [dimension.name for dimension in self.birth.dimensions]
+        if not names:
+            raise Refused(f"golem {quoted(self.id)} was born to report {self.birth.kind}, not predictions")
+        if not isinstance(answer, Mapping):
+            if len(names) > 1 and answer is not None:
+                raise Refused(f"golem {quoted(self.id)} has several dimensions: give a value for each by name")
+            answer = dict.fromkeys(names, answer)
+        return {name: [blank if value is None else value] for name, value in answer.items()}
+
+    def _one(self, tick: object, details: Details, **columns: Any) -> Receipt:
+        given: dict[str, Any] = {name: value for name, value in details.items() if value is not None}
+        time = given.setdefault("time", datetime.now(UTC))
+        if isinstance(time, datetime):
+            given["time"] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        for name, value in given.items():
+            columns[name] = self._cells(value) if name == "baseline" else [value]
+        tick = operator.index(tick) if isinstance(tick, SupportsIndex) else tick
+        return self.report(Ticks.checked(tick=[tick], **columns))
+
+
+def send_ticks(link: Link, golem: str, ticks: Ticks, request: Any) -> Receipt:
+    """Sends `Report` or `CheckReport`, in halves if the whole is too large for one message."""
+    try:
+        receipt: Receipt = link.send(request(ticks=ticks), golem)
+    except Refused as error:
+        count = len(ticks.tick)
+        if error.code != "too_large" or count == 1:
+            raise
+        first = send_ticks(link, golem, ticks.take(range(count // 2)), request)
+        receipt = first + send_ticks(link, golem, ticks.take(range(count // 2, count)), request)
+    return receipt

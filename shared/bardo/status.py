@@ -1,0 +1,134 @@
+"""Joins what each service knows of a golem into one status."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from bardo.link import Link
+from bardo.reasons import reason
+from bardo_contracts.base import Model
+from bardo_contracts.fitness import ListScores, Score
+from bardo_contracts.intake import Activity, ListActivity
+from bardo_contracts.lookout import CladeDropped
+from bardo_contracts.senescence import ListVitals, Phase, Stage, Vitals
+from bardo_contracts.settings import Scale
+from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration
+from bardo_contracts.values import TickId
+
+
+class GolemStatus(Model):
+    """A dead golem's figures are those of its last tick."""
+
+    id: str
+    lineage: str
+    generation: int
+    scale: Scale
+    stage: Stage
+    phase: Phase
+    reason: str
+    ticks: int
+    accuracy: float | None
+    naive_accuracy: float | None
+    fitness: float
+    insufficient_data: bool
+    trend: float
+    peak: float | None
+    peak_tick: TickId | None
+    vitality: float
+    measures: dict[str, float]
+    domains: dict[str, float]
+    failing_domains: list[str]
+    brier: float | None
+    regime: str | None
+    balance: float | None
+    pending: int
+    last_seen: datetime | None
+    silent: bool
+    declining: bool
+    declined_at: TickId | None
+    constant: list[str]
+    senescent_at: TickId | None
+    advised: list[Death]
+    """In advisory mode, the deaths that the clocks would have caused."""
+    death: Death | None
+    choice: Choice | None
+    successor: str | None
+
+
+class CladeStatus(Model):
+    golems: list[GolemStatus]
+    drops: list[CladeDropped] = []
+    """The latest times that most of the clade declined at once."""
+
+
+class Lineage(Model):
+    id: str
+    status: Literal["active", "dormant", "ended"]
+    """Dormant means that its last golem is dead and the owner has not chosen."""
+    ticks: int
+    accuracy: float | None
+    golems: list[GolemStatus]
+
+
+def read_status(link: Link, golem: str = "", now: datetime | None = None) -> list[GolemStatus]:
+    """One golem or all. With `now`, golems from which nothing has lately arrived count as silent too."""
+    (register,) = link.ask(ListRegistrations(), golem)
+    activity = {k: v for part in link.ask(ListActivity(), golem) for k, v in part.golems.items()}
+    scores = {k: v for part in link.ask(ListScores(), golem) for k, v in part.golems.items()}
+    vitals = {k: v for part in link.ask(ListVitals(), golem) for k, v in part.golems.items()}
+    found = [
+        _joined(registration, activity[name], scores[name], vitals[name], now)
+        for name, registration in register.golems.items()
+        # A golem born a moment ago may not have reached every service.
+        if name in activity and name in scores and name in vitals
+    ]
+    return sorted(found, key=lambda status: (status.lineage, status.generation, status.id))
+
+
+def _joined(
+    registration: Registration, activity: Activity, score: Score, vitals: Vitals, now: datetime | None
+) -> GolemStatus:
+    birth, clock, alive = registration.birth, vitals.clock, vitals.death is None
+    figures = vitals.final or score.figures.model_copy(update={"pending": activity.pending})
+    patience = timedelta(hours=registration.settings.intake.silence_hours)
+    quiet = activity.silent or (now is not None and now - activity.last_received > patience)
+    silent = alive and quiet and not registration.successor
+    return GolemStatus(
+        **{name: value for name, value in figures if name in GolemStatus.__pydantic_fields__},
+        id=birth.golem,
+        lineage=birth.lineage,
+        generation=birth.generation,
+        scale=birth.scale,
+        stage=clock.stage,
+        phase=clock.phase,
+        reason=reason(registration, figures, score, vitals, silent=silent),
+        vitality=clock.vitality,
+        last_seen=None if figures.time is None else datetime.fromtimestamp(figures.time, UTC),
+        silent=silent,
+        declining=alive and bool(score.declining),
+        constant=score.constant if alive else [],
+        senescent_at=clock.senescent_at,
+        advised=vitals.advised,
+        death=vitals.death,
+        choice=registration.choice,
+        successor=registration.successor,
+    )
+
+
+def lineages(golems: Iterable[GolemStatus]) -> list[Lineage]:
+    families: dict[str, list[GolemStatus]] = {}
+    for golem in golems:
+        families.setdefault(golem.lineage, []).append(golem)
+    return [_lineage(name, family) for name, family in families.items()]
+
+
+def _lineage(name: str, golems: list[GolemStatus]) -> Lineage:
+    ticks = sum(golem.ticks for golem in golems)
+    living = any(golem.death is None for golem in golems)
+    return Lineage(
+        id=name,
+        status="active" if living else "ended" if golems[-1].choice else "dormant",
+        ticks=ticks,
+        accuracy=sum(golem.ticks * (golem.accuracy or 0) for golem in golems) / ticks if ticks else None,
+        golems=golems,
+    )

@@ -1,0 +1,105 @@
+"""Copies a log to JetStream. A copy may be repeated or lost: followers go by the log's positions."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from nats.aio.client import Client
+from nats.js.api import StorageType, StreamConfig
+from nats.js.errors import NotFoundError
+
+from bardo_contracts import subjects
+from bardo_contracts.errors import Refused, Unavailable
+from bardo_runtime.bus import wire
+from bardo_runtime.bus.desk import Desk, patiently, rung
+from bardo_runtime.record import Record
+from bardo_runtime.store import Note
+from bardo_runtime.worker import Worker
+
+_KEEP_S = 7 * 24 * 3_600
+_KEEP_BYTES = 256 * 2**20
+_ACK_TIMEOUT_S = 5
+_SAVE_EVERY_S = 1
+_NOTE = "outbox"
+
+
+def stream_name(clade: str) -> str:
+    return f"bardo-{clade}"
+
+
+async def ensure_stream(client: Client, clade: str) -> object:
+    """Creates the clade's stream unless an operator has. Gives a value that changes if it is recreated."""
+    jetstream, name, wanted = client.jetstream(), stream_name(clade), f"bardo.{clade}.event.>"
+    try:
+        info = await jetstream.stream_info(name)
+    except NotFoundError:
+        config = StreamConfig(
+            name=name, subjects=[wanted], storage=StorageType.FILE, max_age=_KEEP_S, max_bytes=_KEEP_BYTES
+        )
+        await jetstream.add_stream(config)
+        info = await jetstream.stream_info(name)
+    if wanted not in (info.config.subjects or ()):
+        raise Refused(f"the JetStream stream {name} exists but does not take {wanted}")
+    return info.created
+
+
+class Outbox:
+    def __init__(self, worker: Worker, desk: Desk, client: Client, clade: str) -> None:
+        self.bell = asyncio.Event()
+        self._worker = worker
+        self._desk = desk
+        self._client = client
+        self._clade = clade
+        self._jetstream = client.jetstream()
+        self._published = self._saved = -1
+        self._saved_at = 0.0
+
+    async def run(self) -> None:
+        while True:
+            await patiently(f"the outbox of {self._worker.log}", self._drain)
+            await rung(self.bell, _SAVE_EVERY_S)
+
+    async def _drain(self) -> None:
+        worker, store = self._worker, self._worker.store
+        if self._published < 0:
+            note = (await self._desk.run(store.notes, _NOTE)).get("")
+            self._published = self._saved = note.position if note else 0
+        # Asking the store costs a query, so it is asked only when idle, for what another writer left.
+        idle = time.monotonic() - self._saved_at >= _SAVE_EVERY_S
+        while idle or self._published < worker.journal.committed:
+            records = await self._desk.run(worker.records_after, self._published)
+            if not records:
+                break
+            await self._publish(records)
+            self._published = records[-1].position
+            if time.monotonic() - self._saved_at >= _SAVE_EVERY_S:
+                await self._save()
+        if idle:
+            await self._save()
+
+    async def _save(self) -> None:
+        if self._published > self._saved:
+            await self._desk.run(self._worker.store.put_notes, {_NOTE: Note(self._published, b"")})
+        self._saved, self._saved_at = self._published, time.monotonic()
+
+    async def _publish(self, records: Sequence[Record]) -> None:
+        if not self._client.is_connected:
+            raise Unavailable("NATS is not connected")
+        machine, acks = self._worker.machine, []
+        room = self._client.max_payload - wire.HEADER_ROOM_BYTES
+        try:
+            # A publication that the server rejects is never answered.
+            async with asyncio.timeout(_ACK_TIMEOUT_S):
+                for record in records:
+                    subject = subjects.subject(
+                        self._clade, "event", machine.service.name, machine.partition, record.type, record.key
+                    )
+                    headers, body = {"Nats-Msg-Id": record.hash}, record.stored
+                    if len(body) > room:
+                        headers[wire.REFERENCE], body = record.id, b""
+                    acks.append(await self._jetstream.publish_async(subject, body, headers=headers))
+                await asyncio.gather(*acks)
+        finally:
+            for ack in acks:
+                if not ack.cancel() and not ack.cancelled():
+                    ack.exception()

@@ -1,0 +1,134 @@
+"""One partition on the bus: it takes requests, follows its sources and publishes its log."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from typing import Any
+
+import nats.errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from bardo_contracts.base import Model, Request
+from bardo_contracts.errors import BardoError, Refused, Unavailable
+from bardo_contracts.limits import MAX_MESSAGE_BYTES
+from bardo_contracts.runtime import Head, Parked, ReadLog, Retry
+from bardo_contracts.subjects import Address
+from bardo_contracts.values import quoted
+from bardo_runtime.bus import wire
+from bardo_runtime.bus.desk import Desk, patiently
+from bardo_runtime.bus.follower import Follower
+from bardo_runtime.bus.link import AsyncLink
+from bardo_runtime.bus.outbox import Outbox
+from bardo_runtime.worker import PASSING_FAULTS, Call, Worker, decode, parked
+
+logger = logging.getLogger("bardo")
+
+_QUEUE_CALLS = 5_000
+_QUEUE_BYTES = 32_000_000
+_BATCH_CALLS = 500
+_OPEN_QUERIES = 1_000
+_HEAD_WAIT_S = 2.0
+_TRACE_CHARS = 55
+
+
+class Station:
+    def __init__(
+        self, worker: Worker, sources: Iterable[str], desk: Desk, client: Client, link: AsyncLink, clade: str
+    ) -> None:
+        self.worker = worker
+        self.followers = {log: Follower(worker, log, desk, link, self._progressed) for log in sources}
+        self._desk = desk
+        self._client = client
+        self._outbox = Outbox(worker, desk, client, clade)
+        models: list[type[Request[Any]]] = [Head, ReadLog, Retry, *worker.service.requests.values()]
+        self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
+        self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
+        self._queued_bytes = 0
+        self._queries: set[asyncio.Task[None]] = set()
+        self._progress = asyncio.Event()
+
+    def jobs(self) -> list[Coroutine[Any, Any, None]]:
+        return [self._store_calls(), self._outbox.run(), *(f.run() for f in self.followers.values())]
+
+    async def receive(self, message: Msg, address: Address) -> None:
+        body, model = message.data, self._models.get(address.name)
+        request: Request[Any] | Parked
+        try:
+            if model is None:
+                raise Refused(f"{address.service} takes no message named {quoted(address.name)}")
+            if len(body) > MAX_MESSAGE_BYTES:
+                error = f"the message has {len(body):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
+                raise Refused(error, "too_large")
+            request = decode(model, body)
+        except Refused as error:
+            # A bad question loses nothing, and the sender of an oversized message still has it.
+            if message.reply and (error.code == "too_large" or (model and not self.worker.stores(model))):
+                return await self._reply(message.reply, error)
+            request = parked(model.TYPE if model else address.name, address.key, body, error)
+        if isinstance(request, Parked) or self.worker.stores(type(request)):
+            trace = (message.headers or {}).get(wire.TRACE, "")[:_TRACE_CHARS] or None
+            call = Call(request, address.key, trace, answered=bool(message.reply))
+            return await self.submit(call, message.reply, len(body))
+        if len(self._queries) >= _OPEN_QUERIES:
+            return await self._reply(message.reply, Unavailable("it is busy"))
+        task = asyncio.create_task(self._answer(request, address.key, message.reply))
+        self._queries.add(task)
+        return task.add_done_callback(self._queries.discard)
+
+    async def submit(self, call: Call, inbox: str = "", size: int = 0) -> None:
+        if inbox and (self._calls.full() or self._queued_bytes > _QUEUE_BYTES):
+            return await self._reply(inbox, Unavailable("it is busy"))
+        self._queued_bytes += size
+        return await self._calls.put((call, inbox, size))
+
+    def _progressed(self) -> None:
+        self._outbox.bell.set()
+        self._progress.set()
+        self._progress = asyncio.Event()
+
+    async def _store_calls(self) -> None:
+        """Whatever queued up during one transaction shares the next."""
+        while True:
+            batch = [await self._calls.get()]
+            while len(batch) < _BATCH_CALLS and not self._calls.empty():
+                batch.append(self._calls.get_nowait())
+            calls = [call for call, _, _ in batch]
+            replies = await patiently(self.worker.log, lambda: self._desk.run(self.worker.call, calls))  # noqa: B023
+            self._progressed()
+            for (_, inbox, size), reply in zip(batch, replies, strict=True):
+                self._queued_bytes -= size
+                await self._reply(inbox, reply)
+
+    async def _answer(self, request: Request[Any], key: str, inbox: str) -> None:
+        reply: Model | BardoError
+        try:
+            if isinstance(request, Head):
+                await self._wait_for(request.after)
+            reply = await self._desk.run(self.worker.look, request, key)
+        except BardoError as error:
+            reply = error
+        except PASSING_FAULTS as error:
+            reply = Unavailable(str(error))
+        except Exception as error:
+            logger.exception("%s could not answer %s", self.worker.log, request.TYPE)
+            reply = Refused(f"{self.worker.log} could not answer: {error!r}", "failed")
+        await self._reply(inbox, reply)
+
+    async def _wait_for(self, positions: dict[str, int]) -> None:
+        if unknown := positions.keys() - self.followers.keys():
+            raise Refused(f"{self.worker.log} does not follow {quoted(min(unknown))}")
+        behind = [(self.followers[log], at) for log, at in positions.items() if self.followers[log].position < at]
+        for follower, _ in behind:
+            follower.ask()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEAD_WAIT_S):
+                while any(follower.position < at for follower, at in behind):
+                    await self._progress.wait()
+
+    async def _reply(self, inbox: str, reply: Model | BardoError) -> None:
+        # The sender repeats a request whose reply is lost.
+        with suppress(nats.errors.Error, OSError):
+            if inbox:
+                await wire.send(self._client, inbox, reply)

@@ -1,0 +1,147 @@
+"""A service is its events, a fold, pure decisions, and a list of what it listens to."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from bardo_contracts.base import Event, Message, Model, Request
+from bardo_contracts.runtime import Header
+from bardo_contracts.subjects import checked_name
+
+S = TypeVar("S", bound=Model)
+M = TypeVar("M", bound=Message)
+E = TypeVar("E", bound=Event)
+Q = TypeVar("Q", bound=Request[Any])
+
+History = Callable[[Collection[str]], Iterator[Event]]
+
+
+@dataclass(frozen=True, slots=True)
+class Context(Generic[S]):
+    """All that a decision may read besides its message."""
+
+    key: str
+    """Whom the message concerns."""
+    time: datetime
+    """When the message was recorded."""
+    event_id: str
+    """The id of the followed event. Empty for a request."""
+    states: Mapping[str, S]
+    """The state of every key in this partition."""
+    history: History
+    """This service's own earlier events that carry any of the given tags, oldest first."""
+
+    @property
+    def state(self) -> S | None:
+        return self.states.get(self.key)
+
+    def selected(self) -> dict[str, S]:
+        """The state of the message's key, or of every key when it names none."""
+        if not self.key:
+            return {key: state for key, state in self.states.items() if key}
+        return {self.key: self.states[self.key]} if self.key in self.states else {}
+
+
+class Outcome(NamedTuple):
+    events: Sequence[Event]
+    reply: Model | None = None
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What a service is given from outside the log."""
+
+    secret_key: Callable[[], bytes]
+
+
+Decide = Callable[[Context[S], Any], Outcome]
+
+
+class Service(Generic[S]):
+    """Declares a service. A `partitioned` one keeps each key apart, so that its work can be shared out.
+
+    Raise `Refused` from a decision for bad input, and `Unavailable`, `ConnectionError` or `TimeoutError`
+    for a passing fault. To change a decision, register it again under a higher `logic` and keep the old
+    one: an audit recomputes each event with the logic that it records. Raise `state_version` when the
+    state's shape changes, and snapshots are rebuilt.
+    """
+
+    def __init__(self, name: str, state: type[S], *, partitioned: bool = False, state_version: int = 1) -> None:
+        self.name = checked_name(name, "service")
+        self.state = state
+        self.partitioned = partitioned
+        self.state_version = state_version
+        self.follows: dict[str, type[Event]] = {}
+        self.requests: dict[str, type[Request[Any]]] = {}
+        self.decisions: dict[str, dict[int, Decide[S]]] = {}
+        self.queries: dict[str, Callable[[Context[S], Any], Model]] = {}
+        self.folds: dict[str, Callable[[Any, Any, Header], S]] = {}
+        self.taggers: dict[str, Callable[[Any], Iterable[str]]] = {}
+        self.restaters: dict[str, Callable[[Any], Request[Any]]] = {}
+        self.timer: tuple[float, Callable[[datetime], Request[Any]]] | None = None
+
+    def on(
+        self, event: type[E], *, logic: int = 1
+    ) -> Callable[[Callable[[Context[S], E], Iterable[Event] | None]], None]:
+        """Follows another service's event, from the start of its history, once each and in order."""
+
+        def register(decide: Callable[[Context[S], E], Iterable[Event] | None]) -> None:
+            self.follows[event.TYPE] = event
+            self.decisions.setdefault(event.TYPE, {})[logic] = lambda context, message: Outcome(
+                list(decide(context, message) or ())
+            )
+
+        return register
+
+    def command(
+        self, request: type[Q], *, logic: int = 1, restate: Callable[[Any], Q] | None = None
+    ) -> Callable[[Callable[[Context[S], Q], Outcome]], None]:
+        """Accepts a command. It is recorded, unless `restate` can rebuild it from its first event."""
+
+        def register(decide: Callable[[Context[S], Q], Outcome]) -> None:
+            self.requests[request.TYPE] = request
+            self.decisions.setdefault(request.TYPE, {})[logic] = decide
+            if restate:
+                self.restaters[request.TYPE] = restate
+
+        return register
+
+    def query(self, request: type[Q]) -> Callable[[Callable[[Context[S], Q], Model]], None]:
+        """Answers a question from the current state."""
+
+        def register(answer: Callable[[Context[S], Q], Model]) -> None:
+            self.requests[request.TYPE] = request
+            self.queries[request.TYPE] = answer
+
+        return register
+
+    def fold(self, *events: type[Event]) -> Callable[[Callable[[Any, Any, Header], S]], None]:
+        """Gives the next state of an event's key from its state so far, which is None at first."""
+
+        def register(evolve: Callable[[Any, Any, Header], S]) -> None:
+            self.folds |= {event.TYPE: evolve for event in events}
+
+        return register
+
+    def tag(self, event: type[E]) -> Callable[[Callable[[E], Iterable[str]]], None]:
+        """Indexes an event for `Context.history`, for facts too many to keep in memory."""
+
+        def register(tags: Callable[[E], Iterable[str]]) -> None:
+            self.taggers[event.TYPE] = tags
+
+        return register
+
+    def every(self, seconds: float, command: Callable[[datetime], Request[Any]]) -> None:
+        """While served on NATS, sends each partition a command made from the wall clock."""
+        self.timer = seconds, command
+
+    def sources(self) -> dict[str, list[str]]:
+        """The types that it follows, by the service that owns them."""
+        found: dict[str, list[str]] = {}
+        for event in self.follows.values():
+            found.setdefault(event.owner(), []).append(event.TYPE)
+        return found
+
+    def streams(self, source: str) -> bool:
+        return any(self.follows[name].FREQUENT for name in self.sources()[source])

@@ -1,0 +1,191 @@
+"""What a store does, in the SQL that both databases share.
+
+Each partition has three tables. `events_N` is the truth and refuses changes. `tags_N` and `notes_N` hold
+an index and snapshots, and may be emptied at any time.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from eventsourcing.persistence import (
+    IntegrityError,
+    InterfaceError,
+    OperationalError,
+    PersistenceError,
+    ProcessRecorder,
+    StoredEvent,
+    Tracking,
+)
+
+from bardo_contracts.errors import Damaged, Refused, Unavailable
+from bardo_contracts.limits import MAX_PARTITIONS
+from bardo_contracts.runtime import Entry
+from bardo_runtime.record import Record, log_name
+
+FORMAT = 1
+DEFAULT_PARTITIONS = 4
+PAGE_BYTES = 2_000_000
+
+Tags = Sequence[tuple[str, int]]
+
+
+class Conflict(Exception):
+    """Another writer got there first. Nothing was stored."""
+
+
+class Note(NamedTuple):
+    position: int
+    body: bytes
+
+
+@contextmanager
+def faults(where: str) -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError as error:
+        raise Conflict(str(error)) from error
+    except (OperationalError, InterfaceError) as error:
+        raise Unavailable(f"the database of {where} failed: {str(error).strip()}") from error
+    except PersistenceError as error:
+        raise Damaged(f"the database of {where} cannot be used: {str(error).strip()}") from error
+
+
+class Store(ABC):
+    """One partition's log."""
+
+    IN_LIST: str
+    """The SQL that tests a column against one list parameter."""
+
+    def __init__(self, service: str, partition: int, recorder: ProcessRecorder, prefix: str = "") -> None:
+        self.log = log_name(service, partition)
+        self._recorder = recorder
+        self._events, self._tags, self._notes = (
+            f"{prefix}{table}_{partition}" for table in ("events", "tags", "notes")
+        )
+        self._tracking = f"{prefix}tracking"
+        # Partitions share one tracking table.
+        self._reader = f"{partition}<"
+
+    @abstractmethod
+    def _select(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
+
+    @abstractmethod
+    def _write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        """Runs the statement for each row, in one transaction."""
+
+    def head(self) -> int:
+        sql = f"SELECT MAX(originator_version) FROM {self._events} WHERE originator_id = ?"
+        return int(self._select(sql, self.log)[0][0] or 0)
+
+    def read(self, after: int, limit: int = 1_000, types: Sequence[str] = ()) -> list[Entry]:
+        """The next events, fewer than `limit` if they are large."""
+        where = f"FROM {self._events} WHERE originator_id = ? AND originator_version > ?"
+        params: list[object] = [self.log, after]
+        if types:
+            where += f" AND topic {self.IN_LIST}"
+            params.append(list(types))
+        order = "ORDER BY originator_version"
+        sizes = self._select(f"SELECT originator_version, LENGTH(state) {where} {order} LIMIT ?", *params, limit)
+        last, total = 0, 0
+        for position, size in sizes:
+            last, total = position, total + (size or 0)
+            if total >= PAGE_BYTES:
+                break
+        if not last:
+            return []
+        sql = f"SELECT originator_version, topic, state {where} AND originator_version <= ? {order}"
+        return [
+            Entry(position=position, type=str(topic), stored=_as_utf8(state))
+            for position, topic, state in self._select(sql, *params, last)
+        ]
+
+    def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
+        """Stores events, their tags and how far a followed log was `read`: all of it or none.
+
+        A position can be taken only once, which fences off a writer that has fallen behind.
+        """
+        events = [StoredEvent(self.log, record.position, record.type, record.stored) for record in records]
+        tracking = Tracking(self._reader + read[0], read[1]) if read else None
+        with faults(self.log):
+            self._recorder.insert_events(events, tracking=tracking, tags=tags)
+
+    def inputs(self) -> dict[str, int]:
+        rows = self._select(f"SELECT application_name, notification_id FROM {self._tracking}")
+        return {name.removeprefix(self._reader): at for name, at in rows if name.startswith(self._reader)}
+
+    def tagged(self, tags: Collection[str]) -> list[int]:
+        sql = f"SELECT DISTINCT position FROM {self._tags} WHERE tag {self.IN_LIST}"
+        return sorted(position for (position,) in self._select(sql, list(tags)))
+
+    def get(self, position: int) -> Record:
+        with faults(self.log):
+            found = self._recorder.select_events(self.log, gt=position - 1, lte=position)
+        if not found:
+            raise Damaged(f"event {self.log}:{position} is missing")
+        entry = Entry(position=position, type=str(found[0].topic), stored=_as_utf8(found[0].state))
+        return Record.of_entry(self.log, entry)
+
+    def add_tags(self, tags: Tags) -> None:
+        self._write(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
+
+    def notes(self, prefix: str) -> dict[str, Note]:
+        sql = f"SELECT name, position, body FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
+        rows = self._select(sql, len(prefix), prefix)
+        return {name.removeprefix(prefix): Note(position, bytes(body)) for name, position, body in rows}
+
+    def put_notes(self, notes: Mapping[str, Note]) -> None:
+        """A note never moves back to an earlier position, whichever writer is slower."""
+        self._write(
+            f"INSERT INTO {self._notes} AS n VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE "
+            "SET position = excluded.position, body = excluded.body WHERE n.position <= excluded.position",
+            [(name, *note) for name, note in sorted(notes.items())],
+        )
+
+    def drop_notes(self, prefix: str) -> None:
+        self._write(f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?", [(len(prefix), prefix)])
+
+    def records(self, after: int = 0) -> Iterable[Record]:
+        while entries := self.read(after):
+            for entry in entries:
+                yield Record.of_entry(self.log, entry)
+            after = entries[-1].position
+
+
+def _as_utf8(state: object) -> bytes:
+    """Whatever a damaged row holds must reach the auditor, where it will fail its hash."""
+    stored = state if isinstance(state, bytes) else str(state).encode()
+    return stored if stored.isascii() else stored.decode(errors="replace").encode()
+
+
+class Database(ABC):
+    """Opens the stores of a clade's services. The first one opened fixes the number of partitions."""
+
+    def __init__(self, partitions: int | None) -> None:
+        if partitions is not None and not 1 <= partitions <= MAX_PARTITIONS:
+            raise Refused(f"the number of partitions must be from 1 to {MAX_PARTITIONS}")
+        self._partitions = partitions
+
+    @property
+    def partitions(self) -> int:
+        return self._partitions or DEFAULT_PARTITIONS
+
+    @abstractmethod
+    def open(self, service: str, *, partitioned: bool) -> list[Store]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _adopt(self, service: str, stored_format: int, partitions: int) -> None:
+        if stored_format > FORMAT:
+            raise Refused(
+                f"the store of {service} has format {stored_format}, and this release reads up to {FORMAT}; "
+                "upgrade Bardo"
+            )
+        if self._partitions not in (None, partitions):
+            raise Refused(
+                f"the store of {service} was created with {partitions} partitions, not {self._partitions}, "
+                "and that number cannot change"
+            )
+        self._partitions = partitions

@@ -1,0 +1,120 @@
+"""One PostgreSQL schema for each service."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+from eventsourcing.persistence import StoredEvent
+from eventsourcing.postgres import PostgresDatastore, PostgresProcessRecorder
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import DictRow, tuple_row
+
+from bardo_contracts.errors import Refused, Unavailable
+from bardo_runtime.store.base import FORMAT, Database, Store, faults
+
+_LOCK_TIMEOUT_S = 5
+_CONNECT_TIMEOUT_S = 5
+_IDLE_IN_TRANSACTION_S = 10
+
+
+class _Recorder(PostgresProcessRecorder):
+    def __init__(self, datastore: PostgresDatastore, partition: int) -> None:
+        super().__init__(datastore, events_table_name=f"events_{partition}", tracking_table_name="tracking")
+        self._insert_tags = (
+            f'INSERT INTO "{datastore.schema}".tags_{partition} '
+            "SELECT * FROM unnest(%b::text[], %b::bigint[]) ON CONFLICT DO NOTHING"
+        )
+
+    def _insert_events(
+        self, curs: psycopg.Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any
+    ) -> None:
+        super()._insert_events(curs, stored_events, **kwargs)
+        if tags := kwargs["tags"]:
+            curs.execute(self._insert_tags, [list(column) for column in zip(*tags, strict=True)])
+
+
+class PostgresStore(Store):
+    IN_LIST = "= ANY(?::text[])"
+
+    def __init__(self, service: str, partition: int, datastore: PostgresDatastore) -> None:
+        self._datastore = datastore
+        recorder = _Recorder(datastore, partition)
+        schema = f'"{datastore.schema}".'
+        super().__init__(service, partition, recorder, schema)
+        statements = [
+            f'CREATE TABLE IF NOT EXISTS {self._tags} (tag text COLLATE "C", position bigint, '
+            "PRIMARY KEY (tag, position))",
+            f"CREATE TABLE IF NOT EXISTS {self._notes} (name text PRIMARY KEY, position bigint, body bytea)",
+        ]
+        # The index is created last, so a start that was killed half way is finished by the next.
+        index = f"events_{partition}_topic"
+        if self._select("SELECT to_regclass(?) IS NULL", schema + index)[0][0]:
+            recorder.create_table()
+            statements += [
+                f"CREATE OR REPLACE FUNCTION {schema}refuse() RETURNS trigger LANGUAGE plpgsql AS "
+                "$$ BEGIN RAISE EXCEPTION 'events are immutable'; END $$",
+                f"CREATE OR REPLACE TRIGGER immutable BEFORE UPDATE OR DELETE OR TRUNCATE ON {self._events} "
+                f"FOR EACH STATEMENT EXECUTE FUNCTION {schema}refuse()",
+                f"CREATE INDEX {index} ON {self._events} (originator_id, topic, originator_version)",
+            ]
+        with datastore.transaction(commit=True) as cursor:
+            for statement in statements:
+                cursor.execute(statement)
+
+    def _select(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
+        with (
+            faults(self.log),
+            self._datastore.get_connection() as connection,
+            connection.cursor(row_factory=tuple_row, binary=True) as cursor,
+        ):
+            return cursor.execute(sql.replace("?", "%s"), params).fetchall()
+
+    def _write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        with faults(self.log), self._datastore.transaction(commit=True) as cursor:
+            cursor.executemany(sql.replace("?", "%s"), rows)
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: str, clade: str, partitions: int | None = None) -> None:
+        super().__init__(partitions)
+        try:
+            self._options: dict[str, Any] = {"connect_timeout": _CONNECT_TIMEOUT_S} | conninfo_to_dict(url)
+        except psycopg.Error:
+            # The URL may hold a password, so it is not repeated.
+            raise Refused("the database must be a URL such as postgresql://user@host:5432/name") from None
+        self._clade = clade
+        self._datastores: list[PostgresDatastore] = []
+
+    def open(self, service: str, *, partitioned: bool) -> list[Store]:
+        schema = f"bardo_{self._clade}_{service}"
+        datastore = PostgresDatastore(
+            *("",) * 5,
+            schema=schema,
+            originator_id_type="text",
+            connect_timeout=_CONNECT_TIMEOUT_S,
+            lock_timeout=_LOCK_TIMEOUT_S,
+            idle_in_transaction_session_timeout=_IDLE_IN_TRANSACTION_S,
+        )
+        # The library takes five connection options. A URL may have more, such as sslmode.
+        datastore.pool.kwargs = self._options | {"row_factory": psycopg.rows.dict_row}
+        self._datastores.append(datastore)
+        try:
+            with psycopg.connect(autocommit=True, **self._options) as admin, faults(service):
+                # Concurrent first starts would collide in CREATE TABLE. Closing frees the lock.
+                admin.execute("SELECT pg_advisory_lock(hashtext(%s))", [schema])
+                admin.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
+                admin.execute(
+                    f'CREATE TABLE IF NOT EXISTS "{schema}".meta AS '
+                    f"SELECT {FORMAT} AS format, {self.partitions} AS partitions"
+                )
+                self._adopt(service, *admin.execute(f'SELECT * FROM "{schema}".meta').fetchall()[0])
+                count = self.partitions if partitioned else 1
+                return [PostgresStore(service, partition, datastore) for partition in range(count)]
+        except psycopg.OperationalError as error:
+            raise Unavailable(f"cannot reach PostgreSQL: {str(error).splitlines()[0]}") from None
+        except psycopg.Error as error:
+            raise Refused(f"cannot set up the schema {schema}: {str(error).splitlines()[0]}") from None
+
+    def close(self) -> None:
+        for datastore in self._datastores:
+            datastore.close()

@@ -1,0 +1,59 @@
+"""How a client reaches services, and the reading and waiting that are the same on every transport."""
+
+import heapq
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
+
+from bardo_contracts.base import R, Request
+from bardo_contracts.errors import Unavailable
+from bardo_contracts.runtime import Entry, Head, LogHead, ReadLog
+from bardo_runtime.record import Record
+
+
+class Transport(Protocol):
+    @property
+    def partitions(self) -> int: ...
+
+    def request(self, log: str, request: Request[R], key: str = "") -> R:
+        """Sends a request to the writer of `log`, which is `service.partition`."""
+
+    def close(self) -> None: ...
+
+
+def entries(
+    transport: Transport, log: str, after: int = 0, until: int | None = None, types: Sequence[str] = ()
+) -> Iterator[Entry]:
+    """The stored entries of a log, up to `until` or else its head when reading began."""
+    while until is None or after < until:
+        page = transport.request(log, ReadLog(after=after, types=list(types)))
+        until = page.head if until is None else until
+        yield from (entry for entry in page.entries if entry.position <= until)
+        if not page.entries:
+            return
+        after = page.through
+
+
+def records(
+    transport: Transport, log: str, after: int = 0, until: int | None = None, types: Sequence[str] = ()
+) -> Iterator[Record]:
+    return (Record.of_entry(log, entry) for entry in entries(transport, log, after, until, types))
+
+
+def in_time_order(logs: Iterable[Iterator[Record]]) -> Iterator[Record]:
+    """Several logs as one history, in which every cause comes before its effects."""
+    return heapq.merge(*logs, key=lambda record: (record.time, record.log))
+
+
+def caught_up(transport: Transport, log: str, after: dict[str, int], stall_s: float) -> LogHead:
+    """Waits until `log` has taken in the logs that it follows, for as long as it makes progress."""
+    seen, deadline = None, 0.0
+    while True:
+        head = transport.request(log, Head(after=after))
+        behind = [source for source, position in after.items() if head.inputs.get(source, 0) < position]
+        if not behind:
+            return head
+        if head.inputs != seen:
+            seen, deadline = head.inputs, time.monotonic() + stall_s
+        elif time.monotonic() > deadline:
+            raise Unavailable(f"{log} has stopped reading {behind[0]}")

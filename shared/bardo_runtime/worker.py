@@ -1,0 +1,212 @@
+"""Runs one partition of a service against its store. Both transports drive it the same way."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from bardo_contracts.base import Done, Event, Model, Request
+from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, explain
+from bardo_contracts.runtime import Cause, Head, LogHead, LogPage, Parked, ReadLog, Retry, Unparked
+from bardo_contracts.values import checked_id, quoted
+from bardo_runtime import telemetry
+from bardo_runtime.journal import Journal
+from bardo_runtime.machine import cause_of
+from bardo_runtime.record import Record
+from bardo_runtime.service import Service
+from bardo_runtime.store import Conflict, Store
+
+logger = logging.getLogger("bardo")
+T = TypeVar("T")
+
+PASSING_FAULTS = (Unavailable, ConnectionError, TimeoutError)
+_CONFLICT_TRIES = 200
+
+
+class Call(NamedTuple):
+    request: Request[Any] | Parked
+    """A message that could not be read arrives already wrapped for parking."""
+    key: str = ""
+    trace: str | None = None
+    answered: bool = True
+    """When nobody waits for the reply, a refused command is parked so that it is not lost."""
+
+
+def parked(message_type: str, key: str, body: bytes, error: object, *, followed: bool = False) -> Parked:
+    text = str(error) if isinstance(error, BardoError | str) else repr(error)
+    return Parked(type=message_type, about=key, error=text, body=body.decode("latin-1"), followed=followed)
+
+
+def decode(model: type[Request[Any]], body: bytes) -> Request[Any]:
+    try:
+        return model.model_validate_json(body or b"{}")
+    except ValidationError as error:
+        raise Refused(f"not a valid {model.TYPE}: {explain(error)}") from None
+
+
+class Worker:
+    def __init__(self, service: Service[Any], partition: int, partitions: int, store: Store) -> None:
+        self.service = service
+        self.store = store
+        self.log = store.log
+        self.journal = Journal(service, partition, partitions, store)
+        self.machine = self.journal.machine
+
+    def call(self, calls: Sequence[Call]) -> list[Model | Refused]:
+        """Answers requests in order. What they store goes into one transaction."""
+        return self._transact(calls[0].trace, lambda trace: ([self._call(c, trace) for c in calls], None))
+
+    def consume(self, log: str, records: Sequence[Record], through: int) -> None:
+        """Applies the records that are new, and stores their effects together with `through`."""
+
+        def work(trace: str | None) -> tuple[None, tuple[str, int] | None]:
+            seen = self.journal.inputs.get(log, 0)
+            for record in records:
+                if record.position > seen and self.machine.wants(record):
+                    self._consume(record, trace)
+            return None, ((log, through) if through > seen else None)
+
+        self._transact(records[0].header.trace if records else None, work)
+
+    def look(self, request: Request[Any], key: str) -> Model:
+        """Answers a request that stores nothing. Logs can be read even when they are too damaged to load."""
+        if isinstance(request, ReadLog):
+            head = self.store.head()
+            entries = self.store.read(request.after, request.limit, request.types)
+            through = entries[-1].position if entries else max(head, request.after)
+            return LogPage(entries=entries, through=through, head=max(head, through if entries else 0))
+        if isinstance(request, Head):
+            return self._head()
+        self.journal.sync()
+        return self.machine.answer(request, key, datetime.now(UTC))
+
+    def stores(self, model: type[Request[Any]]) -> bool:
+        return model is Retry or model.TYPE in self.service.decisions
+
+    def records_after(self, position: int) -> Sequence[Record]:
+        """The next page of this log, from memory if it has just been written."""
+        recent = self.journal.last_commit
+        if recent and recent[0].position - 1 <= position < recent[-1].position:
+            return recent[position + 1 - recent[0].position :]
+        return [Record.of_entry(self.log, entry) for entry in self.store.read(position)]
+
+    def close(self) -> None:
+        # A snapshot only saves time.
+        with suppress(Unavailable):
+            self.journal.snapshot(now=True)
+
+    def _head(self) -> LogHead:
+        while True:
+            position, inputs = self.store.head(), self.store.inputs()
+            if self.store.head() == position:
+                break
+        digest = self.machine.hash if position == self.machine.position else ""
+        if position and not digest:
+            with suppress(Damaged):
+                digest = self.store.get(position).hash
+        return LogHead(position=position, hash=digest, partitions=self.machine.partitions, inputs=inputs)
+
+    def _transact(self, parent: str | None, work: Callable[[str | None], tuple[T, tuple[str, int] | None]]) -> T:
+        with telemetry.span(f"{self.service.name} transaction", parent, {"bardo.log": self.log}) as trace:
+            for attempt in range(_CONFLICT_TRIES):
+                self.journal.sync(inputs=attempt > 0)
+                try:
+                    result, read = work(trace)
+                    self.journal.commit(read)
+                except Conflict:
+                    continue
+                finally:
+                    self.journal.rollback()
+                with suppress(Unavailable):
+                    self.journal.snapshot()
+                return result
+        raise Unavailable(f"other writers keep appending to {self.log}")
+
+    def _draft(self, events: Sequence[Event], cause: Cause, time: datetime, trace: str | None) -> None:
+        rare = next((event for event in events if not event.FREQUENT), None)
+        if rare is None:
+            return self.journal.draft(events, cause, time, trace)
+        with telemetry.span(rare.TYPE, trace, {"bardo.log": self.log, "bardo.key": rare.key}) as own:
+            return self.journal.draft(events, cause, time, own)
+
+    def _now(self, after: datetime | None = None) -> datetime:
+        return self.machine.next_time(datetime.now(UTC), after)
+
+    def _consume(self, record: Record, trace: str | None) -> None:
+        trace = record.header.trace or trace
+        try:
+            self._react(record, trace)
+        except (*PASSING_FAULTS, Damaged):
+            raise
+        except Exception as error:
+            logger.warning("%s parked %s: %r", self.log, record.id, error)
+            event = parked(record.type, record.key, record.stored, error, followed=True)
+            self._draft([event], cause_of(record), self._now(record.time), trace)
+
+    def _react(self, record: Record, trace: str | None) -> None:
+        if events := self.machine.react(record):
+            self._draft(events, cause_of(record), self._now(record.time), trace)
+
+    def _call(self, call: Call, trace: str | None) -> Model | Refused:
+        request, trace = call.request, call.trace or trace
+        if isinstance(request, Parked):
+            return self._park(request, trace)
+        try:
+            if isinstance(request, Retry):
+                return self._retry(request, trace)
+            return self._command(request, call.key, trace)
+        except (*PASSING_FAULTS, Damaged):
+            raise
+        except Exception as error:
+            if isinstance(error, Refused) and call.answered:
+                return error
+            return self._park(parked(request.TYPE, call.key, request.to_json(), error), trace)
+
+    def _park(self, event: Parked, trace: str | None) -> Refused:
+        self._draft([event], Cause(type=Parked.TYPE), self._now(), trace)
+        return Refused(f"{event.error} (parked as {self.log}:{self.machine.position})", "parked")
+
+    def _command(self, request: Request[Any], key: str, trace: str | None) -> Model:
+        if key and not self.machine.owns(checked_id(key, "id")):
+            raise Refused(f"{quoted(key)} does not belong to the partition {self.log}")
+        time = self._now()
+        events, reply = self.machine.decide(request, key, time)
+        if events:
+            body = None if request.TYPE in self.service.restaters else request.to_json().decode()
+            self._draft(events, Cause(type=request.TYPE, key=key, command=body), time, trace)
+        return reply or Done(changed=bool(events))
+
+    def _retry(self, retry: Retry, trace: str | None) -> Done:
+        place = f"{self.log}:{retry.position}"
+        event = self.store.get(retry.position).event if retry.position <= self.store.head() else None
+        if not isinstance(event, Parked):
+            raise Refused(f"{place} is not a parked message")
+        after = retry.position
+        while entries := self.store.read(after, types=[Unparked.TYPE]):
+            settled = (Record.of_entry(self.log, entry).event for entry in entries)
+            if any(isinstance(other, Unparked) and other.id == place for other in settled):
+                return Done(changed=False)
+            after = entries[-1].position
+        if not retry.dismiss:
+            self._apply_again(event, retry.body, trace)
+        self._draft([Unparked(id=place, applied=not retry.dismiss)], Cause(type=Retry.TYPE), self._now(), trace)
+        return Done(changed=True)
+
+    def _apply_again(self, event: Parked, corrected: str | None, trace: str | None) -> None:
+        body = event.body.encode("latin-1") if corrected is None else corrected.encode()
+        if not event.followed:
+            if event.type not in self.service.requests or event.type not in self.service.decisions:
+                raise Refused(f"{self.service.name} has no command {quoted(event.type)}")
+            self._command(decode(self.service.requests[event.type], body), event.about, trace)
+        elif corrected is not None:
+            raise Refused("an event from another log cannot be corrected, only retried or dismissed")
+        else:
+            try:
+                self._react(Record.parse(body), trace)
+            except PASSING_FAULTS:
+                raise
+            except Exception as error:
+                raise Refused(f"it still fails: {error}") from None
