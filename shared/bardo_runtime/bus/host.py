@@ -60,6 +60,8 @@ class Host:
             graceful_timeout=1,
             logger=None,
             apply_types=False,
+            # Stored positions take the place of acks, and acking a request would answer it with nothing.
+            ack_policy=AckPolicy.MANUAL,
             parser=_unparsed,
             decoder=_raw,
         )
@@ -137,7 +139,6 @@ class Host:
                         stream=JStream(stream_name(self._clade), declare=False),
                         ordered_consumer=True,
                         deliver_policy=DeliverPolicy.NEW,
-                        ack_policy=AckPolicy.MANUAL,
                         persistent=False,
                     )
                     subscribers.append(subscriber)

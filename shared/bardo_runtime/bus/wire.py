@@ -1,7 +1,5 @@
 """Replies on the wire: `{"result": …}` or `{"error": {"code", "message"}}`, in parts when too large."""
 
-import json
-
 from nats.aio.client import Client
 
 from bardo_contracts.base import Model
@@ -26,7 +24,9 @@ def encode(reply: Model | BardoError) -> bytes:
 def decode(model: type[Model], body: bytes) -> Model:
     if body.startswith(_RESULT):
         return model.model_validate_json(body[len(_RESULT) : -1])
-    problem = Problem(**json.loads(body)["error"])
+    if not body.startswith(_ERROR):
+        raise Unavailable("something other than Bardo answered")
+    problem = Problem.model_validate_json(body[len(_ERROR) : -1])
     if problem.code == "unavailable":
         raise Unavailable(problem.message)
     raise Damaged(problem.message) if problem.code == "damaged" else Refused(problem.message, problem.code)

@@ -1,0 +1,101 @@
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+import bardo
+from bardo_console.main import app
+from tests.support.fleet import Fleet
+from tests.support.servers import Nats, Postgres
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.getenv("BARDO_DATA_DIR", ROOT.parent / "shared" / "data"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_own_clade(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("BARDO_NATS_URL", "BARDO_DATABASE_URL", "BARDO_CLADE", "BARDO_CLADE_KEY"):
+            patch.delenv(name, raising=False)
+        patch.setenv("BARDO_HOME", str(tmp_path_factory.mktemp("default-home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def nats():
+    with Nats() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def fleet(tmp_path, nats, postgres):
+    with Fleet(tmp_path / "fleet", nats.url, postgres.url) as running:
+        yield running
+    assert "Traceback" not in running.errors()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def clade(home):
+    with bardo.connect(home) as connected:
+        yield connected
+
+
+@pytest.fixture(params=["embedded", "fleet"])
+def any_clade(request, home):
+    embedded = request.param == "embedded"
+    with bardo.connect(home) if embedded else request.getfixturevalue("fleet").connect() as connected:
+        yield connected
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(home):
+    """Runs a command on the test's home, unless it names another, and checks its exit status."""
+
+    def run(*arguments, status=0, stdin=None):
+        arguments = [str(argument) for argument in arguments]
+        arguments += [] if "--home" in arguments else ["--home", str(home)]
+        result = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return Result(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture
+def outside_file():
+    """A file that is not part of the project, from the data folder or beside it."""
+
+    def find(name):
+        if not (DATA / name).exists():
+            pytest.skip(f"{name} is not under BARDO_DATA_DIR")
+        return DATA / name
+
+    return find

@@ -1,0 +1,118 @@
+"""Kills and outages lose nothing and double nothing."""
+
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+import pytest
+
+from bardo_contracts.intake import TicksAdmitted
+from bardo_contracts.senescence import Died
+from bardo_contracts.succession import DeathRegistered
+from tests.support.fleet import BARDO, Fleet
+from tests.support.servers import Nats, Postgres, wait_until
+from tests.support.streams import as_ticks, fates, guesses, send, small_clade, write_log
+
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 6))]
+
+
+def undisturbed(clade, golems):
+    for name, pairs in golems.items():
+        send(clade.summon(name), pairs)
+    return fates(clade.status().golems)
+
+
+def report_during(fleet, faults):
+    """Reports steadily until the faults are over. Gives what was sent."""
+    golems = {f"g{i}": guesses(i, (300 * (i + 1), 0.9), (20_000, 0.9 if i % 2 else 0.4)) for i in range(6)}
+    with fleet.connect(timeout_s=90) as clade, ThreadPoolExecutor(1) as background:
+        handles = {name: clade.summon(name) for name in golems}
+        trouble, sent = background.submit(faults), 0
+        while (sent < 2_500 or not trouble.done()) and sent < 20_000:
+            for name, golem in handles.items():
+                golem.report(as_ticks(golems[name][sent : sent + 10], sent + 1))
+            sent += 10
+        trouble.result()
+    return {name: pairs[:sent] for name, pairs in golems.items()}
+
+
+def check_nothing_lost_or_doubled(cli, clade, fleet, sent):
+    expected = undisturbed(clade, sent)
+    with fleet.connect(timeout_s=90) as remote:
+        assert fates(remote.status().golems) == expected
+        stored = sum(len(record.event.ticks.tick) for record in remote.events(TicksAdmitted))
+        assert stored == sum(map(len, sent.values()))
+        dead = sorted(name for name, fate in expected.items() if fate["death"])
+        assert dead
+        for event in (Died, DeathRegistered):
+            assert sorted(record.key for record in remote.events(event)) == dead
+    assert cli("audit", "verify", *fleet.options, "--json").json["ok"]
+    assert cli("parked", "list", *fleet.options, "--json").json["parked"] == []
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_killing_each_service_at_random_moments_changes_no_fate(cli, clade, tmp_path, nats, postgres, seed):
+    random = Random(seed)
+    with Fleet(tmp_path / "fleet", nats.url, postgres.url, apart=True) as fleet:
+
+        def faults():
+            for name in random.sample(fleet.names * (3 if seed else 1), len(fleet.names) * (3 if seed else 1)):
+                time.sleep(random.uniform(0.05, 1))
+                fleet.kill(name)
+                fleet.start(name)
+                if random.random() < 0.7:
+                    fleet.wait(name)
+
+        check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, faults))
+
+
+def test_a_wiped_bus_and_a_crashed_database_change_no_fate(cli, clade, tmp_path):
+    with Nats() as nats, Postgres() as postgres, Fleet(tmp_path / "fleet", nats.url, postgres.url) as fleet:
+
+        def faults():
+            time.sleep(0.5)
+            nats.stop(wipe=True)
+            nats.start()
+            time.sleep(2)
+            postgres.stop()
+            time.sleep(1)
+            postgres.start()
+
+        check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, faults))
+
+
+def test_two_writers_of_the_same_partitions_record_each_death_once(cli, clade, fleet, tmp_path):
+    twin = Fleet(tmp_path / "twin", fleet.nats, fleet.database)
+    twin.options[3] = fleet.clade
+    with fleet.connect() as remote:
+        remote.summon("g0")
+    key = fleet.home / "clades" / fleet.clade / "clade.key"
+    wait_until(key.exists, "the clade key")
+    (twin.home / "clades" / fleet.clade).mkdir(parents=True)
+    (twin.home / "clades" / fleet.clade / "clade.key").write_bytes(key.read_bytes())
+    with twin:
+        check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, lambda: None))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("transport", ["embedded", "fleet"])
+def test_a_killed_ingest_is_completed_by_the_next(request, cli, clade, tmp_path, transport, seed):
+    golems, random = small_clade(scale=3), Random(seed)
+    log = write_log(tmp_path / "log.csv", golems)
+    embedded = transport == "embedded"
+    where = ["--home", str(tmp_path / "killed")] if embedded else request.getfixturevalue("fleet").options
+
+    def scored():
+        return sum(golem["ticks"] for golem in cli("status", *where, "--json").json["golems"])
+
+    for _ in range(4):
+        before = scored()
+        with subprocess.Popen([*BARDO, "ingest", log, "--batch-size", "3", *where], stderr=subprocess.DEVNULL) as ingest:
+            wait_until(lambda: scored() > before, "ingest to get further")  # noqa: B023
+            time.sleep(random.uniform(0, 0.1))
+            ingest.kill()
+    last = cli("ingest", log, *where, "--json").json
+    assert 0 < last["accepted"] < last["accepted"] + last["duplicates"] == 18_000
+    assert fates(cli("status", *where, "--json").json["golems"]) == undisturbed(clade, golems)
+    assert cli("audit", "verify", *where, "--json").json["ok"]

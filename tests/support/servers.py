@@ -1,0 +1,86 @@
+"""A real nats-server and PostgreSQL on free loopback ports, for tests and benchmarks."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from bardo_console.local_nats import find_server, free_port
+
+HINT = "run `make test`, or install it (on Debian: apt-get install nats-server postgresql)"
+
+
+def wait_until(condition, what, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"gave up waiting for {what}")
+        time.sleep(0.02)
+    return result
+
+
+class Nats:
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="bardo-nats-"))
+        self.port = free_port()
+        self.url = f"nats://127.0.0.1:{self.port}"
+
+    def start(self):
+        server, log = find_server(), self.folder / "log"
+        assert server, f"nats-server is missing: {HINT}"
+        with log.open("wb") as output:
+            arguments = ["-a", "127.0.0.1", "-p", str(self.port), "-js", "-sd", self.folder / "data"]
+            self.process = subprocess.Popen([server, *arguments], stdout=output, stderr=output)
+        wait_until(lambda: b"Server is ready" in log.read_bytes(), "nats-server")
+
+    def stop(self, wipe=False):
+        self.process.kill()
+        self.process.wait()
+        if wipe:
+            shutil.rmtree(self.folder / "data")
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres:
+    def __init__(self):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        found = shutil.which("pg_ctl", path=os.pathsep.join([os.getenv("PATH", ""), *map(str, debian)]))
+        assert found, f"PostgreSQL is missing: {HINT}"
+        self.programs = Path(found).parent
+        self.folder = Path(tempfile.mkdtemp(prefix="bardo-pg-"))
+        self.port = free_port()
+        self.url = f"postgresql://bardo@127.0.0.1:{self.port}/postgres"
+        # PostgreSQL refuses to run as root.
+        self.user = "postgres" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        done = subprocess.run(command, user=self.user, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+        self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
+
+    def stop(self):
+        self._run("pg_ctl", "-w", "-m", "immediate", "stop")
+
+    def __enter__(self):
+        self._run("initdb", "-U", "bardo", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        shutil.rmtree(self.folder)
