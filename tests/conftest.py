@@ -12,7 +12,9 @@ from bardo_console.main import app
 from tests.support.fleet import Fleet
 from tests.support.servers import Nats, Postgres
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent

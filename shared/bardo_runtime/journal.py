@@ -1,5 +1,6 @@
 """Keeps a machine equal to its store: loading, catching up, snapshots, and all-or-nothing appends."""
 
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -16,6 +17,7 @@ from bardo_runtime.store import Note, Store
 
 _SNAPSHOT_EVENTS = 5_000
 _SNAPSHOT_BYTES = 16_000_000
+_RECENT_BYTES = 1_000_000
 _SNAPSHOT = "snapshot/"
 _MARK = "mark"
 _STATE = "state/"
@@ -36,6 +38,9 @@ class Journal:
         self.machine = Machine(service, partition, partitions, self._history)
         self.inputs: dict[str, int] = {}
         self.last_commit: Sequence[Record] = ()
+        self.recent: deque[Record] = deque()
+        """The end of the log, so that those who follow closely need not read it back."""
+        self._recent_bytes = 0
         self._loaded = False
         self._draft: list[Record] = []
         self._draft_tags: dict[str, list[Record]] = {}
@@ -117,6 +122,11 @@ class Journal:
 
     def _stored(self, record: Record) -> None:
         self._committed = record.position, record.hash, record.time
+        # Trimming first keeps a commit's last event even if it is larger than the limit.
+        while self._recent_bytes > _RECENT_BYTES:
+            self._recent_bytes -= len(self.recent.popleft().stored)
+        self.recent.append(record)
+        self._recent_bytes += len(record.stored)
         self._unsaved.add(record.key)
         self._unsaved_events += 1
         self._unsaved_bytes += len(record.stored)
@@ -132,7 +142,7 @@ class Journal:
 
     def _fold_tail(self, saved_at: dict[str, int]) -> bool:
         machine, start = self.machine, self.machine.position
-        for record in self.store.records(start):
+        for record in self.store.records(start) if self.store.head() > start else ():
             if record.position != machine.position + 1 or record.header.previous != machine.hash:
                 raise Damaged(f"the log breaks after {machine.log}:{machine.position}")
             machine.apply(record, fold=record.position > saved_at.get(record.key, 0))
@@ -143,6 +153,7 @@ class Journal:
         machine = self.machine
         machine.states, self._committed = {}, (0, "", datetime.fromtimestamp(0, machine.time.tzinfo))
         self.rollback()
+        self.recent, self._recent_bytes = deque(), 0
         notes = self.store.notes(_SNAPSHOT)
         saved_at = self._resume(notes)
         if notes and not machine.position:

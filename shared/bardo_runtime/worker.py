@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -88,9 +89,9 @@ class Worker:
 
     def records_after(self, position: int) -> Sequence[Record]:
         """The next page of this log, from memory if it has just been written."""
-        recent = self.journal.last_commit
+        recent = self.journal.recent
         if recent and recent[0].position - 1 <= position < recent[-1].position:
-            return recent[position + 1 - recent[0].position :]
+            return list(islice(recent, position + 1 - recent[0].position, None))
         return [Record.of_entry(self.log, entry) for entry in self.store.read(position)]
 
     def close(self) -> None:

@@ -108,7 +108,9 @@ def test_a_killed_ingest_is_completed_by_the_next(request, cli, clade, tmp_path,
 
     for _ in range(4):
         before = scored()
-        with subprocess.Popen([*BARDO, "ingest", log, "--batch-size", "3", *where], stderr=subprocess.DEVNULL) as ingest:
+        with subprocess.Popen(
+            [*BARDO, "ingest", log, "--batch-size", "3", *where], stderr=subprocess.DEVNULL
+        ) as ingest:
             wait_until(lambda: scored() > before, "ingest to get further")  # noqa: B023
             time.sleep(random.uniform(0, 0.1))
             ingest.kill()

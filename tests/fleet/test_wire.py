@@ -33,7 +33,9 @@ def report_subject(fleet, golem, partition=None):
 
 
 def report(tick):
-    return json.dumps({"ticks": {"tick": [tick], "predicted": {"outcome": ["a"]}, "actual": {"outcome": ["a"]}}}).encode()
+    return json.dumps(
+        {"ticks": {"tick": [tick], "predicted": {"outcome": ["a"]}, "actual": {"outcome": ["a"]}}}
+    ).encode()
 
 
 def ask(fleet, subject, body):
@@ -104,7 +106,9 @@ def test_a_wildcard_selects_deaths_from_jetstream_whatever_the_ids(fleet):
             clade.kill(name)
 
     async def deaths(client):
-        subscription = await client.jetstream().subscribe(subjects.subject(fleet.clade, "event", message_type=Died.TYPE))
+        subscription = await client.jetstream().subscribe(
+            subjects.subject(fleet.clade, "event", message_type=Died.TYPE)
+        )
         return [await subscription.next_msg(20) for _ in names]
 
     messages = on_the_wire(fleet, deaths)

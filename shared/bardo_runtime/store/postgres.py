@@ -7,7 +7,8 @@ import psycopg
 from eventsourcing.persistence import StoredEvent
 from eventsourcing.postgres import PostgresDatastore, PostgresProcessRecorder
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import DictRow, tuple_row
+from psycopg.rows import DictRow, dict_row, tuple_row
+from psycopg.sql import SQL, Composed
 
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_runtime.store.base import FORMAT, Database, Store, faults
@@ -20,6 +21,8 @@ _IDLE_IN_TRANSACTION_S = 10
 class _Recorder(PostgresProcessRecorder):
     def __init__(self, datastore: PostgresDatastore, partition: int) -> None:
         super().__init__(datastore, events_table_name=f"events_{partition}", tracking_table_name="tracking")
+        # The library sends events as text, which means escaping every byte twice.
+        self.insert_events_statement = Composed([SQL(self.insert_events_statement.as_string().replace("%s", "%b"))])
         self._insert_tags = (
             f'INSERT INTO "{datastore.schema}".tags_{partition} '
             "SELECT * FROM unnest(%b::text[], %b::bigint[]) ON CONFLICT DO NOTHING"
@@ -96,7 +99,7 @@ class PostgresDatabase(Database):
             idle_in_transaction_session_timeout=_IDLE_IN_TRANSACTION_S,
         )
         # The library takes five connection options. A URL may have more, such as sslmode.
-        datastore.pool.kwargs = self._options | {"row_factory": psycopg.rows.dict_row}
+        datastore.pool.kwargs = self._options | {"row_factory": dict_row}
         self._datastores.append(datastore)
         try:
             with psycopg.connect(autocommit=True, **self._options) as admin, faults(service):

@@ -1,5 +1,6 @@
 """Commands that serve a clade on NATS."""
 
+import gc
 import json
 import logging
 from contextlib import ExitStack
@@ -55,6 +56,9 @@ def _serve(session: Session, place: Place, only: str | None, partitions: int | N
     url, names = without_password(place.nats or ""), [service.name for service in services]
 
     def ready() -> None:
+        # Each message makes dozens of short-lived objects, which by default sets off a collection in every few.
+        gc.freeze()
+        gc.set_threshold(20_000)
         document = json.dumps({"ready": True, "nats": url, "clade": place.clade, "services": names})
         print(document if session.json else f"ready: {', '.join(names)} on {url}", flush=True)
 

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench chaos contracts
+
+demo: .venv/.run
+	rm -rf .demo
+	$(BIN)/bardo demo --home .demo
+
+test: .venv/.dev
+	scripts/ensure-servers
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	scripts/ensure-servers
+	$(BIN)/python -m compileall -q contracts shared services
+	$(BIN)/python -m bench $(PARTS)
+
+chaos: .venv/.dev
+	scripts/ensure-servers
+	$(BIN)/pytest -q -n 2 --dist worksteal -m long --timeout 1200
+
+contracts: .venv/.dev
+	$(BIN)/python -m bardo_contracts.asyncapi > contracts/asyncapi.yaml
+
+.venv/.run: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Bardo needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) .
+	@touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: .venv/.run
+	$(INSTALL) '.[$*]'
+	@touch $@

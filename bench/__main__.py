@@ -1,0 +1,14 @@
+"""`python -m bench [PART ...]` measures the figures in docs/figures.md. It exits 1 if one misses its target."""
+
+import importlib
+import sys
+
+from bench.report import Report
+
+PARTS = ("embedded", "fleet", "detection", "markets")
+
+report = Report()
+for part in sys.argv[1:] or PARTS:
+    print(f"\n{part}")
+    importlib.import_module(f"bench.{part}").measure(report)
+sys.exit(bool(report.missed))
