@@ -14,7 +14,8 @@ FILES = {
     "uniswap-2022": "--price price --yield volume_per_liquidity",
     "defi-2023": "--price price --yield supply_rate --gas gas_gwei",
     "elec2": "--target class",
-    "incidents-2016": "--target first_group --time opened_at --features location,category,subcategory,u_symptom,opened_by",
+    "incidents-2016": "--target first_group --time opened_at "
+    "--features location,category,subcategory,u_symptom,opened_by",
 }
 
 

@@ -1766,7 +1766,7 @@ components:
     service:
       description: Any service.
     partition:
-      description: CRC-32 of the golem's id in UTF-8, modulo the clade's partitions. Always 0 for succession and lookout.
+      description: CRC-32 of the golem's id in UTF-8, modulo the clade's partitions. 0 for succession and lookout.
     golem:
       description: The golem's id, with each byte other than a letter, digit, `-` or `_` as %XX. `~` names no golem.
   schemas:

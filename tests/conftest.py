@@ -79,13 +79,13 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def cli(home):
-    """Runs a command on the test's home, unless it names another, and checks its exit status."""
+    """Runs a command on the test's home, unless it names another, and checks its exit status unless that is None."""
 
     def run(*arguments, status=0, stdin=None):
         arguments = [str(argument) for argument in arguments]
         arguments += [] if "--home" in arguments else ["--home", str(home)]
         result = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return Result(result.exit_code, result.stdout, result.stderr)
 
     return run

@@ -17,7 +17,7 @@ _ABOUT = (
 _PARAMETERS = {
     "clade": "The clade's name: `default` unless one was chosen.",
     "service": "Any service.",
-    "partition": "CRC-32 of the golem's id in UTF-8, modulo the clade's partitions. Always 0 for succession and lookout.",
+    "partition": "CRC-32 of the golem's id in UTF-8, modulo the clade's partitions. 0 for succession and lookout.",
     "golem": "The golem's id, with each byte other than a letter, digit, `-` or `_` as %XX. `~` names no golem.",
 }
 

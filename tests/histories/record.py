@@ -1,0 +1,67 @@
+"""Records a home in today's format: `python -m tests.histories.record`. Run it once for each new format."""
+
+import json
+import tarfile
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from unittest.mock import patch
+
+import bardo
+from bardo_contracts.intake import AdvanceClock
+from bardo_runtime.store.base import FORMAT
+from bardo_senescence import clocks
+from tests.fitness.test_formulas import messy_ticks
+from tests.support.streams import guesses, send
+
+HERE = Path(__file__).parent
+QUICK = {"senescence.grace_ticks": 40}
+
+
+def honest(clade):
+    """Simulated lives that use every scale and every cause of death."""
+    for scale in ("skill", "balanced", "raw", "error", "r2", "score", "profit"):
+        ticks = messy_ticks(0, scale)
+        golem = clade.summon(scale, dimensions=list(ticks.actual or ()), settings=QUICK | {"fitness.scale": scale})
+        for start in range(0, 600, 200):
+            golem.report(ticks.take(range(start, start + 200)))
+    rolls = {"stochastic.enabled": True, "stochastic.base_hazard": 0.05, "stochastic.max_hazard": 0.05}
+    send(clade.summon("unlucky", settings=rolls, seed=1), guesses(0, (200, 0.9)))
+    send(clade.summon("advised", settings=QUICK | {"senescence.mode": "advise"}), [("a", x) for x in "abcab" * 60])
+    send(clade.summon("old", settings={"senescence.max_age_ticks": 5}), guesses(0, (9, 0.9)))
+    clade.summon("broke", settings={"fitness.scale": "win_rate"}, funding=100).trade(1, -99, balance=1)
+    clade.summon("crashed").quit("crash")
+    clade.summon("resigned").quit()
+    waiting = clade.summon("交易员 *")
+    waiting.record("t1", "up", "up", time=1e9)
+    waiting.predict("t2", "up")
+    clade.change_settings(waiting.id, {"senescence.threshold": 0.3})
+    clade._link.send(AdvanceClock(now=datetime.now(UTC)), waiting.id)
+    clade.kill("advised")
+    for golem, choice in (("old", "continue"), ("crashed", "clean"), ("resigned", "end")):
+        clade.succeed(golem, choice)
+
+
+def wrong(clade):
+    """The clocks are made to strike one tick early."""
+    strikes = clocks._Clocks._strikes
+    with patch.object(clocks._Clocks, "_strikes", lambda self, i, fitness, age: strikes(self, i, fitness, age + 1)):
+        send(clade.summon("early", settings={"senescence.max_age_ticks": 10}), guesses(0, (20, 0.9)))
+
+
+def record(name, live):
+    with (
+        tempfile.TemporaryDirectory() as home,
+        tarfile.open(HERE / f"format-{FORMAT}-{name}.tar.xz", "x:xz") as archive,
+    ):
+        with bardo.connect(home) as clade:
+            live(clade)
+            golems = clade.status().model_dump(mode="json")["golems"]
+        Path(home, "status.json").write_text(json.dumps(golems))
+        for path in sorted([*Path(home).glob("*.db"), Path(home, "status.json")]):
+            archive.add(path, path.name)
+
+
+if __name__ == "__main__":
+    record("honest", honest)
+    record("wrong", wrong)

@@ -1,0 +1,56 @@
+"""Homes recorded in every format so far must open whole, and audit as they did."""
+
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import bardo
+from bardo_runtime.store.base import FORMAT
+
+FORMATS = range(1, FORMAT + 1)
+# These depend on today's date.
+PASSING = ("silent", "reason")
+
+
+def unpack(home, name):
+    home.mkdir()
+    with tarfile.open(Path(__file__).parent / f"{name}.tar.xz") as archive:
+        for member in archive:
+            (home / member.name).write_bytes(archive.extractfile(member).read())
+    return json.loads((home / "status.json").read_text())
+
+
+@pytest.mark.parametrize("snapshots", ["kept", "dropped"])
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_recorded_home_opens_whole_verifies_and_lives_on(cli, home, number, snapshots):
+    recorded = unpack(home, f"format-{number}-honest")
+    for path in home.glob("*.db") if snapshots == "dropped" else ():
+        with closing(sqlite3.connect(path)) as database:
+            for (table,) in database.execute("SELECT name FROM sqlite_master WHERE name GLOB 'notes_?'").fetchall():
+                database.execute(f"DROP TABLE {table}")
+    for then, now in zip(recorded, cli("status", "--json").json["golems"], strict=True):
+        assert {key: now[key] for key in then if key not in PASSING} == {
+            k: v for k, v in then.items() if k not in PASSING
+        }
+    with bardo.connect(home) as clade:
+        clade.attach("交易员 *").outcome("t2", "up")
+        assert clade.attach("交易员 *").status().ticks == 2
+    assert cli("audit", "verify", "--json").json["ok"]
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_a_home_recorded_with_a_wrong_decision_still_fails(cli, home, number):
+    (golem,) = unpack(home, f"format-{number}-wrong")
+    (finding,) = cli("audit", "verify", "--json", status=1).json["findings"]
+    assert (finding["kind"], finding["golem"], finding["at"]) == ("wrong_decision", "early", golem["death"]["event"])
+
+
+def test_a_home_from_a_later_release_is_refused_untouched(cli, home):
+    cli("summon", "g")
+    with closing(sqlite3.connect(home / "intake.db")) as database, database:
+        database.execute("UPDATE meta SET format = format + 1")
+    assert "upgrade Bardo" in cli("status", status=2).err
