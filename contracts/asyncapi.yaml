@@ -1871,6 +1871,24 @@ components:
       - golems
       title: AllVitals
       type: object
+    Average:
+      description: Stands for a column that is the moving average of `accuracy`, and would be a third of the log.
+      properties:
+        start:
+          title: Start
+          type: number
+        rate:
+          title: Rate
+          type: number
+        end:
+          title: End
+          type: number
+      required:
+      - start
+      - rate
+      - end
+      title: Average
+      type: object
     Birth:
       description: All that is fixed when a golem is born.
       properties:
@@ -4104,9 +4122,11 @@ components:
           title: Naive
         measures:
           additionalProperties:
-            items:
-              type: number
-            type: array
+            anyOf:
+            - items:
+                type: number
+              type: array
+            - $ref: '#/components/schemas/Average'
           title: Measures
           type: object
         domains:
@@ -4115,7 +4135,7 @@ components:
             - items:
                 type: number
               type: array
-            - type: string
+            - $ref: '#/components/schemas/Average'
           title: Domains
           type: object
         confidence:

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import SerializeAsAny
+
 from bardo_contracts.base import LifeEvent, Model, Request
 from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied
 from bardo_contracts.values import TickId
@@ -54,6 +56,21 @@ class FirstDecline(Model):
     tick: TickId
 
 
+class Average(Model):
+    """Stands for a column that is the moving average of `accuracy`, and would be a third of the log."""
+
+    start: float
+    rate: float
+    end: float
+
+    @classmethod
+    def of(cls, start: float, rate: float, values: list[float]) -> "Average":
+        level = start
+        for value in values:
+            level += rate * (value - level)
+        return cls(start=start, rate=rate, end=level)
+
+
 class TicksScored(LifeEvent):
     """Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's."""
 
@@ -61,13 +78,13 @@ class TicksScored(LifeEvent):
     FREQUENT = True
 
     before: Totals
-    tick: list[TickId]
+    tick: list[SerializeAsAny[TickId]]
     fitness: list[float]
     accuracy: list[float]
     naive: list[float] | None = None
-    measures: dict[str, list[float]]
-    domains: dict[str, list[float] | str]
-    """Each dimension's own fitness, or the name of the measure that equals it."""
+    measures: dict[str, list[float] | Average]
+    domains: dict[str, list[float] | Average]
+    """Each dimension's own fitness."""
     confidence: list[float | None] | None = None
     regime: list[str] | None = None
     balance: list[float | None] | None = None
@@ -106,14 +123,17 @@ class TicksScored(LifeEvent):
             balance=next(balances, before.balance),
         )
 
+    def _at(self, column: list[float] | Average, i: int) -> float:
+        if isinstance(column, list):
+            return column[i]
+        whole = i == len(self.tick) - 1
+        return column.end if whole else Average.of(column.start, column.rate, self.accuracy[: i + 1]).end
+
     def figures_after(self, count: int, totals: Totals | None = None) -> Figures:
         """The golem's figures after the first `count` ticks of this batch."""
         totals, i = totals or self.totals_after(count), count - 1
         earlier = self.earlier_fitness[i] if i < TREND_TICKS else self.fitness[i - TREND_TICKS]
-        domains = {
-            name: (self.measures[column] if isinstance(column, str) else column)[i]
-            for name, column in self.domains.items()
-        }
+        domains = {name: self._at(column, i) for name, column in self.domains.items()}
         decline = self.first_decline
         return Figures(
             ticks=totals.ticks,
@@ -126,7 +146,7 @@ class TicksScored(LifeEvent):
             trend=self.fitness[i] - earlier,
             peak=totals.peak,
             peak_tick=totals.peak_tick,
-            measures={name: column[i] for name, column in self.measures.items()},
+            measures={name: self._at(column, i) for name, column in self.measures.items()},
             domains=domains,
             failing_domains=[name for name, value in domains.items() if value < self.failing_below],
             brier=totals.brier_sum / totals.brier_count if totals.brier_count else None,

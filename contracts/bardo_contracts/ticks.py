@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused
@@ -19,7 +19,7 @@ MAX_EPOCH_S = 253_402_300_799  # The last second of the year 9999.
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 EpochSeconds = Annotated[float, Field(ge=-2_208_988_800, le=MAX_EPOCH_S)]
-ByDimension = Annotated[dict[Name, list[Cell]], Field(max_length=MAX_DIMENSIONS)]
+ByDimension = Annotated[dict[Name, list[SerializeAsAny[Cell]]], Field(max_length=MAX_DIMENSIONS)]
 
 Column: TypeAlias = tuple[str, str]
 """A field of `Ticks` and a dimension, which is empty for the fields that have none."""
@@ -34,7 +34,7 @@ _PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence")
 class Ticks(Input):
     """Equally long columns. Null means not reported; an empty prediction means that the golem gave none."""
 
-    tick: Annotated[list[TickId], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT)]
+    tick: Annotated[list[SerializeAsAny[TickId]], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT)]
     predicted: ByDimension | None = None
     actual: ByDimension | None = None
     baseline: ByDimension | None = None

@@ -197,6 +197,6 @@ def test_batches_are_bounded_and_repeatable_and_leave_nothing_behind(save, tmp_p
     with read_log(path, LogOptions()) as log:
         batches = list(log.batches(log.golems[0]))
         assert batches == list(log.batches(log.golems[0]))
-    assert [len(batch.tick) for batch in batches] == [5_000, 5_000, 2_000]
+    assert [len(batch.tick) for batch in batches] == [10_000, 2_000]
     assert [tick for batch in batches for tick in batch.tick] == list(range(12_000))
     assert not list(tmp_path.iterdir())

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import sub
 from typing import Any
 
+from bardo_contracts.fitness import Average
 from bardo_contracts.settings import FitnessSettings, Scale
 from bardo_contracts.succession import Dimension
 from bardo_contracts.ticks import Ticks
@@ -14,6 +16,7 @@ from bardo_fitness.scales import Level, Profit, Recalls
 from bardo_fitness.series import Run
 
 Column = list[float | None]
+Series = list[float] | Average
 
 
 @dataclass(frozen=True)
@@ -40,37 +43,36 @@ class Batch:
 class Measured:
     fitness: list[float]
     accuracy: list[float]
-    measures: dict[str, list[float]]
+    measures: dict[str, Series]
     naive: list[float] | None = None
-    domains: dict[str, list[float] | str] = field(default_factory=dict)
+    domains: dict[str, Series] = field(default_factory=dict)
 
 
 def labels(memory: Memory, batch: Batch) -> Measured:
     hits, by_last, by_usual = [], [], []
     for dimension in batch.dimensions:
         actual, baseline = batch.cells("actual", dimension), batch.baseline(dimension)
-        lasts, usuals = memory.dimensions[dimension.name].forecaster.labels(actual, batch.settings)
+        last, usual = memory.dimensions[dimension.name].forecaster.labels(actual, batch.settings)
+        given = baseline and [
+            hit if cell is not None else None for hit, cell in zip(_matches(baseline, actual), baseline, strict=True)
+        ]
         hits.append(_matches(batch.cells("predicted", dimension), actual))
-        by_last.append(_matches(series.replaced(lasts, baseline), actual))
-        by_usual.append(_matches(series.replaced(usuals, baseline), actual))
+        by_last.append(series.replaced(last, given))
+        by_usual.append(series.replaced(usual, given))
     accuracy = batch.weighted(hits)
     naive = _better_so_far(memory, batch.weighted(by_last), batch.weighted(by_usual), batch.settings.slow_rate)
     raw = _raw(memory, accuracy, batch)
     if batch.scale == "skill":
-        edges = [own - other for own, other in zip(accuracy, naive, strict=True)]
+        edges = list(map(sub, accuracy, naive))
         for i in range(max(0, 1 - batch.age), min(len(edges), batch.settings.horizon - batch.age)):
             # The naive forecaster has no outcome to go on yet, so beating it shows nothing.
             if all(cells[i] is None for cells in (batch.ticks.baseline or {}).values()):
                 edges[i] = 0.0
-        fitness = _skill(memory, batch, edges, memory.level.no_worse(accuracy, batch.settings))
+        fitness = _skill(memory, batch, edges, memory.level.shortfalls(accuracy, batch.settings))
     elif batch.scale == "balanced":
         fitness = _skill(memory, batch, _balanced_edges(memory, batch, hits))
     else:
-        fitness = raw.copy()
-    only = batch.dimensions[0]
-    if len(hits) == 1 and only.rate == batch.settings.fast_rate:
-        memory.dimensions[only.name].fitness = memory.raw
-        return Measured(fitness, accuracy, {"raw": raw}, naive, {only.name: "raw"})
+        fitness = series.average(raw.start, raw.rate, accuracy)
     return Measured(fitness, accuracy, {"raw": raw}, naive, _domains(memory, batch, hits))
 
 
@@ -89,7 +91,7 @@ def numbers(memory: Memory, batch: Batch) -> Measured:
         results.append(result)
         explained.append(own.r2.follow(predicted, actual, batch.settings.r2_window))
     r2 = batch.weighted(explained)
-    fitness = r2.copy() if batch.scale == "r2" else _skill(memory, batch, batch.weighted(edges))
+    fitness = r2 if batch.scale == "r2" else _skill(memory, batch, batch.weighted(edges))
     return Measured(fitness, batch.weighted(results), {"r2": r2}, domains=_domains(memory, batch, results))
 
 
@@ -97,7 +99,7 @@ def score(memory: Memory, batch: Batch) -> Measured:
     scores = [value for value in batch.ticks.score or () if value is not None]
     raw = _raw(memory, scores, batch)
     if batch.scale == "raw":
-        return Measured(raw.copy(), scores, {"raw": raw})
+        return Measured(series.average(raw.start, raw.rate, scores), scores, {"raw": raw})
     fitness = []
     for run in batch.runs:
         regime = memory.regimes[run.regime]
@@ -117,7 +119,7 @@ def pnl(memory: Memory, batch: Batch) -> Measured:
             won -= window.pop(0)
         rates.append(won / len(window))
     if batch.scale == "win_rate":
-        return Measured(rates.copy(), wins, {"win_rate": rates})
+        return Measured(rates, wins, {"win_rate": rates})
     memory.profit = memory.profit or Profit()
     return Measured(memory.profit.fitness(trades, batch.settings), wins, {"win_rate": rates})
 
@@ -138,16 +140,16 @@ def _better_so_far(memory: Memory, by_last: list[float], by_usual: list[float], 
     return naive
 
 
-def _raw(memory: Memory, accuracy: list[float], batch: Batch) -> list[float]:
-    raw = series.average(memory.raw, batch.settings.fast_rate, accuracy)
-    memory.raw = raw[-1]
+def _raw(memory: Memory, accuracy: list[float], batch: Batch) -> Average:
+    raw = Average.of(memory.raw, batch.settings.fast_rate, accuracy)
+    memory.raw = raw.end
     return raw
 
 
-def _skill(memory: Memory, batch: Batch, edges: list[float], no_worse: list[bool] | None = None) -> list[float]:
-    no_worse, fitness = no_worse or [False] * len(edges), []
+def _skill(memory: Memory, batch: Batch, edges: list[float], shortfalls: list[float] | None = None) -> list[float]:
+    shortfalls, fitness = shortfalls or [1.0] * len(edges), []
     for regime, start, stop in batch.runs:
-        fitness += memory.regimes[regime].skill.fitness(edges[start:stop], no_worse[start:stop], batch.settings)
+        fitness += memory.regimes[regime].skill.fitness(edges[start:stop], shortfalls[start:stop], batch.settings)
     return fitness
 
 
@@ -160,10 +162,14 @@ def _balanced_edges(memory: Memory, batch: Batch, hits: list[Column]) -> list[fl
     return batch.weighted(edges)
 
 
-def _domains(memory: Memory, batch: Batch, hits: list[Column]) -> dict[str, list[float] | str]:
-    domains: dict[str, list[float] | str] = {}
+def _domains(memory: Memory, batch: Batch, hits: list[Column]) -> dict[str, Series]:
+    domains: dict[str, Series] = {}
     for dimension, column in zip(batch.dimensions, hits, strict=True):
         own = memory.dimensions[dimension.name]
-        levels = domains[dimension.name] = series.average_present(own.fitness, dimension.rate, column)
-        own.fitness = levels[-1]
+        if len(hits) == 1:
+            average = domains[dimension.name] = Average.of(own.fitness, dimension.rate, batch.weighted(hits))
+            own.fitness = average.end
+        else:
+            levels = domains[dimension.name] = series.average(own.fitness, dimension.rate, column)
+            own.fitness = levels[-1]
     return domains

@@ -27,24 +27,26 @@ class Forecaster:
         return queue[:-horizon]
 
     def labels(self, outcomes: list[Any], settings: FitnessSettings) -> tuple[list[Any], list[Any]]:
-        """The last label and the most counted one, as they stood before each outcome."""
+        """Whether the last label, and the most counted one, matched each outcome: 1, 0, or None without one."""
         last, usual, weight, counts = self.last, self.usual, self.weight, self.counts
         growth, top = 1 / (1 - settings.slow_rate), counts.get(usual, 0.0)
-        lasts, usuals = [], []
-        for outcome in self._usable(outcomes, settings.horizon):
-            if outcome is not None:
-                last = outcome
+        by_last, by_usual = [], []
+        for known, outcome in zip(self._usable(outcomes, settings.horizon), outcomes, strict=True):
+            if known is not None:
+                last = known
                 weight *= growth
-                count = counts[outcome] = counts.get(outcome, 0.0) + weight
-                if count > top or (count == top and outcome < usual):
-                    usual, top = outcome, count
+                count = counts[known] = counts.get(known, 0.0) + weight
+                if count >= top and (count > top or known < usual):
+                    usual, top = known, count
                 if weight > _RESCALE_AT:
                     counts = {name: n / weight for name, n in counts.items() if n / weight > _FORGOTTEN}
                     top, weight = top / weight, 1.0
-            lasts.append(last)
-            usuals.append(usual)
+            by_last.append(1.0 if last == outcome else 0.0)
+            by_usual.append(1.0 if usual == outcome else 0.0)
         self.last, self.usual, self.weight, self.counts = last, usual, weight, counts
-        return lasts, usuals
+        if None in outcomes:
+            return _where_known(by_last, outcomes), _where_known(by_usual, outcomes)
+        return by_last, by_usual
 
     def numbers(self, outcomes: list[Any], settings: FitnessSettings) -> tuple[list[Any], list[Any]]:
         """The last number and the running mean, as they stood before each outcome."""
@@ -58,3 +60,7 @@ class Forecaster:
             means.append(mean if seen else None)
         self.last, self.usual, self.seen = last, mean, seen
         return lasts, means
+
+
+def _where_known(hits: list[float], outcomes: list[Any]) -> list[float | None]:
+    return [None if outcome is None else hit for hit, outcome in zip(hits, outcomes, strict=True)]

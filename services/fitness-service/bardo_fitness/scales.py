@@ -21,7 +21,7 @@ class Skill:
     slow: float = 0.0
     peak: float = 0.0
 
-    def fitness(self, edges: Sequence[float], no_worse: Sequence[bool], settings: FitnessSettings) -> list[float]:
+    def fitness(self, edges: Sequence[float], shortfalls: Sequence[float], settings: FitnessSettings) -> list[float]:
         skill, slow, peak = self.skill, self.slow, self.peak
         fast_rate, slow_rate, gain, keep = (
             settings.fast_rate,
@@ -30,7 +30,7 @@ class Skill:
             settings.keep_share,
         )
         result = []
-        for edge, is_no_worse in zip(edges, no_worse, strict=True):
+        for edge, shortfall in zip(edges, shortfalls, strict=True):
             skill += fast_rate * (edge - skill)
             slow += slow_rate * (edge - slow)
             if slow > peak:
@@ -40,7 +40,7 @@ class Skill:
                 value = 1.0
             elif value < 0.5:
                 # When a task gets easy the edge vanishes, though the golem is as good as ever.
-                if is_no_worse and peak > _REAL_PEAK:
+                if shortfall <= _NO_WORSE and peak > _REAL_PEAK:
                     value = 0.5
                 elif value < 0.0:
                     value = 0.0
@@ -58,39 +58,35 @@ class Level:
     usual: float = 0.0
     best: float = 0.0
 
-    def follow(self, values: Sequence[float], settings: FitnessSettings) -> tuple[list[float], list[float]]:
-        ticks, recent, usual, best = self.ticks, self.recent, self.usual, self.best
+    def shortfalls(self, values: Sequence[float], settings: FitnessSettings) -> list[float]:
+        """How far the recent level is below the best, after each value."""
+        recent, usual, best = self.recent, self.usual, self.best
         fast_rate, slow_rate = settings.fast_rate, settings.slow_rate
-        young = max(0, int(max(1 / fast_rate, 1 / slow_rate, _SETTLED_TICKS)) - ticks)
-        recents, bests = [], []
-        for value in values[:young]:
-            ticks += 1
+        young = max(0, int(max(1 / fast_rate, 1 / slow_rate, _SETTLED_TICKS)) - self.ticks)
+        result = []
+        for ticks, value in enumerate(values[:young], self.ticks + 1):
             recent += max(fast_rate, 1 / ticks) * (value - recent)
             usual += max(slow_rate, 1 / ticks) * (value - usual)
             if ticks > _SETTLED_TICKS and usual > best:
                 best = usual
-            recents.append(recent)
-            bests.append(best)
+            result.append(best - recent)
         for value in values[young:]:
             recent += fast_rate * (value - recent)
             usual += slow_rate * (value - usual)
             if usual > best:
                 best = usual
-            recents.append(recent)
-            bests.append(best)
+            result.append(best - recent)
         self.ticks, self.recent, self.usual, self.best = self.ticks + len(values), recent, usual, best
-        return recents, bests
-
-    def no_worse(self, values: Sequence[float], settings: FitnessSettings) -> list[bool]:
-        return [recent >= best - _NO_WORSE for recent, best in zip(*self.follow(values, settings), strict=True)]
+        return result
 
     def score_fitness(self, scores: Sequence[float], settings: FitnessSettings) -> list[float]:
         """0.35 where the recent score has lost a third of its best, or has fallen to the owner's floor."""
         result = []
-        for recent, best in zip(*self.follow(scores, settings), strict=True):
-            bar = max(min(0.65 * best, best - 0.1), settings.score_floor or -1.0)
-            span = max(best, settings.score_floor)
-            result.append(clip(0.35 + 2 * (recent - bar) / span) if span > 0 else 0.5)
+        for score in scores:
+            self.shortfalls((score,), settings)
+            bar = max(min(0.65 * self.best, self.best - 0.1), settings.score_floor or -1.0)
+            span = max(self.best, settings.score_floor)
+            result.append(clip(0.35 + 2 * (self.recent - bar) / span) if span > 0 else 0.5)
         return result
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Run(NamedTuple):
@@ -24,12 +24,8 @@ def runs(regimes: Sequence[str] | None, count: int) -> Iterator[Run]:
         start = stop
 
 
-def average(level: float, rate: float, values: Sequence[float]) -> list[float]:
-    """An exponential moving average after each value."""
-    return [level := level + rate * (value - level) for value in values]
-
-
-def average_present(level: float, rate: float, values: Sequence[float | None]) -> list[float]:
+def average(level: float, rate: float, values: Sequence[float | None]) -> list[float]:
+    """An exponential moving average after each value. A missing value leaves it alone."""
     return [level if value is None else (level := level + rate * (value - level)) for value in values]
 
 
@@ -44,7 +40,7 @@ def weighted(columns: Sequence[Sequence[float | None]], weights: Sequence[float]
     return [s / total for s, total in zip(sums, totals, strict=True)]
 
 
-def replaced(forecasts: Sequence[object], baseline: Sequence[object] | None) -> Sequence[object]:
+def replaced(forecasts: list[Any], baseline: Sequence[object] | None) -> list[Any]:
     """The user's own baseline stands in for a naive forecast wherever it is given."""
     if baseline is None:
         return forecasts

@@ -22,17 +22,17 @@ _SMALL_BATCH = 16
 def tags(event: TicksAdmitted) -> Iterable[str]:
     ticks = event.ticks.tick
     if len(ticks) <= _SMALL_BATCH:
-        return _own_tags(event.golem, ticks)
-    texts = [tick for tick in ticks if type(tick) is str]
-    return _own_tags(event.golem, texts) | _page_tags(event.golem, ticks)
+        return {_own_tag(event.golem, tick) for tick in ticks}
+    places = {tick >> _PAGE_BITS if isinstance(tick, int) else tick for tick in ticks}
+    return [_page_tag(event.golem, at) if isinstance(at, int) else _own_tag(event.golem, at) for at in places]
 
 
-def _own_tags(golem: str, ticks: Iterable[TickId]) -> set[str]:
-    return {f"{golem}\t{tick}" for tick in ticks}
+def _own_tag(golem: str, tick: TickId) -> str:
+    return f"{golem}\t{tick}"
 
 
-def _page_tags(golem: str, ticks: Iterable[TickId]) -> set[str]:
-    return {f"{golem}\t\t{page}" for page in {tick >> _PAGE_BITS for tick in ticks if type(tick) is int}}
+def _page_tag(golem: str, page: int) -> str:
+    return f"{golem}\t\t{page}"
 
 
 def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[list[TicksAdmitted], Receipt]:
@@ -113,7 +113,9 @@ def _earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[tupl
     """What the log holds of these ticks, oldest first. Each record of a tick includes the ones before."""
     highest = life.highest_tick
     wanted = {tick for tick in ticks if isinstance(tick, str) or (highest is not None and tick <= highest)}
-    for event in history(_own_tags(life.golem, wanted) | _page_tags(life.golem, wanted)) if wanted else ():
+    pages = {tick >> _PAGE_BITS for tick in wanted if isinstance(tick, int)}
+    tags = [*(_own_tag(life.golem, tick) for tick in wanted), *(_page_tag(life.golem, page) for page in pages)]
+    for event in history(tags) if wanted else ():
         assert isinstance(event, TicksAdmitted)
         stored = event.ticks.tick
         if found := list(compress(range(len(stored)), map(wanted.__contains__, stored))):

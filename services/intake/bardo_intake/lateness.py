@@ -5,9 +5,17 @@ remembered ten times in each `limit` ticks, at counts that do not depend on how 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from bardo_contracts.values import TickId
+
+
+def highest(so_far: int | None, ticks: Sequence[TickId]) -> int | None:
+    """The highest whole-number tick, if there is one."""
+    with suppress(TypeError):  # Numbers mixed with text do not compare.
+        ticks = [max(ticks)]
+    return max((tick for tick in (so_far, *ticks) if type(tick) is int), default=None)
 
 
 class Mark(NamedTuple):
@@ -35,9 +43,10 @@ class Frontier(NamedTuple):
         step, start = limit // 10, 0
         while start < len(ticks):
             stop = min(len(ticks), start + step - newest.scored % step)
-            numbers = [tick for tick in (newest.tick, *ticks[start:stop]) if type(tick) is int]
             moments = [time for time in (newest.time, *(times or ())[start:stop]) if time is not None]
-            newest = Mark(newest.scored + stop - start, max(numbers, default=None), max(moments, default=None))
+            newest = Mark(
+                newest.scored + stop - start, highest(newest.tick, ticks[start:stop]), max(moments, default=None)
+            )
             if newest.scored % step == 0:
                 marks += (newest,)
                 while marks[0].scored <= newest.scored - limit:

@@ -23,7 +23,7 @@ from bardo_contracts.runtime import Header
 from bardo_contracts.settings import IntakeSettings
 from bardo_contracts.succession import Death, SettingsChanged
 from bardo_contracts.ticks import Kind
-from bardo_intake.lateness import Frontier
+from bardo_intake.lateness import Frontier, highest
 
 
 class Life(Model):
@@ -78,10 +78,9 @@ def evolve(
 
 def _after_ticks(life: Life, event: TicksAdmitted) -> dict[str, Any]:
     fates = event.fates or ""
-    numbers = [tick for tick in (life.highest_tick, *event.ticks.tick) if type(tick) is int]
     changes: dict[str, Any] = {
         "seq": event.seq,
-        "highest_tick": max(numbers, default=None),
+        "highest_tick": highest(life.highest_tick, event.ticks.tick),
         "pending": life.pending + fates.count(PENDING) - fates.count(COMPLETED),
         "too_late": life.too_late + fates.count(TOO_LATE),
     }

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,12 @@ class SQLiteStore(Store):
             cursor.executemany(sql, rows)
 
 
+def _create(path: Path) -> None:
+    """Batches are large, and writing them in the default pages of 4 KiB takes twice as long."""
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")
+
+
 class SQLiteDatabase(Database):
     def __init__(self, folder: Path, partitions: int | None = None) -> None:
         super().__init__(partitions)
@@ -86,6 +93,8 @@ class SQLiteDatabase(Database):
         # When two processes create a file at once, SQLite fails one of them instead of making it wait.
         for _ in range(_OPEN_TRIES):
             try:
+                if not path.exists():
+                    _create(path)
                 with faults(service):
                     self._adopt(service, *self._meta(datastore))
                     count = self.partitions if partitioned else 1

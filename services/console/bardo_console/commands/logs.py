@@ -63,7 +63,7 @@ def ingest(
     skip_bad_rows: options.SkipBadRows = False,
     date_order: options.DateOrder = None,
     decimal: options.Decimal = None,
-    batch_size: Annotated[int | None, typer.Option(min=1, help="Ticks to a message, up to 5,000.")] = None,
+    batch_size: Annotated[int | None, typer.Option(min=1, help="Ticks to a message, up to 10,000.")] = None,
     config: options.Config = None,
     sets: options.Set = None,
 ) -> None:

@@ -34,11 +34,12 @@ from bardo_console.files.spool import Spool, scratch
 from bardo_console.files.table import open_table
 from bardo_console.files.times import DateOrder
 from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.ticks import TICK, Kind, Ticks
 
 __all__ = ["BATCH_TICKS", "LogOptions", "LoggedGolem", "PredictionLog", "read_log"]
 
-BATCH_TICKS = 5_000
+BATCH_TICKS = MAX_TICKS_PER_REPORT
 
 
 @dataclass(frozen=True)
