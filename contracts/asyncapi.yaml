@@ -7,6 +7,372 @@ info:
     stored. Events are copied from each service's log to the JetStream stream bardo-{clade}.
 defaultContentType: application/json
 channels:
+  curator.citations-tallied:
+    address: bardo.{clade}.event.curator.{partition}.citations-tallied.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.citations-tallied
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/CitationsTallied'
+  curator.entries-archived:
+    address: bardo.{clade}.event.curator.{partition}.entries-archived.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.entries-archived
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/EntriesArchived'
+  curator.entries-shared:
+    address: bardo.{clade}.event.curator.{partition}.entries-shared.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.entries-shared
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/EntriesShared'
+  curator.evidence-counted:
+    address: bardo.{clade}.event.curator.{partition}.evidence-counted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.evidence-counted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/EvidenceCounted'
+  curator.inheritance-tried:
+    address: bardo.{clade}.event.curator.{partition}.inheritance-tried.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.inheritance-tried
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/InheritanceTried'
+  curator.lessons-kept:
+    address: bardo.{clade}.event.curator.{partition}.lessons-kept.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.lessons-kept
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LessonsKept'
+  curator.opened:
+    address: bardo.{clade}.event.curator.{partition}.opened.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.opened
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/GrimoireOpened'
+  curator.read:
+    address: bardo.{clade}.command.curator.{partition}.read.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.read
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadGrimoire'
+  curator.read.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Grimoire'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  curator.recall:
+    address: bardo.{clade}.command.curator.{partition}.recall.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.recall
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Recall'
+  curator.recall.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Recollection'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  curator.reflection-requested:
+    address: bardo.{clade}.event.curator.{partition}.reflection-requested.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.reflection-requested
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReflectionRequested'
+  curator.retuned:
+    address: bardo.{clade}.event.curator.{partition}.retuned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.retuned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/GrimoireRetuned'
+  curator.sealed:
+    address: bardo.{clade}.event.curator.{partition}.sealed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.sealed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/GrimoireSealed'
   fitness.began:
     address: bardo.{clade}.event.fitness.{partition}.began.{golem}
     parameters:
@@ -190,6 +556,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/ScoringRetuned'
+  fitness.study-passed-on:
+    address: bardo.{clade}.event.fitness.{partition}.study-passed-on.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.study-passed-on
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/StudyScored'
   fitness.ticks-scored:
     address: bardo.{clade}.event.fitness.{partition}.ticks-scored.{golem}
     parameters:
@@ -598,6 +994,69 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/SettingsApplied'
+  intake.study:
+    address: bardo.{clade}.command.intake.{partition}.study.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.study
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Study'
+  intake.study.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  intake.study-admitted:
+    address: bardo.{clade}.event.intake.{partition}.study-admitted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.study-admitted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/StudyAdmitted'
   intake.ticks-admitted:
     address: bardo.{clade}.event.intake.{partition}.ticks-admitted.{golem}
     parameters:
@@ -658,6 +1117,657 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/WentSilent'
+  library.admit:
+    address: bardo.{clade}.command.library.{partition}.admit.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.admit
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Admit'
+  library.admit.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Admitted'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.ask:
+    address: bardo.{clade}.command.library.{partition}.ask.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.ask
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Ask'
+  library.ask.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Answer'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.browse:
+    address: bardo.{clade}.command.library.{partition}.browse.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.browse
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Browse'
+  library.browse.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Shelf'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.changes:
+    address: bardo.{clade}.command.library.{partition}.changes.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.changes
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ListChanges'
+  library.changes.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Changes'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.choose-loadout:
+    address: bardo.{clade}.command.library.{partition}.choose-loadout.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.choose-loadout
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ChooseLoadout'
+  library.choose-loadout.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.compare:
+    address: bardo.{clade}.command.library.{partition}.compare.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.compare
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Compare'
+  library.compare.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Similarities'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.curate:
+    address: bardo.{clade}.command.library.{partition}.curate.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.curate
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Curate'
+  library.curate.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Curation'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.curated:
+    address: bardo.{clade}.event.library.{partition}.curated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.curated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Curated'
+  library.delete:
+    address: bardo.{clade}.command.library.{partition}.delete.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.delete
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Delete'
+  library.delete.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Affected'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.find:
+    address: bardo.{clade}.command.library.{partition}.find.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.find
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Find'
+  library.find.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Found'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.health:
+    address: bardo.{clade}.command.library.{partition}.health.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.health
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/CheckHealth'
+  library.health.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Health'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.loadout-chosen:
+    address: bardo.{clade}.event.library.{partition}.loadout-chosen.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.loadout-chosen
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LoadoutChosen'
+  library.recommend:
+    address: bardo.{clade}.command.library.{partition}.recommend.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.recommend
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Recommend'
+  library.recommend.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Loadout'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.recover:
+    address: bardo.{clade}.command.library.{partition}.recover.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.recover
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Recover'
+  library.recover.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.resolve:
+    address: bardo.{clade}.command.library.{partition}.resolve.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.resolve
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Resolve'
+  library.resolve.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.restore:
+    address: bardo.{clade}.command.library.{partition}.restore.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.restore
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Restore'
+  library.restore.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Affected'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.save-bundle:
+    address: bardo.{clade}.command.library.{partition}.save-bundle.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.save-bundle
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/SaveBundle'
+  library.save-bundle.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Bundle'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.shelved:
+    address: bardo.{clade}.event.library.{partition}.shelved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.shelved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Shelved'
+  library.show:
+    address: bardo.{clade}.command.library.{partition}.show.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.show
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Show'
+  library.show.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Detail'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.survey:
+    address: bardo.{clade}.command.library.{partition}.survey.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.survey
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Survey'
+  library.survey.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Curate'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   lookout.birth-sighted:
     address: bardo.{clade}.event.lookout.{partition}.birth-sighted.{golem}
     parameters:
@@ -846,6 +1956,38 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  runtime.ignored:
+    address: bardo.{clade}.event.{service}.{partition}.ignored.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.ignored
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Ignored'
   runtime.parked:
     address: bardo.{clade}.event.{service}.{partition}.parked.{golem}
     parameters:
@@ -1133,6 +2275,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  senescence.lived:
+    address: bardo.{clade}.event.senescence.{partition}.lived.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.lived
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Lived'
   senescence.phase-changed:
     address: bardo.{clade}.event.senescence.{partition}.phase-changed.{golem}
     parameters:
@@ -1223,6 +2395,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/StageChanged'
+  senescence.studied:
+    address: bardo.{clade}.event.senescence.{partition}.studied.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.studied
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Studied'
   succession.born:
     address: bardo.{clade}.event.succession.{partition}.born.{golem}
     parameters:
@@ -1346,6 +2548,66 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/SuccessionDecided'
+  succession.generation-assessed:
+    address: bardo.{clade}.event.succession.{partition}.generation-assessed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.generation-assessed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/GenerationAssessed'
+  succession.knowledge-offered:
+    address: bardo.{clade}.event.succession.{partition}.knowledge-offered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.knowledge-offered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/KnowledgeOffered'
   succession.list:
     address: bardo.{clade}.command.succession.{partition}.list.{golem}
     parameters:
@@ -1379,6 +2641,66 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  succession.loadout-requested:
+    address: bardo.{clade}.event.succession.{partition}.loadout-requested.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.loadout-requested
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LoadoutRequested'
+  succession.royalty-credited:
+    address: bardo.{clade}.event.succession.{partition}.royalty-credited.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.royalty-credited
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RoyaltyCredited'
   succession.settings-changed:
     address: bardo.{clade}.event.succession.{partition}.settings-changed.{golem}
     parameters:
@@ -1475,7 +2797,292 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  thanatopsis.accepted:
+    address: bardo.{clade}.event.thanatopsis.{partition}.accepted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.accepted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DeathAccepted'
+  thanatopsis.last-words:
+    address: bardo.{clade}.command.thanatopsis.{partition}.last-words.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.last-words
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/LastWords'
+  thanatopsis.last-words.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  thanatopsis.proceed:
+    address: bardo.{clade}.command.thanatopsis.{partition}.proceed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.proceed
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Proceed'
+  thanatopsis.proceed.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  thanatopsis.read:
+    address: bardo.{clade}.command.thanatopsis.{partition}.read.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.read
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadTestament'
+  thanatopsis.read.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Progress'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  thanatopsis.reviewed:
+    address: bardo.{clade}.event.thanatopsis.{partition}.reviewed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.reviewed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LifeReviewed'
+  thanatopsis.settled:
+    address: bardo.{clade}.event.thanatopsis.{partition}.settled.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.settled
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Settled'
+  thanatopsis.testament-written:
+    address: bardo.{clade}.event.thanatopsis.{partition}.testament-written.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.testament-written
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TestamentWritten'
 operations:
+  curator.citations-tallied:
+    action: send
+    summary: Outcomes were attributed to the entries that their predictions cited.
+    channel:
+      $ref: '#/channels/curator.citations-tallied'
+  curator.entries-archived:
+    action: send
+    summary: Entries faded below the floor. They are kept, but no longer recalled.
+    channel:
+      $ref: '#/channels/curator.entries-archived'
+  curator.entries-shared:
+    action: send
+    summary: Entries go to the golem's siblings and to the Library.
+    channel:
+      $ref: '#/channels/curator.entries-shared'
+  curator.evidence-counted:
+    action: send
+    summary: Entries gained or lost confidence.
+    channel:
+      $ref: '#/channels/curator.evidence-counted'
+  curator.inheritance-tried:
+    action: send
+    summary: A golem has new evidence on entries that it was given.
+    channel:
+      $ref: '#/channels/curator.inheritance-tried'
+  curator.lessons-kept:
+    action: send
+    summary: Entries that are new to the Grimoire, or whose status has changed.
+    channel:
+      $ref: '#/channels/curator.lessons-kept'
+  curator.opened:
+    action: send
+    summary: A golem has an empty Grimoire.
+    channel:
+      $ref: '#/channels/curator.opened'
+  curator.read:
+    action: receive
+    summary: All that a golem holds, as of `age`.
+    channel:
+      $ref: '#/channels/curator.read'
+    reply:
+      channel:
+        $ref: '#/channels/curator.read.reply'
+  curator.recall:
+    action: receive
+    summary: The most relevant and trusted entries that fit a budget. Recalling is no evidence, and is not logged.
+    channel:
+      $ref: '#/channels/curator.recall'
+    reply:
+      channel:
+        $ref: '#/channels/curator.recall.reply'
+  curator.reflection-requested:
+    action: send
+    summary: The golem is declining and should review its lessons, these first.
+    channel:
+      $ref: '#/channels/curator.reflection-requested'
+  curator.retuned:
+    action: send
+    summary: The Grimoire uses changed settings from here.
+    channel:
+      $ref: '#/channels/curator.retuned'
+  curator.sealed:
+    action: send
+    summary: The Grimoire as it stood at the death.
+    channel:
+      $ref: '#/channels/curator.sealed'
   fitness.began:
     action: send
     summary: A birth, in its place among the scores.
@@ -1509,6 +3116,11 @@ operations:
     summary: A change of settings, in its place among the scores.
     channel:
       $ref: '#/channels/fitness.retuned'
+  fitness.study-passed-on:
+    action: send
+    summary: Study, in its place among the scores.
+    channel:
+      $ref: '#/channels/fitness.study-passed-on'
   fitness.ticks-scored:
     action: send
     summary: Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's.
@@ -1592,6 +3204,19 @@ operations:
     summary: Changed settings take effect here.
     channel:
       $ref: '#/channels/intake.settings-applied'
+  intake.study:
+    action: receive
+    summary: What a golem has learned, its verdicts on entries, and what it withdraws. Repeats have no effect.
+    channel:
+      $ref: '#/channels/intake.study'
+    reply:
+      channel:
+        $ref: '#/channels/intake.study.reply'
+  intake.study-admitted:
+    action: send
+    summary: Lessons, evidence, withdrawals or offers from elsewhere, at their place in a life.
+    channel:
+      $ref: '#/channels/intake.study-admitted'
   intake.ticks-admitted:
     action: send
     summary: New ticks in canonical spelling, each merged with what was already known of it.
@@ -1602,6 +3227,157 @@ operations:
     summary: No outcome has come for too long. This is no verdict, and the next outcome ends it.
     channel:
       $ref: '#/channels/intake.went-silent'
+  library.admit:
+    action: receive
+    summary: Adds lessons. Repeating it changes nothing.
+    channel:
+      $ref: '#/channels/library.admit'
+    reply:
+      channel:
+        $ref: '#/channels/library.admit.reply'
+  library.ask:
+    action: receive
+    summary: Answers a question in plain English from the record.
+    channel:
+      $ref: '#/channels/library.ask'
+    reply:
+      channel:
+        $ref: '#/channels/library.ask.reply'
+  library.browse:
+    action: receive
+    summary: 'Bundles, open conflicts or testaments: all of a kind, or the one with a name.'
+    channel:
+      $ref: '#/channels/library.browse'
+    reply:
+      channel:
+        $ref: '#/channels/library.browse.reply'
+  library.changes:
+    action: receive
+    summary: A page of the present state of all that has changed since a position. For backups and exports.
+    channel:
+      $ref: '#/channels/library.changes'
+    reply:
+      channel:
+        $ref: '#/channels/library.changes.reply'
+  library.choose-loadout:
+    action: receive
+    summary: The Library's own record of the candidates for a newborn. The choice among them is a pure decision.
+    channel:
+      $ref: '#/channels/library.choose-loadout'
+    reply:
+      channel:
+        $ref: '#/channels/library.choose-loadout.reply'
+  library.compare:
+    action: receive
+    summary: Each text's similarity to its nearest entry. Null without an embedding model.
+    channel:
+      $ref: '#/channels/library.compare'
+    reply:
+      channel:
+        $ref: '#/channels/library.compare.reply'
+  library.curate:
+    action: receive
+    summary: One round of curation, on the similarities that `Survey` measured.
+    channel:
+      $ref: '#/channels/library.curate'
+    reply:
+      channel:
+        $ref: '#/channels/library.curate.reply'
+  library.curated:
+    action: send
+    summary: A round of curation ended.
+    channel:
+      $ref: '#/channels/library.curated'
+  library.delete:
+    action: receive
+    summary: Leaves tombstones. Bundles drop the entries, and what rests on them is flagged.
+    channel:
+      $ref: '#/channels/library.delete'
+    reply:
+      channel:
+        $ref: '#/channels/library.delete.reply'
+  library.find:
+    action: receive
+    summary: 'Entries that pass a filter: by relevance to `query`, which is taken literally, or else in `order`.'
+    channel:
+      $ref: '#/channels/library.find'
+    reply:
+      channel:
+        $ref: '#/channels/library.find.reply'
+  library.health:
+    action: receive
+    summary: Whether the Library is growing, and whether heirs confirm what it gives them.
+    channel:
+      $ref: '#/channels/library.health'
+    reply:
+      channel:
+        $ref: '#/channels/library.health.reply'
+  library.loadout-chosen:
+    action: send
+    summary: The Library chose what a newborn gets.
+    channel:
+      $ref: '#/channels/library.loadout-chosen'
+  library.recommend:
+    action: receive
+    summary: The loadout that such a golem would get now.
+    channel:
+      $ref: '#/channels/library.recommend'
+    reply:
+      channel:
+        $ref: '#/channels/library.recommend.reply'
+  library.recover:
+    action: receive
+    summary: Takes in holdings from a backup. What the Library already has is left as it is.
+    channel:
+      $ref: '#/channels/library.recover'
+    reply:
+      channel:
+        $ref: '#/channels/library.recover.reply'
+  library.resolve:
+    action: receive
+    summary: Settles a conflict. A merge keeps the more trusted entry. `Restore` undoes any of them.
+    channel:
+      $ref: '#/channels/library.resolve'
+    reply:
+      channel:
+        $ref: '#/channels/library.resolve.reply'
+  library.restore:
+    action: receive
+    summary: Makes entries active again, whether deleted, archived, merged, superseded or quarantined.
+    channel:
+      $ref: '#/channels/library.restore'
+    reply:
+      channel:
+        $ref: '#/channels/library.restore.reply'
+  library.save-bundle:
+    action: receive
+    summary: Creates a bundle, or a new version if its entries differ.
+    channel:
+      $ref: '#/channels/library.save-bundle'
+    reply:
+      channel:
+        $ref: '#/channels/library.save-bundle.reply'
+  library.shelved:
+    action: send
+    summary: Something in the Library was added or changed.
+    channel:
+      $ref: '#/channels/library.shelved'
+  library.show:
+    action: receive
+    summary: One entry, by its id or an unambiguous start of it.
+    channel:
+      $ref: '#/channels/library.show'
+    reply:
+      channel:
+        $ref: '#/channels/library.show.reply'
+  library.survey:
+    action: receive
+    summary: Compares the entries that are new since the last curation with the rest.
+    channel:
+      $ref: '#/channels/library.survey'
+    reply:
+      channel:
+        $ref: '#/channels/library.survey.reply'
   lookout.birth-sighted:
     action: send
     summary: The lookout counts one more golem.
@@ -1638,6 +3414,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/runtime.head.reply'
+  runtime.ignored:
+    action: send
+    summary: A followed event had no effect at this point.
+    channel:
+      $ref: '#/channels/runtime.ignored'
   runtime.parked:
     action: send
     summary: A message could not be applied. It is kept here so that it can be retried.
@@ -1692,6 +3473,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/senescence.list.reply'
+  senescence.lived:
+    action: send
+    summary: 'A stretch of life that matters to a Grimoire: it cited entries, aged them, or drew a warning.'
+    channel:
+      $ref: '#/channels/senescence.lived'
   senescence.phase-changed:
     action: send
     summary: Vitality moved into another phase.
@@ -1707,6 +3493,11 @@ operations:
     summary: The golem moved between healthy, warning and senescent.
     channel:
       $ref: '#/channels/senescence.stage-changed'
+  senescence.studied:
+    action: send
+    summary: Study by a living golem.
+    channel:
+      $ref: '#/channels/senescence.studied'
   succession.born:
     action: send
     summary: A golem was born.
@@ -1730,6 +3521,16 @@ operations:
     summary: The owner chose what follows this golem.
     channel:
       $ref: '#/channels/succession.decided'
+  succession.generation-assessed:
+    action: send
+    summary: A life's contribution was measured from its testament.
+    channel:
+      $ref: '#/channels/succession.generation-assessed'
+  succession.knowledge-offered:
+    action: send
+    summary: 'Discounted entries for a golem: its loadout, or what a sibling shared.'
+    channel:
+      $ref: '#/channels/succession.knowledge-offered'
   succession.list:
     action: receive
     summary: The registration of the golem in the subject, or of all.
@@ -1738,6 +3539,16 @@ operations:
     reply:
       channel:
         $ref: '#/channels/succession.list.reply'
+  succession.loadout-requested:
+    action: send
+    summary: A newborn is to be equipped from the Library.
+    channel:
+      $ref: '#/channels/succession.loadout-requested'
+  succession.royalty-credited:
+    action: send
+    summary: Another golem profited from what this one learned. It adds to its lineage's reputation.
+    channel:
+      $ref: '#/channels/succession.royalty-credited'
   succession.settings-changed:
     action: send
     summary: The owner changed a living golem's settings.
@@ -1759,6 +3570,50 @@ operations:
     reply:
       channel:
         $ref: '#/channels/succession.summon.reply'
+  thanatopsis.accepted:
+    action: send
+    summary: 'Acceptance: the Grimoire is in hand, and last words are awaited until the deadline.'
+    channel:
+      $ref: '#/channels/thanatopsis.accepted'
+  thanatopsis.last-words:
+    action: receive
+    summary: A dead golem's own last words and lessons. With none, it ends the wait for them.
+    channel:
+      $ref: '#/channels/thanatopsis.last-words'
+    reply:
+      channel:
+        $ref: '#/channels/thanatopsis.last-words.reply'
+  thanatopsis.proceed:
+    action: receive
+    summary: Thanatopsis moves itself on from `phase`.
+    channel:
+      $ref: '#/channels/thanatopsis.proceed'
+    reply:
+      channel:
+        $ref: '#/channels/thanatopsis.proceed.reply'
+  thanatopsis.read:
+    action: receive
+    summary: A golem's testament, or how far it has got.
+    channel:
+      $ref: '#/channels/thanatopsis.read'
+    reply:
+      channel:
+        $ref: '#/channels/thanatopsis.read.reply'
+  thanatopsis.reviewed:
+    action: send
+    summary: 'Life review: the reflection is drawn from the record.'
+    channel:
+      $ref: '#/channels/thanatopsis.reviewed'
+  thanatopsis.settled:
+    action: send
+    summary: 'Settlement: nothing more can be added.'
+    channel:
+      $ref: '#/channels/thanatopsis.settled'
+  thanatopsis.testament-written:
+    action: send
+    summary: 'Legacy: the testament is complete.'
+    channel:
+      $ref: '#/channels/thanatopsis.testament-written'
 components:
   parameters:
     clade:
@@ -1766,7 +3621,7 @@ components:
     service:
       description: Any service.
     partition:
-      description: CRC-32 of the golem's id in UTF-8, modulo the clade's partitions. 0 for succession and lookout.
+      description: CRC-32 of the golem's id in UTF-8, modulo the partitions. 0 for succession, lookout and library.
     golem:
       description: The golem's id, with each byte other than a letter, digit, `-` or `_` as %XX. `~` names no golem.
   schemas:
@@ -1815,6 +3670,54 @@ components:
       - silent
       title: Activity
       type: object
+    Admit:
+      additionalProperties: false
+      description: Adds lessons. Repeating it changes nothing.
+      properties:
+        channel:
+          default: manual_import
+          enum:
+          - live_export
+          - purchase
+          - manual_import
+          title: Channel
+          type: string
+        arrivals:
+          items:
+            $ref: '#/components/schemas/Arrival'
+          maxItems: 1000
+          title: Arrivals
+          type: array
+      required:
+      - arrivals
+      title: Admit
+      type: object
+    Admitted:
+      properties:
+        imported:
+          default: 0
+          title: Imported
+          type: integer
+        duplicates:
+          default: 0
+          title: Duplicates
+          type: integer
+        quarantined:
+          default: 0
+          title: Quarantined
+          type: integer
+        withheld:
+          default: 0
+          title: Withheld
+          type: integer
+        ids:
+          default: []
+          items:
+            type: string
+          title: Ids
+          type: array
+      title: Admitted
+      type: object
     AdvanceClock:
       additionalProperties: false
       description: Tells a partition the time, so that it can notice silence. It is logged if it does.
@@ -1826,6 +3729,29 @@ components:
       required:
       - now
       title: AdvanceClock
+      type: object
+    Affected:
+      properties:
+        entries:
+          items:
+            type: string
+          title: Entries
+          type: array
+        flagged:
+          default: []
+          items:
+            type: string
+          title: Flagged
+          type: array
+        bundles:
+          default: []
+          items:
+            type: string
+          title: Bundles
+          type: array
+      required:
+      - entries
+      title: Affected
       type: object
     Aged:
       description: The clocks after a batch of scored ticks.
@@ -1870,6 +3796,93 @@ components:
       required:
       - golems
       title: AllVitals
+      type: object
+    Answer:
+      properties:
+        kind:
+          enum:
+          - knowledge
+          - most_validated
+          - golem
+          - bundle
+          - growth
+          - delete
+          title: Kind
+          type: string
+        text:
+          title: Text
+          type: string
+        citations:
+          items:
+            type: string
+          title: Citations
+          type: array
+        entries:
+          default: []
+          items:
+            $ref: '#/components/schemas/LibraryEntry'
+          title: Entries
+          type: array
+        next_step:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Next Step
+      required:
+      - kind
+      - text
+      - citations
+      title: Answer
+      type: object
+    Arrival:
+      additionalProperties: false
+      description: A lesson at the Library's door.
+      properties:
+        lesson:
+          $ref: '#/components/schemas/Lesson'
+        origin:
+          $ref: '#/components/schemas/Origin'
+          default:
+            golem: null
+            lineage: null
+            generation: null
+            archetype: null
+        validations:
+          default: 0
+          minimum: 0
+          title: Validations
+          type: integer
+        created_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Created At
+        similarity:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Similarity
+      required:
+      - lesson
+      title: Arrival
+      type: object
+    Ask:
+      additionalProperties: false
+      description: Answers a question in plain English from the record.
+      properties:
+        question:
+          maxLength: 4000
+          title: Question
+          type: string
+      required:
+      - question
+      title: Ask
       type: object
     Average:
       description: Stands for a column that is the moving average of `accuracy`, and would be a third of the log.
@@ -1952,6 +3965,11 @@ components:
           title: Seed
         settings:
           $ref: '#/components/schemas/Settings'
+        equip:
+          anyOf:
+          - $ref: '#/components/schemas/Equip'
+          - type: 'null'
+          default: null
         by:
           title: By
           type: string
@@ -1977,6 +3995,107 @@ components:
       required:
       - golem
       title: BirthSighted
+      type: object
+    Browse:
+      additionalProperties: false
+      description: 'Bundles, open conflicts or testaments: all of a kind, or the one with a name.'
+      properties:
+        what:
+          enum:
+          - bundle
+          - conflict
+          - testament
+          title: What
+          type: string
+        name:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Name
+      required:
+      - what
+      title: Browse
+      type: object
+    Bundle:
+      properties:
+        name:
+          title: Name
+          type: string
+        description:
+          default: ''
+          title: Description
+          type: string
+        archetype:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Archetype
+        created_by:
+          default: owner
+          enum:
+          - owner
+          - library
+          - purchase
+          title: Created By
+          type: string
+        times_used:
+          default: 0
+          title: Times Used
+          type: integer
+        versions:
+          items:
+            $ref: '#/components/schemas/BundleVersion'
+          title: Versions
+          type: array
+      required:
+      - name
+      - versions
+      title: Bundle
+      type: object
+    BundleVersion:
+      properties:
+        version:
+          title: Version
+          type: integer
+        at:
+          format: date-time
+          title: At
+          type: string
+        entries:
+          additionalProperties:
+            type: number
+          title: Entries
+          type: object
+        note:
+          default: ''
+          title: Note
+          type: string
+      required:
+      - version
+      - at
+      - entries
+      title: BundleVersion
+      type: object
+    Candidate:
+      additionalProperties: false
+      properties:
+        entry:
+          pattern: ^[0-9a-f]{16}$
+          title: Entry
+          type: string
+        relevance:
+          default: 0.0
+          maximum: 1
+          minimum: 0
+          title: Relevance
+          type: number
+      required:
+      - entry
+      title: Candidate
       type: object
     Cause:
       description: 'The message behind an event: another service''s event, or a command.'
@@ -2012,6 +4131,56 @@ components:
       - type
       title: Cause
       type: object
+    Census:
+      description: Counts over the whole Grimoire, not only what the testament holds.
+      properties:
+        entries:
+          title: Entries
+          type: integer
+        inherited:
+          title: Inherited
+          type: integer
+        validated:
+          title: Validated
+          type: integer
+        contradicted:
+          title: Contradicted
+          type: integer
+        untested:
+          title: Untested
+          type: integer
+        novel:
+          additionalProperties:
+            type: integer
+          title: Novel
+          type: object
+        open_questions:
+          title: Open Questions
+          type: integer
+        inherited_playbook_bytes:
+          title: Inherited Playbook Bytes
+          type: integer
+        heuristics_changed:
+          title: Heuristics Changed
+          type: number
+        profit_by_origin:
+          additionalProperties:
+            type: number
+          title: Profit By Origin
+          type: object
+      required:
+      - entries
+      - inherited
+      - validated
+      - contradicted
+      - untested
+      - novel
+      - open_questions
+      - inherited_playbook_bytes
+      - heuristics_changed
+      - profit_by_origin
+      title: Census
+      type: object
     ChangeSettings:
       additionalProperties: false
       description: Changes a living golem's settings from its next report on.
@@ -2037,6 +4206,35 @@ components:
       - settings
       title: ChangeSettings
       type: object
+    Changes:
+      properties:
+        holdings:
+          items:
+            $ref: '#/components/schemas/Holding'
+          title: Holdings
+          type: array
+        through:
+          title: Through
+          type: integer
+        more:
+          title: More
+          type: boolean
+        library:
+          title: Library
+          type: string
+      required:
+      - holdings
+      - through
+      - more
+      - library
+      title: Changes
+      type: object
+    CheckHealth:
+      additionalProperties: false
+      description: Whether the Library is growing, and whether heirs confirm what it gives them.
+      properties: {}
+      title: CheckHealth
+      type: object
     CheckReport:
       additionalProperties: false
       description: The receipt or refusal that a report would get. Nothing is stored.
@@ -2046,6 +4244,94 @@ components:
       required:
       - ticks
       title: CheckReport
+      type: object
+    ChooseLoadout:
+      additionalProperties: false
+      description: The Library's own record of the candidates for a newborn. The choice among them is a pure decision.
+      properties:
+        candidates:
+          items:
+            $ref: '#/components/schemas/Candidate'
+          title: Candidates
+          type: array
+        conflicts:
+          default: []
+          items:
+            type: string
+          title: Conflicts
+          type: array
+        active:
+          title: Active
+          type: integer
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+      required:
+      - candidates
+      - active
+      title: ChooseLoadout
+      type: object
+    CitationsTallied:
+      description: Outcomes were attributed to the entries that their predictions cited.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        tallies:
+          additionalProperties:
+            $ref: '#/components/schemas/Tally'
+          title: Tallies
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - tallies
+      title: CitationsTallied
+      type: object
+    Citing:
+      properties:
+        age:
+          title: Age
+          type: integer
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: Tick
+        entries:
+          items:
+            type: string
+          title: Entries
+          type: array
+        edge:
+          title: Edge
+          type: number
+        pnl:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Pnl
+      required:
+      - age
+      - tick
+      - entries
+      - edge
+      title: Citing
       type: object
     CladeDropped:
       description: Most of the clade declined at once. Suspect the outcome feed or the world before the golems.
@@ -2071,6 +4357,28 @@ components:
       - tick
       - span
       title: CladeDropped
+      type: object
+    Claim:
+      additionalProperties: false
+      description: What a lesson says, for machines. A new value for the same subject supersedes the old one.
+      properties:
+        subject:
+          maxLength: 1000
+          minLength: 1
+          title: Subject
+          type: string
+        value:
+          anyOf:
+          - maxLength: 4000
+            type: string
+          - type: boolean
+          - type: integer
+          - type: number
+          title: Value
+      required:
+      - subject
+      - value
+      title: Claim
       type: object
     Clock:
       description: Where a golem stands after some tick.
@@ -2161,6 +4469,8 @@ components:
         settings_version:
           title: Settings Version
           type: integer
+        origin:
+          $ref: '#/components/schemas/Origin'
         funding:
           anyOf:
           - type: number
@@ -2184,10 +4494,166 @@ components:
       - golem
       - seq
       - settings_version
+      - origin
       - settings
       - clock
       - commitment
       title: ClocksStarted
+      type: object
+    Commentary:
+      description: What models said. It is recorded, so that no replay calls one.
+      properties:
+        prose:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Prose
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Model
+        failure:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Failure
+        divergence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Divergence
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+      title: Commentary
+      type: object
+    Compare:
+      additionalProperties: false
+      description: Each text's similarity to its nearest entry. Null without an embedding model.
+      properties:
+        texts:
+          items:
+            type: string
+          maxItems: 1000
+          title: Texts
+          type: array
+      required:
+      - texts
+      title: Compare
+      type: object
+    Conflict:
+      description: Two entries that may be the same, or may disagree. Only the owner settles it.
+      properties:
+        id:
+          title: Id
+          type: string
+        entries:
+          maxItems: 2
+          minItems: 2
+          prefixItems:
+          - type: string
+          - type: string
+          title: Entries
+          type: array
+        why:
+          enum:
+          - similar
+          - claims_differ
+          title: Why
+          type: string
+        similarity:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Similarity
+        resolution:
+          anyOf:
+          - enum:
+            - keep_first
+            - keep_second
+            - keep_both
+            - merge
+            type: string
+          - type: 'null'
+          default: null
+          title: Resolution
+      required:
+      - id
+      - entries
+      - why
+      title: Conflict
+      type: object
+    Curate:
+      additionalProperties: false
+      description: One round of curation, on the similarities that `Survey` measured.
+      properties:
+        pairs:
+          default: []
+          items:
+            $ref: '#/components/schemas/Pair'
+          title: Pairs
+          type: array
+        surveyed:
+          default: 0
+          title: Surveyed
+          type: integer
+        unsurveyed:
+          default: 0
+          title: Unsurveyed
+          type: integer
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+      title: Curate
+      type: object
+    Curated:
+      description: A round of curation ended.
+      properties:
+        surveyed:
+          title: Surveyed
+          type: integer
+        changes:
+          additionalProperties:
+            type: integer
+          title: Changes
+          type: object
+      required:
+      - surveyed
+      - changes
+      title: Curated
+      type: object
+    Curation:
+      properties:
+        changes:
+          additionalProperties:
+            type: integer
+          title: Changes
+          type: object
+        unsurveyed:
+          default: 0
+          title: Unsurveyed
+          type: integer
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+      required:
+      - changes
+      title: Curation
       type: object
     Death:
       properties:
@@ -2220,6 +4686,24 @@ components:
       - age
       - event
       title: Death
+      type: object
+    DeathAccepted:
+      description: 'Acceptance: the Grimoire is in hand, and last words are awaited until the deadline.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        sealed:
+          $ref: '#/components/schemas/GrimoireSealed'
+        deadline:
+          format: date-time
+          title: Deadline
+          type: string
+      required:
+      - golem
+      - sealed
+      - deadline
+      title: DeathAccepted
       type: object
     DeathAdvised:
       description: In advisory mode, a clock would have killed the golem here.
@@ -2455,6 +4939,71 @@ components:
       - span
       title: DeclineWarned
       type: object
+    Delete:
+      additionalProperties: false
+      description: Leaves tombstones. Bundles drop the entries, and what rests on them is flagged.
+      properties:
+        entries:
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 10000
+          title: Entries
+          type: array
+      required:
+      - entries
+      title: Delete
+      type: object
+    Deposit:
+      description: What the Library keeps of a testament.
+      properties:
+        obituary:
+          $ref: '#/components/schemas/Obituary'
+        event:
+          title: Event
+          type: string
+        at:
+          format: date-time
+          title: At
+          type: string
+        admitted:
+          items:
+            type: string
+          title: Admitted
+          type: array
+      required:
+      - obituary
+      - event
+      - at
+      - admitted
+      title: Deposit
+      type: object
+    Detail:
+      properties:
+        entry:
+          $ref: '#/components/schemas/LibraryEntry'
+        history:
+          items:
+            $ref: '#/components/schemas/Moment'
+          title: History
+          type: array
+        versions:
+          items:
+            $ref: '#/components/schemas/LibraryEntry'
+          title: Versions
+          type: array
+        bundles:
+          items:
+            type: string
+          title: Bundles
+          type: array
+      required:
+      - entry
+      - history
+      - versions
+      - bundles
+      title: Detail
+      type: object
     Died:
       description: The golem died. Death is final, and its figures are those of this tick.
       properties:
@@ -2594,6 +5143,31 @@ components:
           type: number
       title: EconomicSettings
       type: object
+    Edge:
+      properties:
+        cause:
+          title: Cause
+          type: string
+        effect:
+          title: Effect
+          type: string
+        entry:
+          title: Entry
+          type: string
+        confidence:
+          title: Confidence
+          type: number
+        evidence:
+          title: Evidence
+          type: integer
+      required:
+      - cause
+      - effect
+      - entry
+      - confidence
+      - evidence
+      title: Edge
+      type: object
     EndReached:
       description: A requested end, with the figures at that point.
       properties:
@@ -2673,23 +5247,174 @@ components:
       - pending
       title: EndRequested
       type: object
-    Entry:
+    EntriesArchived:
+      description: Entries faded below the floor. They are kept, but no longer recalled.
       properties:
-        position:
-          title: Position
-          type: integer
-        type:
-          title: Type
+        golem:
+          title: Golem
           type: string
-        stored:
-          format: binary
-          title: Stored
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        entries:
+          items:
+            type: string
+          title: Entries
+          type: array
+        unwell:
+          title: Unwell
+          type: boolean
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - entries
+      - unwell
+      title: EntriesArchived
+      type: object
+    EntriesShared:
+      description: Entries go to the golem's siblings and to the Library.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        by:
+          $ref: '#/components/schemas/Origin'
+        bar:
+          title: Bar
+          type: number
+        entries:
+          items:
+            $ref: '#/components/schemas/bardo_contracts__knowledge__Entry'
+          title: Entries
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - by
+      - bar
+      - entries
+      title: EntriesShared
+      type: object
+    Equip:
+      additionalProperties: false
+      description: What a newborn is to be given from the Library.
+      properties:
+        budget_tokens:
+          default: 4000
+          maximum: 1000000
+          minimum: 1
+          title: Budget Tokens
+          type: integer
+        include:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 2048
+          title: Include
+          type: array
+        exclude:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 2048
+          title: Exclude
+          type: array
+        bundle:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Bundle
+        regime:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Regime
+      title: Equip
+      type: object
+    Evidence:
+      additionalProperties: false
+      description: An explicit verdict. Each `source` counts once for an entry.
+      properties:
+        entry:
+          pattern: ^[0-9a-f]{16}$
+          title: Entry
+          type: string
+        verdict:
+          enum:
+          - validated
+          - contradicted
+          title: Verdict
+          type: string
+        source:
+          maxLength: 200
+          minLength: 1
+          title: Source
+          type: string
+        note:
+          default: ''
+          maxLength: 4000
+          title: Note
           type: string
       required:
-      - position
-      - type
-      - stored
-      title: Entry
+      - entry
+      - verdict
+      - source
+      title: Evidence
+      type: object
+    EvidenceCounted:
+      description: Entries gained or lost confidence.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        judgements:
+          items:
+            $ref: '#/components/schemas/Judgement'
+          title: Judgements
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - judgements
+      title: EvidenceCounted
       type: object
     Figures:
       description: A golem's scores after some tick.
@@ -2735,6 +5460,18 @@ components:
           default: 0.0
           title: Trend
           type: number
+        mean_fitness:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Mean Fitness
+        pnl:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Pnl
         peak:
           anyOf:
           - type: number
@@ -2803,6 +5540,152 @@ components:
           title: Pending
           type: integer
       title: Figures
+      type: object
+    Filter:
+      additionalProperties: false
+      properties:
+        category:
+          anyOf:
+          - enum:
+            - episode
+            - insight
+            - heuristic
+            - warning
+            - causal_edge
+            - spectral_trace
+            - retrospective
+            - skill
+            - hypothesis
+            - strategy
+            - reflection
+            - playbook
+            type: string
+          - type: 'null'
+          default: null
+          title: Category
+        domain:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Domain
+        channel:
+          anyOf:
+          - enum:
+            - death_testament
+            - live_export
+            - clade_sync
+            - purchase
+            - manual_import
+            type: string
+          - type: 'null'
+          default: null
+          title: Channel
+        golem:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Golem
+        archetype:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Archetype
+        tag:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Tag
+        min_confidence:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Min Confidence
+        max_confidence:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Max Confidence
+        since:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Since
+        until:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Until
+        statuses:
+          default:
+          - active
+          - quarantined
+          items:
+            enum:
+            - active
+            - quarantined
+            - superseded
+            - merged
+            - archived
+            - deleted
+            type: string
+          title: Statuses
+          type: array
+      title: Filter
+      type: object
+    Find:
+      additionalProperties: false
+      description: 'Entries that pass a filter: by relevance to `query`, which is taken literally, or else in `order`.'
+      properties:
+        query:
+          default: ''
+          maxLength: 4000
+          title: Query
+          type: string
+        where:
+          $ref: '#/components/schemas/Filter'
+        order:
+          default: confidence
+          enum:
+          - confidence
+          - validations
+          - added
+          title: Order
+          type: string
+        limit:
+          default: 20
+          maximum: 10000
+          minimum: 1
+          title: Limit
+          type: integer
+        offset:
+          default: 0
+          exclusiveMaximum: 4611686018427387904
+          minimum: 0
+          title: Offset
+          type: integer
+      title: Find
       type: object
     FirstDecline:
       properties:
@@ -2949,6 +5832,158 @@ components:
           type: integer
       title: FitnessSettings
       type: object
+    Found:
+      properties:
+        entries:
+          items:
+            $ref: '#/components/schemas/LibraryEntry'
+          title: Entries
+          type: array
+        total:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Total
+        scores:
+          default: []
+          items:
+            type: number
+          title: Scores
+          type: array
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Note
+      required:
+      - entries
+      title: Found
+      type: object
+    Generation:
+      description: What one life added to its lineage. Comparisons are with its predecessor.
+      properties:
+        testament:
+          title: Testament
+          type: string
+        ticks:
+          title: Ticks
+          type: integer
+        hours:
+          title: Hours
+          type: number
+        inherited:
+          title: Inherited
+          type: integer
+        validated:
+          title: Validated
+          type: integer
+        contradicted:
+          title: Contradicted
+          type: integer
+        untested:
+          title: Untested
+          type: integer
+        novel:
+          title: Novel
+          type: integer
+        pnl:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Pnl
+        peak_fitness:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Peak Fitness
+        mean_fitness:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Mean Fitness
+        pnl_change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Pnl Change
+        peak_change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Peak Change
+        ticks_change:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Ticks Change
+        ratchet:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Ratchet
+        divergence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Divergence
+        checks:
+          anyOf:
+          - additionalProperties:
+              type: boolean
+            type: object
+          - type: 'null'
+          default: null
+          title: Checks
+        verdict:
+          anyOf:
+          - enum:
+            - individuated
+            - low_divergence
+            - cargo_cult
+            type: string
+          - type: 'null'
+          default: null
+          title: Verdict
+      required:
+      - testament
+      - ticks
+      - hours
+      - inherited
+      - validated
+      - contradicted
+      - untested
+      - novel
+      title: Generation
+      type: object
+    GenerationAssessed:
+      description: A life's contribution was measured from its testament.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        generation:
+          $ref: '#/components/schemas/Generation'
+      required:
+      - golem
+      - generation
+      title: GenerationAssessed
+      type: object
     GolemBorn:
       description: A golem was born.
       properties:
@@ -2961,6 +5996,125 @@ components:
       - golem
       - birth
       title: GolemBorn
+      type: object
+    Grimoire:
+      properties:
+        memories:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Memories
+          type: array
+        playbook:
+          title: Playbook
+          type: string
+        reflection:
+          anyOf:
+          - $ref: '#/components/schemas/ReflectionRequested'
+          - type: 'null'
+          default: null
+      required:
+      - memories
+      - playbook
+      title: Grimoire
+      type: object
+    GrimoireOpened:
+      description: A golem has an empty Grimoire.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        owner_of:
+          $ref: '#/components/schemas/Origin'
+        settings:
+          $ref: '#/components/schemas/Settings'
+      required:
+      - golem
+      - seq
+      - settings_version
+      - owner_of
+      - settings
+      title: GrimoireOpened
+      type: object
+    GrimoireRetuned:
+      description: The Grimoire uses changed settings from here.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        settings:
+          $ref: '#/components/schemas/Settings'
+      required:
+      - golem
+      - seq
+      - settings_version
+      - settings
+      title: GrimoireRetuned
+      type: object
+    GrimoireSealed:
+      description: The Grimoire as it stood at the death.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        owner_of:
+          $ref: '#/components/schemas/Origin'
+        settings:
+          $ref: '#/components/schemas/Settings'
+        died:
+          $ref: '#/components/schemas/Died'
+        death_event:
+          title: Death Event
+          type: string
+        memories:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Memories
+          type: array
+        heard:
+          additionalProperties:
+            type: integer
+          title: Heard
+          type: object
+        reflections:
+          $ref: '#/components/schemas/Reflections'
+        archived_while_unwell:
+          title: Archived While Unwell
+          type: integer
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - owner_of
+      - settings
+      - died
+      - death_event
+      - memories
+      - heard
+      - reflections
+      - archived_while_unwell
+      title: GrimoireSealed
       type: object
     Head:
       additionalProperties: false
@@ -3022,6 +6176,183 @@ components:
       - previous
       title: Header
       type: object
+    Health:
+      properties:
+        entries:
+          title: Entries
+          type: integer
+        by_status:
+          additionalProperties:
+            type: integer
+          title: By Status
+          type: object
+        by_channel:
+          additionalProperties:
+            type: integer
+          title: By Channel
+          type: object
+        by_category:
+          additionalProperties:
+            type: integer
+          title: By Category
+          type: object
+        top_domains:
+          additionalProperties:
+            type: integer
+          title: Top Domains
+          type: object
+        domains:
+          title: Domains
+          type: integer
+        mean_confidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Mean Confidence
+        outcomes:
+          additionalProperties:
+            type: number
+          title: Outcomes
+          type: object
+        added_in_7_days:
+          title: Added In 7 Days
+          type: integer
+        added_in_30_days:
+          title: Added In 30 Days
+          type: integer
+        flagged:
+          additionalProperties:
+            type: integer
+          title: Flagged
+          type: object
+        open_conflicts:
+          title: Open Conflicts
+          type: integer
+        bundles:
+          title: Bundles
+          type: integer
+        testaments:
+          title: Testaments
+          type: integer
+        verdict:
+          title: Verdict
+          type: string
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+      required:
+      - entries
+      - by_status
+      - by_channel
+      - by_category
+      - top_domains
+      - domains
+      - mean_confidence
+      - outcomes
+      - added_in_7_days
+      - added_in_30_days
+      - flagged
+      - open_conflicts
+      - bundles
+      - testaments
+      - verdict
+      title: Health
+      type: object
+    Hindsight:
+      additionalProperties: false
+      description: What was seen only afterwards. It is no claim that the golem should have known.
+      properties:
+        reviewed:
+          maxLength: 200
+          minLength: 1
+          title: Reviewed
+          type: string
+        better_action:
+          maxLength: 4000
+          title: Better Action
+          type: string
+        regret:
+          anyOf:
+          - maximum: 1.0e+100
+            minimum: -1.0e+100
+            type: number
+          - type: 'null'
+          default: null
+          title: Regret
+      required:
+      - reviewed
+      - better_action
+      title: Hindsight
+      type: object
+    Holding:
+      description: One thing in the Library. Exactly one field is set.
+      properties:
+        entry:
+          anyOf:
+          - $ref: '#/components/schemas/LibraryEntry'
+          - type: 'null'
+          default: null
+        bundle:
+          anyOf:
+          - $ref: '#/components/schemas/Bundle'
+          - type: 'null'
+          default: null
+        conflict:
+          anyOf:
+          - $ref: '#/components/schemas/Conflict'
+          - type: 'null'
+          default: null
+        deposit:
+          anyOf:
+          - $ref: '#/components/schemas/Deposit'
+          - type: 'null'
+          default: null
+        loadout:
+          anyOf:
+          - $ref: '#/components/schemas/LoadoutState'
+          - type: 'null'
+          default: null
+      title: Holding
+      type: object
+    Ignored:
+      description: A followed event had no effect at this point.
+      properties: {}
+      title: Ignored
+      type: object
+    InheritanceTried:
+      description: A golem has new evidence on entries that it was given.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        by:
+          $ref: '#/components/schemas/Origin'
+        trials:
+          items:
+            $ref: '#/components/schemas/Trial'
+          title: Trials
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - by
+      - trials
+      title: InheritanceTried
+      type: object
     IntakeSettings:
       additionalProperties: false
       properties:
@@ -3040,6 +6371,49 @@ components:
       title: IntakeSettings
       type: object
     JsonValue: {}
+    Judgement:
+      properties:
+        entry:
+          title: Entry
+          type: string
+        verdict:
+          enum:
+          - validated
+          - contradicted
+          title: Verdict
+          type: string
+        source:
+          title: Source
+          type: string
+        note:
+          default: ''
+          title: Note
+          type: string
+        age:
+          title: Age
+          type: integer
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          - type: 'null'
+          default: null
+          title: Tick
+        before:
+          title: Before
+          type: number
+        after:
+          title: After
+          type: number
+      required:
+      - entry
+      - verdict
+      - source
+      - age
+      - before
+      - after
+      title: Judgement
+      type: object
     Kill:
       additionalProperties: false
       description: The owner ends a life.
@@ -3056,6 +6430,537 @@ components:
           title: By
           type: string
       title: Kill
+      type: object
+    KnowledgeOffered:
+      description: 'Discounted entries for a golem: its loadout, or what a sibling shared.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        offers:
+          items:
+            $ref: '#/components/schemas/Offer'
+          title: Offers
+          type: array
+        sibling:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Sibling
+        sibling_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Sibling Seq
+      required:
+      - golem
+      - offers
+      title: KnowledgeOffered
+      type: object
+    KnowledgeSettings:
+      additionalProperties: false
+      properties:
+        demurrage:
+          default: 0.03
+          maximum: 1
+          minimum: 0
+          title: Demurrage
+          type: number
+        interval_ticks:
+          default: 250
+          maximum: 1000000000000
+          minimum: 1
+          title: Interval Ticks
+          type: integer
+        domains:
+          additionalProperties:
+            maximum: 100
+            minimum: 0
+            type: number
+          default:
+            gas: 2.0
+            price: 1.5
+            volatility: 1.0
+            yield: 0.8
+            protocol: 0.5
+          maxProperties: 200
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Domains
+          type: object
+        archive_below:
+          default: 0.1
+          maximum: 1
+          minimum: 0
+          title: Archive Below
+          type: number
+        validation_gain:
+          default: 0.2
+          maximum: 1
+          minimum: 0
+          title: Validation Gain
+          type: number
+        contradiction_factor:
+          default: 0.7
+          maximum: 1
+          minimum: 0
+          title: Contradiction Factor
+          type: number
+        window_ticks:
+          default: 200
+          maximum: 100000
+          minimum: 10
+          title: Window Ticks
+          type: integer
+        window_clarity:
+          default: 2.3
+          exclusiveMinimum: 0
+          maximum: 1000000.0
+          title: Window Clarity
+          type: number
+        share_validations:
+          default: 3
+          maximum: 1000000000000
+          minimum: 1
+          title: Share Validations
+          type: integer
+        share_above:
+          default: 0.6
+          maximum: 1
+          minimum: 0
+          title: Share Above
+          type: number
+        share_senescent_above:
+          default: 0.2
+          maximum: 1
+          minimum: 0
+          title: Share Senescent Above
+          type: number
+        share_terminal_above:
+          default: 0.1
+          maximum: 1
+          minimum: 0
+          title: Share Terminal Above
+          type: number
+        last_words_s:
+          default: 30.0
+          maximum: 86400
+          minimum: 0
+          title: Last Words S
+          type: number
+      title: KnowledgeSettings
+      type: object
+    LastWords:
+      additionalProperties: false
+      description: A dead golem's own last words and lessons. With none, it ends the wait for them.
+      properties:
+        text:
+          default: ''
+          maxLength: 4000
+          title: Text
+          type: string
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          maxItems: 1000
+          title: Lessons
+          type: array
+      title: LastWords
+      type: object
+    Lesson:
+      additionalProperties: false
+      properties:
+        content:
+          maxLength: 20000
+          minLength: 1
+          title: Content
+          type: string
+        category:
+          default: insight
+          enum:
+          - episode
+          - insight
+          - heuristic
+          - warning
+          - causal_edge
+          - spectral_trace
+          - retrospective
+          - skill
+          - hypothesis
+          - strategy
+          - reflection
+          - playbook
+          title: Category
+          type: string
+        domain:
+          default: general
+          maxLength: 200
+          minLength: 1
+          title: Domain
+          type: string
+        confidence:
+          default: 0.5
+          maximum: 1
+          minimum: 0
+          title: Confidence
+          type: number
+        claim:
+          anyOf:
+          - $ref: '#/components/schemas/Claim'
+          - type: 'null'
+          default: null
+        link:
+          anyOf:
+          - $ref: '#/components/schemas/Link'
+          - type: 'null'
+          default: null
+        hindsight:
+          anyOf:
+          - $ref: '#/components/schemas/Hindsight'
+          - type: 'null'
+          default: null
+        replaces:
+          anyOf:
+          - pattern: ^[0-9a-f]{16}$
+            type: string
+          - type: 'null'
+          default: null
+          title: Replaces
+        rests_on:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 32
+          title: Rests On
+          type: array
+        regime:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Regime
+        tags:
+          default: []
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          maxItems: 32
+          title: Tags
+          type: array
+        annotations:
+          additionalProperties:
+            anyOf:
+            - maxLength: 4000
+              type: string
+            - type: number
+          default: {}
+          maxProperties: 32
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Annotations
+          type: object
+      required:
+      - content
+      title: Lesson
+      type: object
+    LessonsKept:
+      description: Entries that are new to the Grimoire, or whose status has changed.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        memories:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Memories
+          type: array
+        sibling:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Sibling
+        sibling_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Sibling Seq
+        turned_away:
+          additionalProperties:
+            type: string
+          default: {}
+          title: Turned Away
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - memories
+      title: LessonsKept
+      type: object
+    LibraryEntry:
+      additionalProperties: false
+      description: Its confidence is undiscounted. `validations` and `contradictions` count golems.
+      properties:
+        content:
+          maxLength: 20000
+          minLength: 1
+          title: Content
+          type: string
+        category:
+          default: insight
+          enum:
+          - episode
+          - insight
+          - heuristic
+          - warning
+          - causal_edge
+          - spectral_trace
+          - retrospective
+          - skill
+          - hypothesis
+          - strategy
+          - reflection
+          - playbook
+          title: Category
+          type: string
+        domain:
+          default: general
+          maxLength: 200
+          minLength: 1
+          title: Domain
+          type: string
+        confidence:
+          default: 0.5
+          maximum: 1
+          minimum: 0
+          title: Confidence
+          type: number
+        claim:
+          anyOf:
+          - $ref: '#/components/schemas/Claim'
+          - type: 'null'
+          default: null
+        link:
+          anyOf:
+          - $ref: '#/components/schemas/Link'
+          - type: 'null'
+          default: null
+        hindsight:
+          anyOf:
+          - $ref: '#/components/schemas/Hindsight'
+          - type: 'null'
+          default: null
+        replaces:
+          anyOf:
+          - pattern: ^[0-9a-f]{16}$
+            type: string
+          - type: 'null'
+          default: null
+          title: Replaces
+        rests_on:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 32
+          title: Rests On
+          type: array
+        regime:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Regime
+        tags:
+          default: []
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          maxItems: 32
+          title: Tags
+          type: array
+        annotations:
+          additionalProperties:
+            anyOf:
+            - maxLength: 4000
+              type: string
+            - type: number
+          default: {}
+          maxProperties: 32
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Annotations
+          type: object
+        id:
+          pattern: ^[0-9a-f]{16}$
+          title: Id
+          type: string
+        origin:
+          $ref: '#/components/schemas/Origin'
+          default:
+            golem: null
+            lineage: null
+            generation: null
+            archetype: null
+        bloodstain:
+          default: false
+          title: Bloodstain
+          type: boolean
+        validations:
+          default: 0
+          title: Validations
+          type: integer
+        contradictions:
+          default: 0
+          title: Contradictions
+          type: integer
+        citations:
+          default: 0
+          title: Citations
+          type: integer
+        gain:
+          default: 0.0
+          title: Gain
+          type: number
+        channel:
+          enum:
+          - death_testament
+          - live_export
+          - clade_sync
+          - purchase
+          - manual_import
+          title: Channel
+          type: string
+        status:
+          default: active
+          enum:
+          - active
+          - quarantined
+          - superseded
+          - merged
+          - archived
+          - deleted
+          title: Status
+          type: string
+        replaced_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Replaced By
+        flags:
+          default: []
+          items:
+            enum:
+            - stale
+            - battle_tested
+            - shaky
+            - misleading
+            type: string
+          title: Flags
+          type: array
+        archetypes:
+          default: []
+          items:
+            type: string
+          title: Archetypes
+          type: array
+        score:
+          title: Score
+          type: number
+        added_at:
+          format: date-time
+          title: Added At
+          type: string
+        touched_at:
+          format: date-time
+          title: Touched At
+          type: string
+        uses:
+          additionalProperties:
+            $ref: '#/components/schemas/Use'
+          default: {}
+          title: Uses
+          type: object
+        handovers:
+          additionalProperties:
+            type: integer
+          default: {}
+          title: Handovers
+          type: object
+      required:
+      - content
+      - id
+      - channel
+      - score
+      - added_at
+      - touched_at
+      title: LibraryEntry
+      type: object
+    LibrarySettings:
+      additionalProperties: false
+      properties:
+        inheritance:
+          default: 0.7
+          maximum: 0.9
+          minimum: 0.5
+          title: Inheritance
+          type: number
+        handover_factor:
+          default: 0.85
+          maximum: 1
+          minimum: 0
+          title: Handover Factor
+          type: number
+        admit_above:
+          default: 0.6
+          maximum: 1
+          minimum: 0
+          title: Admit Above
+          type: number
+        admit_causal_above:
+          default: 0.5
+          maximum: 1
+          minimum: 0
+          title: Admit Causal Above
+          type: number
+        admit_causal_evidence:
+          default: 3
+          minimum: 0
+          title: Admit Causal Evidence
+          type: integer
+        admit_skill_above:
+          default: 0.4
+          maximum: 1
+          minimum: 0
+          title: Admit Skill Above
+          type: number
+      title: LibrarySettings
       type: object
     LifeOpened:
       description: Number 0 in a golem's order.
@@ -3078,11 +6983,57 @@ components:
       - birth
       title: LifeOpened
       type: object
+    LifeReviewed:
+      description: 'Life review: the reflection is drawn from the record.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        reflection:
+          $ref: '#/components/schemas/Reflection'
+        commentary:
+          $ref: '#/components/schemas/Commentary'
+      required:
+      - golem
+      - reflection
+      - commentary
+      title: LifeReviewed
+      type: object
+    Link:
+      additionalProperties: false
+      properties:
+        cause:
+          maxLength: 200
+          minLength: 1
+          title: Cause
+          type: string
+        effect:
+          maxLength: 200
+          minLength: 1
+          title: Effect
+          type: string
+      required:
+      - cause
+      - effect
+      title: Link
+      type: object
     ListActivity:
       additionalProperties: false
       description: The activity of the golem in the subject, or of all in a partition.
       properties: {}
       title: ListActivity
+      type: object
+    ListChanges:
+      additionalProperties: false
+      description: A page of the present state of all that has changed since a position. For backups and exports.
+      properties:
+        after:
+          default: 0
+          exclusiveMaximum: 4611686018427387904
+          minimum: 0
+          title: After
+          type: integer
+      title: ListChanges
       type: object
     ListDrops:
       additionalProperties: false
@@ -3108,6 +7059,181 @@ components:
       properties: {}
       title: ListVitals
       type: object
+    Lived:
+      description: 'A stretch of life that matters to a Grimoire: it cited entries, aged them, or drew a warning.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        phase:
+          enum:
+          - thriving
+          - stable
+          - conservation
+          - declining
+          - terminal
+          title: Phase
+          type: string
+        citings:
+          default: []
+          items:
+            $ref: '#/components/schemas/Citing'
+          title: Citings
+          type: array
+        warnings:
+          default: []
+          items:
+            maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: integer
+            - anyOf:
+              - type: integer
+              - type: string
+            type: array
+          title: Warnings
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - stage
+      - phase
+      title: Lived
+      type: object
+    Loadout:
+      properties:
+        chosen:
+          items:
+            $ref: '#/components/schemas/Pick'
+          title: Chosen
+          type: array
+        cut:
+          items:
+            type: string
+          title: Cut
+          type: array
+        optional:
+          default: []
+          items:
+            $ref: '#/components/schemas/Pick'
+          title: Optional
+          type: array
+        not_considered:
+          title: Not Considered
+          type: integer
+        tokens:
+          title: Tokens
+          type: integer
+        budget_tokens:
+          title: Budget Tokens
+          type: integer
+        tensions:
+          default: []
+          items:
+            $ref: '#/components/schemas/Conflict'
+          title: Tensions
+          type: array
+        embedding_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Embedding Model
+      required:
+      - chosen
+      - cut
+      - not_considered
+      - tokens
+      - budget_tokens
+      title: Loadout
+      type: object
+    LoadoutChosen:
+      description: The Library chose what a newborn gets.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        loadout:
+          $ref: '#/components/schemas/Loadout'
+      required:
+      - golem
+      - loadout
+      title: LoadoutChosen
+      type: object
+    LoadoutRequested:
+      description: A newborn is to be equipped from the Library.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        heir:
+          $ref: '#/components/schemas/Origin'
+        strategy:
+          title: Strategy
+          type: string
+        predecessor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Predecessor
+        wish:
+          $ref: '#/components/schemas/Equip'
+      required:
+      - golem
+      - heir
+      - strategy
+      - wish
+      title: LoadoutRequested
+      type: object
+    LoadoutState:
+      properties:
+        heir:
+          $ref: '#/components/schemas/Origin'
+        strategy:
+          title: Strategy
+          type: string
+        predecessor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Predecessor
+        wish:
+          $ref: '#/components/schemas/Equip'
+        chosen:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          title: Chosen
+      required:
+      - heir
+      - strategy
+      - wish
+      title: LoadoutState
+      type: object
     LogHead:
       properties:
         position:
@@ -3124,6 +7250,10 @@ components:
             type: integer
           title: Inputs
           type: object
+        busy:
+          default: false
+          title: Busy
+          type: boolean
       required:
       - position
       - hash
@@ -3135,7 +7265,7 @@ components:
       properties:
         entries:
           items:
-            $ref: '#/components/schemas/Entry'
+            $ref: '#/components/schemas/bardo_contracts__runtime__Entry'
           title: Entries
           type: array
         through:
@@ -3149,6 +7279,383 @@ components:
       - through
       - head
       title: LogPage
+      type: object
+    Memory:
+      additionalProperties: false
+      description: An entry in a Grimoire. `confidence` is as of now, and `anchor` as of its last evidence.
+      properties:
+        content:
+          maxLength: 20000
+          minLength: 1
+          title: Content
+          type: string
+        category:
+          default: insight
+          enum:
+          - episode
+          - insight
+          - heuristic
+          - warning
+          - causal_edge
+          - spectral_trace
+          - retrospective
+          - skill
+          - hypothesis
+          - strategy
+          - reflection
+          - playbook
+          title: Category
+          type: string
+        domain:
+          default: general
+          maxLength: 200
+          minLength: 1
+          title: Domain
+          type: string
+        confidence:
+          default: 0.5
+          maximum: 1
+          minimum: 0
+          title: Confidence
+          type: number
+        claim:
+          anyOf:
+          - $ref: '#/components/schemas/Claim'
+          - type: 'null'
+          default: null
+        link:
+          anyOf:
+          - $ref: '#/components/schemas/Link'
+          - type: 'null'
+          default: null
+        hindsight:
+          anyOf:
+          - $ref: '#/components/schemas/Hindsight'
+          - type: 'null'
+          default: null
+        replaces:
+          anyOf:
+          - pattern: ^[0-9a-f]{16}$
+            type: string
+          - type: 'null'
+          default: null
+          title: Replaces
+        rests_on:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 32
+          title: Rests On
+          type: array
+        regime:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Regime
+        tags:
+          default: []
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          maxItems: 32
+          title: Tags
+          type: array
+        annotations:
+          additionalProperties:
+            anyOf:
+            - maxLength: 4000
+              type: string
+            - type: number
+          default: {}
+          maxProperties: 32
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Annotations
+          type: object
+        id:
+          pattern: ^[0-9a-f]{16}$
+          title: Id
+          type: string
+        origin:
+          $ref: '#/components/schemas/Origin'
+          default:
+            golem: null
+            lineage: null
+            generation: null
+            archetype: null
+        bloodstain:
+          default: false
+          title: Bloodstain
+          type: boolean
+        validations:
+          default: 0
+          title: Validations
+          type: integer
+        contradictions:
+          default: 0
+          title: Contradictions
+          type: integer
+        citations:
+          default: 0
+          title: Citations
+          type: integer
+        gain:
+          default: 0.0
+          title: Gain
+          type: number
+        status:
+          default: active
+          enum:
+          - active
+          - quarantined
+          - archived
+          - superseded
+          - retracted
+          title: Status
+          type: string
+        anchor:
+          title: Anchor
+          type: number
+        anchor_age:
+          title: Anchor Age
+          type: integer
+        event:
+          title: Event
+          type: string
+        provenance:
+          default: own
+          title: Provenance
+          type: string
+        offered:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Offered
+        innate:
+          default: false
+          title: Innate
+          type: boolean
+        shaky:
+          default: false
+          title: Shaky
+          type: boolean
+        shared:
+          default: false
+          title: Shared
+          type: boolean
+        profit:
+          default: 0.0
+          title: Profit
+          type: number
+        last_evidence:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Last Evidence
+      required:
+      - content
+      - id
+      - anchor
+      - anchor_age
+      - event
+      title: Memory
+      type: object
+    Moment:
+      properties:
+        event:
+          title: Event
+          type: string
+        at:
+          format: date-time
+          title: At
+          type: string
+        why:
+          title: Why
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+        confidence:
+          title: Confidence
+          type: number
+        status:
+          enum:
+          - active
+          - quarantined
+          - superseded
+          - merged
+          - archived
+          - deleted
+          title: Status
+          type: string
+      required:
+      - event
+      - at
+      - why
+      - confidence
+      - status
+      title: Moment
+      type: object
+    Obituary:
+      description: A testament without its entries.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        of:
+          $ref: '#/components/schemas/Origin'
+        death:
+          $ref: '#/components/schemas/Death'
+        figures:
+          $ref: '#/components/schemas/Figures'
+        unwell_ticks:
+          title: Unwell Ticks
+          type: integer
+        archived_while_unwell:
+          title: Archived While Unwell
+          type: integer
+        reflections_requested:
+          title: Reflections Requested
+          type: integer
+        reflections_answered:
+          title: Reflections Answered
+          type: integer
+        last_words:
+          title: Last Words
+          type: string
+        reflection:
+          $ref: '#/components/schemas/Reflection'
+        commentary:
+          $ref: '#/components/schemas/Commentary'
+        recommendation:
+          $ref: '#/components/schemas/Recommendation'
+        census:
+          $ref: '#/components/schemas/Census'
+        heard:
+          additionalProperties:
+            type: integer
+          title: Heard
+          type: object
+        annotations:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: number
+          default: {}
+          title: Annotations
+          type: object
+      required:
+      - golem
+      - of
+      - death
+      - figures
+      - unwell_ticks
+      - archived_while_unwell
+      - reflections_requested
+      - reflections_answered
+      - last_words
+      - reflection
+      - commentary
+      - recommendation
+      - census
+      - heard
+      title: Obituary
+      type: object
+    Offer:
+      description: Knowledge on its way into a Grimoire. The entry's confidence is already discounted.
+      properties:
+        entry:
+          $ref: '#/components/schemas/bardo_contracts__knowledge__Entry'
+        channel:
+          enum:
+          - death_testament
+          - live_export
+          - clade_sync
+          - purchase
+          - manual_import
+          title: Channel
+          type: string
+        provenance:
+          enum:
+          - predecessor
+          - death_reflection
+          - clade_ancestor
+          - library
+          - sibling
+          title: Provenance
+          type: string
+        innate:
+          default: false
+          title: Innate
+          type: boolean
+      required:
+      - entry
+      - channel
+      - provenance
+      title: Offer
+      type: object
+    Origin:
+      description: Who first learned it. All null for what the owner wrote.
+      properties:
+        golem:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Golem
+        lineage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Lineage
+        generation:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Generation
+        archetype:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Archetype
+      title: Origin
+      type: object
+    Pair:
+      additionalProperties: false
+      properties:
+        entries:
+          maxItems: 2
+          minItems: 2
+          prefixItems:
+          - pattern: ^[0-9a-f]{16}$
+            type: string
+          - pattern: ^[0-9a-f]{16}$
+            type: string
+          title: Entries
+          type: array
+        similarity:
+          maximum: 1
+          minimum: 0
+          title: Similarity
+          type: number
+      required:
+      - entries
+      - similarity
+      title: Pair
       type: object
     Parked:
       description: A message could not be applied. It is kept here so that it can be retried.
@@ -3232,6 +7739,74 @@ components:
       - phase
       title: PhaseChanged
       type: object
+    Pick:
+      properties:
+        entry:
+          $ref: '#/components/schemas/bardo_contracts__knowledge__Entry'
+        channel:
+          enum:
+          - death_testament
+          - live_export
+          - clade_sync
+          - purchase
+          - manual_import
+          title: Channel
+          type: string
+        tier:
+          enum:
+          - essential
+          - recommended
+          - optional
+          title: Tier
+          type: string
+        rank:
+          title: Rank
+          type: number
+        why:
+          title: Why
+          type: string
+        tokens:
+          title: Tokens
+          type: integer
+        handovers:
+          title: Handovers
+          type: integer
+        generations_validated:
+          title: Generations Validated
+          type: integer
+      required:
+      - entry
+      - channel
+      - tier
+      - rank
+      - why
+      - tokens
+      - handovers
+      - generations_validated
+      title: Pick
+      type: object
+    Point:
+      description: One statement of a reflection, with what it rests on.
+      properties:
+        text:
+          title: Text
+          type: string
+        entry:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Entry
+        events:
+          items:
+            type: string
+          title: Events
+          type: array
+      required:
+      - text
+      - events
+      title: Point
+      type: object
     Problem:
       properties:
         code:
@@ -3244,6 +7819,63 @@ components:
       - code
       - message
       title: Problem
+      type: object
+    Proceed:
+      additionalProperties: false
+      description: Thanatopsis moves itself on from `phase`.
+      properties:
+        phase:
+          enum:
+          - acceptance
+          - settlement
+          - life_review
+          - legacy
+          title: Phase
+          type: string
+        commentary:
+          $ref: '#/components/schemas/Commentary'
+          default:
+            prose: null
+            model: null
+            failure: null
+            divergence: null
+            embedding_model: null
+      required:
+      - phase
+      title: Proceed
+      type: object
+    Progress:
+      properties:
+        phase:
+          anyOf:
+          - enum:
+            - acceptance
+            - settlement
+            - life_review
+            - legacy
+            type: string
+          - type: 'null'
+          default: null
+          title: Phase
+        deadline:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Deadline
+        testament:
+          anyOf:
+          - $ref: '#/components/schemas/Testament'
+          - type: 'null'
+          default: null
+        event:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Event
+      title: Progress
       type: object
     Quit:
       additionalProperties: false
@@ -3262,6 +7894,17 @@ components:
           title: Note
           type: string
       title: Quit
+      type: object
+    ReadGrimoire:
+      additionalProperties: false
+      description: All that a golem holds, as of `age`.
+      properties:
+        age:
+          default: 0
+          minimum: 0
+          title: Age
+          type: integer
+      title: ReadGrimoire
       type: object
     ReadLog:
       additionalProperties: false
@@ -3289,6 +7932,64 @@ components:
           type: array
       title: ReadLog
       type: object
+    ReadTestament:
+      additionalProperties: false
+      description: A golem's testament, or how far it has got.
+      properties: {}
+      title: ReadTestament
+      type: object
+    Recall:
+      additionalProperties: false
+      description: The most relevant and trusted entries that fit a budget. Recalling is no evidence, and is not logged.
+      properties:
+        query:
+          default: ''
+          maxLength: 4000
+          title: Query
+          type: string
+        budget_tokens:
+          default: 1000
+          minimum: 1
+          title: Budget Tokens
+          type: integer
+        category:
+          anyOf:
+          - enum:
+            - episode
+            - insight
+            - heuristic
+            - warning
+            - causal_edge
+            - spectral_trace
+            - retrospective
+            - skill
+            - hypothesis
+            - strategy
+            - reflection
+            - playbook
+            type: string
+          - type: 'null'
+          default: null
+          title: Category
+        domain:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Domain
+        quarantined:
+          default: false
+          title: Quarantined
+          type: boolean
+        age:
+          default: 0
+          minimum: 0
+          title: Age
+          type: integer
+      title: Recall
+      type: object
     Receipt:
       description: Each reported tick was either accepted or a duplicate. The other counts are among the accepted.
       properties:
@@ -3314,6 +8015,235 @@ components:
           - type: 'null'
           default: null
       title: Receipt
+      type: object
+    Recollection:
+      properties:
+        memories:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Memories
+          type: array
+        tokens:
+          title: Tokens
+          type: integer
+        left_out:
+          title: Left Out
+          type: integer
+      required:
+      - memories
+      - tokens
+      - left_out
+      title: Recollection
+      type: object
+    Recommend:
+      additionalProperties: false
+      description: The loadout that such a golem would get now.
+      properties:
+        archetype:
+          default: agent
+          maxLength: 200
+          minLength: 1
+          title: Archetype
+          type: string
+        strategy:
+          default: ''
+          maxLength: 4000
+          title: Strategy
+          type: string
+        lineage:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Lineage
+        predecessor:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Predecessor
+        wish:
+          $ref: '#/components/schemas/Equip'
+      title: Recommend
+      type: object
+    Recommendation:
+      description: Advice only.
+      properties:
+        choice:
+          enum:
+          - continue
+          - clean
+          - end
+          title: Choice
+          type: string
+        why:
+          title: Why
+          type: string
+        grade:
+          enum:
+          - exceptional
+          - good
+          - adequate
+          - poor
+          - failed
+          title: Grade
+          type: string
+        regime:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Regime
+        focus:
+          items:
+            type: string
+          title: Focus
+          type: array
+        settings:
+          additionalProperties:
+            type: string
+          title: Settings
+          type: object
+        investigate:
+          items:
+            type: string
+          title: Investigate
+          type: array
+      required:
+      - choice
+      - why
+      - grade
+      - focus
+      - settings
+      - investigate
+      title: Recommendation
+      type: object
+    Recover:
+      additionalProperties: false
+      description: Takes in holdings from a backup. What the Library already has is left as it is.
+      properties:
+        holdings:
+          items:
+            $ref: '#/components/schemas/Holding'
+          title: Holdings
+          type: array
+      required:
+      - holdings
+      title: Recover
+      type: object
+    Reflection:
+      properties:
+        what_worked:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What Worked
+          type: array
+        what_i_got_wrong:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What I Got Wrong
+          type: array
+        what_confused_me:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What Confused Me
+          type: array
+        what_i_never_tested:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What I Never Tested
+          type: array
+        what_killed_me:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What Killed Me
+          type: array
+        what_i_would_change:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What I Would Change
+          type: array
+        what_i_suspect:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: What I Suspect
+          type: array
+        strongest_causal_edges:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: Strongest Causal Edges
+          type: array
+        emotional_topology:
+          items:
+            $ref: '#/components/schemas/Point'
+          title: Emotional Topology
+          type: array
+      required:
+      - what_worked
+      - what_i_got_wrong
+      - what_confused_me
+      - what_i_never_tested
+      - what_killed_me
+      - what_i_would_change
+      - what_i_suspect
+      - strongest_causal_edges
+      - emotional_topology
+      title: Reflection
+      type: object
+    ReflectionRequested:
+      description: The golem is declining and should review its lessons, these first.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: Tick
+        suspects:
+          items:
+            type: string
+          title: Suspects
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - tick
+      - suspects
+      title: ReflectionRequested
+      type: object
+    Reflections:
+      properties:
+        requested:
+          default: 0
+          title: Requested
+          type: integer
+        answered:
+          default: 0
+          title: Answered
+          type: integer
+        open:
+          anyOf:
+          - $ref: '#/components/schemas/ReflectionRequested'
+          - type: 'null'
+          default: null
+      title: Reflections
       type: object
     Registration:
       description: What succession knows of one golem.
@@ -3351,6 +8281,19 @@ components:
           - type: 'null'
           default: null
           title: Successor
+        inherited:
+          default: 0
+          title: Inherited
+          type: integer
+        assessment:
+          anyOf:
+          - $ref: '#/components/schemas/Generation'
+          - type: 'null'
+          default: null
+        royalties:
+          default: 0.0
+          title: Royalties
+          type: number
       required:
       - birth
       - born_at
@@ -3378,6 +8321,43 @@ components:
       - ticks
       title: Report
       type: object
+    Resolve:
+      additionalProperties: false
+      description: Settles a conflict. A merge keeps the more trusted entry. `Restore` undoes any of them.
+      properties:
+        conflict:
+          maxLength: 200
+          minLength: 1
+          title: Conflict
+          type: string
+        resolution:
+          enum:
+          - keep_first
+          - keep_second
+          - keep_both
+          - merge
+          title: Resolution
+          type: string
+      required:
+      - conflict
+      - resolution
+      title: Resolve
+      type: object
+    Restore:
+      additionalProperties: false
+      description: Makes entries active again, whether deleted, archived, merged, superseded or quarantined.
+      properties:
+        entries:
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 10000
+          title: Entries
+          type: array
+      required:
+      - entries
+      title: Restore
+      type: object
     Retry:
       additionalProperties: false
       description: Tries a parked message again, or a corrected body in its place, or dismisses it.
@@ -3400,6 +8380,67 @@ components:
       required:
       - position
       title: Retry
+      type: object
+    RoyaltyCredited:
+      description: Another golem profited from what this one learned. It adds to its lineage's reputation.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        amount:
+          title: Amount
+          type: number
+        earned_by:
+          title: Earned By
+          type: string
+      required:
+      - golem
+      - amount
+      - earned_by
+      title: RoyaltyCredited
+      type: object
+    SaveBundle:
+      additionalProperties: false
+      description: Creates a bundle, or a new version if its entries differ.
+      properties:
+        name:
+          maxLength: 200
+          minLength: 1
+          title: Name
+          type: string
+        entries:
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 2048
+          title: Entries
+          type: array
+        description:
+          anyOf:
+          - maxLength: 4000
+            type: string
+          - type: 'null'
+          default: null
+          title: Description
+        archetype:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Archetype
+        created_by:
+          default: owner
+          enum:
+          - owner
+          - purchase
+          title: Created By
+          type: string
+      required:
+      - name
+      - entries
+      title: SaveBundle
       type: object
     Score:
       description: What fitness knows of one golem. It knows nothing of death.
@@ -3556,6 +8597,10 @@ components:
           $ref: '#/components/schemas/EconomicSettings'
         stochastic:
           $ref: '#/components/schemas/StochasticSettings'
+        knowledge:
+          $ref: '#/components/schemas/KnowledgeSettings'
+        library:
+          $ref: '#/components/schemas/LibrarySettings'
       title: Settings
       type: object
     SettingsApplied:
@@ -3609,6 +8654,99 @@ components:
       - note
       - by
       title: SettingsChanged
+      type: object
+    Settled:
+      description: 'Settlement: nothing more can be added.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        last_words:
+          default: ''
+          title: Last Words
+          type: string
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          title: Lessons
+          type: array
+      required:
+      - golem
+      title: Settled
+      type: object
+    Shelf:
+      properties:
+        bundles:
+          default: []
+          items:
+            $ref: '#/components/schemas/Bundle'
+          title: Bundles
+          type: array
+        conflicts:
+          default: []
+          items:
+            $ref: '#/components/schemas/Conflict'
+          title: Conflicts
+          type: array
+        deposits:
+          default: []
+          items:
+            $ref: '#/components/schemas/Deposit'
+          title: Deposits
+          type: array
+        entries:
+          additionalProperties:
+            $ref: '#/components/schemas/LibraryEntry'
+          default: {}
+          title: Entries
+          type: object
+      title: Shelf
+      type: object
+    Shelved:
+      description: Something in the Library was added or changed.
+      properties:
+        holding:
+          $ref: '#/components/schemas/Holding'
+        why:
+          title: Why
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - holding
+      - why
+      title: Shelved
+      type: object
+    Show:
+      additionalProperties: false
+      description: One entry, by its id or an unambiguous start of it.
+      properties:
+        entry:
+          maxLength: 200
+          minLength: 1
+          title: Entry
+          type: string
+      required:
+      - entry
+      title: Show
+      type: object
+    Similarities:
+      properties:
+        nearest:
+          items:
+            anyOf:
+            - type: number
+            - type: 'null'
+          title: Nearest
+          type: array
+      required:
+      - nearest
+      title: Similarities
       type: object
     Span:
       description: From the likely start of a decline to its warning.
@@ -3724,6 +8862,219 @@ components:
           type: number
       title: StochasticSettings
       type: object
+    Studied:
+      description: Study by a living golem.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          title: Lessons
+          type: array
+        evidence:
+          default: []
+          items:
+            $ref: '#/components/schemas/Evidence'
+          title: Evidence
+          type: array
+        retracted:
+          default: []
+          items:
+            type: string
+          title: Retracted
+          type: array
+        offers:
+          default: []
+          items:
+            $ref: '#/components/schemas/Offer'
+          title: Offers
+          type: array
+        sibling:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Sibling
+        sibling_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Sibling Seq
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        phase:
+          enum:
+          - thriving
+          - stable
+          - conservation
+          - declining
+          - terminal
+          title: Phase
+          type: string
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - stage
+      - phase
+      title: Studied
+      type: object
+    Study:
+      additionalProperties: false
+      description: What a golem has learned, its verdicts on entries, and what it withdraws. Repeats have no effect.
+      properties:
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          maxItems: 1000
+          title: Lessons
+          type: array
+        evidence:
+          default: []
+          items:
+            $ref: '#/components/schemas/Evidence'
+          maxItems: 1000
+          title: Evidence
+          type: array
+        retracted:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 1000
+          title: Retracted
+          type: array
+      title: Study
+      type: object
+    StudyAdmitted:
+      description: Lessons, evidence, withdrawals or offers from elsewhere, at their place in a life.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          title: Lessons
+          type: array
+        evidence:
+          default: []
+          items:
+            $ref: '#/components/schemas/Evidence'
+          title: Evidence
+          type: array
+        retracted:
+          default: []
+          items:
+            type: string
+          title: Retracted
+          type: array
+        offers:
+          default: []
+          items:
+            $ref: '#/components/schemas/Offer'
+          title: Offers
+          type: array
+        sibling:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Sibling
+        sibling_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Sibling Seq
+      required:
+      - golem
+      - seq
+      - settings_version
+      title: StudyAdmitted
+      type: object
+    StudyScored:
+      description: Study, in its place among the scores.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          title: Lessons
+          type: array
+        evidence:
+          default: []
+          items:
+            $ref: '#/components/schemas/Evidence'
+          title: Evidence
+          type: array
+        retracted:
+          default: []
+          items:
+            type: string
+          title: Retracted
+          type: array
+        offers:
+          default: []
+          items:
+            $ref: '#/components/schemas/Offer'
+          title: Offers
+          type: array
+        sibling:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Sibling
+        sibling_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Sibling Seq
+      required:
+      - golem
+      - seq
+      - settings_version
+      title: StudyScored
+      type: object
     Succeed:
       additionalProperties: false
       description: 'The owner''s one decision about a dead golem: end its lineage, start clean, or continue it.'
@@ -3765,6 +9116,11 @@ components:
           maxProperties: 500
           title: Settings
           type: object
+        equip:
+          anyOf:
+          - $ref: '#/components/schemas/Equip'
+          - type: 'null'
+          default: null
         by:
           default: owner
           maxLength: 200
@@ -3893,6 +9249,11 @@ components:
           - type: 'null'
           default: null
           title: Predecessor
+        equip:
+          anyOf:
+          - $ref: '#/components/schemas/Equip'
+          - type: 'null'
+          default: null
         by:
           default: owner
           maxLength: 200
@@ -3900,6 +9261,147 @@ components:
           title: By
           type: string
       title: Summon
+      type: object
+    Survey:
+      additionalProperties: false
+      description: Compares the entries that are new since the last curation with the rest.
+      properties: {}
+      title: Survey
+      type: object
+    Tally:
+      description: An entry's citations over the life, and in the window that is not yet judged.
+      properties:
+        citations:
+          default: 0
+          title: Citations
+          type: integer
+        gain:
+          default: 0.0
+          title: Gain
+          type: number
+        profit:
+          default: 0.0
+          title: Profit
+          type: number
+        window:
+          default: 0
+          title: Window
+          type: integer
+        window_gain:
+          default: 0.0
+          title: Window Gain
+          type: number
+        window_squares:
+          default: 0.0
+          title: Window Squares
+          type: number
+      title: Tally
+      type: object
+    Testament:
+      properties:
+        golem:
+          title: Golem
+          type: string
+        of:
+          $ref: '#/components/schemas/Origin'
+        death:
+          $ref: '#/components/schemas/Death'
+        figures:
+          $ref: '#/components/schemas/Figures'
+        unwell_ticks:
+          title: Unwell Ticks
+          type: integer
+        archived_while_unwell:
+          title: Archived While Unwell
+          type: integer
+        reflections_requested:
+          title: Reflections Requested
+          type: integer
+        reflections_answered:
+          title: Reflections Answered
+          type: integer
+        last_words:
+          title: Last Words
+          type: string
+        reflection:
+          $ref: '#/components/schemas/Reflection'
+        commentary:
+          $ref: '#/components/schemas/Commentary'
+        recommendation:
+          $ref: '#/components/schemas/Recommendation'
+        census:
+          $ref: '#/components/schemas/Census'
+        heard:
+          additionalProperties:
+            type: integer
+          title: Heard
+          type: object
+        annotations:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: number
+          default: {}
+          title: Annotations
+          type: object
+        entries:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Entries
+          type: array
+        causal_graph:
+          items:
+            $ref: '#/components/schemas/Edge'
+          title: Causal Graph
+          type: array
+        playbook:
+          title: Playbook
+          type: string
+        hypotheses:
+          items:
+            type: string
+          title: Hypotheses
+          type: array
+        checksum:
+          default: ''
+          title: Checksum
+          type: string
+      required:
+      - golem
+      - of
+      - death
+      - figures
+      - unwell_ticks
+      - archived_while_unwell
+      - reflections_requested
+      - reflections_answered
+      - last_words
+      - reflection
+      - commentary
+      - recommendation
+      - census
+      - heard
+      - entries
+      - causal_graph
+      - playbook
+      - hypotheses
+      title: Testament
+      type: object
+    TestamentWritten:
+      description: 'Legacy: the testament is complete.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        testament:
+          $ref: '#/components/schemas/Testament'
+        admission:
+          $ref: '#/components/schemas/LibrarySettings'
+      required:
+      - golem
+      - testament
+      - admission
+      title: TestamentWritten
       type: object
     Ticks:
       additionalProperties: false
@@ -4042,6 +9544,20 @@ components:
           - type: 'null'
           default: null
           title: Confidence
+        cited:
+          anyOf:
+          - items:
+              anyOf:
+              - items:
+                  pattern: ^[0-9a-f]{16}$
+                  type: string
+                maxItems: 32
+                type: array
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          title: Cited
       required:
       - tick
       title: Ticks
@@ -4156,6 +9672,34 @@ components:
           - type: 'null'
           default: null
           title: Regime
+        pnl:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          default: null
+          title: Pnl
+        cited:
+          anyOf:
+          - items:
+              anyOf:
+              - items:
+                  type: string
+                type: array
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          title: Cited
+        warned:
+          anyOf:
+          - items:
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          title: Warned
         balance:
           anyOf:
           - items:
@@ -4239,6 +9783,14 @@ components:
           default: 0.0
           title: Naive Sum
           type: number
+        fitness_sum:
+          default: 0.0
+          title: Fitness Sum
+          type: number
+        pnl_sum:
+          default: 0.0
+          title: Pnl Sum
+          type: number
         brier_sum:
           default: 0.0
           title: Brier Sum
@@ -4275,6 +9827,28 @@ components:
           title: Balance
       title: Totals
       type: object
+    Trial:
+      description: Where one golem's evidence on an entry from elsewhere stands.
+      properties:
+        entry:
+          title: Entry
+          type: string
+        validations:
+          title: Validations
+          type: integer
+        contradictions:
+          title: Contradictions
+          type: integer
+        confidence:
+          title: Confidence
+          type: number
+      required:
+      - entry
+      - validations
+      - contradictions
+      - confidence
+      title: Trial
+      type: object
     Unparked:
       description: A parked message was applied or dismissed.
       properties:
@@ -4288,6 +9862,59 @@ components:
       - id
       - applied
       title: Unparked
+      type: object
+    Use:
+      description: One golem's net experience of an entry.
+      properties:
+        lineage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Lineage
+        generation:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Generation
+        equipped_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Equipped At
+        outcome:
+          default: pending
+          enum:
+          - pending
+          - validated
+          - contradicted
+          - unused
+          title: Outcome
+          type: string
+        confidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Confidence
+        citations:
+          default: 0
+          title: Citations
+          type: integer
+        gain:
+          default: 0.0
+          title: Gain
+          type: number
+        event:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Event
+      title: Use
       type: object
     VariedAgain:
       description: A prediction that had gone constant changed.
@@ -4379,6 +10006,9 @@ components:
       properties:
         clock:
           $ref: '#/components/schemas/Clock'
+        age:
+          title: Age
+          type: integer
         death:
           anyOf:
           - $ref: '#/components/schemas/Death'
@@ -4397,6 +10027,7 @@ components:
           type: array
       required:
       - clock
+      - age
       title: Vitals
       type: object
     WentConstant:
@@ -4455,4 +10086,156 @@ components:
       - golem
       - since
       title: WentSilent
+      type: object
+    bardo_contracts__knowledge__Entry:
+      additionalProperties: false
+      description: A lesson with its identity and its record. The counts are those of its present holder.
+      properties:
+        content:
+          maxLength: 20000
+          minLength: 1
+          title: Content
+          type: string
+        category:
+          default: insight
+          enum:
+          - episode
+          - insight
+          - heuristic
+          - warning
+          - causal_edge
+          - spectral_trace
+          - retrospective
+          - skill
+          - hypothesis
+          - strategy
+          - reflection
+          - playbook
+          title: Category
+          type: string
+        domain:
+          default: general
+          maxLength: 200
+          minLength: 1
+          title: Domain
+          type: string
+        confidence:
+          default: 0.5
+          maximum: 1
+          minimum: 0
+          title: Confidence
+          type: number
+        claim:
+          anyOf:
+          - $ref: '#/components/schemas/Claim'
+          - type: 'null'
+          default: null
+        link:
+          anyOf:
+          - $ref: '#/components/schemas/Link'
+          - type: 'null'
+          default: null
+        hindsight:
+          anyOf:
+          - $ref: '#/components/schemas/Hindsight'
+          - type: 'null'
+          default: null
+        replaces:
+          anyOf:
+          - pattern: ^[0-9a-f]{16}$
+            type: string
+          - type: 'null'
+          default: null
+          title: Replaces
+        rests_on:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 32
+          title: Rests On
+          type: array
+        regime:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Regime
+        tags:
+          default: []
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          maxItems: 32
+          title: Tags
+          type: array
+        annotations:
+          additionalProperties:
+            anyOf:
+            - maxLength: 4000
+              type: string
+            - type: number
+          default: {}
+          maxProperties: 32
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Annotations
+          type: object
+        id:
+          pattern: ^[0-9a-f]{16}$
+          title: Id
+          type: string
+        origin:
+          $ref: '#/components/schemas/Origin'
+          default:
+            golem: null
+            lineage: null
+            generation: null
+            archetype: null
+        bloodstain:
+          default: false
+          title: Bloodstain
+          type: boolean
+        validations:
+          default: 0
+          title: Validations
+          type: integer
+        contradictions:
+          default: 0
+          title: Contradictions
+          type: integer
+        citations:
+          default: 0
+          title: Citations
+          type: integer
+        gain:
+          default: 0.0
+          title: Gain
+          type: number
+      required:
+      - content
+      - id
+      title: Entry
+      type: object
+    bardo_contracts__runtime__Entry:
+      properties:
+        position:
+          title: Position
+          type: integer
+        type:
+          title: Type
+          type: string
+        stored:
+          format: binary
+          title: Stored
+          type: string
+      required:
+      - position
+      - type
+      - stored
+      title: Entry
       type: object

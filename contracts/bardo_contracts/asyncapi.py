@@ -6,10 +6,35 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from bardo_contracts import fitness, intake, lookout, runtime, senescence, succession
+from bardo_contracts import (
+    curator,
+    fitness,
+    intake,
+    library,
+    library_requests,
+    lookout,
+    runtime,
+    senescence,
+    succession,
+    thanatopsis,
+)
 from bardo_contracts.base import CATALOGUE, Event, Message, Model, Request
 
-_MODULES = {module.__name__ for module in (succession, intake, fitness, senescence, lookout, runtime)}
+_MODULES = {
+    module.__name__
+    for module in (
+        succession,
+        intake,
+        fitness,
+        senescence,
+        lookout,
+        curator,
+        thanatopsis,
+        library,
+        library_requests,
+        runtime,
+    )
+}
 _ABOUT = (
     "Commands and queries are core NATS requests. Each is safe to repeat, and a command's reply means that it is "
     "stored. Events are copied from each service's log to the JetStream stream bardo-{clade}."
@@ -17,7 +42,7 @@ _ABOUT = (
 _PARAMETERS = {
     "clade": "The clade's name: `default` unless one was chosen.",
     "service": "Any service.",
-    "partition": "CRC-32 of the golem's id in UTF-8, modulo the clade's partitions. 0 for succession and lookout.",
+    "partition": "CRC-32 of the golem's id in UTF-8, modulo the partitions. 0 for succession, lookout and library.",
     "golem": "The golem's id, with each byte other than a letter, digit, `-` or `_` as %XX. `~` names no golem.",
 }
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import SerializeAsAny
 
 from bardo_contracts.base import LifeEvent, Model, Request
-from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied
+from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, StudyAdmitted
 from bardo_contracts.values import TickId
 
 TREND_TICKS = 100
@@ -22,6 +22,8 @@ class Figures(Model):
     fitness: float = 0.5
     insufficient_data: bool = True
     trend: float = 0.0
+    mean_fitness: float | None = None
+    pnl: float | None = None
     peak: float | None = None
     peak_tick: TickId | None = None
     measures: dict[str, float] = {}
@@ -43,6 +45,8 @@ class Totals(Model):
     time: float | None = None
     accuracy_sum: float = 0.0
     naive_sum: float = 0.0
+    fitness_sum: float = 0.0
+    pnl_sum: float = 0.0
     brier_sum: float = 0.0
     brier_count: int = 0
     peak: float | None = None
@@ -87,6 +91,10 @@ class TicksScored(LifeEvent):
     """Each dimension's own fitness."""
     confidence: list[float | None] | None = None
     regime: list[str] | None = None
+    pnl: list[float] | None = None
+    cited: list[list[str] | None] | None = None
+    warned: list[int] | None = None
+    """The ages at which a decline warning fell."""
     balance: list[float | None] | None = None
     time: list[float] | float
     pending: list[int] | int
@@ -115,6 +123,8 @@ class TicksScored(LifeEvent):
             time=time if before.time is None else max(time, before.time),
             accuracy_sum=sum(accuracy, before.accuracy_sum),
             naive_sum=sum((self.naive or [])[:count], before.naive_sum),
+            fitness_sum=sum(self.fitness[:count], before.fitness_sum),
+            pnl_sum=sum((self.pnl or [])[:count], before.pnl_sum),
             brier_sum=sum(errors, before.brier_sum),
             brier_count=before.brier_count + len(errors),
             peak=peak,
@@ -122,6 +132,17 @@ class TicksScored(LifeEvent):
             last_perfect_tick=before.last_perfect_tick if perfect is None else self.tick[perfect],
             balance=next(balances, before.balance),
         )
+
+    def edges(self, count: int) -> list[float]:
+        """How much better than naive each of the first `count` ticks was. With no naive forecaster, the golem's
+        own earlier average stands in."""
+        if self.naive is not None:
+            return [own - naive for own, naive in zip(self.accuracy[:count], self.naive, strict=False)]
+        total, edges = self.before.accuracy_sum, []
+        for age, own in enumerate(self.accuracy[:count], self.before.ticks):
+            edges.append(own - total / age if age else 0.0)
+            total += own
+        return edges
 
     def _at(self, column: list[float] | Average, i: int) -> float:
         if isinstance(column, list):
@@ -144,6 +165,8 @@ class TicksScored(LifeEvent):
             fitness=self.fitness[i],
             insufficient_data=totals.ticks < self.min_ticks,
             trend=self.fitness[i] - earlier,
+            mean_fitness=totals.fitness_sum / totals.ticks,
+            pnl=None if self.pnl is None else totals.pnl_sum,
             peak=totals.peak,
             peak_tick=totals.peak_tick,
             measures={name: self._at(column, i) for name, column in self.measures.items()},
@@ -172,6 +195,12 @@ class ScoringRetuned(SettingsApplied):
     """A change of settings, in its place among the scores."""
 
     TYPE = "fitness.retuned"
+
+
+class StudyScored(StudyAdmitted):
+    """Study, in its place among the scores."""
+
+    TYPE = "fitness.study-passed-on"
 
 
 class EndReached(EndRequested):

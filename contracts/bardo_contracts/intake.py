@@ -1,14 +1,16 @@
 """What agents and owners send to a golem's life, and the one order that intake gives it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from bardo_contracts.base import Done, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.knowledge import Evidence, Lesson, Offer
+from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, Death
-from bardo_contracts.ticks import Ticks
+from bardo_contracts.ticks import EntryId, Ticks
 from bardo_contracts.values import Name, Note
 
 # What became of each admitted tick.
@@ -50,6 +52,17 @@ class CheckReport(Request[Receipt]):
     REPLY = Receipt
 
     ticks: Ticks
+
+
+class Study(Request[Done]):
+    """What a golem has learned, its verdicts on entries, and what it withdraws. Repeats have no effect."""
+
+    TYPE = "intake.study"
+    REPLY = Done
+
+    lessons: Annotated[list[Lesson], Field(max_length=MAX_LESSONS_PER_MESSAGE)] = []
+    evidence: Annotated[list[Evidence], Field(max_length=MAX_LESSONS_PER_MESSAGE)] = []
+    retracted: Annotated[list[EntryId], Field(max_length=MAX_LESSONS_PER_MESSAGE)] = []
 
 
 class Kill(Request[Done]):
@@ -111,6 +124,19 @@ class TicksAdmitted(LifeEvent):
         if len(indexes) == len(self.fates):
             return self.ticks
         return self.ticks.take(indexes) if indexes else None
+
+
+class StudyAdmitted(LifeEvent):
+    """Lessons, evidence, withdrawals or offers from elsewhere, at their place in a life."""
+
+    TYPE = "intake.study-admitted"
+
+    lessons: list[Lesson] = []
+    evidence: list[Evidence] = []
+    retracted: list[str] = []
+    offers: list[Offer] = []
+    sibling: str | None = None
+    sibling_seq: int | None = None
 
 
 class SettingsApplied(LifeEvent):

@@ -53,6 +53,8 @@ class LogHead(Model):
     """How many partitions the clade was created with."""
     inputs: dict[str, int]
     """How far this log's writer has read each log that it follows."""
+    busy: bool = False
+    """Whether it has work of its own that is due. Only told to a request with `after`."""
 
 
 class Head(Request[LogHead]):
@@ -111,6 +113,12 @@ class Unparked(Event):
 
     id: str
     applied: bool
+
+
+class Ignored(Event):
+    """A followed event had no effect at this point."""
+
+    TYPE = "runtime.ignored"
 
 
 class Retry(Request[Done]):

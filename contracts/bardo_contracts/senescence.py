@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from bardo_contracts.base import LifeEvent, Model, Request
 from bardo_contracts.fitness import Figures
+from bardo_contracts.intake import StudyAdmitted
+from bardo_contracts.knowledge import Origin
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import CauseOfDeath, Death
 from bardo_contracts.values import TickId
@@ -32,6 +34,7 @@ class ClocksStarted(LifeEvent):
 
     TYPE = "senescence.clocks-started"
 
+    origin: Origin
     funding: float | None = None
     seed: int | None = None
     settings: Settings
@@ -58,6 +61,41 @@ class Aged(LifeEvent):
     clock: Clock
     regime_ticks: dict[str, int] | None = None
     """Ticks seen so far in each regime that this batch touched."""
+
+
+# Senescence passes on what the curator needs, in order and only up to the death.
+# The curator therefore has one input too.
+
+
+class Studied(StudyAdmitted):
+    """Study by a living golem."""
+
+    TYPE = "senescence.studied"
+
+    age: int
+    stage: Stage
+    phase: Phase
+
+
+class Citing(Model):
+    age: int
+    tick: TickId
+    entries: list[str]
+    edge: float
+    pnl: float | None = None
+
+
+class Lived(LifeEvent):
+    """A stretch of life that matters to a Grimoire: it cited entries, aged them, or drew a warning."""
+
+    TYPE = "senescence.lived"
+
+    age: int
+    stage: Stage
+    phase: Phase
+    citings: list[Citing] = []
+    warnings: list[tuple[int, TickId]] = []
+    """The age and tick of each decline warning, and of each fall into the warning stage."""
 
 
 class Turn(LifeEvent):
@@ -121,6 +159,7 @@ class Vitals(Model):
     """What senescence knows of one golem."""
 
     clock: Clock
+    age: int
     death: Death | None = None
     final: Figures | None = None
     advised: list[Death] = []

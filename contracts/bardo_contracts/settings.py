@@ -24,7 +24,7 @@ SCALES: dict[Kind, tuple[Scale, ...]] = {
 
 FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates")
 _LOW_VOLUME = {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}
-_TABLES = ("fitness.weights", "fitness.rates")
+_TABLES = ("fitness.weights", "fitness.rates", "knowledge.domains")
 
 Rate = Annotated[float, Field(gt=0, le=0.5)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -100,6 +100,37 @@ class StochasticSettings(Input):
     max_hazard: Share = 0.001
 
 
+class KnowledgeSettings(Input):
+    demurrage: Share = 0.03
+    interval_ticks: Count = 250
+    domains: Annotated[dict[Name, Annotated[float, Field(ge=0, le=100)]], Field(max_length=200)] = {
+        "gas": 2.0,
+        "price": 1.5,
+        "volatility": 1.0,
+        "yield": 0.8,
+        "protocol": 0.5,
+    }
+    archive_below: Share = 0.1
+    validation_gain: Share = 0.2
+    contradiction_factor: Share = 0.7
+    window_ticks: Annotated[int, Field(ge=10, le=100_000)] = 200
+    window_clarity: Positive = 2.3
+    share_validations: Count = 3
+    share_above: Share = 0.6
+    share_senescent_above: Share = 0.2
+    share_terminal_above: Share = 0.1
+    last_words_s: Annotated[float, Field(ge=0, le=86_400)] = 30.0
+
+
+class LibrarySettings(Input):
+    inheritance: Annotated[float, Field(ge=0.5, le=0.9)] = 0.7
+    handover_factor: Share = 0.85
+    admit_above: Share = 0.6
+    admit_causal_above: Share = 0.5
+    admit_causal_evidence: Annotated[int, Field(ge=0)] = 3
+    admit_skill_above: Share = 0.4
+
+
 class Settings(Input):
     intake: IntakeSettings = Field(default_factory=IntakeSettings)
     fitness: FitnessSettings = Field(default_factory=FitnessSettings)
@@ -108,6 +139,8 @@ class Settings(Input):
     vitality: VitalitySettings = Field(default_factory=VitalitySettings)
     economic: EconomicSettings = Field(default_factory=EconomicSettings)
     stochastic: StochasticSettings = Field(default_factory=StochasticSettings)
+    knowledge: KnowledgeSettings = Field(default_factory=KnowledgeSettings)
+    library: LibrarySettings = Field(default_factory=LibrarySettings)
 
     @model_validator(mode="after")
     def _recovery_is_possible(self) -> Self:

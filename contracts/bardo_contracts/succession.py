@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, JsonValue
 
 from bardo_contracts.base import Done, GolemEvent, Model, Request
+from bardo_contracts.knowledge import Equip, Offer, Origin
 from bardo_contracts.limits import MAX_DIMENSIONS, MAX_NUMBER
 from bardo_contracts.settings import Scale, Settings
 from bardo_contracts.ticks import Kind
@@ -40,7 +41,12 @@ class Birth(Model):
     seed: int | None = None
     """Makes the stochastic clock repeatable, and so foreseeable. For experiments."""
     settings: Settings
+    equip: Equip | None = None
+    """Null for a golem that starts with nothing."""
     by: str
+
+    def origin(self) -> Origin:
+        return Origin(golem=self.golem, lineage=self.lineage, generation=self.generation, archetype=self.archetype)
 
 
 class Death(Model):
@@ -70,6 +76,7 @@ class Summon(Request[Birth]):
     """The name of the lineage that this golem founds. Its own id by default."""
     predecessor: Name | None = None
     """An earlier version, living or dead, whose lineage this golem continues."""
+    equip: Equip | None = None
     by: Name = "owner"
 
 
@@ -89,6 +96,7 @@ class Succeed(Request[Succession]):
     strategy: Note | None = None
     funding: Funding | None = None
     settings: Changes = {}
+    equip: Equip | None = None
     by: Name = "owner"
 
 
@@ -142,6 +150,68 @@ class SuccessionDecided(GolemEvent):
     by: str
 
 
+class LoadoutRequested(GolemEvent):
+    """A newborn is to be equipped from the Library."""
+
+    TYPE = "succession.loadout-requested"
+
+    heir: Origin
+    strategy: str
+    predecessor: str | None = None
+    wish: Equip
+
+
+class KnowledgeOffered(GolemEvent):
+    """Discounted entries for a golem: its loadout, or what a sibling shared."""
+
+    TYPE = "succession.knowledge-offered"
+
+    offers: list[Offer]
+    sibling: str | None = None
+    sibling_seq: int | None = None
+
+
+class Generation(Model):
+    """What one life added to its lineage. Comparisons are with its predecessor."""
+
+    testament: str
+    ticks: int
+    hours: float
+    inherited: int
+    validated: int
+    contradicted: int
+    untested: int
+    novel: int
+    pnl: float | None = None
+    peak_fitness: float | None = None
+    mean_fitness: float | None = None
+    pnl_change: float | None = None
+    peak_change: float | None = None
+    ticks_change: int | None = None
+    ratchet: float | None = None
+    """Null in generation 0, like the next three."""
+    divergence: float | None = None
+    checks: dict[str, bool] | None = None
+    verdict: Literal["individuated", "low_divergence", "cargo_cult"] | None = None
+
+
+class GenerationAssessed(GolemEvent):
+    """A life's contribution was measured from its testament."""
+
+    TYPE = "succession.generation-assessed"
+
+    generation: Generation
+
+
+class RoyaltyCredited(GolemEvent):
+    """Another golem profited from what this one learned. It adds to its lineage's reputation."""
+
+    TYPE = "succession.royalty-credited"
+
+    amount: float
+    earned_by: str
+
+
 class Registration(Model):
     """What succession knows of one golem."""
 
@@ -152,6 +222,9 @@ class Registration(Model):
     death: Death | None = None
     choice: Choice | None = None
     successor: str | None = None
+    inherited: int = 0
+    assessment: Generation | None = None
+    royalties: float = 0.0
 
 
 class Registrations(Model):

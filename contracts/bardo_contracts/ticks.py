@@ -7,7 +7,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_DIMENSIONS, MAX_ID_CHARS, MAX_NUMBER, MAX_TICKS_PER_REPORT
+from bardo_contracts.limits import MAX_CITED, MAX_DIMENSIONS, MAX_ID_CHARS, MAX_NUMBER, MAX_TICKS_PER_REPORT
 from bardo_contracts.values import Cell, Name, TickId, quoted
 
 Kind: TypeAlias = Literal["labels", "numbers", "score", "pnl"]
@@ -19,6 +19,7 @@ MAX_EPOCH_S = 253_402_300_799  # The last second of the year 9999.
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 EpochSeconds = Annotated[float, Field(ge=-2_208_988_800, le=MAX_EPOCH_S)]
+EntryId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 ByDimension = Annotated[dict[Name, list[SerializeAsAny[Cell]]], Field(max_length=MAX_DIMENSIONS)]
 
 Column: TypeAlias = tuple[str, str]
@@ -28,7 +29,7 @@ Row: TypeAlias = dict[Column, Any]
 
 TICK: Column = ("tick", "")
 _BY_DIMENSION = ("predicted", "actual", "baseline")
-_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence")
+_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited")
 
 
 class Ticks(Input):
@@ -44,6 +45,8 @@ class Ticks(Input):
     regime: list[Annotated[str, Field(max_length=MAX_ID_CHARS)] | None] | None = None
     balance: list[Amount | None] | None = None
     confidence: list[Share | None] | None = None
+    cited: list[Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None] | None = None
+    """The Grimoire entries behind each prediction."""
 
     @model_validator(mode="after")
     def _equally_long(self) -> Self:

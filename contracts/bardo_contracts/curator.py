@@ -1,0 +1,178 @@
+"""Each living golem's Grimoire: the lessons that it holds, and how far they have earned trust."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from bardo_contracts.base import LifeEvent, Model, Request
+from bardo_contracts.knowledge import Category, Entry, Judgement, Memory, Origin
+from bardo_contracts.senescence import Died
+from bardo_contracts.settings import Settings
+from bardo_contracts.values import Name, Note, TickId
+
+
+class GrimoireOpened(LifeEvent):
+    """A golem has an empty Grimoire."""
+
+    TYPE = "curator.opened"
+
+    owner_of: Origin
+    settings: Settings
+
+
+class GrimoireRetuned(LifeEvent):
+    """The Grimoire uses changed settings from here."""
+
+    TYPE = "curator.retuned"
+
+    settings: Settings
+
+
+class Change(LifeEvent):
+    age: int
+
+
+class LessonsKept(Change):
+    """Entries that are new to the Grimoire, or whose status has changed."""
+
+    TYPE = "curator.lessons-kept"
+
+    memories: list[Memory]
+    sibling: str | None = None
+    sibling_seq: int | None = None
+    turned_away: dict[str, str] = {}
+    """Why each of these entries, or the evidence for it, was not taken."""
+
+
+class EvidenceCounted(Change):
+    """Entries gained or lost confidence."""
+
+    TYPE = "curator.evidence-counted"
+
+    judgements: list[Judgement]
+
+
+class Tally(Model):
+    """An entry's citations over the life, and in the window that is not yet judged."""
+
+    citations: int = 0
+    gain: float = 0.0
+    profit: float = 0.0
+    window: int = 0
+    window_gain: float = 0.0
+    window_squares: float = 0.0
+
+
+class CitationsTallied(Change):
+    """Outcomes were attributed to the entries that their predictions cited."""
+
+    TYPE = "curator.citations-tallied"
+
+    tallies: dict[str, Tally]
+
+
+class EntriesArchived(Change):
+    """Entries faded below the floor. They are kept, but no longer recalled."""
+
+    TYPE = "curator.entries-archived"
+
+    entries: list[str]
+    unwell: bool
+
+
+class Trial(Model):
+    """Where one golem's evidence on an entry from elsewhere stands."""
+
+    entry: str
+    validations: int
+    contradictions: int
+    confidence: float
+
+
+class InheritanceTried(Change):
+    """A golem has new evidence on entries that it was given."""
+
+    TYPE = "curator.inheritance-tried"
+
+    by: Origin
+    trials: list[Trial]
+
+
+class EntriesShared(Change):
+    """Entries go to the golem's siblings and to the Library."""
+
+    TYPE = "curator.entries-shared"
+
+    by: Origin
+    bar: float
+    entries: list[Entry]
+
+
+class ReflectionRequested(Change):
+    """The golem is declining and should review its lessons, these first."""
+
+    TYPE = "curator.reflection-requested"
+
+    tick: TickId
+    suspects: list[str]
+
+
+class Reflections(Model):
+    requested: int = 0
+    answered: int = 0
+    """Requests after which the golem recorded a lesson or evidence."""
+    open: ReflectionRequested | None = None
+
+
+class GrimoireSealed(Change):
+    """The Grimoire as it stood at the death."""
+
+    TYPE = "curator.sealed"
+
+    owner_of: Origin
+    settings: Settings
+    died: Died
+    death_event: str
+    memories: list[Memory]
+    heard: dict[str, int]
+    """The last number seen in each sibling's order."""
+    reflections: Reflections
+    archived_while_unwell: int
+
+
+class Grimoire(Model):
+    memories: list[Memory]
+    playbook: str
+    reflection: ReflectionRequested | None = None
+    """A request for reflection that the golem has not answered."""
+
+
+class ReadGrimoire(Request[Grimoire]):
+    """All that a golem holds, as of `age`."""
+
+    TYPE = "curator.read"
+    REPLY = Grimoire
+
+    age: Annotated[int, Field(ge=0)] = 0
+
+
+class Recollection(Model):
+    memories: list[Memory]
+    tokens: int
+    left_out: int
+    """Relevant entries that did not fit."""
+
+
+class Recall(Request[Recollection]):
+    """The most relevant and trusted entries that fit a budget. Recalling is no evidence, and is not logged."""
+
+    TYPE = "curator.recall"
+    REPLY = Recollection
+
+    query: Note = ""
+    budget_tokens: Annotated[int, Field(ge=1)] = 1_000
+    category: Category | None = None
+    domain: Name | None = None
+    quarantined: bool = False
+    """Also what is waiting to be tested."""
+    age: Annotated[int, Field(ge=0)] = 0

@@ -1,0 +1,205 @@
+"""A lesson, and what is added to it as it is held, tested and handed on."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from bardo_contracts.base import Input, Model
+from bardo_contracts.limits import MAX_LESSON_CHARS
+from bardo_contracts.ticks import Amount, EntryId, Share
+from bardo_contracts.values import Name, Note, TickId
+
+Category: TypeAlias = Literal[
+    "episode",
+    "insight",
+    "heuristic",
+    "warning",
+    "causal_edge",
+    "spectral_trace",
+    "retrospective",
+    "skill",
+    "hypothesis",
+    "strategy",
+    "reflection",
+    "playbook",
+]
+Channel: TypeAlias = Literal["death_testament", "live_export", "clade_sync", "purchase", "manual_import"]
+Verdict: TypeAlias = Literal["validated", "contradicted"]
+
+MAX_CONFIDENCE = 0.95
+_CLOSING = ".!?;,。！？；，…"  # noqa: RUF001
+_WORDS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+|[^\W_\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+
+
+class Claim(Input):
+    """What a lesson says, for machines. A new value for the same subject supersedes the old one."""
+
+    subject: Annotated[str, Field(min_length=1, max_length=1_000)]
+    value: Annotated[str, Field(max_length=4_000)] | bool | int | float
+
+
+class Link(Input):
+    cause: Name
+    effect: Name
+
+
+class Hindsight(Input):
+    """What was seen only afterwards. It is no claim that the golem should have known."""
+
+    reviewed: Name
+    better_action: Note
+    regret: Amount | None = None
+
+
+class Lesson(Input):
+    content: Annotated[str, Field(min_length=1, max_length=MAX_LESSON_CHARS)]
+    category: Category = "insight"
+    domain: Name = "general"
+    confidence: Share = 0.5
+    claim: Claim | None = None
+    link: Link | None = None
+    hindsight: Hindsight | None = None
+    replaces: EntryId | None = None
+    rests_on: Annotated[list[EntryId], Field(max_length=32)] = []
+    """Entries that it was derived from. It is flagged if one of them is withdrawn."""
+    regime: Name | None = None
+    tags: Annotated[list[Name], Field(max_length=32)] = []
+    annotations: Annotated[dict[Name, Note | float], Field(max_length=32)] = {}
+    """Free for other services and agents to fill."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.content.strip():
+            raise ValueError("content is blank")
+        return self
+
+    def identity(self) -> str:
+        """Equal claims, or else equal texts, in one domain are one entry wherever they turn up."""
+        value = self.claim and self.claim.value
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
+        said = [self.claim.subject, value] if self.claim else [plain(self.content)]
+        return hashlib.sha256(json.dumps([self.domain, *said]).encode()).hexdigest()[:16]
+
+    def lesson(self) -> "Lesson":
+        """Without what a subclass adds."""
+        return Lesson.model_construct(None, **{name: getattr(self, name) for name in Lesson.__pydantic_fields__})
+
+
+class Origin(Model):
+    """Who first learned it. All null for what the owner wrote."""
+
+    golem: str | None = None
+    lineage: str | None = None
+    generation: int | None = None
+    archetype: str | None = None
+
+
+class Entry(Lesson):
+    """A lesson with its identity and its record. The counts are those of its present holder."""
+
+    id: EntryId
+    origin: Origin = Origin()
+    bloodstain: bool = False
+    """It came through a death: it fades at a third of the rate and ranks higher."""
+    validations: int = 0
+    contradictions: int = 0
+    citations: int = 0
+    gain: float = 0.0
+    """Accuracy above the naive forecaster's, summed over the ticks that cited it."""
+
+
+class Evidence(Input):
+    """An explicit verdict. Each `source` counts once for an entry."""
+
+    entry: EntryId
+    verdict: Verdict
+    source: Name
+    """What shows it: a tick, a ticket, a test run."""
+    note: Note = ""
+
+
+class Offer(Model):
+    """Knowledge on its way into a Grimoire. The entry's confidence is already discounted."""
+
+    entry: Entry
+    channel: Channel
+    provenance: Literal["predecessor", "death_reflection", "clade_ancestor", "library", "sibling"]
+    innate: bool = False
+    """Promoted to a default of the lineage: in the playbook from birth, and free of demurrage."""
+
+
+class Memory(Entry):
+    """An entry in a Grimoire. `confidence` is as of now, and `anchor` as of its last evidence."""
+
+    status: Literal["active", "quarantined", "archived", "superseded", "retracted"] = "active"
+    anchor: float
+    anchor_age: int
+    event: str
+    """The input that brought it."""
+    provenance: str = "own"
+    offered: float | None = None
+    """The confidence at which it arrived, unless it is the golem's own."""
+    innate: bool = False
+    shaky: bool = False
+    """Something that it rests on was withdrawn."""
+    shared: bool = False
+    profit: float = 0.0
+    """Its share of the profit of the trades that cited it."""
+    last_evidence: str | None = None
+    """The event that counted it."""
+
+    def entry(self) -> Entry:
+        """As it is handed on: at the confidence of its last evidence."""
+        fields = {name: getattr(self, name) for name in Entry.__pydantic_fields__}
+        return Entry.model_construct(None, **fields | {"confidence": self.anchor})
+
+    def verdict(self) -> Verdict | None:
+        if self.validations == self.contradictions:
+            return None
+        return "validated" if self.validations > self.contradictions else "contradicted"
+
+
+class Judgement(Model):
+    entry: str
+    verdict: Verdict
+    source: str
+    note: str = ""
+    age: int
+    tick: TickId | None = None
+    before: float
+    after: float
+
+
+class Equip(Input):
+    """What a newborn is to be given from the Library."""
+
+    budget_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 4_000
+    include: Annotated[list[EntryId], Field(max_length=2_048)] = []
+    exclude: Annotated[list[EntryId], Field(max_length=2_048)] = []
+    bundle: Name | None = None
+    regime: Name | None = None
+    """Lessons from this regime rank higher."""
+
+
+def plain(text: str) -> str:
+    """The text without its case, spacing and closing punctuation."""
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).split()).rstrip(_CLOSING + " ") or text
+
+
+def tokens(text: str) -> int:
+    """A model-free estimate: one for four ASCII characters, and one for any other."""
+    ascii_count = len(text.encode("ascii", "ignore"))
+    return -(-ascii_count // 4) + len(text) - ascii_count
+
+
+def words(text: str) -> list[str]:
+    """Search terms. Scripts without spaces give single characters and pairs."""
+    found: list[str] = []
+    for word in _WORDS.findall(unicodedata.normalize("NFKC", text).casefold()):
+        unspaced = "\u3040" <= word[0] <= "\ud7af"
+        found += [*word, *(word[i : i + 2] for i in range(len(word) - 1))] if unspaced else [word]
+    return found

@@ -1,0 +1,180 @@
+"""What the Library holds, and the events that change it. Each event carries the whole new state of one thing."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from bardo_contracts.base import Event, GolemEvent, Model
+from bardo_contracts.knowledge import Channel, Entry, Equip, Origin
+from bardo_contracts.thanatopsis import Obituary
+
+Status: TypeAlias = Literal["active", "quarantined", "superseded", "merged", "archived", "deleted"]
+Flag: TypeAlias = Literal["stale", "battle_tested", "shaky", "misleading"]
+EquipOutcome: TypeAlias = Literal["pending", "validated", "contradicted", "unused"]
+Tier: TypeAlias = Literal["essential", "recommended", "optional"]
+
+
+class Use(Model):
+    """One golem's net experience of an entry."""
+
+    lineage: str | None = None
+    generation: int | None = None
+    equipped_at: datetime | None = None
+    """Null for a golem that learned it by itself."""
+    outcome: EquipOutcome = "pending"
+    confidence: float | None = None
+    citations: int = 0
+    gain: float = 0.0
+    event: str | None = None
+
+
+class LibraryEntry(Entry):
+    """Its confidence is undiscounted. `validations` and `contradictions` count golems."""
+
+    channel: Channel
+    status: Status = "active"
+    replaced_by: str | None = None
+    flags: list[Flag] = []
+    archetypes: list[str] = []
+    score: float
+    """The ingestion score."""
+    added_at: datetime
+    touched_at: datetime
+    """When it was last added, equipped or validated."""
+    uses: dict[str, Use] = {}
+    """The latest 100 golems, oldest first."""
+    handovers: dict[str, int] = {}
+    """By lineage, the times that it was equipped since its last validation."""
+
+
+class BundleVersion(Model):
+    version: int
+    at: datetime
+    entries: dict[str, float]
+    """Each entry's confidence at the time."""
+    note: str = ""
+
+
+class Bundle(Model):
+    name: str
+    description: str = ""
+    archetype: str | None = None
+    created_by: Literal["owner", "library", "purchase"] = "owner"
+    times_used: int = 0
+    versions: list[BundleVersion]
+    """The latest 10, oldest first."""
+
+
+class Conflict(Model):
+    """Two entries that may be the same, or may disagree. Only the owner settles it."""
+
+    id: str
+    entries: tuple[str, str]
+    why: Literal["similar", "claims_differ"]
+    similarity: float | None = None
+    resolution: Literal["keep_first", "keep_second", "keep_both", "merge"] | None = None
+
+
+class Deposit(Model):
+    """What the Library keeps of a testament."""
+
+    obituary: Obituary
+    event: str
+    at: datetime
+    admitted: list[str]
+
+
+class Holding(Model):
+    """One thing in the Library. Exactly one field is set."""
+
+    entry: LibraryEntry | None = None
+    bundle: Bundle | None = None
+    conflict: Conflict | None = None
+    deposit: Deposit | None = None
+    loadout: "LoadoutState | None" = None
+
+    @property
+    def key(self) -> str:
+        if self.entry:
+            return self.entry.id
+        if self.bundle:
+            return f"bundle/{self.bundle.name}"
+        if self.conflict:
+            return f"conflict/{self.conflict.id}"
+        if self.deposit:
+            return f"testament/{self.deposit.obituary.golem}"
+        return f"loadout/{self.loadout.heir.golem}" if self.loadout else ""
+
+
+class LoadoutState(Model):
+    heir: Origin
+    strategy: str
+    predecessor: str | None = None
+    wish: Equip
+    chosen: list[str] | None = None
+    """Null until the choice is made."""
+
+
+class Shelved(Event):
+    """Something in the Library was added or changed."""
+
+    TYPE = "library.shelved"
+
+    holding: Holding
+    why: str
+    """Such as admitted, equipped, validated, contradicted, superseded, merged, promoted, deleted or restored."""
+    by: str | None = None
+    """The golem behind it, if any."""
+
+    @property
+    def key(self) -> str:
+        return self.holding.key
+
+
+class Pick(Model):
+    entry: Entry
+    channel: Channel
+    tier: Tier
+    rank: float
+    why: str
+    tokens: int
+    handovers: int
+    """Since its last validation, this one included."""
+    generations_validated: int
+    """In the heir's lineage."""
+
+
+class Loadout(Model):
+    chosen: list[Pick]
+    cut: list[str]
+    """Candidates that belonged in it and did not fit, best first."""
+    optional: list[Pick] = []
+    """The best of what the owner could add. Only in a recommendation."""
+    not_considered: int
+    """Active entries that ranked below every candidate."""
+    tokens: int
+    budget_tokens: int
+    tensions: list[Conflict] = []
+    """Open conflicts between chosen entries."""
+    embedding_model: str | None = None
+
+
+class LoadoutChosen(GolemEvent):
+    """The Library chose what a newborn gets."""
+
+    TYPE = "library.loadout-chosen"
+
+    loadout: Loadout
+
+    @property
+    def key(self) -> str:
+        return f"loadout/{self.golem}"
+
+
+class Curated(Event):
+    """A round of curation ended."""
+
+    TYPE = "library.curated"
+
+    surveyed: int
+    """The position up to which entries have been compared with the rest."""
+    changes: dict[str, int]
