@@ -1,0 +1,1 @@
+"""The `bardo library` commands, and the files that knowledge travels in."""

@@ -1,0 +1,98 @@
+"""A bundle as a file that shows who signed it, and that nothing in it has changed since."""
+
+import hashlib
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from pydantic import Field, ValidationError
+
+from bardo_contracts.base import Input
+from bardo_contracts.errors import Refused, explain
+from bardo_contracts.library import Bundle, LibraryEntry
+from bardo_contracts.library_requests import Arrival
+from bardo_contracts.values import Name, Note
+
+# Signed with the payload, so that a signature made for another purpose cannot pass for a bundle's.
+_CONTEXT = b"bardo-bundle/1\n"
+
+
+class Contents(Input):
+    name: Name
+    version: int
+    description: Note = ""
+    archetype: Name | None = None
+    arrivals: Annotated[list[Arrival], Field(min_length=1, max_length=2_048)]
+
+    @classmethod
+    def of(cls, bundle: Bundle, version: int, entries: Sequence[LibraryEntry]) -> Self:
+        return cls.checked(
+            name=bundle.name,
+            version=version,
+            description=bundle.description,
+            archetype=bundle.archetype,
+            arrivals=[Arrival(lesson=one.lesson(), origin=one.origin, validations=one.validations) for one in entries],
+        )
+
+
+class Sealed(Input):
+    format: Literal["bardo-bundle/1"]
+    public_key: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    signature: Annotated[str, Field(pattern="^[0-9a-f]{128}$")]
+    payload: str
+    """JSON kept as ASCII text, so that the signed bytes outlast any reformatting or re-encoding of the file."""
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(bytes.fromhex(self.public_key)).hexdigest()[:32]
+
+
+def sign(contents: Contents, folder: Path) -> Sealed:
+    key = _own_key(folder)
+    payload = json.dumps(contents.model_dump(mode="json", exclude_defaults=True), separators=(",", ":"))
+    return Sealed(
+        format="bardo-bundle/1",
+        public_key=key.public_key().public_bytes_raw().hex(),
+        signature=key.sign(_CONTEXT + payload.encode()).hex(),
+        payload=payload,
+    )
+
+
+def verify(file: str, fields: dict[str, Any], trust: str | None) -> tuple[Contents, str]:
+    """Gives the contents and the signer's fingerprint. The payload is parsed only once its signature holds."""
+    try:
+        sealed = Sealed.model_validate(fields)
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(sealed.public_key))
+        key.verify(bytes.fromhex(sealed.signature), _CONTEXT + sealed.payload.encode())
+        contents = Contents.model_validate_json(sealed.payload)
+    except ValidationError as error:
+        raise Refused(f"{file} is a damaged bundle, or one from a newer Bardo ({explain(error)})", "corrupt") from None
+    except (InvalidSignature, ValueError):
+        raise Refused(f"{file} does not match its signature: it was damaged or altered", "corrupt") from None
+    if trust is not None and trust.strip().lower() != sealed.fingerprint:
+        raise Refused(f"{file} is signed by {sealed.fingerprint}, which is not the signer in --trust", "untrusted")
+    # A file has no say in how new it is to this Library.
+    arrivals = [one.model_copy(update={"similarity": None}) for one in contents.arrivals]
+    return contents.model_copy(update={"arrivals": arrivals}), sealed.fingerprint
+
+
+def _own_key(folder: Path) -> Ed25519PrivateKey:
+    path = folder / "signing.key"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        # The draft has mode 0600 from the start, and linking it is atomic, so racing processes agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+            print(secrets.token_hex(32), file=draft, flush=True)
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    try:
+        return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(path.read_text()))
+    except ValueError:
+        raise Refused(f"{path} is damaged; restore it, or remove it to sign with a new key") from None
