@@ -1,0 +1,133 @@
+"""The index's SQLite file. Whatever is wrong with it, the cure is to start again from the log."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bardo_contracts.errors import Unavailable
+
+LAYOUT = 1
+"""Raise it when the tables, or what is derived into them, change."""
+
+# An entry's `n` is the position at which it was first added. `position` is that of the latest change.
+# Bodies are apart from the columns that are filtered on, which keeps scans short.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE progress (position INTEGER, hash TEXT, library TEXT, surveyed INTEGER, active INTEGER, epoch INTEGER);
+INSERT INTO progress VALUES (0, '', '', 0, 0, random());
+CREATE TABLE holdings (position INTEGER PRIMARY KEY, key TEXT UNIQUE, body BLOB);
+CREATE TABLE entries (
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, position INTEGER, digest INTEGER, status TEXT, replaced_by TEXT,
+    category TEXT, domain TEXT, channel TEXT, golem TEXT, confidence REAL, validations INTEGER, added REAL,
+    archetypes TEXT, tags TEXT, flags TEXT, validated INTEGER, contradicted INTEGER, unused INTEGER, pending INTEGER
+);
+CREATE INDEX entries_changed ON entries (position);
+CREATE INDEX entries_confidence ON entries (confidence);
+CREATE INDEX entries_golem ON entries (golem) WHERE golem IS NOT NULL;
+CREATE INDEX entries_replaced ON entries (replaced_by) WHERE replaced_by IS NOT NULL;
+CREATE TABLE pools (pool TEXT, standing REAL, n INTEGER, PRIMARY KEY (pool, standing, n)) WITHOUT ROWID;
+CREATE TABLE moments (
+    n INTEGER, position INTEGER, event TEXT, at TEXT, why TEXT, golem TEXT, confidence REAL, status TEXT,
+    PRIMARY KEY (n, position)
+) WITHOUT ROWID;
+CREATE TABLE open_conflicts (id TEXT PRIMARY KEY, first TEXT, second TEXT) WITHOUT ROWID;
+CREATE INDEX conflicts_first ON open_conflicts (first);
+CREATE VIRTUAL TABLE terms USING fts5(text, content='', tokenize='porter ascii');
+CREATE TABLE vectors (digest INTEGER, model TEXT, vector BLOB, UNIQUE (digest, model));
+PRAGMA user_version = {LAYOUT};
+COMMIT;
+"""
+_BROKEN = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.lock = threading.RLock()
+        self._path = path
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        with self.lock:
+            try:
+                db = self._connected()
+                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                with db:
+                    yield db
+            except sqlite3.DatabaseError as error:
+                if _code(error) in _BROKEN:
+                    with self._alone():
+                        if self._inode == self._inode_now():
+                            self._discard()
+                    raise Unavailable("the Library's index was damaged and will be rebuilt; try again") from None
+                if _code(error) in _PASSING:
+                    raise Unavailable(f"the Library's index cannot be used just now: {error}") from None
+                raise
+
+    def close(self) -> None:
+        with self.lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def _connected(self) -> sqlite3.Connection:
+        # A person or another process may have removed or replaced the file.
+        if self._connection and self._inode == self._inode_now():
+            return self._connection
+        self.close()
+        with self._alone():
+            try:
+                if self._inode_now() is not None:
+                    db = self._open()
+                    if db.execute("PRAGMA user_version").fetchone()[0] == LAYOUT:
+                        db.execute("SELECT epoch FROM progress").fetchall()
+                        return db
+            except sqlite3.DatabaseError as error:
+                if _code(error) not in (*_BROKEN, sqlite3.SQLITE_ERROR):
+                    raise
+            self._discard()
+            db = self._open()
+            db.executescript(_SCHEMA)
+            return db
+
+    def _open(self) -> sqlite3.Connection:
+        db = self._connection = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
+        # The log is what must last. After a power cut the index is merely behind.
+        db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA cache_size = -64000; PRAGMA journal_size_limit = 16000000;"
+        )
+        self._inode = self._inode_now()
+        return db
+
+    def _discard(self) -> None:
+        self.close()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+
+    def _inode_now(self) -> int | None:
+        try:
+            return self._path.stat().st_ino
+        except FileNotFoundError:
+            return None
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """SQLite's own locks cannot guard the making and removing of its file."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        folder = os.open(self._path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

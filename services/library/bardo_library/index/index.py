@@ -1,0 +1,147 @@
+"""What the runtime feeds and asks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from bardo_contracts.errors import Unavailable
+from bardo_contracts.library import Holding, Loadout
+from bardo_contracts.library_requests import (
+    Answer,
+    Ask,
+    Browse,
+    Changes,
+    CheckHealth,
+    ChooseLoadout,
+    Compare,
+    Curate,
+    Detail,
+    Find,
+    Found,
+    Health,
+    ListChanges,
+    Recommend,
+    Shelf,
+    Show,
+    Similarities,
+    Survey,
+)
+from bardo_library.index import answers, files, health, lookups, projection, questions, search, shortlist, survey
+from bardo_library.index.database import Database
+from bardo_models import embeddings
+from bardo_models.embeddings import Embedder
+from bardo_runtime.record import Record
+
+if TYPE_CHECKING:
+    from bardo_library.index.vectors import Space
+
+
+class Index:
+    """Threads may share one, and processes may share its folder."""
+
+    def __init__(self, folder: Path, embedder: Callable[[], Embedder | None] = embeddings.embedder) -> None:
+        self._folder = folder
+        self._embedder = embedder
+        self._database = Database(folder / "index.db")
+        self._space: Space | None = None
+
+    @property
+    def comparisons(self) -> int:
+        """The pairs of vectors that surveys have compared since it was opened."""
+        return self._space.comparisons if self._space else 0
+
+    def tip(self) -> tuple[int, str]:
+        """The position and hash of the last record applied."""
+        with self._database.transaction() as db:
+            position, digest = db.execute("SELECT position, hash FROM progress").fetchone()
+        return position, digest
+
+    def reset(self) -> None:
+        with self._database.transaction(write=True) as db:
+            # File by file, as the owner may keep files of their own in these folders.
+            for (body,) in db.execute("SELECT body FROM holdings"):
+                with suppress(ValueError):
+                    files.remove(self._folder, Holding.model_validate_json(body))
+            projection.clear(db)
+
+    def apply(self, records: Sequence[Record]) -> None:
+        with self._database.transaction(write=True) as db:
+            # Files come before the commit, so after a crash they are written again.
+            for holding in projection.apply(db, records):
+                try:
+                    files.write(self._folder, holding)
+                except OSError as error:
+                    raise Unavailable(f"the Library's files cannot be written: {error}") from None
+
+    def close(self) -> None:
+        with self._database.lock:
+            self._database.close()
+            self._space = None
+
+    def find(self, request: Find) -> Found:
+        searching = bool(request.query.strip())
+        with self._reading(searching) as (db, space):
+            return search.by_relevance(db, space, request) if searching else search.in_order(db, request)
+
+    def show(self, request: Show) -> Detail:
+        with self._database.transaction() as db:
+            return lookups.show(db, request.entry)
+
+    def browse(self, request: Browse) -> Shelf:
+        with self._database.transaction() as db:
+            return lookups.browse(db, request)
+
+    def changes(self, request: ListChanges) -> Changes:
+        with self._database.transaction() as db:
+            return lookups.changes(db, request.after)
+
+    def health(self, request: CheckHealth) -> Health:
+        model = self._embedder()
+        with self._database.transaction() as db:
+            return health.health(db, datetime.now(UTC), model.name if model else None)
+
+    def compare(self, request: Compare) -> Similarities:
+        with self._reading(bool(request.texts)) as (_, space):
+            if not space:
+                return Similarities(nearest=[None] * len(request.texts))
+            return Similarities(nearest=[*space.nearest(request.texts, space.having(["active", "quarantined"]))])
+
+    def survey(self, request: Survey) -> Curate:
+        with self._reading(True) as (db, space):
+            return survey.survey(db, space)
+
+    def shortlist(self, request: Recommend) -> ChooseLoadout:
+        with self._reading(self._ranks_by_meaning(request)) as (db, space):
+            return shortlist.shortlist(db, space, request)
+
+    def recommend(self, request: Recommend) -> Loadout:
+        with self._reading(self._ranks_by_meaning(request)) as (db, space):
+            return shortlist.recommend(db, space, request)
+
+    def ask(self, request: Ask) -> Answer:
+        now = datetime.now(UTC)
+        with self._database.transaction() as db:
+            question = questions.understand(request.question, answers.golems(db), now)
+        with self._reading(bool(question.topic)) as (db, space):
+            return answers.answer(db, space, question, now)
+
+    def _ranks_by_meaning(self, request: Recommend) -> bool:
+        """A first golem, with nothing to inherit, does not wait for a model to load."""
+        with self._database.transaction() as db:
+            return bool(request.strategy.strip() and db.execute("SELECT active FROM progress").fetchone()[0])
+
+    @contextmanager
+    def _reading(self, with_vectors: bool) -> Iterator[tuple[Connection, "Space | None"]]:
+        model = self._embedder() if with_vectors else None
+        with self._database.lock:
+            if model:
+                from bardo_library.index.vectors import Space
+
+                if not self._space or self._space.embedder.name != model.name:
+                    self._space = Space(model)
+                self._space.catch_up(self._database)
+            with self._database.transaction() as db:
+                yield db, self._space if model else None

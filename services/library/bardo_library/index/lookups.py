@@ -1,0 +1,89 @@
+"""Queries that need no ranking: one entry, one shelf, or all that changed."""
+
+from sqlite3 import Connection
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.library import Holding
+from bardo_contracts.library_requests import Browse, Changes, Detail, Moment, Shelf
+from bardo_contracts.values import quoted
+from bardo_library.index import holdings
+
+PAGE_BYTES = 700_000
+
+# UNION drops what it has seen, so a loop of replacements ends.
+_CHAIN = """
+WITH RECURSIVE chain(id) AS (
+    VALUES (?)
+    UNION SELECT replaced_by FROM entries JOIN chain USING (id) WHERE replaced_by IS NOT NULL
+    UNION SELECT entries.id FROM entries JOIN chain ON replaced_by = chain.id
+)
+SELECT id, replaced_by FROM chain JOIN entries USING (id) ORDER BY added, n
+"""
+
+
+def show(db: Connection, start: str) -> Detail:
+    prefix = start.strip().lower()
+    rows = db.execute("SELECT n, id FROM entries WHERE id >= ? AND id < ? LIMIT 2", (prefix, f"{prefix}g")).fetchall()
+    rows = [row for row in rows if prefix and row[1].startswith(prefix)]
+    if not rows:
+        raise Refused(f"the Library has no entry {quoted(start)}", "not_found")
+    if len(rows) > 1:
+        raise Refused(f"{quoted(start)} starts several entries, such as {rows[0][1]} and {rows[1][1]}")
+    n, key = rows[0]
+    moments = db.execute(
+        "SELECT event, at, why, golem, confidence, status FROM moments WHERE n = ? ORDER BY position", (n,)
+    )
+    history = [
+        Moment(event=event, at=at, why=why, by=golem, confidence=confidence, status=status)
+        for event, at, why, golem, confidence, status in moments
+    ]
+    versions = holdings.entries(db, _oldest_first(dict(db.execute(_CHAIN, (key,)))))
+    bundles = [held.bundle for held in holdings.of_kind(db, "bundle") if held.bundle]
+    return Detail(
+        entry=next(entry for entry in versions if entry.id == key),
+        history=history,
+        versions=versions,
+        bundles=[bundle.name for bundle in bundles if bundle.versions and key in bundle.versions[-1].entries],
+    )
+
+
+def _oldest_first(replaced_by: dict[str, str | None]) -> list[str]:
+    """A value can come back, so the one in force is last even if it was added first."""
+    return sorted(replaced_by, key=lambda key: replaced_by[key] is None)
+
+
+def browse(db: Connection, request: Browse) -> Shelf:
+    if request.name:
+        one = holdings.holding(db, f"{request.what}/{request.name}")
+        if not one:
+            raise Refused(f"the Library has no {request.what} {quoted(request.name)}", "not_found")
+        found = [one]
+    elif request.what == "conflict":
+        keys = [f"conflict/{key}" for (key,) in db.execute("SELECT id FROM open_conflicts")]
+        found = list(holdings.by_key(db, keys).values())
+    else:
+        found = holdings.of_kind(db, request.what)
+    bundles = [held.bundle for held in found if held.bundle]
+    conflicts = [held.conflict for held in found if held.conflict]
+    named = {key for bundle in bundles for version in bundle.versions for key in version.entries}
+    named |= {key for conflict in conflicts for key in conflict.entries}
+    return Shelf(
+        bundles=bundles,
+        conflicts=conflicts,
+        deposits=sorted((held.deposit for held in found if held.deposit), key=lambda deposit: deposit.at),
+        entries={entry.id: entry for entry in holdings.entries(db, sorted(named))},
+    )
+
+
+def changes(db: Connection, after: int) -> Changes:
+    tip, library = db.execute("SELECT position, library FROM progress").fetchone()
+    page: list[Holding] = []
+    size = 0
+    rows = db.execute("SELECT position, body FROM holdings WHERE position > ? ORDER BY position", (after,))
+    for position, body in rows:
+        size += len(body) + 1
+        if page and size > PAGE_BYTES:
+            rows.close()
+            return Changes(holdings=page, through=position - 1, more=True, library=library)
+        page.append(Holding.model_validate_json(body))
+    return Changes(holdings=page, through=tip, more=False, library=library)

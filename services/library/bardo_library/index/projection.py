@@ -1,0 +1,97 @@
+"""Folds the log's events into the index's tables."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from bardo_contracts.errors import Unavailable
+from bardo_contracts.library import Curated, Holding, LibraryEntry, Shelved
+from bardo_library.index import holdings, terms
+from bardo_library.index.pools import pools_of, standing
+from bardo_runtime.record import Record
+
+
+def apply(db: Connection, records: Sequence[Record]) -> list[Holding]:
+    """Returns the last state of each holding that changed."""
+    (tip,) = db.execute("SELECT position FROM progress").fetchone()
+    fresh = [record for record in records if record.position > tip]
+    if not fresh:
+        return []
+    if fresh[0].position != tip + 1:
+        raise Unavailable("the Library's index is being rebuilt; try again")
+    if tip == 0:
+        db.execute("UPDATE progress SET library = ?", (fresh[0].hash,))
+    changed: dict[str, Holding] = {}
+    for record in fresh:
+        event = record.event if record.type in (Shelved.TYPE, Curated.TYPE) else None
+        if isinstance(event, Curated):
+            db.execute("UPDATE progress SET surveyed = ?", (event.surveyed,))
+        elif isinstance(event, Shelved) and not event.holding.loadout:
+            _shelve(db, record, event)
+            changed[event.key] = event.holding
+    db.execute("UPDATE progress SET position = ?, hash = ?", (fresh[-1].position, fresh[-1].hash))
+    return list(changed.values())
+
+
+def clear(db: Connection) -> None:
+    """Vectors stay: they are keyed by their text, so they are right for any log."""
+    for table in ("holdings", "entries", "pools", "moments", "open_conflicts"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("INSERT INTO terms (terms) VALUES ('delete-all')")
+    db.execute("UPDATE progress SET position = 0, hash = '', library = '', surveyed = 0, active = 0, epoch = random()")
+
+
+def _shelve(db: Connection, record: Record, event: Shelved) -> None:
+    if entry := event.holding.entry:
+        n = _index_entry(db, entry, record.position)
+        db.execute(
+            "INSERT INTO moments VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                n,
+                record.position,
+                record.id,
+                record.time.isoformat(),
+                event.why,
+                event.by,
+                entry.confidence,
+                entry.status,
+            ),
+        )
+    elif conflict := event.holding.conflict:
+        db.execute("DELETE FROM open_conflicts WHERE id = ?", (conflict.id,))
+        if conflict.resolution is None:
+            db.execute("INSERT INTO open_conflicts VALUES (?, ?, ?)", (conflict.id, *conflict.entries))
+    db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (record.position, event.key, event.holding.to_json()))
+
+
+def _index_entry(db: Connection, entry: LibraryEntry, position: int) -> int:
+    known = db.execute("SELECT n FROM entries WHERE id = ?", (entry.id,)).fetchone()
+    n: int = known[0] if known else position
+    old = holdings.entries(db, [entry.id])[0] if known else None
+
+    if not old or (old.content, old.tags, old.claim) != (entry.content, entry.tags, entry.claim):
+        if old:
+            db.execute("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", (n, terms.indexed(old)))
+        db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (n, terms.indexed(entry)))
+
+    if old:
+        places = [(pool, standing(old), n) for pool in pools_of(old)]
+        db.executemany("DELETE FROM pools WHERE pool = ? AND standing = ? AND n = ?", places)
+    db.executemany("INSERT INTO pools VALUES (?, ?, ?)", [(pool, standing(entry), n) for pool in pools_of(entry)])
+    if more := (entry.status == "active") - (old is not None and old.status == "active"):
+        db.execute("UPDATE progress SET active = active + ?", (more,))
+
+    digest = int.from_bytes(hashlib.sha256(entry.content.encode()).digest()[:8], signed=True)
+    archetypes = sorted({*entry.archetypes, entry.origin.archetype or ""} - {""})
+    outcomes = Counter(use.outcome for use in entry.uses.values() if use.equipped_at)
+    row = (
+        *(n, entry.id, position, digest, entry.status, entry.replaced_by),
+        *(entry.category, entry.domain, entry.channel, entry.origin.golem),
+        *(entry.confidence, min(entry.validations, 2**62), entry.added_at.timestamp()),
+        *(json.dumps(labels) if labels else None for labels in (archetypes, entry.tags, entry.flags)),
+        *(outcomes["validated"], outcomes["contradicted"], outcomes["unused"], outcomes["pending"]),
+    )
+    db.execute(f"REPLACE INTO entries VALUES ({', '.join('?' * len(row))})", row)
+    return n

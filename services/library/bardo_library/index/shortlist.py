@@ -1,0 +1,87 @@
+"""Narrows the whole Library to the few hundred entries that a loadout is chosen from."""
+
+from datetime import UTC, datetime
+from itertools import chain, zip_longest
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.knowledge import Equip, Origin
+from bardo_contracts.library import Loadout, LoadoutState
+from bardo_contracts.library_requests import Candidate, ChooseLoadout, Filter, Recommend
+from bardo_contracts.values import quoted
+from bardo_library import loadouts
+from bardo_library.index import holdings, pools, search
+from bardo_library.index.holdings import AMONG, listed
+
+if TYPE_CHECKING:
+    from bardo_library.index.vectors import Space
+
+
+def shortlist(db: Connection, space: "Space | None", request: Recommend) -> ChooseLoadout:
+    wish, active = request.wish, search.Where(Filter(statuses=["active"]))
+    size = min(max(wish.budget_tokens // 10, 200), 2_048)
+    excluded = set(_numbers(db, wish.exclude))
+    depth = size + len(excluded)
+
+    relevance = search.by_words(db, request.strategy, active, depth)
+    scan = space.scan(request.strategy) if space else None
+    ranked = relevance
+    if space and scan:
+        ranked = search.blend(relevance, scan.of({*relevance, *scan.best(space.having(["active"]), 0, depth)}))
+    left, relevant, suited, essential = (
+        [n for n in pool if n not in excluded]
+        for pool in (
+            pools.best(db, [pools.left_by(request.predecessor)] if request.predecessor else [], depth),
+            sorted(ranked, key=lambda n: (-ranked[n], -n)),
+            pools.best(db, [pools.suited_to(request.archetype), pools.GENERAL], depth),
+            pools.best(db, [pools.ESSENTIAL], depth),
+        )
+    )
+    # Each group has some places of its own, so that a flood of warnings cannot hide the others.
+    reserved = [*left[: size // 8], *relevant[: size // 4], *suited[: size // 8]]
+    in_turn = filter(None, chain.from_iterable(zip_longest(left, relevant, suited)))
+    ns = list(dict.fromkeys(chain(reserved, essential, in_turn)))[:size]
+    if len(ns) < size:
+        # Other archetypes' lessons fill what is left. The owner may still want them.
+        rows = db.execute("SELECT n FROM entries WHERE status = 'active' ORDER BY confidence DESC LIMIT ?", (depth,))
+        ns = list(dict.fromkeys([*ns, *(n for (n,) in rows if n not in excluded)]))[:size]
+
+    ids = search.ids_of(db, [*_numbers(db, [*wish.include, *_bundled(db, wish)]), *ns], active)
+    if scan:
+        relevance = search.blend(relevance, scan.of(ids))
+    chosen = set(ids.values())
+    conflicts = db.execute(f"SELECT id, second FROM open_conflicts WHERE first {AMONG} ORDER BY id", (listed(chosen),))
+    return ChooseLoadout(
+        candidates=[Candidate(entry=key, relevance=round(relevance.get(n, 0.0), 4)) for n, key in ids.items()],
+        conflicts=[conflict for conflict, second in conflicts if second in chosen],
+        active=db.execute("SELECT active FROM progress").fetchone()[0],
+        embedding_model=space.embedder.name if space else None,
+    )
+
+
+def recommend(db: Connection, space: "Space | None", request: Recommend) -> Loadout:
+    wish = request.wish
+    if wish.bundle and not holdings.holding(db, f"bundle/{wish.bundle}"):
+        raise Refused(f"the Library has no bundle {quoted(wish.bundle)}", "not_found")
+    statuses = dict(db.execute(f"SELECT id, status FROM entries WHERE id {AMONG}", (listed(wish.include),)))
+    for key in wish.include:
+        if key not in statuses:
+            raise Refused(f"the Library has no entry {quoted(key)}", "not_found")
+        if statuses[key] != "active":
+            raise Refused(f"the entry {key} is {statuses[key]}; restore it before including it")
+    short = shortlist(db, space, request)
+    keys = [candidate.entry for candidate in short.candidates] + [f"conflict/{key}" for key in short.conflicts]
+    held = holdings.by_key(db, [*keys, f"bundle/{wish.bundle or ''}"])
+    heir = Origin(lineage=request.lineage, archetype=request.archetype)
+    state = LoadoutState(heir=heir, strategy=request.strategy, predecessor=request.predecessor, wish=wish)
+    return loadouts.choose(held, state, short, datetime.now(UTC), True)
+
+
+def _bundled(db: Connection, wish: Equip) -> list[str]:
+    held = holdings.holding(db, f"bundle/{wish.bundle}") if wish.bundle else None
+    return list(held.bundle.versions[-1].entries) if held and held.bundle and held.bundle.versions else []
+
+
+def _numbers(db: Connection, ids: list[str]) -> list[int]:
+    return [n for (n,) in db.execute(f"SELECT n FROM entries WHERE id {AMONG} ORDER BY n", (listed(ids),))]

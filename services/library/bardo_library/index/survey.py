@@ -1,0 +1,40 @@
+"""Measures which new entries resemble others. What follows from that is decided elsewhere."""
+
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from bardo_contracts.library_requests import Curate, Pair
+from bardo_library.index.holdings import AMONG, listed
+
+if TYPE_CHECKING:
+    from bardo_library.index.vectors import Space
+
+SIMILAR = 0.90
+MAX_NEW = 5_000
+NEIGHBOURS = 3
+MAX_PAIRS = 10_000
+"""More would not fit in one message."""
+
+
+def survey(db: Connection, space: "Space | None") -> Curate:
+    (surveyed,) = db.execute("SELECT surveyed FROM progress").fetchone()
+    close: dict[tuple[int, int], float] = {}
+    if space and len(space.ns):
+        rows = db.execute(
+            "SELECT n FROM entries WHERE n > ? AND n <= ? AND status = 'active' ORDER BY n LIMIT ?",
+            (surveyed, int(space.ns[-1]), MAX_NEW),
+        )
+        for surveyed, neighbours in space.neighbours([n for (n,) in rows], SIMILAR, NEIGHBOURS):
+            close |= {(min(surveyed, n), max(surveyed, n)): cosine for n, cosine in neighbours.items()}
+            if len(close) >= MAX_PAIRS:
+                break
+    ids = dict(db.execute(f"SELECT n, id FROM entries WHERE n {AMONG}", (listed({n for two in close for n in two}),)))
+    (left,) = db.execute("SELECT count(*) FROM entries WHERE n > ? AND status = 'active'", (surveyed,)).fetchone()
+    return Curate(
+        pairs=[
+            Pair(entries=(ids[older], ids[newer]), similarity=close[older, newer]) for older, newer in sorted(close)
+        ],
+        surveyed=surveyed,
+        unsurveyed=left,
+        embedding_model=space.embedder.name if space else None,
+    )

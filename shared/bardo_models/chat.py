@@ -1,0 +1,134 @@
+"""The optional language model, behind any OpenAI-compatible address."""
+
+import json
+import math
+import os
+import queue
+import threading
+import time
+
+MAX_REPLY_BYTES = 1_000_000
+MAX_TEXT_CHARS = 20_000
+TRIES = 30
+
+
+class ModelFailed(Exception):
+    """Its text is recorded, so it quotes neither the address, the key nor the server's own words."""
+
+
+class _Passing(ModelFailed):
+    """Worth another try."""
+
+
+class Chat:
+    def __init__(self, url: str, model: str, key: str = "", timeout_s: float = 30.0) -> None:
+        self.model = model
+        self._url = url
+        self._key = key
+        self._timeout_s = timeout_s
+
+    def complete(self, instructions: str, facts: str) -> str:
+        """The model's reply, within the timeout, which covers every try."""
+        if not 0 < self._timeout_s <= 86_400:
+            raise ModelFailed("BARDO_LLM_TIMEOUT_S must be a number of seconds above 0 and at most 86,400")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ModelFailed("BARDO_LLM_KEY holds a character that cannot be sent in a header")
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": facts}]
+        body = json.dumps({"model": self.model, "messages": messages}).encode()
+        deadline = time.monotonic() + self._timeout_s
+        outcome: queue.SimpleQueue[str | ModelFailed] = queue.SimpleQueue()
+
+        def work() -> None:
+            try:
+                outcome.put(self._persist(body, deadline))
+            except ModelFailed as error:
+                outcome.put(error)
+            except Exception as error:  # Its text may hold the key, so only its kind is passed on.
+                outcome.put(ModelFailed(f"the request failed ({type(error).__name__}); check BARDO_LLM_URL"))
+
+        # Socket timeouts apply to each read, so alone they would not stop a server that trickles.
+        threading.Thread(target=work, name="bardo-chat", daemon=True).start()
+        try:
+            result = outcome.get(timeout=self._timeout_s)
+        except queue.Empty:
+            raise self._late() from None
+        if isinstance(result, ModelFailed):
+            raise result
+        return result.replace(self._key, "[key]") if len(self._key) >= 8 else result
+
+    def _persist(self, body: bytes, deadline: float) -> str:
+        import httpx
+
+        url = httpx.URL(self._url)
+        url = url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
+        with httpx.Client(headers=headers) as client:
+            for number in range(1, TRIES + 1):
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise self._late()
+                try:
+                    with client.stream("POST", url, content=body, timeout=left) as response:
+                        _check_status(response.status_code)
+                        reply = bytearray()
+                        for chunk in response.iter_bytes():
+                            reply += chunk
+                            if len(reply) > MAX_REPLY_BYTES:
+                                raise ModelFailed(f"the model's reply is too large: over {MAX_REPLY_BYTES:,} bytes")
+                            if time.monotonic() > deadline:
+                                raise self._late()
+                    return _text(reply)
+                except httpx.TimeoutException:
+                    raise self._late() from None
+                except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
+                    reason = f"the connection to the model failed ({type(error).__name__})"
+                except _Passing as error:
+                    reason = str(error)
+                # However short the timeout, the pauses take at most half of it.
+                time.sleep(min(0.01 * number, self._timeout_s / (2 * TRIES)))
+        raise ModelFailed(f"{reason}, on the last of {TRIES} tries")
+
+    def _late(self) -> ModelFailed:
+        return ModelFailed(f"the model timed out after {self._timeout_s:g} s")
+
+
+def chat() -> Chat | None:
+    """None unless BARDO_LLM_URL is set: nothing is sent anywhere by default."""
+    url, model, key, timeout = (
+        os.getenv(f"BARDO_LLM_{name}", "").strip() for name in ("URL", "MODEL", "KEY", "TIMEOUT_S")
+    )
+    if not url:
+        return None
+    try:
+        timeout_s = float(timeout or 30)
+    except ValueError:
+        # `complete` reports it, where callers already expect a failure.
+        timeout_s = math.nan
+    return Chat(url, model or "default", key, timeout_s)
+
+
+def _check_status(status: int) -> None:
+    reason = f"the model's server answered HTTP {status}"
+    if status == 429 or status >= 500:
+        raise _Passing(reason)
+    if status in (401, 403):
+        raise ModelFailed(f"{reason}; check BARDO_LLM_KEY")
+    if status >= 300:
+        raise ModelFailed(f"{reason}; check BARDO_LLM_URL and BARDO_LLM_MODEL")
+
+
+def _text(reply: bytearray) -> str:
+    try:
+        content = json.loads(reply)["choices"][0]["message"]["content"]
+    except (ValueError, RecursionError):
+        raise ModelFailed("the model's reply is not JSON" if reply.strip() else "the model's reply is empty") from None
+    except (LookupError, TypeError):
+        raise ModelFailed("the model's reply holds no message") from None
+    if not isinstance(content, str | None):
+        raise ModelFailed("the model's message is not text")
+    # JSON can carry a lone surrogate, which an event cannot.
+    text = (content or "").encode(errors="replace").decode().strip()
+    if text == "null" or not text.strip('{}[]" \t\r\n'):
+        raise ModelFailed("the model's message is empty")
+    if len(text) > MAX_TEXT_CHARS:
+        raise ModelFailed(f"the model's message is too large: over {MAX_TEXT_CHARS:,} characters")
+    return text
