@@ -1,5 +1,6 @@
 """Queries that need no ranking: one entry, one shelf, or all that changed."""
 
+from collections import Counter
 from sqlite3 import Connection
 
 from bardo_contracts.errors import Refused
@@ -48,8 +49,15 @@ def show(db: Connection, start: str) -> Detail:
 
 
 def _oldest_first(replaced_by: dict[str, str | None]) -> list[str]:
-    """A value can come back, so the one in force is last even if it was added first."""
-    return sorted(replaced_by, key=lambda key: replaced_by[key] is None)
+    """Each comes before what replaced it. Dates alone would not do, as a value can come back."""
+    waiting = Counter(replaced_by.values())
+    order = [key for key in replaced_by if not waiting[key]]
+    for key in order:
+        following = replaced_by[key]
+        waiting[following] -= 1
+        if following is not None and following in replaced_by and not waiting[following]:
+            order.append(following)
+    return list(dict.fromkeys([*order, *replaced_by]))
 
 
 def browse(db: Connection, request: Browse) -> Shelf:

@@ -20,32 +20,26 @@ if TYPE_CHECKING:
 
 def shortlist(db: Connection, space: "Space | None", request: Recommend) -> ChooseLoadout:
     wish, active = request.wish, search.Where(Filter(statuses=["active"]))
-    size = min(max(wish.budget_tokens // 10, 200), 2_048)
-    excluded = set(_numbers(db, wish.exclude))
-    depth = size + len(excluded)
+    # Excluded entries stay candidates, as an essential one is given regardless. They cost no other its place.
+    size = min(max(wish.budget_tokens // 10, 200), 2_048) + len(wish.exclude)
 
-    relevance = search.by_words(db, request.strategy, active, depth)
+    relevance = search.by_words(db, request.strategy, active, size)
     scan = space.scan(request.strategy) if space else None
     ranked = relevance
     if space and scan:
-        ranked = search.blend(relevance, scan.of({*relevance, *scan.best(space.having(["active"]), 0, depth)}))
-    left, relevant, suited, essential = (
-        [n for n in pool if n not in excluded]
-        for pool in (
-            pools.best(db, [pools.left_by(request.predecessor)] if request.predecessor else [], depth),
-            sorted(ranked, key=lambda n: (-ranked[n], -n)),
-            pools.best(db, [pools.suited_to(request.archetype), pools.GENERAL], depth),
-            pools.best(db, [pools.ESSENTIAL], depth),
-        )
-    )
+        ranked = search.blend(relevance, scan.of({*relevance, *scan.best(space.having(["active"]), 0, size)}))
+    relevant = sorted(ranked, key=lambda n: (-ranked[n], -n))
+    left = pools.best(db, [pools.left_by(request.predecessor)] if request.predecessor else [], size)
+    suited = pools.best(db, [pools.suited_to(request.archetype), pools.GENERAL], size)
+    essential = pools.best(db, [pools.ESSENTIAL], size)
     # Each group has some places of its own, so that a flood of warnings cannot hide the others.
     reserved = [*left[: size // 8], *relevant[: size // 4], *suited[: size // 8]]
     in_turn = filter(None, chain.from_iterable(zip_longest(left, relevant, suited)))
     ns = list(dict.fromkeys(chain(reserved, essential, in_turn)))[:size]
     if len(ns) < size:
         # Other archetypes' lessons fill what is left. The owner may still want them.
-        rows = db.execute("SELECT n FROM entries WHERE status = 'active' ORDER BY confidence DESC LIMIT ?", (depth,))
-        ns = list(dict.fromkeys([*ns, *(n for (n,) in rows if n not in excluded)]))[:size]
+        rows = db.execute("SELECT n FROM entries WHERE status = 'active' ORDER BY confidence DESC LIMIT ?", (size,))
+        ns = list(dict.fromkeys([*ns, *(n for (n,) in rows)]))[:size]
 
     ids = search.ids_of(db, [*_numbers(db, [*wish.include, *_bundled(db, wish)]), *ns], active)
     if scan:
