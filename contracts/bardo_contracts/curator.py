@@ -1,5 +1,6 @@
 """Each living golem's Grimoire: the lessons that it holds, and how far they have earned trust."""
 
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -117,10 +118,15 @@ class ReflectionRequested(Change):
     suspects: list[str]
 
 
+class ReflectionAnswered(Change):
+    """The golem studied after it was asked to reflect."""
+
+    TYPE = "curator.reflection-answered"
+
+
 class Reflections(Model):
     requested: int = 0
     answered: int = 0
-    """Requests after which the golem recorded a lesson or evidence."""
     open: ReflectionRequested | None = None
 
 
@@ -133,6 +139,7 @@ class GrimoireSealed(Change):
     settings: Settings
     died: Died
     death_event: str
+    died_at: datetime
     memories: list[Memory]
     heard: dict[str, int]
     """The last number seen in each sibling's order."""

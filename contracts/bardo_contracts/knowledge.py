@@ -136,6 +136,7 @@ class Memory(Entry):
     """An entry in a Grimoire. `confidence` is as of now, and `anchor` as of its last evidence."""
 
     status: Literal["active", "quarantined", "archived", "superseded", "retracted"] = "active"
+    replaced_by: str | None = None
     anchor: float
     anchor_age: int
     event: str

@@ -91,6 +91,23 @@ class ReadLog(Request[LogPage]):
     types: Annotated[list[Annotated[str, Field(pattern=r"^[\w.-]{1,100}$")]], Field(max_length=100)] = []
 
 
+class Inspection(Model):
+    digests: dict[str, str]
+    states: dict[str, str]
+    tags: list[int]
+    """Totals over the index: its rows, their positions and their lengths."""
+
+
+class Inspect(Request[Inspection]):
+    """What a service is working from, which may have come from a snapshot. For audits."""
+
+    TYPE = "runtime.inspect"
+    REPLY = Inspection
+
+    keys: Annotated[list[str], Field(max_length=100)] = []
+    """The states to give in full. Without any, a digest of each."""
+
+
 class Parked(Event):
     """A message could not be applied. It is kept here so that it can be retried."""
 

@@ -92,6 +92,7 @@ class Obituary(Model):
     golem: str
     of: Origin
     death: Death
+    died_at: datetime
     figures: Figures
     unwell_ticks: int
     archived_while_unwell: int
@@ -153,6 +154,10 @@ class TestamentWritten(GolemEvent):
 
     testament: Testament
     admission: LibrarySettings
+    superseded: list[Memory]
+    """Earlier versions of its entries, oldest first, so that the Library can show their history."""
+    usage: dict[str, tuple[int, float]]
+    """The citations and gain of each entry that it was given and cited."""
 
 
 class LastWords(Request[Done]):

@@ -3,11 +3,15 @@
 from bardo.aio import AsyncClade, AsyncGolem, connect_async
 from bardo.clade import Clade, connect
 from bardo.golem import Golem
+from bardo.library import Library
+from bardo.lineages import Lineage
 from bardo.serving import serve
-from bardo.status import CladeStatus, GolemStatus, Lineage
+from bardo.status import CladeStatus, GolemStatus
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
+from bardo_contracts.knowledge import Claim, Equip, Evidence, Hindsight, Lesson, Link, Memory
 from bardo_contracts.succession import Birth, Death
+from bardo_contracts.thanatopsis import Testament
 from bardo_contracts.ticks import Ticks
 
 __all__ = [
@@ -17,13 +21,22 @@ __all__ = [
     "Birth",
     "Clade",
     "CladeStatus",
+    "Claim",
     "Damaged",
     "Death",
+    "Equip",
+    "Evidence",
     "Golem",
     "GolemStatus",
+    "Hindsight",
+    "Lesson",
+    "Library",
     "Lineage",
+    "Link",
+    "Memory",
     "Receipt",
     "Refused",
+    "Testament",
     "Ticks",
     "Unavailable",
     "connect",

@@ -62,6 +62,14 @@ class AsyncGolem(_Threaded[Golem]):
     report = _awaited(Golem.report)
     status = _awaited(Golem.status)
     quit = _awaited(Golem.quit)
+    learn = _awaited(Golem.learn)
+    validate = _awaited(Golem.validate)
+    contradict = _awaited(Golem.contradict)
+    study = _awaited(Golem.study)
+    recall = _awaited(Golem.recall)
+    grimoire = _awaited(Golem.grimoire)
+    investigations = _awaited(Golem.investigations)
+    last_words = _awaited(Golem.last_words)
 
 
 class AsyncClade(_Threaded[Clade]):
@@ -95,6 +103,7 @@ class AsyncClade(_Threaded[Clade]):
 
     status = _awaited(Clade.status)
     lineages = _awaited(Clade.lineages)
+    testament = _awaited(Clade.testament)
     kill = _awaited(Clade.kill)
     settings = _awaited(Clade.settings)
     change_settings = _awaited(Clade.change_settings)

@@ -1,17 +1,22 @@
 """What an owner does with a clade."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
 from bardo.golem import Golem
+from bardo.library import Library
+from bardo.lineages import Lineage, lineages
 from bardo.link import Link
 from bardo.place import CORE, Place
-from bardo.status import CladeStatus, GolemStatus, Lineage, lineages, read_status
+from bardo.status import CladeStatus, GolemStatus, read_status
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Kill
+from bardo_contracts.knowledge import Equip
+from bardo_contracts.library_requests import Recommend
 from bardo_contracts.lookout import ListDrops
 from bardo_contracts.runtime import Head
 from bardo_contracts.succession import (
@@ -22,11 +27,14 @@ from bardo_contracts.succession import (
     Succeed,
     Summon,
 )
+from bardo_contracts.thanatopsis import LastWords, ReadTestament, Testament
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service, transport
 from bardo_runtime.embedded import Embedded
 from bardo_runtime.topology import Topology
+
+_POLL_S = 0.1
 
 
 class Where(TypedDict, total=False):
@@ -51,6 +59,8 @@ class Summoning(TypedDict, total=False):
     seed: int | None
     lineage: str | None
     predecessor: str | None
+    equip: Equip | bool
+    """What it is given from the Library: the recommended loadout by default, or nothing if False."""
     by: str
 
 
@@ -59,6 +69,7 @@ class Succeeding(TypedDict, total=False):
     settings: Mapping[str, Any]
     funding: float | None
     strategy: str | None
+    equip: Equip | bool
     by: str
 
 
@@ -92,6 +103,7 @@ class Clade:
 
     def __init__(self, link: Link) -> None:
         self._link = link
+        self.library = Library(link)
 
     def __enter__(self) -> Self:
         return self
@@ -104,13 +116,15 @@ class Clade:
 
     def summon(self, golem: str, **summoning: Unpack[Summoning]) -> Golem:
         """Gives birth to a golem, or attaches to it if it was summoned in the same way before."""
-        birth = self._link.send(Summon.checked(**summoning), golem)
-        self._link.settle(golem, through="intake")
-        return Golem(self._link, birth)
+        wish = Summon.checked(**summoning | {"equip": self._equip(summoning.get("equip", True))})
+        if wish.equip and wish.predecessor:
+            self._link.settle(wish.predecessor, through="library")
+        self._link.send(wish, golem)
+        return self.attach(golem)
 
     def attach(self, golem: str) -> Golem:
         birth = self._registration(golem).birth
-        self._link.settle(golem, through="intake")
+        self._link.settle(golem, through="heirs" if birth.equip else "intake")
         return Golem(self._link, birth)
 
     def status(self) -> CladeStatus:
@@ -120,6 +134,7 @@ class Clade:
         return CladeStatus(golems=golems, drops=self._link.ask(ListDrops())[0].drops)
 
     def lineages(self) -> list[Lineage]:
+        self._link.settle(through="heirs")
         return lineages(self.status().golems)
 
     def kill(self, golem: str, note: str = "", *, by: str = "owner") -> GolemStatus:
@@ -129,10 +144,31 @@ class Clade:
         return handle.status()
 
     def succeed(self, golem: str, choice: Choice = "continue", **how: Unpack[Succeeding]) -> Golem | None:
-        """Chooses, once, what follows a dead golem. Gives the successor, unless the choice is `end`."""
+        """Chooses, once, what follows a dead golem. Gives the successor, unless the choice is `end`.
+
+        Continuing ends any wait for last words, since the heir needs the testament.
+        """
+        wish = Succeed.checked(choice=choice, **how | {"equip": self._equip(how.get("equip", True))})
         self._link.settle(golem, through="succession")
-        successor = self._link.send(Succeed.checked(choice=choice, **how), golem).successor
+        if choice == "continue" and self._registration(golem).death:
+            self.testament(golem, wait=False)
+            self._link.settle(golem, through="library")
+        successor = self._link.send(wish, golem).successor
         return self.attach(successor.golem) if successor else None
+
+    def testament(self, golem: str, *, wait: bool = True) -> Testament:
+        """What a dead golem left. It may still be giving last words: `wait` for them, or end that time."""
+        self._registration(golem)
+        while True:
+            self._link.settle(golem, through="thanatopsis")
+            progress = self._link.send(ReadTestament(), golem)
+            if progress.testament:
+                return progress.testament
+            if progress.deadline is None:
+                raise Refused(f"{quoted(golem)} is alive, and has no testament yet", "alive")
+            if not wait:
+                self._link.send(LastWords(), golem)
+            time.sleep(_POLL_S if wait else 0)
 
     def settings(self, golem: str) -> dict[str, Any]:
         """The settings in force, by their `section.key` names."""
@@ -147,12 +183,18 @@ class Clade:
 
     def events(self, *types: type[Event], golem: str | None = None) -> Iterator[Record]:
         """The history so far, oldest first: all of it, or the given types, or one golem's."""
-        self._link.settle(golem or "")
+        self._link.settle(golem or "", through="heirs")
         names, owners = [model.TYPE for model in types], {model.owner() for model in types}
         services = [name for name in CORE if name in owners or not types or "runtime" in owners]
         logs = [log for name in services for log in self._link.topology.logs(name, golem or "")]
         history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
         return (record for record in history if golem in (None, record.key))
+
+    def _equip(self, wanted: Equip | bool) -> Equip | None:
+        if isinstance(wanted, Equip) and (wanted.bundle or wanted.include):
+            # A misspelt name is refused here, while nothing has been born.
+            self._link.transport.request("library.0", Recommend(wish=wanted))
+        return Equip() if wanted is True else wanted or None
 
     def _registration(self, golem: str) -> Registration:
         found = self._link.send(ListRegistrations(), golem).golems

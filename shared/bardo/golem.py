@@ -1,11 +1,12 @@
 """What an agent does as a golem."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, Unpack
 
 from bardo.link import Link
+from bardo.scholar import Scholar
 from bardo.status import GolemStatus, read_status
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Quit, Receipt, Report
@@ -24,18 +25,16 @@ class Details(TypedDict, total=False):
     confidence: float | None
     balance: float | None
     baseline: Answer
+    cited: Sequence[str] | None
+    """The ids of the entries behind the prediction. Its outcome then counts for or against them."""
 
 
-class Golem:
+class Golem(Scholar):
     """A handle on one life. Each report is stored when its call returns, and is safe to repeat."""
 
     def __init__(self, link: Link, birth: Birth) -> None:
-        self._link = link
+        super().__init__(link, birth.golem)
         self.birth = birth
-
-    @property
-    def id(self) -> str:
-        return self.birth.golem
 
     def predict(self, tick: int | str, predicted: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports a prediction, which is pending until its outcome comes. None will count as a miss."""

@@ -2,10 +2,33 @@
 
 from bardo.place import CORE
 from bardo_contracts.base import R, Request
-from bardo_contracts.runtime import Head
 from bardo_contracts.values import checked_id
 from bardo_runtime.topology import Topology
 from bardo_runtime.transport import Transport, caught_up
+
+_FOLLOWS = {
+    "succession": ("senescence", "curator", "thanatopsis", "library"),
+    "intake": ("succession", "senescence"),
+    "fitness": ("intake",),
+    "senescence": ("fitness",),
+    "lookout": ("succession", "fitness", "senescence"),
+    "curator": ("senescence",),
+    "thanatopsis": ("curator",),
+    "library": ("succession", "curator", "thanatopsis"),
+}
+_LIFE = ("succession", "intake", "fitness", "senescence")
+_LEGACY = (*_LIFE, "curator", "thanatopsis")
+_ROUTES = {
+    "intake": _LIFE[:2],
+    "senescence": _LIFE,
+    "succession": (*_LIFE, "succession", "intake"),
+    "lookout": (*_LIFE, "succession", "intake", "lookout"),
+    "curator": (*_LIFE, "curator"),
+    "thanatopsis": _LEGACY,
+    "library": (*_LEGACY, "library"),
+    # Round again, for what the Library and siblings have sent to the living.
+    "heirs": (*_LEGACY, "library", *_LIFE, "curator", "lookout"),
+}
 
 
 class Link:
@@ -26,22 +49,18 @@ class Link:
 
     def settle(self, golem: str = "", *, through: str = "lookout") -> None:
         """Returns when all that has been acknowledged so far has had its effect, as far as `through`."""
-        register = self._after("succession.0", {})
-        scores: dict[str, int] = {}
-        deaths: dict[str, int] = {}
-        for intake in self.topology.logs("intake", golem and checked_id(golem)):
-            partition, admitted = intake.partition(".")[2], self._after(intake, register)
-            if through != "intake":
-                scores |= (scored := self._after(f"fitness.{partition}", admitted))
-                deaths |= (judged := self._after(f"senescence.{partition}", scored))
-            if through in ("succession", "lookout"):
-                self._after(intake, judged)
-        if through in ("succession", "lookout"):
-            self._after("succession.0", deaths)
-        if through == "lookout":
-            self._after("lookout.0", register | scores | deaths)
+        golem, heads = golem and checked_id(golem), dict[str, int]()
+        for service in _ROUTES[through]:
+            for log in self.topology.logs(service, golem):
+                sources = (found for source in _FOLLOWS[service] for found in self.topology.logs(source))
+                paired = (s for s in sources if not (CORE[service] and CORE[_owner(s)]) or _part(s) == _part(log))
+                after = {source: heads[source] for source in paired if source in heads}
+                heads[log] = caught_up(self.transport, log, after, self._stall_s).position
 
-    def _after(self, log: str, upstream: dict[str, int]) -> dict[str, int]:
-        if not upstream:
-            return {log: self.transport.request(log, Head()).position}
-        return {log: caught_up(self.transport, log, upstream, self._stall_s).position}
+
+def _owner(log: str) -> str:
+    return log.partition(".")[0]
+
+
+def _part(log: str) -> str:
+    return log.partition(".")[2]

@@ -15,7 +15,16 @@ from bardo_runtime import Environment, Service
 from bardo_runtime.store import Database, open_database
 
 DEFAULT_CLADE = "default"
-CORE = {"succession": False, "intake": True, "fitness": True, "senescence": True, "lookout": False}
+CORE = {
+    "succession": False,
+    "intake": True,
+    "fitness": True,
+    "senescence": True,
+    "lookout": False,
+    "curator": True,
+    "thanatopsis": True,
+    "library": False,
+}
 """The services that every clade has, and whether each is partitioned."""
 
 _LEAST_KEY_CHARS = 16
@@ -73,6 +82,6 @@ class Place:
         """Every installed service, the core ones first."""
         from importlib.metadata import entry_points
 
-        environment = Environment(secret_key=cache(self.key))
+        environment = Environment(secret_key=cache(self.key), folder=self.folder)
         points = {point.name: point for point in entry_points(group="bardo.services")}
         return [points[name].load()(environment) for name in (*CORE, *sorted(points.keys() - CORE.keys()))]

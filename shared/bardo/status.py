@@ -1,8 +1,6 @@
 """Joins what each service knows of a golem into one status."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from typing import Literal
 
 from bardo.link import Link
 from bardo.reasons import reason
@@ -12,8 +10,10 @@ from bardo_contracts.intake import Activity, ListActivity
 from bardo_contracts.lookout import CladeDropped
 from bardo_contracts.senescence import ListVitals, Phase, Stage, Vitals
 from bardo_contracts.settings import Scale
-from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration
+from bardo_contracts.succession import Choice, Death, Generation, ListRegistrations, Registration
 from bardo_contracts.values import TickId
+
+_EARLY_TICKS, _EARLY_EXPLORATION = 100, 0.2
 
 
 class GolemStatus(Model):
@@ -53,21 +53,19 @@ class GolemStatus(Model):
     death: Death | None
     choice: Choice | None
     successor: str | None
+    inherited: int
+    """How many entries it was given at birth."""
+    exploration: float
+    """How much more than usual it should explore: 0.2 in a successor's first 100 ticks."""
+    assessment: Generation | None
+    """What it added to its lineage, once its testament is written."""
+    royalties: float
 
 
 class CladeStatus(Model):
     golems: list[GolemStatus]
     drops: list[CladeDropped] = []
     """The latest times that most of the clade declined at once."""
-
-
-class Lineage(Model):
-    id: str
-    status: Literal["active", "dormant", "ended"]
-    """Dormant means that its last golem is dead and the owner has not chosen."""
-    ticks: int
-    accuracy: float | None
-    golems: list[GolemStatus]
 
 
 def read_status(link: Link, golem: str = "", now: datetime | None = None) -> list[GolemStatus]:
@@ -112,23 +110,8 @@ def _joined(
         death=vitals.death,
         choice=registration.choice,
         successor=registration.successor,
-    )
-
-
-def lineages(golems: Iterable[GolemStatus]) -> list[Lineage]:
-    families: dict[str, list[GolemStatus]] = {}
-    for golem in golems:
-        families.setdefault(golem.lineage, []).append(golem)
-    return [_lineage(name, family) for name, family in families.items()]
-
-
-def _lineage(name: str, golems: list[GolemStatus]) -> Lineage:
-    ticks = sum(golem.ticks for golem in golems)
-    living = any(golem.death is None for golem in golems)
-    return Lineage(
-        id=name,
-        status="active" if living else "ended" if golems[-1].choice else "dormant",
-        ticks=ticks,
-        accuracy=sum(golem.ticks * (golem.accuracy or 0) for golem in golems) / ticks if ticks else None,
-        golems=golems,
+        inherited=registration.inherited,
+        exploration=_EARLY_EXPLORATION if alive and birth.generation and figures.ticks < _EARLY_TICKS else 0.0,
+        assessment=registration.assessment,
+        royalties=registration.royalties,
     )

@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from bardo_contracts.base import R, Request
@@ -50,13 +50,13 @@ class Embedded:
         with self._lock:
             if isinstance(request, Head) and request.after:
                 self._patiently(lambda: self._catch_up(worker, list(request.after)))
+                self._patiently(lambda: self._do_chores(worker))
+                self._spread()
             if not worker.stores(type(request)):
                 return cast(R, self._patiently(lambda: worker.look(request, key)))
             call = Call(request, key, telemetry.current_trace())
-            before = worker.journal.last_commit
             (reply,) = self._patiently(lambda: worker.call([call]))
-            if worker.journal.last_commit is not before:
-                self._spread(worker)
+            self._spread()
             if isinstance(reply, Refused):
                 raise reply
             return cast(R, reply)
@@ -79,19 +79,22 @@ class Embedded:
                 time.sleep(pause_s)
                 pause_s = min(pause_s * 1.3, 1)
 
-    def _spread(self, writer: Worker) -> None:
-        """Carries a commit to the services that follow it, and theirs onward."""
-        queue = deque([writer])
-        while queue:
-            source = queue.popleft()
-            written = {record.type for record in source.journal.last_commit}
+    def _spread(self) -> None:
+        """Carries each commit to the services that follow it, and theirs onward."""
+        while source := next((worker for worker in self._workers.values() if worker.journal.news), None):
+            self._patiently(partial(self._do_chores, source))
+            written, source.journal.news = source.journal.news, set()
             for log, sources in self._sources.items():
-                follower = self._workers[log]
-                if written.intersection(sources.get(source.log, ())):
-                    before = follower.journal.last_commit
-                    self._patiently(lambda: self._catch_up(follower, [source.log]))  # noqa: B023
-                    if follower.journal.last_commit is not before:
-                        queue.append(follower)
+                if not written.isdisjoint(sources.get(source.log, ())):
+                    self._patiently(partial(self._catch_up, self._workers[log], [source.log]))
+
+    def _do_chores(self, worker: Worker) -> None:
+        while due := worker.next_chores()[0]:
+            worker.project()
+            for key, state in due:
+                worker.do_chore(key, worker.chore_call(key, state))
+        if worker.journal.news:
+            worker.project()
 
     def _catch_up(self, follower: Worker, logs: list[str]) -> None:
         for log in logs:

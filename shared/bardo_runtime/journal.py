@@ -37,7 +37,10 @@ class Journal:
         self.store = store
         self.machine = Machine(service, partition, partitions, self._history)
         self.inputs: dict[str, int] = {}
-        self.last_commit: Sequence[Record] = ()
+        self.news: set[str] = set()
+        """The types committed since a transport last took them."""
+        self.touched: dict[str, str | None] = {}
+        """The keys that may have a chore, each with the trace that it continues."""
         self.recent: deque[Record] = deque()
         """The end of the log, so that those who follow closely need not read it back."""
         self._recent_bytes = 0
@@ -86,9 +89,8 @@ class Journal:
         self.store.append(self._draft, tags, read)
         if read:
             self.inputs[read[0]] = read[1]
-        if self._draft:
-            self.last_commit = self._draft
         for record in self._draft:
+            self.news.add(record.type)
             self._stored(record)
         self._draft, self._draft_tags, self._undo = [], {}, {}
 
@@ -128,6 +130,8 @@ class Journal:
         self.recent.append(record)
         self._recent_bytes += len(record.stored)
         self._unsaved.add(record.key)
+        if self.machine.service.chores:
+            self.touched[record.key] = record.header.trace
         self._unsaved_events += 1
         self._unsaved_bytes += len(record.stored)
 
@@ -163,6 +167,7 @@ class Journal:
             for record in self.store.records():
                 self.store.add_tags([(tag, record.position) for tag in machine.tags(record)])
             self.store.add_tags([(_TAGS_ARE_WHOLE, 0)])
+        self.touched = dict.fromkeys(machine.states if machine.service.chores else ()) | self.touched
         self._loaded = True
 
     def _resume(self, notes: dict[str, Note]) -> dict[str, int]:

@@ -1,12 +1,13 @@
 """One partition of a service in memory. Live work, replay and audit all decide through it."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bardo_contracts.base import Event, Message, Model, Request
 from bardo_contracts.errors import Damaged
-from bardo_contracts.runtime import Cause, Header
+from bardo_contracts.runtime import Cause, Header, Ignored, Inspection
 from bardo_contracts.subjects import partition_of
 from bardo_runtime.record import Record, log_name
 from bardo_runtime.service import Context, History, Outcome, Service
@@ -53,7 +54,8 @@ class Machine:
         return decide(Context(key, time, event_id, self.states, self.history), message)
 
     def react(self, record: Record, logic: int | None = None) -> Sequence[Event]:
-        return self.decide(record.event, record.key, record.time, record.id, logic).events
+        events = self.decide(record.event, record.key, record.time, record.id, logic).events
+        return events or ([Ignored()] if self.service.note_ignored else [])
 
     def answer(self, query: Request[Any], key: str, time: datetime) -> Model:
         return self.service.queries[query.TYPE](Context(key, time, "", self.states, self.history), query)
@@ -62,6 +64,11 @@ class Machine:
         if fold and (evolve := self.service.folds.get(record.type)):
             self.states[record.key] = evolve(self.states.get(record.key), record.event, record.header)
         self.position, self.hash, self.time = record.position, record.hash, record.time
+
+    def inspect(self, keys: Sequence[str], tags: list[int]) -> Inspection:
+        states = {key: self.states[key].model_dump_json() for key in keys or self.states if key in self.states}
+        digests = {key: hashlib.sha256(state.encode()).hexdigest()[:24] for key, state in states.items()}
+        return Inspection(digests=digests, states=states if keys else {}, tags=tags)
 
     def tags(self, record: Record) -> Iterable[str]:
         tagger = self.service.taggers.get(record.type)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from bardo_contracts.base import Event, Message, Model, Request
 from bardo_contracts.runtime import Header
 from bardo_contracts.subjects import checked_name
+from bardo_runtime.record import Record
 
 S = TypeVar("S", bound=Model)
 M = TypeVar("M", bound=Message)
@@ -53,6 +55,26 @@ class Environment:
     """What a service is given from outside the log."""
 
     secret_key: Callable[[], bytes]
+    folder: Path
+    """Where it may keep what can be rebuilt from its log."""
+
+
+class Projection(Protocol):
+    """A disposable view of a service's own log, kept outside its store."""
+
+    def tip(self) -> tuple[int, str]:
+        """The position and hash of the last record applied."""
+
+    def reset(self) -> None: ...
+
+    def apply(self, records: Sequence[Record]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Chore(NamedTuple):
+    due: Callable[[Any], datetime | None]
+    command: Callable[[Any], tuple[str, Request[Any]]]
 
 
 Decide = Callable[[Context[S], Any], Outcome]
@@ -65,13 +87,28 @@ class Service(Generic[S]):
     for a passing fault. To change a decision, register it again under a higher `logic` and keep the old
     one: an audit recomputes each event with the logic that it records. Raise `state_version` when the
     state's shape changes, and snapshots are rebuilt.
+
+    If a service has several inputs, and whether an event has any effect depends on its state, it must
+    `note_ignored`: otherwise an audit cannot tell at which point the event was passed over.
     """
 
-    def __init__(self, name: str, state: type[S], *, partitioned: bool = False, state_version: int = 1) -> None:
+    def __init__(
+        self,
+        name: str,
+        state: type[S],
+        *,
+        partitioned: bool = False,
+        state_version: int = 1,
+        note_ignored: bool = False,
+    ) -> None:
         self.name = checked_name(name, "service")
         self.state = state
         self.partitioned = partitioned
         self.state_version = state_version
+        self.note_ignored = note_ignored
+        self.chores: Chore | None = None
+        self.projection: Callable[[], Projection] | None = None
+        self.lookups: dict[str, Callable[[Any], Model]] = {}
         self.follows: dict[str, type[Event]] = {}
         self.requests: dict[str, type[Request[Any]]] = {}
         self.decisions: dict[str, dict[int, Decide[S]]] = {}
@@ -135,6 +172,26 @@ class Service(Generic[S]):
     def every(self, seconds: float, command: Callable[[datetime], Request[Any]]) -> None:
         """While served on NATS, sends each partition a command made from the wall clock."""
         self.timer = seconds, command
+
+    def chore(self, due: Callable[[S], datetime | None], command: Callable[[S], tuple[str, Request[Any]]]) -> None:
+        """When a state is `due`, sends the service the key and command made from it, also after a crash.
+
+        `command` may call a model or read a projection. What it finds is recorded in the command.
+        """
+        self.chores = Chore(due, command)
+
+    def project(self, projection: Callable[[], Projection]) -> None:
+        """Keeps a projection level with the log. The function must give the same one each time."""
+        self.projection = projection
+
+    def lookup(self, request: type[Q]) -> Callable[[Callable[[Q], Model]], None]:
+        """Answers a question from the projection, without loading the service's state."""
+
+        def register(answer: Callable[[Q], Model]) -> None:
+            self.requests[request.TYPE] = request
+            self.lookups[request.TYPE] = answer
+
+        return register
 
     def sources(self) -> dict[str, list[str]]:
         """The types that it follows, by the service that owns them."""

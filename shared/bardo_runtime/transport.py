@@ -51,9 +51,10 @@ def caught_up(transport: Transport, log: str, after: dict[str, int], stall_s: fl
     while True:
         head = transport.request(log, Head(after=after))
         behind = [source for source, position in after.items() if head.inputs.get(source, 0) < position]
-        if not behind:
+        if not (behind or head.busy):
             return head
-        if head.inputs != seen:
-            seen, deadline = head.inputs, time.monotonic() + stall_s
-        elif time.monotonic() > deadline:
-            raise Unavailable(f"{log} has stopped reading {behind[0]}")
+        if (head.inputs, behind or head.position) != seen:
+            seen, deadline = (head.inputs, behind or head.position), time.monotonic() + stall_s
+        # A chore may be waiting for a model, which has a time limit of its own.
+        elif time.monotonic() > deadline + (0 if behind else stall_s):
+            raise Unavailable(f"{log} has stopped {f'reading {behind[0]}' if behind else 'working'}")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from bardo_contracts.base import Done, Event, Model, Request
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, explain
-from bardo_contracts.runtime import Cause, Head, LogHead, LogPage, Parked, ReadLog, Retry, Unparked
+from bardo_contracts.runtime import Cause, Head, Inspect, LogHead, LogPage, Parked, ReadLog, Retry, Unparked
 from bardo_contracts.values import checked_id, quoted
 from bardo_runtime import telemetry
 from bardo_runtime.journal import Journal
@@ -55,6 +55,7 @@ class Worker:
         self.log = store.log
         self.journal = Journal(service, partition, partitions, store)
         self.machine = self.journal.machine
+        self._projecting = False
 
     def call(self, calls: Sequence[Call]) -> list[Model | Refused]:
         """Answers requests in order. What they store goes into one transaction."""
@@ -81,8 +82,54 @@ class Worker:
             return LogPage(entries=entries, through=through, head=max(head, through if entries else 0))
         if isinstance(request, Head):
             return self._head()
+        if request.TYPE in self.service.lookups:
+            self.project()
+            return self.service.lookups[request.TYPE](request)
         self.journal.sync()
+        if isinstance(request, Inspect):
+            return self.machine.inspect(request.keys, self.store.tag_totals())
         return self.machine.answer(request, key, datetime.now(UTC))
+
+    def project(self) -> None:
+        """Brings the projection up to date, from the start if it was made from another history."""
+        if self.service.projection is None:
+            return
+        projection, head = self.service.projection(), self.store.head()
+        self._projecting = True
+        position, digest = projection.tip()
+        if position and (position > head or digest != self._hash_at(position)):
+            projection.reset()
+            position = 0
+        while position < head and (records := self.records_after(position)):
+            projection.apply(records)
+            position = records[-1].position
+
+    def next_chores(self) -> tuple[list[tuple[str, Model]], datetime | None]:
+        """The states whose chores are due, and when the next one after those will be."""
+        if self.service.chores is None:
+            return [], None
+        self.journal.sync()
+        states, now = self.machine.states, datetime.now(UTC)
+        times = {key: self.service.chores.due(states[key]) for key in self.journal.touched if key in states}
+        waiting = {key: time for key, time in times.items() if time}
+        self.journal.touched = {key: self.journal.touched[key] for key in waiting}
+        due = [(key, states[key]) for key in sorted(waiting) if waiting[key] <= now]
+        return due, min((time for time in waiting.values() if time > now), default=None)
+
+    def do_chore(self, key: str, call: Call) -> None:
+        """A chore that changes nothing is not tried again until its state changes or the service restarts."""
+        self.journal.touched.pop(key, None)
+        try:
+            self.call([call._replace(answered=False)])
+        except BaseException:
+            self.journal.touched[key] = call.trace
+            raise
+
+    def chore_call(self, key: str, state: Model) -> Call:
+        """It touches no store, so it may run on another thread."""
+        assert self.service.chores
+        about, command = self.service.chores.command(state)
+        return Call(command, about, self.journal.touched.get(key))
 
     def stores(self, model: type[Request[Any]]) -> bool:
         return model is Retry or model.TYPE in self.service.decisions
@@ -95,6 +142,8 @@ class Worker:
         return [Record.of_entry(self.log, entry) for entry in self.store.read(position)]
 
     def close(self) -> None:
+        if self._projecting and self.service.projection:
+            self.service.projection().close()
         # A snapshot only saves time.
         with suppress(Unavailable):
             self.journal.snapshot(now=True)
@@ -104,11 +153,15 @@ class Worker:
             position, inputs = self.store.head(), self.store.inputs()
             if self.store.head() == position:
                 break
-        digest = self.machine.hash if position == self.machine.position else ""
-        if position and not digest:
-            with suppress(Damaged):
-                digest = self.store.get(position).hash
+        digest = ""
+        with suppress(Damaged):
+            digest = self._hash_at(position)
         return LogHead(position=position, hash=digest, partitions=self.machine.partitions, inputs=inputs)
+
+    def _hash_at(self, position: int) -> str:
+        if position == self.machine.position:
+            return self.machine.hash
+        return self.store.get(position).hash if position else ""
 
     def _transact(self, parent: str | None, work: Callable[[str | None], tuple[T, tuple[str, int] | None]]) -> T:
         with telemetry.span(f"{self.service.name} transaction", parent, {"bardo.log": self.log}) as trace:

@@ -1,9 +1,9 @@
 """The whole audit: every chain, then every decision, then what status shows."""
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 
 from bardo.link import Link
@@ -14,7 +14,7 @@ from bardo_audit.recompute import Recomputation
 from bardo_audit.sealed import AuditKeyring
 from bardo_contracts.base import Model
 from bardo_contracts.errors import Damaged
-from bardo_contracts.runtime import Head, LogHead
+from bardo_contracts.runtime import Head, Inspect, LogHead
 from bardo_contracts.values import quoted
 from bardo_runtime.machine import Machine
 from bardo_runtime.store.sqlite import SQLiteDatabase
@@ -38,7 +38,8 @@ def verify(
 ) -> Verification:
     """Audits the clade as it stands, or the logs and decisions of one golem."""
     transport, topology = link.transport, link.topology
-    heads = {log: transport.request(log, Head()) for name in CORE for log in topology.logs(name, golem)}
+    names = ("succession", *_OF_ONE_LIFE) if golem else tuple(CORE)
+    heads = {log: transport.request(log, Head()) for name in names for log in topology.logs(name, golem)}
     events = sum(head.position for head in heads.values())
     findings = [found for log, head in heads.items() if (found := check_chain(transport, log, head.position))]
     findings += check_tails(transport, heads)
@@ -57,7 +58,7 @@ def verify(
                 again = Recomputation(transport, topology, services[name], partition, head, store, golem)
                 try:
                     again.run()
-                    findings += _check_view(transport, again.machine, head, golem)
+                    findings += _check_view(transport, again.machine, store.tag_totals(), head, golem)
                 except Found as found:
                     findings.append(found.finding)
                 except Damaged as error:
@@ -68,16 +69,26 @@ def verify(
     return Verification(ok=not findings, events=events, findings=findings, sealed=keyring.sealed(), heads=heads)
 
 
-def _check_view(transport: Transport, machine: Machine, head: LogHead, golem: str) -> Iterator[Finding]:
-    """Status is served from snapshots, which no hash protects."""
-    query = machine.service.requests[f"{machine.service.name}.list"]()
-    shown = transport.request(machine.log, query, golem).model_dump()
-    if transport.request(machine.log, Head()).position != head.position:
-        return
-    if difference := first_difference(shown, machine.answer(query, golem, datetime.now(UTC)).model_dump()):
-        path, stated, recomputed = difference
-        problem = (
-            f"{machine.log} shows {quoted(path)} as {quoted(stated)}, but its log gives {quoted(recomputed)}; "
-            f"empty its table notes_{machine.partition} and restart it"
+def _check_view(
+    transport: Transport, machine: Machine, tags: list[int], head: LogHead, golem: str
+) -> Iterator[Finding]:
+    """A service works from snapshots and an index, which no hash protects."""
+    place, table = f"{machine.log}:{head.position}", f"notes_{machine.partition}"
+    shown, own = transport.request(machine.log, Inspect(keys=[golem] if golem else [])), machine.inspect([], tags)
+    names = sorted(name for name in own.digests | shown.digests if own.digests.get(name) != shown.digests.get(name))
+    problem = None
+    for name in names:
+        states = [
+            inspection.states.get(name, "null")
+            for inspection in (transport.request(machine.log, Inspect(keys=[name])), machine.inspect([name], tags))
+        ]
+        if difference := first_difference(*map(json.loads, states)):
+            path, stated, recomputed = difference
+            problem = f"holds {quoted(stated)} for {quoted(name)} {path}, but its log gives {quoted(recomputed)}"
+            break
+    if not (problem or golem) and shown.tags != tags:
+        problem, table = "has an index that does not match its log", f"tags_{machine.partition}"
+    if problem and transport.request(machine.log, Head()).position == head.position:
+        yield Finding(
+            kind="stale_view", at=place, problem=f"{machine.log} {problem}; empty its table {table} and restart it"
         )
-        yield Finding(kind="stale_view", at=f"{machine.log}:{head.position}", problem=problem)

@@ -19,6 +19,8 @@ from bardo_contracts.values import quoted
 from bardo_succession.births import conceive
 
 _OWNER = "ingest"
+# No agent is behind a file to give last words.
+_UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
 
 
 class Ingested(Model):
@@ -65,7 +67,7 @@ class Ingestion:
                 wishes[golem.id] = Summon.checked(
                     kind=golem.kind,
                     dimensions=golem.dimensions,
-                    settings=self.settings,
+                    settings=_UNATTENDED | dict(self.settings),
                     funding=balance if self.funding is None else self.funding,
                     lineage=golem.lineage,
                     predecessor=latest.get(golem.lineage) if golem.version else None,

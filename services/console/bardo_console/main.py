@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from bardo_console.commands import audit, events, fleet, logs, owner, runs, status
+from bardo_console.commands import audit, events, fleet, knowledge, logs, owner, runs, status
+from bardo_console.library import commands as library
 from bardo_console.session import command
 
 app = typer.Typer(
@@ -46,6 +47,8 @@ command(app, status.lineage)
 command(app, owner.summon)
 command(app, owner.kill)
 command(app, owner.succeed)
+command(app, knowledge.grimoire)
+command(app, knowledge.testament)
 command(app, audit.replay)
 command(app, events.events)
 command(app, fleet.up)
@@ -53,6 +56,9 @@ command(app, fleet.serve)
 _audit = _group("audit", "Check the record, and have a death explained.")
 command(_audit, audit.verify)
 command(_audit, audit.death)
+_library = _group("library", "Knowledge that outlives golems.")
+library.register(_library)
+command(_library, knowledge.trace)
 _settings = _group("settings", "See the settings, or change those of living golems.")
 command(_settings, owner.show_settings, "show")
 command(_settings, owner.change_settings, "change")

@@ -96,7 +96,7 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
         *_constants(memory, batch, place),
     ]
     notices.sort(key=lambda notice: notice.age)
-    warnings = (FirstDecline(age=n.age, tick=n.tick) for n in notices if isinstance(n, DeclineWarned))
+    warnings = [FirstDecline(age=n.age, tick=n.tick) for n in notices if isinstance(n, DeclineWarned)]
     # These columns were computed from validated input, so they are not checked again.
     scored = TicksScored.model_construct(
         None,
@@ -110,11 +110,14 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
         domains=measured.domains,
         confidence=ticks.confidence,
         regime=regimes,
+        pnl=ticks.pnl,
+        cited=ticks.cited,
+        warned=[warning.age for warning in warnings] or None,
         balance=ticks.balance,
         time=[admitted.received if t is None else t for t in ticks.time] if ticks.time else admitted.received,
         pending=_pending(admitted),
         earlier_fitness=card.latest_fitness[:count],
-        first_decline=card.first_decline or next(warnings, None),
+        first_decline=card.first_decline or next(iter(warnings), None),
         min_ticks=card.settings.min_ticks,
         failing_below=card.settings.failing_below,
         carry=difference(card.memory, freeze(memory), count),

@@ -3,8 +3,16 @@
 from collections.abc import Iterator
 
 from bardo_contracts.base import Event
-from bardo_contracts.fitness import EndReached, ListScores, Scores, ScoringBegan, ScoringRetuned, TicksScored
-from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, TicksAdmitted
+from bardo_contracts.fitness import (
+    EndReached,
+    ListScores,
+    Scores,
+    ScoringBegan,
+    ScoringRetuned,
+    StudyScored,
+    TicksScored,
+)
+from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, StudyAdmitted, TicksAdmitted
 from bardo_fitness import scorecard
 from bardo_fitness.scorecard import Scorecard
 from bardo_runtime import Context, Environment, Service
@@ -21,6 +29,10 @@ def build(environment: Environment) -> Service[Scorecard]:
     @service.on(SettingsApplied)
     def retune(context: Context[Scorecard], applied: SettingsApplied) -> Iterator[Event]:
         yield ScoringRetuned(**dict(applied))
+
+    @service.on(StudyAdmitted)
+    def pass_on(context: Context[Scorecard], study: StudyAdmitted) -> Iterator[Event]:
+        yield StudyScored(**dict(study))
 
     @service.on(TicksAdmitted)
     def score(context: Context[Scorecard], admitted: TicksAdmitted) -> list[Event]:

@@ -16,6 +16,7 @@ from bardo_contracts.intake import (
     LifeOpened,
     Quit,
     SettingsApplied,
+    StudyAdmitted,
     TicksAdmitted,
     WentSilent,
 )
@@ -50,7 +51,7 @@ class Life(Model):
 
 def evolve(
     life: Life,
-    event: LifeOpened | TicksAdmitted | SettingsApplied | EndRequested | DeathHeard | WentSilent,
+    event: LifeOpened | TicksAdmitted | StudyAdmitted | SettingsApplied | EndRequested | DeathHeard | WentSilent,
     header: Header,
 ) -> Life:
     changes: dict[str, Any]
@@ -67,6 +68,8 @@ def evolve(
             changes = _after_ticks(life, event)
         case SettingsApplied(seq=seq, settings=settings, settings_version=version):
             changes = {"seq": seq, "settings": settings.intake, "settings_version": version}
+        case StudyAdmitted(seq=seq):
+            changes = {"seq": seq}
         case EndRequested(seq=seq):
             changes = {"seq": seq, "ending": True}
         case DeathHeard(death=death):

@@ -16,11 +16,13 @@ from bardo_contracts.intake import (
     Receipt,
     Report,
     SettingsApplied,
+    Study,
+    StudyAdmitted,
     TicksAdmitted,
     WentSilent,
 )
 from bardo_contracts.senescence import Died
-from bardo_contracts.succession import GolemBorn, SettingsChanged
+from bardo_contracts.succession import GolemBorn, KnowledgeOffered, SettingsChanged
 from bardo_contracts.values import quoted
 from bardo_intake import admission, life
 from bardo_intake.life import Life
@@ -37,7 +39,9 @@ def _born(context: Context[Life]) -> Life:
 
 def build(environment: Environment) -> Service[Life]:
     service = Service("intake", Life, partitioned=True)
-    service.fold(LifeOpened, TicksAdmitted, SettingsApplied, EndRequested, DeathHeard, WentSilent)(life.evolve)
+    service.fold(LifeOpened, TicksAdmitted, StudyAdmitted, SettingsApplied, EndRequested, DeathHeard, WentSilent)(
+        life.evolve
+    )
     service.tag(TicksAdmitted)(admission.tags)
     service.every(_CLOCK_EVERY_S, lambda now: AdvanceClock(now=now))
 
@@ -48,6 +52,15 @@ def build(environment: Environment) -> Service[Life]:
     @service.on(SettingsChanged)
     def apply_settings(context: Context[Life], changed: SettingsChanged) -> Iterator[SettingsApplied]:
         yield life.apply_settings(_born(context), changed)
+
+    @service.on(KnowledgeOffered)
+    def offer(context: Context[Life], offered: KnowledgeOffered) -> Iterator[StudyAdmitted]:
+        yield StudyAdmitted(**dict(offered) | _born(context).next_place())
+
+    @service.command(Study, restate=lambda it: Study(lessons=it.lessons, evidence=it.evidence, retracted=it.retracted))
+    def study(context: Context[Life], request: Study) -> Outcome:
+        place = _born(context).next_place()
+        return Outcome([StudyAdmitted(**place, **dict(request))] if any(dict(request).values()) else [])
 
     @service.on(Died)
     def hear_death(context: Context[Life], died: Died) -> Iterator[DeathHeard]:

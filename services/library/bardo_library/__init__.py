@@ -1,0 +1,1 @@
+"""Knowledge that outlives golems: what comes in, what it is worth, and who is given it."""

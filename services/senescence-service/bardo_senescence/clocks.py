@@ -10,6 +10,7 @@ from bardo_contracts.senescence import Aged, Clock, DeathAdvised, Died, PhaseCha
 from bardo_contracts.succession import CauseOfDeath
 from bardo_contracts.values import quoted
 from bardo_senescence.dice import Keyring
+from bardo_senescence.lived import lived
 from bardo_senescence.mortal import Mortal, place_of
 from bardo_senescence.vitality import fitness_keeping, hazard, next_phase, vitality
 
@@ -22,7 +23,8 @@ class Strike(NamedTuple):
 
 
 def age(mortal: Mortal, scored: TicksScored, keyring: Keyring) -> list[Event]:
-    return list(_Clocks(mortal, scored, keyring).run())
+    *turns, last = _Clocks(mortal, scored, keyring).run()
+    return [*turns, *lived(mortal, scored, turns, last), last]
 
 
 class _Clocks:

@@ -13,6 +13,7 @@ from bardo_contracts.senescence import (
     DeathAdvised,
     Died,
     StageChanged,
+    Studied,
     Vitals,
 )
 from bardo_contracts.settings import Settings
@@ -28,6 +29,9 @@ class Mortal(Model):
     commitment: str
     settings: Settings
     clock: Clock
+    age: int = 0
+    studies: bool = False
+    """Whether it has a Grimoire with anything in it."""
     regime_ticks: dict[str, int] = {}
     advised: list[Death] = []
     death: Death | None = None
@@ -41,7 +45,7 @@ class Mortal(Model):
 
 def evolve(
     mortal: Mortal,
-    event: ClocksStarted | ClocksRetuned | Aged | StageChanged | DeathAdvised | Died,
+    event: ClocksStarted | ClocksRetuned | Aged | Studied | StageChanged | DeathAdvised | Died,
     header: Header,
 ) -> Mortal:
     changes: dict[str, Any]
@@ -50,15 +54,17 @@ def evolve(
             return Mortal(**{name: value for name, value in event if name in Mortal.model_fields})
         case ClocksRetuned(settings=settings):
             changes = {"settings": settings}
-        case Aged(clock=clock, regime_ticks=regime_ticks):
-            changes = {"clock": clock, "regime_ticks": mortal.regime_ticks | (regime_ticks or {})}
+        case Studied():
+            changes = {"studies": True}
+        case Aged(age=age, clock=clock, regime_ticks=regime_ticks):
+            changes = {"age": age, "clock": clock, "regime_ticks": mortal.regime_ticks | (regime_ticks or {})}
         case StageChanged(stage=stage):
             recovered = stage == "healthy"
             changes = {"advised": [a for a in mortal.advised if not (recovered and a.cause == "epistemic")]}
         case DeathAdvised():
             changes = {"advised": [*mortal.advised, event.death(header.id)]}
         case Died(clock=clock, figures=figures):
-            changes = {"clock": clock, "death": event.death(header.id), "final": figures}
+            changes = {"age": event.age, "clock": clock, "death": event.death(header.id), "final": figures}
     return mortal.model_copy(update=changes)
 
 
@@ -71,6 +77,7 @@ def start(began: ScoringBegan, keyring: Keyring) -> ClocksStarted:
     value = vitality(Figures().fitness, 1.0 if birth.funding else None, 0, birth.settings.vitality)
     return ClocksStarted(
         **place_of(began),
+        origin=birth.origin(),
         funding=birth.funding,
         seed=birth.seed,
         settings=birth.settings,
@@ -96,4 +103,4 @@ def end(mortal: Mortal, reached: EndReached, keyring: Keyring) -> Died:
 
 
 def view(mortal: Mortal) -> Vitals:
-    return Vitals(clock=mortal.clock, death=mortal.death, final=mortal.final, advised=mortal.advised)
+    return Vitals(clock=mortal.clock, age=mortal.age, death=mortal.death, final=mortal.final, advised=mortal.advised)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bardo_contracts.base import Event
-from bardo_contracts.fitness import EndReached, ScoringBegan, ScoringRetuned, TicksScored
+from bardo_contracts.fitness import EndReached, ScoringBegan, ScoringRetuned, StudyScored, TicksScored
 from bardo_contracts.senescence import (
     Aged,
     AllVitals,
@@ -13,6 +13,7 @@ from bardo_contracts.senescence import (
     Died,
     ListVitals,
     StageChanged,
+    Studied,
 )
 from bardo_runtime import Context, Environment, Service
 from bardo_senescence import clocks, dice, mortal
@@ -25,7 +26,7 @@ def build(environment: Environment) -> Service[Mortal]:
 
 def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     service = Service("senescence", Mortal, partitioned=True)
-    service.fold(ClocksStarted, ClocksRetuned, Aged, StageChanged, DeathAdvised, Died)(mortal.evolve)
+    service.fold(ClocksStarted, ClocksRetuned, Aged, Studied, StageChanged, DeathAdvised, Died)(mortal.evolve)
     service.on(ScoringBegan)(lambda context, began: [mortal.start(began, keyring)])
 
     @service.on(ScoringRetuned)
@@ -37,6 +38,12 @@ def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     def age(context: Context[Mortal], scored: TicksScored) -> list[Event]:
         golem = context.states[scored.golem]
         return [] if golem.death else clocks.age(golem, scored, keyring)
+
+    @service.on(StudyScored)
+    def pass_on(context: Context[Mortal], study: StudyScored) -> Iterator[Event]:
+        golem = context.states[study.golem]
+        if not golem.death:
+            yield Studied(**dict(study), age=golem.age, stage=golem.clock.stage, phase=golem.clock.phase)
 
     @service.on(EndReached)
     def end(context: Context[Mortal], reached: EndReached) -> list[Event]:

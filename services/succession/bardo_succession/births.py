@@ -32,6 +32,7 @@ def conceive(golem: str, wish: Summon, predecessor: Birth | None) -> Birth:
         funding=wish.funding,
         seed=wish.seed,
         settings=settings,
+        equip=wish.equip,
         by=wish.by,
     )
 

@@ -13,8 +13,12 @@ from bardo_contracts.succession import (
     Birth,
     ChangeSettings,
     DeathRegistered,
+    GenerationAssessed,
     GolemBorn,
+    KnowledgeOffered,
+    LoadoutRequested,
     Registration,
+    RoyaltyCredited,
     SettingsChanged,
     Succeed,
     Succession,
@@ -29,7 +33,13 @@ Register = Mapping[str, Registration]
 
 def evolve(
     golem: Registration,
-    event: GolemBorn | SettingsChanged | DeathRegistered | SuccessionDecided,
+    event: GolemBorn
+    | SettingsChanged
+    | DeathRegistered
+    | KnowledgeOffered
+    | GenerationAssessed
+    | RoyaltyCredited
+    | SuccessionDecided,
     header: Header,
 ) -> Registration:
     changes: dict[str, Any]
@@ -40,6 +50,12 @@ def evolve(
             changes = {"settings": settings, "settings_version": version}
         case DeathRegistered(death=death):
             changes = {"death": death}
+        case KnowledgeOffered(offers=offers, sibling=sibling):
+            changes = {} if sibling else {"inherited": len(offers)}
+        case GenerationAssessed(generation=generation):
+            changes = {"assessment": generation}
+        case RoyaltyCredited(amount=amount):
+            changes = {"royalties": golem.royalties + amount}
         case SuccessionDecided(choice=choice, successor=successor):
             changes = {"choice": choice, "successor": successor}
     return golem.model_copy(update=changes)
@@ -49,16 +65,17 @@ def summon(register: Register, golem: str, wish: Summon) -> tuple[list[Event], B
     predecessor = _find(register, wish.predecessor) if wish.predecessor else None
     birth = conceive(golem, wish, predecessor.birth if predecessor else None)
     if existing := register.get(golem):
-        differences = [name for name, value in birth if name != "by" and value != getattr(existing.birth, name)]
+        differences = [
+            name for name, value in birth if name not in ("by", "equip") and value != getattr(existing.birth, name)
+        ]
         if differences:
             raise Refused(f"a golem {quoted(golem)} exists already, with other {differences[0]}", "exists")
         return [], existing.birth
-    born = GolemBorn(golem=golem, birth=birth)
     if predecessor is None:
-        return [born], birth
+        return _born(birth), birth
     _check_undecided(predecessor)
     decided = SuccessionDecided(golem=predecessor.birth.golem, choice="continue", successor=golem, by=wish.by)
-    return [decided, born], birth
+    return [decided, *_born(birth)], birth
 
 
 def succeed(register: Register, golem: str, wish: Succeed) -> tuple[list[Event], Succession]:
@@ -77,7 +94,7 @@ def succeed(register: Register, golem: str, wish: Succeed) -> tuple[list[Event],
         raise Refused(f"a golem {quoted(heir)} exists already", "exists")
     birth = conceive(heir, _like(dead, wish), dead.birth if wish.choice == "continue" else None)
     decided = SuccessionDecided(golem=golem, choice=wish.choice, successor=heir, by=wish.by)
-    return [decided, GolemBorn(golem=heir, birth=birth)], Succession(choice=wish.choice, successor=birth)
+    return [decided, *_born(birth)], Succession(choice=wish.choice, successor=birth)
 
 
 def change_settings(register: Register, golem: str, wish: ChangeSettings) -> list[SettingsChanged]:
@@ -104,6 +121,17 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings) -> lis
     ]
 
 
+def _born(birth: Birth) -> list[Event]:
+    born = GolemBorn(golem=birth.golem, birth=birth)
+    if birth.equip is None:
+        return [born]
+    about = {"strategy": birth.strategy, "predecessor": birth.predecessor}
+    return [
+        born,
+        LoadoutRequested.model_validate(about | {"golem": birth.golem, "heir": birth.origin(), "wish": birth.equip}),
+    ]
+
+
 def _find(register: Register, golem: str) -> Registration:
     if golem not in register:
         raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
@@ -127,6 +155,7 @@ def _like(dead: Registration, wish: Succeed) -> Summon:
         funding=wish.funding or birth.funding,
         seed=birth.seed,
         settings=dead.settings.changed(wish.settings).flat(),
+        equip=wish.equip if wish.choice == "continue" else None,
         by=wish.by,
     )
 

@@ -2,26 +2,40 @@
 
 from collections.abc import Iterator
 
+from bardo_contracts.curator import EntriesShared
+from bardo_contracts.library import LoadoutChosen
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import (
     ChangeSettings,
     DeathRegistered,
+    GenerationAssessed,
     GolemBorn,
+    KnowledgeOffered,
     ListRegistrations,
     Registration,
     Registrations,
+    RoyaltyCredited,
     SettingsChanged,
     Succeed,
     SuccessionDecided,
     Summon,
 )
+from bardo_contracts.thanatopsis import TestamentWritten
 from bardo_runtime import Context, Environment, Outcome, Service
-from bardo_succession import register
+from bardo_succession import assessment, inheritance, register
 
 
 def build(environment: Environment) -> Service[Registration]:
-    service = Service("succession", Registration)
-    service.fold(GolemBorn, SettingsChanged, DeathRegistered, SuccessionDecided)(register.evolve)
+    service = Service("succession", Registration, note_ignored=True)
+    service.fold(
+        GolemBorn,
+        SettingsChanged,
+        DeathRegistered,
+        SuccessionDecided,
+        KnowledgeOffered,
+        GenerationAssessed,
+        RoyaltyCredited,
+    )(register.evolve)
 
     @service.command(Summon)
     def summon(context: Context[Registration], wish: Summon) -> Outcome:
@@ -38,6 +52,10 @@ def build(environment: Environment) -> Service[Registration]:
     @service.on(Died)
     def register_death(context: Context[Registration], died: Died) -> Iterator[DeathRegistered]:
         yield DeathRegistered(golem=died.golem, death=died.death(context.event_id))
+
+    service.on(LoadoutChosen)(lambda context, chosen: inheritance.equip(context.states, chosen))
+    service.on(EntriesShared)(lambda context, shared: inheritance.relay(context.states, shared))
+    service.on(TestamentWritten)(lambda context, written: assessment.assess(context.states, written, context.event_id))
 
     @service.query(ListRegistrations)
     def list_registrations(context: Context[Registration], request: ListRegistrations) -> Registrations:

@@ -156,7 +156,7 @@ class Host:
         while True:
             await asyncio.sleep(every_s)
             for station in self._stations:
-                await station.submit(Call(command(datetime.now(UTC))))
+                await station.submit(Call(await asyncio.to_thread(command, datetime.now(UTC))))
 
     async def _on_reconnect(self) -> None:
         self._reconnected.set()

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import nats.errors
@@ -13,11 +14,11 @@ from nats.aio.msg import Msg
 from bardo_contracts.base import Model, Request
 from bardo_contracts.errors import BardoError, Refused, Unavailable
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
-from bardo_contracts.runtime import Head, Parked, ReadLog, Retry
+from bardo_contracts.runtime import Head, Inspect, LogHead, Parked, ReadLog, Retry
 from bardo_contracts.subjects import Address
 from bardo_contracts.values import quoted
 from bardo_runtime.bus import wire
-from bardo_runtime.bus.desk import Desk, patiently
+from bardo_runtime.bus.desk import Desk, patiently, rung
 from bardo_runtime.bus.follower import Follower
 from bardo_runtime.bus.link import AsyncLink
 from bardo_runtime.bus.outbox import Outbox
@@ -30,6 +31,7 @@ _QUEUE_BYTES = 32_000_000
 _BATCH_CALLS = 500
 _OPEN_QUERIES = 1_000
 _HEAD_WAIT_S = 2.0
+_CHORE_POLL_S = 5.0
 _TRACE_CHARS = 55
 
 
@@ -42,15 +44,18 @@ class Station:
         self._desk = desk
         self._client = client
         self._outbox = Outbox(worker, desk, client, clade)
-        models: list[type[Request[Any]]] = [Head, ReadLog, Retry, *worker.service.requests.values()]
+        models: list[type[Request[Any]]] = [Head, Inspect, ReadLog, Retry, *worker.service.requests.values()]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
         self._queued_bytes = 0
         self._queries: set[asyncio.Task[None]] = set()
         self._progress = asyncio.Event()
+        self._chore_bell = asyncio.Event()
 
     def jobs(self) -> list[Coroutine[Any, Any, None]]:
-        return [self._store_calls(), self._outbox.run(), *(f.run() for f in self.followers.values())]
+        jobs = [self._store_calls(), self._outbox.run(), *(f.run() for f in self.followers.values())]
+        service = self.worker.service
+        return [*jobs, self._do_chores()] if service.chores or service.projection else jobs
 
     async def receive(self, message: Msg, address: Address) -> None:
         body, model = message.data, self._models.get(address.name)
@@ -85,6 +90,7 @@ class Station:
 
     def _progressed(self) -> None:
         self._outbox.bell.set()
+        self._chore_bell.set()
         self._progress.set()
         self._progress = asyncio.Event()
 
@@ -101,12 +107,42 @@ class Station:
                 self._queued_bytes -= size
                 await self._reply(inbox, reply)
 
+    async def _do_chores(self) -> None:
+        worker = self.worker
+
+        async def one_round() -> float:
+            due, later = await self._desk.run(worker.next_chores)
+            await self._desk.run(worker.project)
+            for key, state in due:
+                # A model may take its time, and the desk has other work.
+                call = await asyncio.to_thread(worker.chore_call, key, state)
+                await self._desk.run(worker.do_chore, key, call)
+                self._progressed()
+            return min((later - datetime.now(UTC)).total_seconds(), _CHORE_POLL_S) if later else _CHORE_POLL_S
+
+        while True:
+            await rung(self._chore_bell, await patiently(f"the chores of {worker.log}", one_round))
+
+    async def _head(self, request: Head) -> Model:
+        def look() -> Model:
+            busy = bool(request.after and self.worker.next_chores()[0])
+            return self.worker.look(request, "").model_copy(update={"busy": busy})
+
+        await self._wait_for(request.after)
+        progress = self._progress
+        head = await self._desk.run(look)
+        if isinstance(head, LogHead) and head.busy:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(progress.wait(), _HEAD_WAIT_S)
+        return head
+
     async def _answer(self, request: Request[Any], key: str, inbox: str) -> None:
         reply: Model | BardoError
         try:
             if isinstance(request, Head):
-                await self._wait_for(request.after)
-            reply = await self._desk.run(self.worker.look, request, key)
+                reply = await self._head(request)
+            else:
+                reply = await self._desk.run(self.worker.look, request, key)
         except BardoError as error:
             reply = error
         except PASSING_FAULTS as error:

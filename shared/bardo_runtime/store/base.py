@@ -119,6 +119,10 @@ class Store(ABC):
         sql = f"SELECT DISTINCT position FROM {self._tags} WHERE tag {self.IN_LIST}"
         return sorted(position for (position,) in self._select(sql, list(tags)))
 
+    def tag_totals(self) -> list[int]:
+        sql = f"SELECT COUNT(*), SUM(position), SUM(LENGTH(tag)) FROM {self._tags} WHERE position > 0"
+        return [int(total or 0) for total in self._select(sql)[0]]
+
     def get(self, position: int) -> Record:
         with faults(self.log):
             found = self._recorder.select_events(self.log, gt=position - 1, lte=position)
@@ -133,7 +137,7 @@ class Store(ABC):
     def notes(self, prefix: str) -> dict[str, Note]:
         sql = f"SELECT name, position, body FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
         rows = self._select(sql, len(prefix), prefix)
-        return {name.removeprefix(prefix): Note(position, bytes(body)) for name, position, body in rows}
+        return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
     def put_notes(self, notes: Mapping[str, Note]) -> None:
         """A note never moves back to an earlier position, whichever writer is slower."""

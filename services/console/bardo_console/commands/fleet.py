@@ -36,7 +36,7 @@ def up(
 
 def serve(
     session: Session,
-    service: Annotated[str, typer.Argument(help="succession, intake, fitness, senescence or lookout.")],
+    service: Annotated[str, typer.Argument(help="Such as intake or library.")],
     partitions: Partitions = None,
 ) -> None:
     """Serve one service on the NATS server that --nats names."""

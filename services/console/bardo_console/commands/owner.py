@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bardo import Clade, Refused
+from bardo import Clade, Equip, Refused
 from bardo_console import options
 from bardo_console.session import Session
 from bardo_console.text import counted, say
@@ -16,6 +16,16 @@ from bardo_contracts.ticks import Kind
 Golem = Annotated[str, typer.Argument(help="The golem's id.")]
 Note = Annotated[str, typer.Option("--note", "--reason", help="Why. It goes into the record.")]
 Strategy = Annotated[str | None, typer.Option(help="What it is meant to do, in your words.")]
+NoInheritance = Annotated[bool, typer.Option("--no-inheritance", help="Give it nothing from the Library.")]
+Budget = Annotated[int, typer.Option(min=1, metavar="TOKENS", help="The most that its loadout may hold.")]
+Bundle = Annotated[str | None, typer.Option(metavar="NAME", help="Add this bundle to its loadout.")]
+Include = Annotated[list[str] | None, typer.Option(metavar="ID", help="Add this entry to its loadout.")]
+Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this entry out, unless essential.")]
+
+
+def _equip(clade: Clade, budget: int, bundle: str | None, *entries: list[str] | None) -> Equip:
+    include, exclude = ([clade.library.show(name).entry.id for name in names or ()] for names in entries)
+    return Equip.checked(budget_tokens=budget, bundle=bundle, include=include, exclude=exclude)
 
 
 def summon(
@@ -26,13 +36,19 @@ def summon(
     archetype: Annotated[str, typer.Option(help="The type of agent that it is.")] = "agent",
     strategy: Strategy = None,
     funding: options.Funding = None,
+    no_inheritance: NoInheritance = False,
+    budget: Budget = 4_000,
+    bundle: Bundle = None,
+    include: Include = None,
+    exclude: Exclude = None,
     config: options.Config = None,
     sets: options.Set = None,
 ) -> None:
     """Give birth to a golem, so that an agent can report as it."""
     settings = options.wanted_settings(config, sets)
     with session.link(create=True) as link:
-        born = Clade(link).summon(
+        clade = Clade(link)
+        born = clade.summon(
             golem,
             kind=kind,
             dimensions=options.names(dimensions),
@@ -40,9 +56,11 @@ def summon(
             strategy=strategy or "",
             funding=funding,
             settings=settings,
+            equip=not no_inheritance and _equip(clade, budget, bundle, include, exclude),
         )
-    birth = born.birth
-    session.answer({"id": golem, **dict(birth)}, lambda: say(f"{golem} is born, on the scale {birth.scale}."))
+        inherited = born.status().inherited
+    text = f"{golem} is born, on the scale {born.birth.scale}, with {counted(inherited, 'inherited lesson')}."
+    session.answer({"id": golem, "inherited": inherited, **dict(born.birth)}, lambda: say(text))
 
 
 def kill(session: Session, golem: Golem, note: Note = "") -> None:
@@ -61,20 +79,31 @@ def succeed(
     successor: Annotated[str | None, typer.Option("--as", metavar="ID", help="The successor's id.")] = None,
     strategy: Strategy = None,
     funding: options.Funding = None,
+    no_inheritance: NoInheritance = False,
+    budget: Budget = 4_000,
+    bundle: Bundle = None,
+    include: Include = None,
+    exclude: Exclude = None,
     config: options.Config = None,
     sets: options.Set = None,
 ) -> None:
     """Choose, once, what follows a dead golem. A successor keeps its settings unless you change them."""
     settings = options.wanted_settings(config, sets)
     with session.link() as link:
-        heir = Clade(link).succeed(
-            golem, choice, successor=successor, strategy=strategy, funding=funding, settings=settings
+        clade = Clade(link)
+        equip = not no_inheritance and _equip(clade, budget, bundle, include, exclude)
+        heir = clade.succeed(
+            golem, choice, successor=successor, strategy=strategy, funding=funding, settings=settings, equip=equip
         )
+        inherited = heir.status().inherited if heir else 0
     birth = heir.birth if heir else None
     text = f"The lineage of {golem} has ended."
     if birth:
-        text = f"{birth.golem} is born, as generation {birth.generation} of the lineage {birth.lineage}."
-    document = {"golem": golem, "choice": choice, "successor": birth and birth.golem, "birth": birth}
+        text = (
+            f"{golem} is succeeded by {birth.golem}, generation {birth.generation} of the lineage {birth.lineage}, "
+            f"with {counted(inherited, 'inherited lesson')}."
+        )
+    document = {"golem": golem, "choice": choice, "successor": birth and birth.golem, "inherited": inherited, "birth": birth}
     session.answer(document, lambda: say(text))
 
 

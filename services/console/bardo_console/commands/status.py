@@ -70,7 +70,9 @@ def lineage(
     def show() -> None:
         for one in found:
             say(f"{one.id}: {one.status}, {counted(one.ticks, 'tick')}, {share(one.accuracy)} right", "bold")
-            table([">gen", "golem", ">ticks", ">accuracy", "fate", "then"], map(_generation, one.golems))
+            table([">gen", "golem", ">ticks", ">accuracy", "fate", "knowledge", "then"], map(_generation, one.golems))
+            if (total := one.cumulative) and total.ratchet is not None:
+                say(f"Ratchet {total.ratchet:.2f}, {counted(total.novel, 'new lesson')}, lifespans {total.lifespan_trend}, reputation {one.reputation:g}.")
             say()
         if not found:
             views.golems([])
@@ -86,4 +88,12 @@ def _generation(golem: GolemStatus) -> list[str]:
         "continue": f"continued by {golem.successor}",
         None: "awaits the owner: bardo succeed" if golem.death else "",
     }[golem.choice]
-    return [str(golem.generation), golem.id, f"{golem.ticks:,}", share(golem.accuracy), fate, then]
+    return [str(golem.generation), golem.id, f"{golem.ticks:,}", share(golem.accuracy), fate, _knowledge(golem), then]
+
+
+def _knowledge(golem: GolemStatus) -> str:
+    life = golem.assessment
+    if life is None or not (life.inherited or life.novel):
+        return f"inherited {golem.inherited:,}" if golem.inherited else ""
+    tested = f"inherited {life.inherited:,} (+{life.validated:,} -{life.contradicted:,}), " if life.inherited else ""
+    return f"{tested}learned {life.novel:,}" + (f": {life.verdict}" if life.verdict else "")

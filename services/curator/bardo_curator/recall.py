@@ -1,0 +1,49 @@
+"""Finds the entries that bear on a question: by their words, weighted by how far they are trusted."""
+
+from collections import Counter
+from math import log
+
+from bardo_contracts.curator import Recall, Recollection
+from bardo_contracts.knowledge import Memory, tokens, words
+
+_BLOODSTAIN_BOOST = 1.2
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
+
+
+def recall(memories: list[Memory], request: Recall) -> Recollection:
+    statuses = ("active", "quarantined") if request.quarantined else ("active",)
+    usable = [
+        memory
+        for memory in memories
+        if memory.status in statuses
+        and request.domain in (None, memory.domain)
+        # A predecessor's playbook is for reference, and comes only when asked for.
+        and (memory.category == request.category if request.category else memory.category != "playbook")
+    ]
+    ranked = sorted(
+        (-relevance * memory.confidence * (_BLOODSTAIN_BOOST if memory.bloodstain else 1), memory.id, memory)
+        for memory, relevance in zip(usable, _relevance(usable, request.query), strict=True)
+        if relevance
+    )
+    chosen, spent = [], 0
+    for *_, memory in ranked:
+        if spent + (cost := tokens(memory.content)) <= request.budget_tokens:
+            chosen.append(memory)
+            spent += cost
+    return Recollection(memories=chosen, tokens=spent, left_out=len(ranked) - len(chosen))
+
+
+def _relevance(memories: list[Memory], query: str) -> list[float]:
+    """BM25. A query with no words in it is looked for as it stands."""
+    terms = list(dict.fromkeys(words(query)))
+    if not (terms and memories):
+        return [float(query.strip() in memory.content) for memory in memories]
+    texts = [Counter(words(" ".join([memory.content, memory.domain, *memory.tags]))) for memory in memories]
+    usual = sum(text.total() for text in texts) / len(texts) or 1
+    holding = {term: sum(term in text for text in texts) for term in terms}
+    rarity = {term: log(1 + (len(texts) - count + 0.5) / (count + 0.5)) for term, count in holding.items() if count}
+    scores = []
+    for text in texts:
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * text.total() / usual)
+        scores.append(sum(weight * text[term] / (text[term] + damping) for term, weight in rarity.items()))
+    return scores

@@ -1,0 +1,122 @@
+"""One decision's working copy of a Grimoire. It collects the events that its changes amount to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bardo_contracts.base import Event
+from bardo_contracts.curator import (
+    EntriesArchived,
+    EntriesShared,
+    EvidenceCounted,
+    InheritanceTried,
+    LessonsKept,
+    Trial,
+)
+from bardo_contracts.knowledge import MAX_CONFIDENCE, Judgement, Memory, Verdict
+from bardo_contracts.senescence import Lived, Studied
+from bardo_contracts.values import TickId
+from bardo_curator.book import Book, confidence, judged
+
+IN_USE = ("active", "archived")
+
+
+class Revision:
+    def __init__(self, book: Book, moment: Studied | Lived) -> None:
+        self.book, self.moment, self.settings = book, moment, book.settings.knowledge
+        self.place: dict[str, Any] = {
+            name: getattr(moment, name) for name in ("golem", "seq", "settings_version", "age")
+        }
+        self.memories = dict(book.memories)
+        self.turned_away: dict[str, str] = {}
+        self._changed: dict[str, None] = {}
+        self._judgements: list[Judgement] = []
+        self._subjects: dict[tuple[str, str], list[str]] | None = None
+
+    def put(self, memory: Memory, **changes: Any) -> None:
+        if memory.claim and self._subjects is not None and memory.id not in self.memories:
+            self._subjects.setdefault((memory.domain, memory.claim.subject), []).append(memory.id)
+        self.memories[memory.id] = memory.model_copy(update=changes)
+        self._changed[memory.id] = None
+
+    def rivals(self, memory: Memory) -> list[Memory]:
+        """The entries in use that it replaces, or that give its subject another value."""
+        names = [memory.replaces] if memory.replaces in self.memories else []
+        if memory.claim:
+            if self._subjects is None:
+                self._subjects = {}
+                for name, other in self.memories.items():
+                    if other.claim:
+                        self._subjects.setdefault((other.domain, other.claim.subject), []).append(name)
+            names += self._subjects.get((memory.domain, memory.claim.subject), [])
+        others = [self.memories[name] for name in dict.fromkeys(names) if name and name != memory.id]
+        return [other for other in others if other.status in IN_USE]
+
+    def adopt(self, memory: Memory) -> None:
+        for rival in self.rivals(memory):
+            self.withdraw(rival, "superseded", memory.id)
+        self.put(memory, status="active", replaced_by=None)
+
+    def withdraw(self, memory: Memory, status: str, replaced_by: str | None = None) -> None:
+        self.put(memory, status=status, replaced_by=replaced_by)
+        fallen = {memory.id}
+        while shaken := [m for m in self.memories.values() if not m.shaky and not fallen.isdisjoint(m.rests_on)]:
+            for other in shaken:
+                self.put(other, shaky=True)
+            fallen = {other.id for other in shaken}
+
+    def judge(self, name: str, verdict: Verdict, source: str, note: str, age: int, tick: TickId | None = None) -> None:
+        before = confidence(self.memories[name], age, self.settings)
+        if verdict == "validated":
+            after = max(before, min(MAX_CONFIDENCE, before + self.settings.validation_gain * (1 - before)))
+        else:
+            after = before * self.settings.contradiction_factor
+        judgement = Judgement(
+            entry=name, verdict=verdict, source=source, note=note, age=age, tick=tick, before=before, after=after
+        )
+        self._judgements.append(judgement)
+        self.memories[name] = judged(self.memories[name], judgement, None, self.settings.archive_below)
+
+    def kept(self, **more: Any) -> Iterator[Event]:
+        if self._changed or self.turned_away or more:
+            memories = [self.memories[name] for name in self._changed]
+            yield LessonsKept(**self.place, memories=memories, turned_away=self.turned_away, **more)
+        self._changed, self.turned_away = {}, {}
+
+    def evidence(self) -> Iterator[Event]:
+        """The judgements so far, and what follows from them."""
+        if not self._judgements:
+            return
+        yield EvidenceCounted(**self.place, judgements=self._judgements)
+        tried = [self.memories[name] for name in dict.fromkeys(one.entry for one in self._judgements)]
+        trials = [
+            Trial(entry=m.id, validations=m.validations, contradictions=m.contradictions, confidence=m.anchor)
+            for m in tried
+            if m.offered is not None
+        ]
+        if trials:
+            yield InheritanceTried(**self.place, by=self.book.owner_of, trials=trials)
+        for memory in tried:
+            if memory.status == "quarantined" and memory.verdict() == "validated":
+                self.adopt(memory)
+
+    def upkeep(self) -> Iterator[Event]:
+        """Archives what has faded, and shares what is proven. The nearer death is, the less proof it takes."""
+        settings, moment = self.settings, self.moment
+        bar = settings.share_senescent_above if moment.stage == "senescent" else settings.share_above
+        bar = settings.share_terminal_above if moment.phase == "terminal" else bar
+        faded, proven = [], []
+        for name, memory in self.memories.items():
+            now = confidence(memory, moment.age, settings) if memory.status == "active" else None
+            if now is not None and now < settings.archive_below:
+                faded.append(name)
+            elif (
+                now is not None
+                and now >= bar
+                and not memory.shared
+                and memory.validations >= settings.share_validations
+            ):
+                proven.append(memory.entry())
+        if faded:
+            yield EntriesArchived(**self.place, entries=faded, unwell=moment.stage != "healthy")
+        if proven:
+            yield EntriesShared(**self.place, by=self.book.owner_of, bar=bar, entries=proven)

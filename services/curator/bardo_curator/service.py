@@ -1,0 +1,58 @@
+"""What the curator listens to."""
+
+from collections.abc import Iterator
+
+from bardo_contracts.base import Event
+from bardo_contracts.curator import (
+    CitationsTallied,
+    EntriesArchived,
+    EntriesShared,
+    EvidenceCounted,
+    Grimoire,
+    GrimoireOpened,
+    GrimoireRetuned,
+    LessonsKept,
+    ReadGrimoire,
+    Recall,
+    ReflectionAnswered,
+    ReflectionRequested,
+)
+from bardo_contracts.errors import Refused
+from bardo_contracts.playbook import playbook
+from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, Died, Lived, Studied
+from bardo_contracts.values import quoted
+from bardo_curator import attribution, book, recall, study
+from bardo_curator.book import Book
+from bardo_runtime import Context, Environment, Service
+
+
+def _book(context: Context[Book]) -> Book:
+    if context.state is None:
+        raise Refused(f"no golem {quoted(context.key)} has been born", "unborn")
+    return context.state
+
+
+def build(environment: Environment) -> Service[Book]:
+    service = Service("curator", Book, partitioned=True)
+    service.fold(GrimoireOpened, GrimoireRetuned, LessonsKept, EvidenceCounted, CitationsTallied)(book.evolve)
+    service.fold(EntriesArchived, EntriesShared, ReflectionRequested, ReflectionAnswered)(book.evolve)
+    service.tag(EvidenceCounted)(study.tags)
+
+    @service.on(ClocksStarted)
+    def open_book(context: Context[Book], started: ClocksStarted) -> Iterator[Event]:
+        yield GrimoireOpened(
+            golem=started.golem, seq=0, settings_version=0, owner_of=started.origin, settings=started.settings
+        )
+
+    service.on(ClocksRetuned)(lambda context, retuned: [GrimoireRetuned(**dict(retuned))])
+    service.on(Studied)(lambda context, it: study.study(_book(context), it, context.event_id, context.history))
+    service.on(Lived)(lambda context, lived: attribution.live(_book(context), lived))
+    service.on(Died)(lambda context, died: [book.seal(_book(context), died, context.event_id, context.time)])
+    service.query(Recall)(lambda context, request: recall.recall(_book(context).as_of(request.age), request))
+
+    @service.query(ReadGrimoire)
+    def read(context: Context[Book], request: ReadGrimoire) -> Grimoire:
+        memories = _book(context).as_of(request.age)
+        return Grimoire(memories=memories, playbook=playbook(memories), reflection=_book(context).reflections.open)
+
+    return service

@@ -1,0 +1,91 @@
+"""What a Grimoire makes of a golem's own lessons and verdicts, and of what others offer it."""
+
+from collections.abc import Iterable, Iterator
+
+from bardo_contracts.base import Event
+from bardo_contracts.curator import EvidenceCounted, ReflectionAnswered
+from bardo_contracts.knowledge import Lesson, Memory, Offer
+from bardo_contracts.senescence import Studied
+from bardo_curator.book import Book
+from bardo_curator.revision import Revision
+from bardo_runtime.service import History
+
+MAX_ENTRIES = 20_000
+_FULL = f"the Grimoire is full, at {MAX_ENTRIES:,} entries"
+
+
+def tags(counted: EvidenceCounted) -> Iterable[str]:
+    return {_tag(counted.golem, one.entry, one.source) for one in counted.judgements}
+
+
+def _tag(golem: str, entry: str, source: str) -> str:
+    return f"{golem}\t{entry}\t{source!a}"
+
+
+def study(book: Book, studied: Studied, event: str, history: History) -> Iterator[Event]:
+    revision = Revision(book, studied)
+    for offer in studied.offers:
+        _receive(revision, offer, event)
+    for lesson in studied.lessons:
+        _record(revision, lesson, event)
+    for name in studied.retracted:
+        if (memory := revision.memories.get(name)) and memory.status != "retracted":
+            revision.withdraw(memory, "retracted")
+    yield from revision.kept(
+        **{"sibling": studied.sibling, "sibling_seq": studied.sibling_seq} if studied.sibling else {}
+    )
+    _weigh(revision, studied, history)
+    yield from revision.evidence()
+    yield from revision.kept()
+    yield from revision.upkeep()
+    if book.reflections.open and not studied.offers:
+        yield ReflectionAnswered(**revision.place)
+
+
+def _record(revision: Revision, lesson: Lesson, event: str) -> None:
+    """Saying something again is no evidence, so a lesson that is held already gains nothing."""
+    name, age = lesson.identity(), revision.moment.age
+    if held := revision.memories.get(name):
+        if held.status in ("superseded", "retracted"):
+            revision.adopt(held)
+    elif len(revision.memories) >= MAX_ENTRIES:
+        revision.turned_away[name] = _FULL
+    else:
+        origin = revision.book.owner_of
+        revision.adopt(
+            Memory(**dict(lesson), id=name, origin=origin, anchor=lesson.confidence, anchor_age=age, event=event)
+        )
+
+
+def _receive(revision: Revision, offer: Offer, event: str) -> None:
+    """A loadout is adopted after its checks. What a sibling sends, or what disagrees, must first be validated."""
+    entry = offer.entry
+    if entry.id in revision.memories:
+        return
+    if entry.id != entry.identity() or len(revision.memories) >= MAX_ENTRIES:
+        revision.turned_away[entry.id] = _FULL if entry.id == entry.identity() else "it is not what its id says"
+        return
+    memory = Memory(
+        **dict(entry),
+        anchor=entry.confidence,
+        anchor_age=revision.moment.age,
+        event=event,
+        provenance=offer.provenance,
+        offered=entry.confidence,
+        innate=offer.innate,
+    )
+    doubtful = offer.provenance == "sibling" or revision.rivals(memory)
+    revision.put(memory, status="quarantined" if doubtful else "active")
+
+
+def _weigh(revision: Revision, studied: Studied, history: History) -> None:
+    pieces = {_tag(studied.golem, one.entry, one.source) for one in studied.evidence}
+    earlier = history(pieces) if pieces else ()
+    counted = {tag for event in earlier if isinstance(event, EvidenceCounted) for tag in tags(event)}
+    for one in studied.evidence:
+        tag = _tag(studied.golem, one.entry, one.source)
+        if one.entry not in revision.memories:
+            revision.turned_away[one.entry] = "there is evidence for it, but no such entry"
+        elif tag not in counted:
+            counted.add(tag)
+            revision.judge(one.entry, one.verdict, one.source, one.note, studied.age)

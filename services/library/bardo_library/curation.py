@@ -1,0 +1,67 @@
+"""One round of upkeep. Similarity alone never merges: a model scores "retry" and "never retry" as twins."""
+
+from collections import Counter
+from datetime import timedelta
+
+from bardo_contracts.knowledge import plain
+from bardo_contracts.library import Curated, LibraryEntry
+from bardo_contracts.library_requests import Curate, Curation
+from bardo_library import bundles, standing, withdrawal
+from bardo_library.shelves import Shelves, flagged
+
+_SIMILAR = 0.9
+_STALE_AFTER = timedelta(days=90)
+_ARCHIVE_AFTER, _ARCHIVE_BELOW = timedelta(days=365), 0.3
+
+
+def curate(shelves: Shelves, request: Curate) -> Curation:
+    changes = Counter[str]()
+    texts: dict[tuple[str, str], LibraryEntry] = {}
+    for entry in shelves.entries():
+        if entry.status != "active":
+            continue
+        idle = shelves.now - entry.touched_at
+        if idle > _ARCHIVE_AFTER and entry.confidence < _ARCHIVE_BELOW:
+            shelves.change(entry, "archived", status="archived")
+            changes["archived"] += 1
+            continue
+        if idle > _STALE_AFTER and "stale" not in entry.flags:
+            entry = shelves.change(entry, "stale", flags=flagged(entry, "stale"))
+            changes["stale"] += 1
+        promoted = standing.promote(shelves, entry)
+        changes["promoted"] += promoted != entry
+        changes["merged"] += _merge_twin(shelves, texts, promoted)
+    for pair in request.pairs:
+        both = [shelves.get(name).entry for name in dict.fromkeys(pair.entries)]
+        if pair.similarity > _SIMILAR and len(both) == 2 and all(_comparable(entry) for entry in both):
+            changes["conflicts"] += shelves.dispute(pair.entries, "similar", pair.similarity)
+    changes["flagged"] = len(withdrawal.flag_dependants(shelves))
+    changes["bundles"] = len(bundles.refresh(shelves))
+    counts = {
+        name: changes[name] for name in ("merged", "conflicts", "stale", "promoted", "archived", "flagged", "bundles")
+    }
+    if shelves.events or request.surveyed:
+        shelves.events.append(Curated(surveyed=request.surveyed, changes=counts))
+    return Curation(changes=counts, unsurveyed=request.unsurveyed, embedding_model=request.embedding_model)
+
+
+def _comparable(entry: LibraryEntry | None) -> bool:
+    """Claims are compared exactly when they arrive, and one life's summary always resembles another's."""
+    return bool(
+        entry and entry.status == "active" and not entry.claim and entry.category not in ("reflection", "playbook")
+    )
+
+
+def _merge_twin(shelves: Shelves, texts: dict[tuple[str, str], LibraryEntry], entry: LibraryEntry) -> bool:
+    """Equal texts have one id, unless one of them also has a claim. A merge that was undone stays undone."""
+    key = entry.domain, plain(entry.content)
+    twin = texts.setdefault(key, entry)
+    if (
+        twin is entry
+        or (twin.claim and entry.claim)
+        or not shelves.dispute((twin.id, entry.id), "similar", 1.0, "merge")
+    ):
+        return False
+    withdrawal.merge(shelves, (twin, entry))
+    texts[key] = next(found for found in map(shelves.entry, (twin.id, entry.id)) if found.status == "active")
+    return True

@@ -1,0 +1,148 @@
+"""Chooses what a newborn is given, from recorded candidates: three tiers, ranked, within a budget."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from bardo_contracts.knowledge import Entry, tokens
+from bardo_contracts.library import Holding, LibraryEntry, Loadout, LoadoutChosen, LoadoutState, Pick, Tier
+from bardo_contracts.library_requests import ChooseLoadout
+from bardo_library import standing
+from bardo_library.shelves import Shelves, flagged
+
+_ESSENTIAL_GOLEMS, _ESSENTIAL_CONFIDENCE = 3, 0.6
+_DOUBTING_GOLEMS = 2
+_IGNORING_GOLEMS = 3
+_RELEVANT = 0.5
+_LEAST_CONFIDENCE = 0.3
+_RECENT = timedelta(days=90)
+_MOST_CHOSEN, _MOST_OPTIONAL = 2_048, 20
+_OF_ONE_LIFE = ("reflection", "playbook")
+_TIERS = {"essential": 0, "recommended": 1, "optional": 2}
+
+
+def choose(
+    holdings: Mapping[str, Holding], state: LoadoutState, shortlist: ChooseLoadout, now: datetime, with_optional: bool
+) -> Loadout:
+    wish = state.wish
+    bundle = (holding := holdings.get(f"bundle/{wish.bundle}")) and wish.bundle and holding.bundle
+    asked = {*wish.include, *(bundle.versions[-1].entries if bundle else ())}
+    ranked = []
+    for name, relevance in {one.entry: one.relevance for one in shortlist.candidates}.items():
+        if (holding := holdings.get(name)) and (entry := holding.entry) and entry.status == "active":
+            tier, why = _tier(entry, state, relevance, name in asked)
+            rank = _rank(entry, state, relevance, now)
+            # A long playbook is only for reference, so it takes what room is left.
+            ranked.append(
+                (_TIERS[tier], name not in asked, entry.category == "playbook", -rank, name, tier, why, entry)
+            )
+    chosen, optional, cut, spent = list[Pick](), list[Pick](), [], 0
+    for *_, negated, name, tier, why, entry in sorted(ranked):
+        if tier == "optional":
+            if with_optional and len(optional) < _MOST_OPTIONAL:
+                optional.append(_pick(entry, state, tier, -negated, why))
+        elif len(chosen) < _MOST_CHOSEN and spent + tokens(entry.content) <= wish.budget_tokens:
+            chosen.append(_pick(entry, state, tier, -negated, why))
+            spent += chosen[-1].tokens
+        else:
+            cut.append(name)
+    names = {pick.entry.id for pick in chosen}
+    conflicts = (holding.conflict for name in shortlist.conflicts if (holding := holdings.get(f"conflict/{name}")))
+    return Loadout(
+        chosen=chosen,
+        cut=cut,
+        optional=optional,
+        not_considered=max(0, shortlist.active - len(ranked)),
+        tokens=spent,
+        budget_tokens=wish.budget_tokens,
+        tensions=[one for one in conflicts if one and not one.resolution and names.issuperset(one.entries)],
+        embedding_model=shortlist.embedding_model,
+    )
+
+
+def equip(shelves: Shelves, holdings: Mapping[str, Holding], golem: str, shortlist: ChooseLoadout) -> None:
+    state = shelves.get(f"loadout/{golem}").loadout
+    if state is None or state.chosen is not None:
+        return
+    loadout, lineage = choose(holdings, state, shortlist, shelves.now, with_optional=False), state.heir.lineage or ""
+    for pick in loadout.chosen:
+        entry = shelves.entry(pick.entry.id)
+        shelves.change(
+            entry,
+            "equipped",
+            golem,
+            uses=standing.with_use(entry, state.heir, equipped_at=shelves.now),
+            handovers=entry.handovers | {lineage: pick.handovers},
+            touched_at=shelves.now,
+            flags=flagged(entry, "stale", on=False),
+        )
+    if state.wish.bundle and (bundle := shelves.get(f"bundle/{state.wish.bundle}").bundle):
+        shelves.put(Holding(bundle=bundle.model_copy(update={"times_used": bundle.times_used + 1})), "equipped", golem)
+    chosen = [pick.entry.id for pick in loadout.chosen]
+    shelves.put(Holding(loadout=state.model_copy(update={"chosen": chosen})), "chosen", golem)
+    shelves.events.append(LoadoutChosen(golem=golem, loadout=loadout))
+
+
+def _is_for(entry: LibraryEntry, state: LoadoutState) -> bool:
+    return not entry.archetypes or state.heir.archetype in entry.archetypes
+
+
+def _tier(entry: LibraryEntry, state: LoadoutState, relevance: float, asked: bool) -> tuple[Tier, str]:
+    doubted = entry.contradictions >= _DOUBTING_GOLEMS
+    if entry.category == "warning" and not doubted:
+        return "essential", "a warning"
+    if entry.validations >= _ESSENTIAL_GOLEMS and entry.confidence >= _ESSENTIAL_CONFIDENCE and not doubted:
+        return "essential", f"validated by {entry.validations} golems"
+    if entry.id in state.wish.exclude:
+        return "optional", "the owner left it out"
+    if asked:
+        return "recommended", "the owner asked for it"
+    if doubt := f"contradicted by {entry.contradictions} golems" if doubted else _doubt(entry, state):
+        return "optional", doubt
+    if entry.category in _OF_ONE_LIFE and entry.origin.golem:
+        return "recommended", "from its predecessor"
+    if _is_for(entry, state):
+        return "recommended", "learned by its archetype" if entry.archetypes else "the owner added it"
+    return (
+        ("recommended", "close to its strategy") if relevance >= _RELEVANT else ("optional", "from another archetype")
+    )
+
+
+def _doubt(entry: LibraryEntry, state: LoadoutState) -> str | None:
+    latest = [use.outcome for use in entry.uses.values() if use.equipped_at][-_IGNORING_GOLEMS:]
+    if entry.category in _OF_ONE_LIFE and entry.origin.golem not in (None, state.predecessor):
+        return "about another life"
+    if latest == ["unused"] * _IGNORING_GOLEMS:
+        return f"unused by the last {_IGNORING_GOLEMS} golems"
+    if entry.confidence < _LEAST_CONFIDENCE and entry.category != "hypothesis":
+        return "low confidence"
+    return next((flag for flag in entry.flags if flag in ("shaky", "misleading")), None)
+
+
+def _rank(entry: LibraryEntry, state: LoadoutState, relevance: float, now: datetime) -> float:
+    kinship = (
+        1.0 if entry.origin.lineage and entry.origin.lineage == state.heir.lineage else 0.7 * _is_for(entry, state)
+    )
+    record = (entry.validations + 1) / (entry.validations + entry.contradictions + 2)
+    # Whole days, so that the order does not turn on the second in which an entry was touched.
+    recency = max(0.0, 1 - timedelta(days=(now - entry.touched_at).days) / _RECENT)
+    attribution = 0.5 + entry.gain / (entry.citations + 20) / 2
+    rank = 0.3 * kinship + 0.25 * relevance + 0.25 * record + 0.1 * min(1.0, recency) + 0.1 * attribution
+    rank *= (1 + entry.confidence) / 2 * (1.2 if entry.bloodstain else 1) * (0.5 if "stale" in entry.flags else 1)
+    return round(rank * (1.1 if entry.regime and entry.regime == state.wish.regime else 1), 9)
+
+
+def _pick(entry: LibraryEntry, state: LoadoutState, tier: Tier, rank: float, why: str) -> Pick:
+    lineage = state.heir.lineage
+    validators = {
+        use.generation for use in entry.uses.values() if use.lineage == lineage and use.outcome == "validated"
+    }
+    return Pick(
+        entry=Entry.model_validate({name: entry.__dict__[name] for name in Entry.__pydantic_fields__}),
+        channel=entry.channel,
+        tier=tier,
+        rank=rank,
+        why=why,
+        tokens=tokens(entry.content),
+        handovers=entry.handovers.get(lineage or "", 0) + 1,
+        generations_validated=len(validators),
+    )

@@ -1,0 +1,110 @@
+"""What the Library listens to. Decisions read its state; questions are answered from the index."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bardo_contracts import library_requests as requests
+from bardo_contracts.base import Model
+from bardo_contracts.curator import EntriesShared, InheritanceTried
+from bardo_contracts.library import Holding, LoadoutState, Shelved
+from bardo_contracts.succession import LoadoutRequested
+from bardo_contracts.thanatopsis import TestamentWritten
+from bardo_library import bundles, curation, inflows, loadouts, shelves, standing, withdrawal
+from bardo_library.shelves import Shelves
+from bardo_runtime import Context, Environment, Outcome, Service
+
+if TYPE_CHECKING:
+    from bardo_library.index import Index
+
+M = TypeVar("M")
+
+_CURATE_EVERY_S = 3_600
+_AT_ONCE = datetime.fromtimestamp(0, UTC)
+_LOOKUPS: dict[Any, str] = {
+    requests.Find: "find",
+    requests.Show: "show",
+    requests.Browse: "browse",
+    requests.CheckHealth: "health",
+    requests.Compare: "compare",
+    requests.Survey: "survey",
+    requests.ListChanges: "changes",
+    requests.Recommend: "recommend",
+    requests.Ask: "ask",
+}
+
+
+def _decide(context: Context[Holding], change: Callable[[Shelves], Model | None]) -> Outcome:
+    draft = Shelves(context)
+    reply = change(draft)
+    if draft.withdrew:
+        withdrawal.flag_dependants(draft)
+        bundles.refresh(draft)
+    return Outcome(draft.events, reply)
+
+
+def _command(change: Callable[[Shelves, M], Model | None]) -> Callable[[Context[Holding], M], Outcome]:
+    return lambda context, request: _decide(context, lambda draft: change(draft, request))
+
+
+def _reaction(change: Callable[[Shelves, M, str], None]) -> Callable[[Context[Holding], M], Any]:
+    return lambda context, event: _decide(context, lambda draft: change(draft, event, context.event_id)).events
+
+
+def _await_loadout(draft: Shelves, requested: LoadoutRequested, event: str) -> None:
+    fields = {name: value for name, value in requested if name != "golem"}
+    draft.put(Holding(loadout=LoadoutState(**fields)), "requested", requested.golem)
+
+
+def _recover(draft: Shelves, request: requests.Recover) -> None:
+    for holding in request.holdings:
+        if holding.key and not holding.loadout and not draft.get(holding.key).key:
+            draft.put(holding, "recovered")
+
+
+def build(environment: Environment) -> Service[Holding]:
+    @cache
+    def index() -> "Index":
+        from bardo_library.index import Index
+
+        return Index(environment.folder / "library")
+
+    def shortlist(holding: Holding) -> tuple[str, requests.ChooseLoadout]:
+        state = holding.loadout
+        assert state
+        about = {"archetype": state.heir.archetype, "lineage": state.heir.lineage, "predecessor": state.predecessor}
+        wanted = requests.Recommend.model_validate(about | {"strategy": state.strategy, "wish": state.wish})
+        return state.heir.golem or "", index().shortlist(wanted)
+
+    service = Service("library", Holding, note_ignored=True)
+    service.fold(Shelved)(shelves.evolve)
+    service.tag(Shelved)(shelves.tags)
+    service.project(index)
+    service.chore(lambda holding: _AT_ONCE if holding.loadout and holding.loadout.chosen is None else None, shortlist)
+    service.every(_CURATE_EVERY_S, lambda now: index().survey(requests.Survey()))
+
+    service.on(TestamentWritten)(_reaction(inflows.deposit))
+    service.on(EntriesShared)(_reaction(inflows.hear_shared))
+    service.on(InheritanceTried)(_reaction(standing.hear_trials))
+    service.on(LoadoutRequested)(_reaction(_await_loadout))
+
+    service.command(requests.Admit)(_command(inflows.admit))
+    service.command(requests.Delete)(_command(lambda draft, request: withdrawal.delete(draft, request.entries)))
+    service.command(requests.Restore)(_command(lambda draft, request: withdrawal.restore(draft, request.entries)))
+    service.command(requests.Resolve)(_command(withdrawal.resolve))
+    service.command(requests.SaveBundle)(_command(bundles.save))
+    service.command(requests.Curate)(_command(curation.curate))
+    service.command(requests.Recover)(_command(_recover))
+
+    @service.command(requests.ChooseLoadout)
+    def choose(context: Context[Holding], candidates: requests.ChooseLoadout) -> Outcome:
+        return _decide(context, lambda draft: loadouts.equip(draft, context.states, context.key, candidates))
+
+    def look_up(request: Any) -> Model:
+        answer: Model = getattr(index(), _LOOKUPS[type(request)])(request)
+        return answer
+
+    for request in _LOOKUPS:
+        service.lookup(request)(look_up)
+    return service

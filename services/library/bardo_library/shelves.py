@@ -1,0 +1,107 @@
+"""The Library's state and fold, and one decision's working copy of it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from bardo_contracts.base import Event
+from bardo_contracts.errors import Refused
+from bardo_contracts.knowledge import Lesson
+from bardo_contracts.library import Bundle, Conflict, Flag, Holding, LibraryEntry, Shelved
+from bardo_contracts.runtime import Header
+from bardo_runtime import Context
+
+
+def evolve(holding: Holding | None, shelved: Shelved, header: Header) -> Holding:
+    return shelved.holding
+
+
+def tags(shelved: Shelved) -> Iterable[str]:
+    """An entry with a claim can be found by its subject."""
+    entry = shelved.holding.entry
+    return [_subject(entry)] if entry and entry.claim and shelved.why in ("admitted", "recovered") else []
+
+
+def _subject(lesson: Lesson) -> str:
+    assert lesson.claim
+    return hashlib.sha256(ascii((lesson.domain, lesson.claim.subject)).encode()).hexdigest()[:24]
+
+
+def flagged(entry: LibraryEntry, flag: Flag, on: bool = True) -> list[Flag]:
+    return sorted({*entry.flags, flag} if on else {*entry.flags} - {flag})
+
+
+class Shelves:
+    def __init__(self, context: Context[Holding]) -> None:
+        self.now: datetime = context.time
+        self.events: list[Event] = []
+        self.withdrew = False
+        """Whether an entry was superseded, which may shake others."""
+        self._stored: Mapping[str, Holding] = context.states
+        self._history = context.history
+        self._changed: dict[str, Holding] = {}
+        self._subjects: dict[str, dict[str, None]] = {}
+
+    def get(self, key: str) -> Holding:
+        return self._changed.get(key) or self._stored.get(key) or _NOTHING
+
+    def entry(self, name: str) -> LibraryEntry:
+        if (entry := self.get(name).entry) is None:
+            raise Refused(f"the Library has no entry {name}", "unknown")
+        return entry
+
+    def holdings(self) -> Iterator[Holding]:
+        """In an order that does not depend on how the state was loaded."""
+        return (self.get(key) for key in sorted(self._stored.keys() | self._changed.keys()))
+
+    def entries(self) -> list[LibraryEntry]:
+        return [holding.entry for holding in self.holdings() if holding.entry]
+
+    def bundles(self) -> list[Bundle]:
+        return [holding.bundle for holding in self.holdings() if holding.bundle]
+
+    def put(self, holding: Holding, why: str, by: str | None = None) -> None:
+        self._changed[holding.key] = holding
+        self.events.append(Shelved(holding=holding, why=why, by=by))
+        if holding.entry and holding.entry.claim and why == "admitted":
+            self._claimants(holding.entry)[holding.entry.id] = None
+
+    def change(self, entry: LibraryEntry, why: str, by: str | None = None, **changes: Any) -> LibraryEntry:
+        changed = entry.model_copy(update=changes)
+        if changed != entry:
+            self.put(Holding(entry=changed), why, by)
+        return changed
+
+    def rivals(self, lesson: Lesson, name: str) -> list[LibraryEntry]:
+        """The active entries that it replaces, or that give its subject another value."""
+        names = [*filter(None, [lesson.replaces]), *(self._claimants(lesson) if lesson.claim else ())]
+        found = (self.get(other).entry for other in dict.fromkeys(names) if other != name)
+        return [entry for entry in found if entry and entry.status == "active"]
+
+    def dispute(
+        self, names: Iterable[str], why: str, similarity: float | None = None, resolution: str | None = None
+    ) -> bool:
+        """Puts two entries before the owner, once."""
+        first, second = sorted(names)
+        name = hashlib.sha256(f"{first} {second}".encode()).hexdigest()[:8]
+        if self.get(f"conflict/{name}").conflict:
+            return False
+        fields = {
+            "id": name,
+            "entries": (first, second),
+            "why": why,
+            "similarity": similarity,
+            "resolution": resolution,
+        }
+        self.put(Holding(conflict=Conflict.model_validate(fields)), "disputed")
+        return True
+
+    def _claimants(self, lesson: Lesson) -> dict[str, None]:
+        subject = _subject(lesson)
+        if subject not in self._subjects:
+            self._subjects[subject] = dict.fromkeys(event.key for event in self._history([subject]))
+        return self._subjects[subject]
+
+
+_NOTHING = Holding.model_construct()

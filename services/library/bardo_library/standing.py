@@ -1,0 +1,70 @@
+"""An entry's standing in the Library moves only with golems' evidence: one net verdict for each golem."""
+
+from typing import Any
+
+from bardo_contracts.curator import InheritanceTried
+from bardo_contracts.knowledge import MAX_CONFIDENCE, Origin
+from bardo_contracts.library import EquipOutcome, LibraryEntry, Use
+from bardo_library.shelves import Shelves, flagged
+
+_CONTRADICTION_FACTOR = 0.7
+_BATTLE_TESTED_GOLEMS, _BATTLE_TESTED_BOOST = 5, 1.1
+_MISLEADING_CITATIONS = 30
+_MOST_USES = 100
+
+
+def with_use(entry: LibraryEntry, golem: Origin, **changes: Any) -> dict[str, Use]:
+    assert golem.golem
+    use = entry.uses.get(golem.golem) or Use(lineage=golem.lineage, generation=golem.generation)
+    return dict(list((entry.uses | {golem.golem: use.model_copy(update=changes)}).items())[-_MOST_USES:])
+
+
+def judge(
+    shelves: Shelves,
+    entry: LibraryEntry,
+    golem: Origin,
+    outcome: EquipOutcome,
+    confidence: float | None,
+    event: str | None,
+) -> LibraryEntry:
+    use = entry.uses.get(golem.golem or "") or Use()
+    stronger = outcome == "validated" and (confidence or 0) > max(entry.confidence, use.confidence or 0)
+    if use.outcome == outcome and not stronger:
+        return entry
+    counts = {"validated": entry.validations, "contradicted": entry.contradictions, "pending": 0, "unused": 0}
+    counts[use.outcome] -= 1
+    counts[outcome] += 1
+    changes: dict[str, Any] = {"validations": counts["validated"], "contradictions": counts["contradicted"]}
+    trust = entry.confidence
+    if use.outcome == "contradicted":  # The golem changed its mind, so its earlier verdict is taken back.
+        trust = min(max(trust, MAX_CONFIDENCE), trust / _CONTRADICTION_FACTOR)
+    if outcome == "contradicted":
+        trust *= _CONTRADICTION_FACTOR
+    if outcome == "validated":
+        trust = max(trust, confidence or 0)
+        changes |= {"handovers": {}, "touched_at": shelves.now, "flags": flagged(entry, "stale", on=False)}
+    uses = with_use(entry, golem, outcome=outcome, confidence=confidence, event=event)
+    return promote(shelves, shelves.change(entry, outcome, golem.golem, confidence=trust, uses=uses, **changes))
+
+
+def promote(shelves: Shelves, entry: LibraryEntry) -> LibraryEntry:
+    if entry.validations < _BATTLE_TESTED_GOLEMS or "battle_tested" in entry.flags:
+        return entry
+    boosted = max(entry.confidence, min(MAX_CONFIDENCE, entry.confidence * _BATTLE_TESTED_BOOST))
+    return shelves.change(entry, "promoted", confidence=boosted, flags=flagged(entry, "battle_tested"))
+
+
+def attribute(shelves: Shelves, entry: LibraryEntry, golem: Origin, citations: int, gain: float) -> None:
+    """Adds what a whole life's citations of the entry did for its accuracy."""
+    total, total_gain = entry.citations + citations, entry.gain + gain
+    flags = flagged(entry, "misleading", on=total >= _MISLEADING_CITATIONS and total_gain < -(total**0.5))
+    uses = with_use(entry, golem, citations=citations, gain=gain)
+    shelves.change(entry, "attributed", golem.golem, citations=total, gain=total_gain, flags=flags, uses=uses)
+
+
+def hear_trials(shelves: Shelves, tried: InheritanceTried, event: str) -> None:
+    for trial in tried.trials:
+        if (entry := shelves.get(trial.entry).entry) and entry.status != "deleted":
+            net = trial.validations - trial.contradictions
+            outcome: EquipOutcome = "validated" if net > 0 else "contradicted" if net < 0 else "pending"
+            judge(shelves, entry, tried.by, outcome, trial.confidence, event)

@@ -1,0 +1,82 @@
+"""The ways out, none of which loses anything: supersession, merging, tombstones, and their undoing."""
+
+from collections.abc import Iterable
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.library import Holding, LibraryEntry
+from bardo_contracts.library_requests import Affected, Resolve
+from bardo_contracts.values import quoted
+from bardo_library import bundles
+from bardo_library.shelves import Shelves, flagged
+
+_WITHDRAWN = ("deleted", "superseded")
+
+
+def supersede(shelves: Shelves, old: LibraryEntry, new: str, by: str | None = None) -> None:
+    shelves.change(old, "superseded", by, status="superseded", replaced_by=new)
+    shelves.withdrew = True
+
+
+def merge(shelves: Shelves, pair: Iterable[LibraryEntry]) -> None:
+    """The more trusted entry stays. The other keeps its own record, so that a restore is exact."""
+    lesser, kept = sorted(pair, key=lambda entry: (entry.validations, entry.confidence, entry.id))
+    shelves.change(lesser, "merged", status="merged", replaced_by=kept.id)
+    shelves.change(
+        kept, "merged into", archetypes=sorted({*kept.archetypes, *lesser.archetypes}) if lesser.archetypes else []
+    )
+
+
+def delete(shelves: Shelves, names: list[str]) -> Affected:
+    entries = [entry for entry in map(shelves.entry, dict.fromkeys(names)) if entry.status != "deleted"]
+    for entry in entries:
+        shelves.change(entry, "deleted", status="deleted")
+    return _aftermath(shelves, entries)
+
+
+def restore(shelves: Shelves, names: list[str]) -> Affected:
+    entries = [entry for entry in map(shelves.entry, dict.fromkeys(names)) if entry.status != "active"]
+    for entry in entries:
+        flags = flagged(entry, "stale", on=False)
+        shelves.change(entry, "restored", status="active", replaced_by=None, touched_at=shelves.now, flags=flags)
+        for rival in shelves.rivals(entry, entry.id):
+            shelves.dispute((rival.id, entry.id), "claims_differ")
+    return _aftermath(shelves, entries)
+
+
+def resolve(shelves: Shelves, request: Resolve) -> None:
+    conflict = shelves.get(f"conflict/{request.conflict}").conflict
+    if conflict is None:
+        raise Refused(f"the Library has no conflict {quoted(request.conflict)}", "unknown")
+    if conflict.resolution == request.resolution:
+        return
+    first, second = pair = [shelves.entry(name) for name in conflict.entries]
+    if request.resolution != "keep_both" and (gone := [entry for entry in pair if entry.status != "active"]):
+        raise Refused(f"the entry {gone[0].id} is {gone[0].status}; restore it first")
+    shelves.put(Holding(conflict=conflict.model_copy(update={"resolution": request.resolution})), "resolved")
+    if request.resolution == "merge":
+        merge(shelves, pair)
+    elif request.resolution != "keep_both":
+        kept, other = pair if request.resolution == "keep_first" else (second, first)
+        supersede(shelves, other, kept.id)
+    _aftermath(shelves, pair)
+
+
+def flag_dependants(shelves: Shelves) -> list[str]:
+    """Flags all that rests, however indirectly, on something withdrawn, and clears what no longer does."""
+    entries = shelves.entries()
+    resting = [entry for entry in entries if entry.rests_on]
+    fallen, shaky = {entry.id for entry in entries if entry.status in _WITHDRAWN}, set[str]()
+    while fallen := {entry.id for entry in resting if entry.id not in shaky and not fallen.isdisjoint(entry.rests_on)}:
+        shaky |= fallen
+    newly = [entry.id for entry in resting if entry.id in shaky and "shaky" not in entry.flags]
+    for entry in resting:
+        shelves.change(entry, "flagged", flags=flagged(entry, "shaky", on=entry.id in shaky))
+    return newly
+
+
+def _aftermath(shelves: Shelves, entries: list[LibraryEntry]) -> Affected:
+    if not entries:
+        return Affected(entries=[])
+    return Affected(
+        entries=[entry.id for entry in entries], flagged=flag_dependants(shelves), bundles=bundles.refresh(shelves)
+    )

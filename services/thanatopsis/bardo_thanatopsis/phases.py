@@ -1,0 +1,101 @@
+"""Acceptance, settlement, life review and legacy. Each ends in an event, so a crash resumes at the next."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from bardo_contracts.base import Event, Model
+from bardo_contracts.curator import GrimoireSealed
+from bardo_contracts.errors import Refused
+from bardo_contracts.knowledge import Memory
+from bardo_contracts.runtime import Header
+from bardo_contracts.thanatopsis import (
+    DeathAccepted,
+    DeathPhase,
+    LastWords,
+    LifeReviewed,
+    Proceed,
+    Settled,
+    TestamentWritten,
+)
+from bardo_contracts.values import quoted
+from bardo_thanatopsis import legacy, review
+
+
+class Dying(Model):
+    golem: str
+    phase: DeathPhase
+    """The last that is complete."""
+    deadline: datetime
+    sealed: GrimoireSealed | None = None
+    """With the last lessons added. It is let go once the testament is written."""
+    settled: Settled | None = None
+    reviewed: LifeReviewed | None = None
+    testament_event: str | None = None
+
+
+def evolve(dying: Dying, event: DeathAccepted | Settled | LifeReviewed | TestamentWritten, header: Header) -> Dying:
+    match event:
+        case DeathAccepted():
+            return Dying(golem=event.golem, phase="acceptance", deadline=event.deadline, sealed=event.sealed)
+        case Settled():
+            sealed = dying.sealed and _with_last_lessons(dying.sealed, event, header.id)
+            return dying.model_copy(update={"phase": "settlement", "settled": event, "sealed": sealed})
+        case LifeReviewed():
+            return dying.model_copy(update={"phase": "life_review", "reviewed": event})
+        case TestamentWritten():
+            done = {"phase": "legacy", "sealed": None, "reviewed": None, "testament_event": header.id}
+            return dying.model_copy(update=done)
+
+
+def _with_last_lessons(sealed: GrimoireSealed, settled: Settled, event: str) -> GrimoireSealed:
+    memories = {memory.id: memory for memory in sealed.memories}
+    for lesson in settled.lessons:
+        if (name := lesson.identity()) in memories:
+            continue
+        for other in list(memories.values()):
+            same_subject = lesson.claim and other.claim and lesson.claim.subject == other.claim.subject
+            if other.status == "active" and (
+                other.id == lesson.replaces or (same_subject and other.domain == lesson.domain)
+            ):
+                memories[other.id] = other.model_copy(update={"status": "superseded", "replaced_by": name})
+        anchor: dict[str, Any] = {"anchor": lesson.confidence, "anchor_age": sealed.age}
+        memories[name] = Memory(**dict(lesson) | anchor, id=name, origin=sealed.owner_of, bloodstain=True, event=event)
+    return sealed.model_copy(update={"memories": list(memories.values())})
+
+
+def accept(sealed: GrimoireSealed) -> DeathAccepted:
+    """There is no waiting for an agent that crashed, or that never said anything."""
+    spoke = sealed.age or any(memory.offered is None for memory in sealed.memories)
+    wait_s = sealed.settings.knowledge.last_words_s if spoke and sealed.died.cause != "crash" else 0
+    return DeathAccepted(golem=sealed.golem, sealed=sealed, deadline=sealed.died_at + timedelta(seconds=wait_s))
+
+
+def hear(golem: str, dying: Dying | None, words: LastWords, now: datetime) -> list[Event]:
+    if dying is None:
+        raise Refused(f"{quoted(golem)} has not died; only the dead have last words", "alive")
+    settled = Settled(golem=golem, last_words=words.text, lessons=words.lessons)
+    said = bool(words.text or words.lessons)
+    if dying.phase == "acceptance" and (now <= dying.deadline or not said):
+        return [settled]
+    if said and settled != dying.settled:
+        raise Refused(
+            f"it is too late for last words from {quoted(golem)}; add them to the Library instead", "too_late"
+        )
+    return []
+
+
+def due(dying: Dying) -> datetime | None:
+    if dying.sealed is None:
+        return None
+    return dying.deadline if dying.phase == "acceptance" else dying.sealed.died_at
+
+
+def proceed(dying: Dying | None, step: Proceed, now: datetime) -> list[Event]:
+    """A second writer's step finds its phase already over, and does nothing."""
+    if dying is None or dying.sealed is None or dying.phase != step.phase:
+        return []
+    if dying.settled is None:
+        return [Settled(golem=dying.golem)] if now >= dying.deadline else []
+    if dying.reviewed is None:
+        return [LifeReviewed(golem=dying.golem, reflection=review.reflect(dying.sealed), commentary=step.commentary)]
+    return [legacy.write(dying.sealed, dying.settled, dying.reviewed)]

@@ -1,0 +1,44 @@
+"""What thanatopsis listens to."""
+
+from bardo_contracts.curator import GrimoireSealed
+from bardo_contracts.thanatopsis import (
+    DeathAccepted,
+    LastWords,
+    LifeReviewed,
+    Proceed,
+    Progress,
+    ReadTestament,
+    Settled,
+    TestamentWritten,
+)
+from bardo_runtime import Context, Environment, Outcome, Service
+from bardo_thanatopsis import phases
+from bardo_thanatopsis.phases import Dying
+
+
+def _next_step(dying: Dying) -> tuple[str, Proceed]:
+    from bardo_thanatopsis.commentary import consult
+
+    if dying.phase == "settlement" and dying.sealed:
+        return dying.golem, Proceed(phase=dying.phase, commentary=consult(dying.sealed))
+    return dying.golem, Proceed(phase=dying.phase)
+
+
+def build(environment: Environment) -> Service[Dying]:
+    service = Service("thanatopsis", Dying, partitioned=True)
+    service.fold(DeathAccepted, Settled, LifeReviewed, TestamentWritten)(phases.evolve)
+    service.tag(TestamentWritten)(lambda written: [written.golem])
+    service.chore(phases.due, _next_step)
+    service.on(GrimoireSealed)(lambda context, sealed: [phases.accept(sealed)])
+    service.command(LastWords)(lambda context, it: Outcome(phases.hear(context.key, context.state, it, context.time)))
+    service.command(Proceed)(lambda context, step: Outcome(phases.proceed(context.state, step, context.time)))
+
+    @service.query(ReadTestament)
+    def read(context: Context[Dying], request: ReadTestament) -> Progress:
+        if (dying := context.state) is None:
+            return Progress()
+        written = [event.testament for event in context.history([context.key]) if isinstance(event, TestamentWritten)]
+        testament = written[0] if written else None
+        return Progress(phase=dying.phase, deadline=dying.deadline, testament=testament, event=dying.testament_event)
+
+    return service

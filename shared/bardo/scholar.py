@@ -1,0 +1,88 @@
+"""What an agent does with its Grimoire: the lessons that it holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bardo.link import Link
+from bardo_contracts.curator import Grimoire, ReadGrimoire, Recall, Recollection
+from bardo_contracts.errors import Refused
+from bardo_contracts.intake import Study
+from bardo_contracts.knowledge import Category, Evidence, Lesson, Memory
+from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
+from bardo_contracts.senescence import ListVitals
+from bardo_contracts.thanatopsis import LastWords
+
+
+class Scholar:
+    def __init__(self, link: Link, golem: str) -> None:
+        self._link = link
+        self.id = golem
+
+    def learn(self, /, content: str, category: Category = "insight", **fields: Any) -> str:
+        """Records a lesson, with any other fields of `Lesson`, and gives its id. Repeating it adds nothing."""
+        lesson = Lesson.checked(content=content, category=category, **fields)
+        self.study([lesson])
+        return lesson.identity()
+
+    def validate(self, entry: str, source: str, note: str = "") -> None:
+        """Says that `source`, such as a tick or a ticket, bore an entry out. Each source counts once."""
+        self.study(evidence=[Evidence.checked(entry=entry, verdict="validated", source=source, note=note)])
+
+    def contradict(self, entry: str, source: str, note: str = "") -> None:
+        """Says that `source` showed an entry to be wrong."""
+        self.study(evidence=[Evidence.checked(entry=entry, verdict="contradicted", source=source, note=note)])
+
+    def study(
+        self, lessons: Sequence[Lesson] = (), evidence: Sequence[Evidence] = (), retracted: Sequence[str] = ()
+    ) -> None:
+        """Records many lessons, withdrawals and verdicts at once, in that order."""
+        parts = [*(("lessons", x) for x in lessons), *(("retracted", x) for x in retracted)]
+        parts += (("evidence", x) for x in evidence)
+        for start in range(0, len(parts), MAX_LESSONS_PER_MESSAGE):
+            self._study(parts[start : start + MAX_LESSONS_PER_MESSAGE])
+
+    def recall(
+        self,
+        query: str = "",
+        budget_tokens: int = 1_000,
+        *,
+        category: Category | None = None,
+        domain: str | None = None,
+        quarantined: bool = False,
+    ) -> Recollection:
+        """The most relevant and trusted entries that fit the budget."""
+        filters = {"category": category, "domain": domain, "quarantined": quarantined}
+        return self._link.send(
+            Recall.checked(query=query, budget_tokens=budget_tokens, age=self._age(), **filters), self.id
+        )
+
+    def grimoire(self) -> Grimoire:
+        """All that it holds, its playbook, and any request for reflection."""
+        return self._link.send(ReadGrimoire(age=self._age()), self.id)
+
+    def investigations(self) -> list[Memory]:
+        """The questions that others left open and that it has not tested, most promising first."""
+        questions = [m for m in self.grimoire().memories if m.category == "hypothesis" and m.offered is not None]
+        untested = [m for m in questions if m.status != "retracted" and not (m.validations or m.contradictions)]
+        return sorted(untested, key=lambda memory: (-memory.confidence, memory.id))
+
+    def last_words(self, text: str = "", lessons: Sequence[Lesson] = ()) -> None:
+        """Adds to its testament, once, within `knowledge.last_words_s` of its death."""
+        self._link.settle(self.id, through="thanatopsis")
+        self._link.send(LastWords.checked(text=text, lessons=lessons), self.id)
+
+    def _age(self) -> int:
+        self._link.settle(self.id, through="curator")
+        return self._link.send(ListVitals(), self.id).golems[self.id].age
+
+    def _study(self, parts: Sequence[tuple[str, object]]) -> None:
+        fields: dict[str, list[object]] = {}
+        for name, part in parts:
+            fields.setdefault(name, []).append(part)
+        try:
+            self._link.send(Study.checked(**fields), self.id)
+        except Refused as error:
+            if error.code != "too_large" or len(parts) == 1:
+                raise
+            self._study(parts[: len(parts) // 2])
+            self._study(parts[len(parts) // 2 :])
