@@ -7,11 +7,13 @@ from pathlib import Path
 
 from bardo_console.files.chunks import listed
 from bardo_console.files.decoding import WESTERN, Source
+from bardo_console.files.numbers import MISSING, Decimals, Numbers
 from bardo_console.files.spool import Spool, scratch
 from bardo_console.files.table import Table
+from bardo_console.files.times import DateOrder, Times, iso
 from bardo_console.library import json_rows, markdown, signing
 from bardo_console.library.exporting import unguarded
-from bardo_console.library.fields import KNOWN, Row, arrival
+from bardo_console.library.fields import KNOWN, Row, arrival, spelled
 from bardo_contracts.errors import Refused
 from bardo_contracts.library_requests import Arrival
 from bardo_contracts.values import quoted
@@ -29,10 +31,10 @@ class Delivery:
     signer: str | None = None
 
 
-def read(path: Path, trust: str | None = None) -> Delivery:
+def read(path: Path, trust: str | None = None, date_order: DateOrder | None = None) -> Delivery:
     delivery, unknown = Delivery(), dict[str, None]()
     with scratch() as (folder, spool):
-        reader = _Reader(folder / "piped", spool, delivery.notes)
+        reader = _Reader(folder / "piped", spool, delivery.notes, date_order)
         rows = reader.folder(path) if path.is_dir() and str(path) != "-" else reader.file(path)
         first = next(rows, None)
         if first is None:
@@ -55,7 +57,8 @@ def read(path: Path, trust: str | None = None) -> Delivery:
 
 
 class _Reader:
-    def __init__(self, scratch_file: Path, spool: Spool, notes: list[str]) -> None:
+    def __init__(self, scratch_file: Path, spool: Spool, notes: list[str], date_order: DateOrder | None) -> None:
+        self._date_order = date_order
         self._scratch = scratch_file
         self._spool = spool
         self._notes = notes
@@ -91,21 +94,34 @@ class _Reader:
         if suffix in _PAGES:
             yield markdown.row(source.name, text)
             return
-        table = None if suffix in (".json", ".jsonl", ".ndjson") else self._table(source)
+        named_json = suffix in (".json", ".jsonl", ".ndjson")
+        table = None if named_json else Table(source, self._spool, KNOWN.__contains__, None)
         if table is None or table.separator is None:
             yield from json_rows.rows(source.name, text)
-            return
+        else:
+            yield from self._table(table)
+
+    def _table(self, table: Table) -> Iterator[Row]:
         table.require("content")
+        # Spreadsheets rewrite dates, and only the whole column can tell days from months.
+        dates = {
+            index: Times(table, index, self._date_order, Numbers(Decimals(table, None, [index]), [index]))
+            for index, name in enumerate(table.names)
+            if spelled(name) == "created_at"
+        }
         for chunk in table.chunks():
             for line, column, problem, _ in chunk.problems:
-                raise Refused(f"{source.name}, line {line}{f', field {quoted(column)}' if column else ''}: {problem}")
+                raise Refused(f"{table.file}, line {line}{f', field {quoted(column)}' if column else ''}: {problem}")
             for line, *cells in zip(chunk.lines, *chunk.columns, strict=True):
+                for index, times in dates.items():
+                    try:
+                        cells[index] = "" if cells[index].lower() in MISSING else iso(times.seconds(cells[index]))
+                    except Refused as error:
+                        raise Refused(f"{table.file}, line {line}, field 'created_at': {error}") from None
                 named = zip(table.names, table.keys, cells, strict=True)
-                yield Row(source.name, line, [(name, unguarded(cell)) for name, key, cell in named if key])
+                yield Row(table.file, line, [(name, unguarded(cell)) for name, key, cell in named if key])
         self._notes += [note for note in table.notes() if note not in self._notes]
-
-    def _table(self, source: Source) -> Table:
-        return Table(source, self._spool, KNOWN.__contains__, None)
+        self._notes += [note for times in dates.values() for note in times.notes()]
 
     def _text(self, source: Source) -> str:
         blocks = []

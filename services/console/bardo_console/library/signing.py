@@ -18,6 +18,7 @@ from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused, explain
 from bardo_contracts.library import Bundle, LibraryEntry
 from bardo_contracts.library_requests import Arrival
+from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.values import Name, Note
 
 # Signed with the payload, so that a signature made for another purpose cannot pass for a bundle's.
@@ -78,9 +79,23 @@ def verify(file: str, fields: dict[str, Any], trust: str | None) -> tuple[Conten
         raise Refused(f"{file} does not match its signature: it was damaged or altered", "corrupt") from None
     if trust is not None and trust.strip().lower() != sealed.fingerprint:
         raise Refused(f"{file} is signed by {sealed.fingerprint}, which is not the signer in --trust", "untrusted")
-    # A file has no say in how new it is to this Library.
-    arrivals = [one.model_copy(update={"similarity": None}) for one in contents.arrivals]
+    arrivals = [_from_outside(arrival, sealed.fingerprint) for arrival in contents.arrivals]
     return contents.model_copy(update={"arrivals": arrivals}), sealed.fingerprint
+
+
+def foreign(name: str, signer: str) -> str:
+    return f"{name[: MAX_ID_CHARS - 17]}@{signer[:16]}"
+
+
+def _from_outside(arrival: Arrival, signer: str) -> Arrival:
+    """A seller cannot speak as one of the buyer's golems, retire the buyer's entries, or say what is new to them."""
+    names = {field: foreign(name, signer) for field in ("golem", "lineage") if (name := getattr(arrival.origin, field))}
+    return Arrival(
+        lesson=arrival.lesson.model_copy(update={"replaces": None}),
+        origin=arrival.origin.model_copy(update=names),
+        validations=arrival.validations,
+        created_at=arrival.created_at,
+    )
 
 
 def _own_key(folder: Path) -> Ed25519PrivateKey:

@@ -31,7 +31,7 @@ def curate(session: Session) -> None:
         library = Library(link)
         last = library.curate()
         changes = Counter(last.changes)
-        while left := last.unsurveyed:
+        while last.embedding_model and (left := last.unsurveyed):
             last = library.curate()
             changes.update(last.changes)
             # Entries may arrive as fast as they are surveyed.
@@ -41,7 +41,7 @@ def curate(session: Session) -> None:
 
     def draw() -> None:
         say(f"Changes: {tally(changes)}.")
-        if last.unsurveyed:
+        if last.unsurveyed and last.embedding_model:
             say(f"Left for the next round: {entries_counted(last.unsurveyed)}.")
         if waiting:
             say(f"{counted(waiting, 'conflict')} for you to settle: see `bardo library conflicts`.")

@@ -9,12 +9,13 @@ import typer
 
 from bardo.library import Filters, Library
 from bardo_console.library.views import admission, entries_counted
+from bardo_console.options import DateOrder
 from bardo_console.session import Session
 from bardo_console.text import counted, say
 from bardo_contracts.errors import Refused
 from bardo_contracts.library import Bundle
 from bardo_contracts.library_requests import Admitted
-from bardo_contracts.limits import MAX_ID_CHARS, MAX_NOTE_CHARS
+from bardo_contracts.limits import MAX_NOTE_CHARS
 
 if TYPE_CHECKING:
     from bardo_console.library.signing import Contents
@@ -33,11 +34,12 @@ def import_file(
     trust: Annotated[
         str | None, typer.Option(metavar="FINGERPRINT", help="Accept only a bundle from this signer.")
     ] = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Add lessons from a file. All of it is checked before any is stored, and repeating it changes nothing."""
     from bardo_console.library.importing import read
 
-    delivery, bundle = read(file, trust), None
+    delivery, bundle = read(file, trust, date_order), None
     for note in delivery.notes:
         session.note(note)
     with session.link(create=True) as link:
@@ -56,6 +58,8 @@ def import_file(
 
 
 def _shelve(library: Library, contents: "Contents", signer: str, admitted: Admitted) -> Bundle | None:
+    from bardo_console.library.signing import foreign
+
     deleted = {entry.id for entry in library.list(statuses=["deleted"]).entries} if admitted.withheld else set()
     entries = [entry for entry in admitted.ids if entry not in deleted]
     if not entries:
@@ -64,7 +68,7 @@ def _shelve(library: Library, contents: "Contents", signer: str, admitted: Admit
     # Only the same signer may bring a new version of a bundle, whatever another file calls itself.
     for held in library.bundles().bundles:
         if held.name == contents.name and not (held.created_by == "purchase" and held.description.endswith(mark)):
-            name = f"{contents.name[: MAX_ID_CHARS - 17]}@{signer[:16]}"
+            name = foreign(contents.name, signer)
     description = f"{contents.description[: MAX_NOTE_CHARS - len(mark) - 1]} {mark}".strip()
     return library.save_bundle(
         name, entries, description=description, archetype=contents.archetype, created_by="purchase"
