@@ -72,7 +72,7 @@ def bardo_rate(fleet: Fleet, ticks: int, batch: int, in_flight: int) -> float:
 
     with fleet.connect() as clade:
         for name in names:
-            clade.summon(name)
+            clade.summon(name, equip=False)
         start = time.perf_counter()
         asyncio.run(run())
         judged = sum(golem.ticks for golem in clade.status().golems if golem.id in names)

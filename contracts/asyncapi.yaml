@@ -283,6 +283,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  curator.reflection-answered:
+    address: bardo.{clade}.event.curator.{partition}.reflection-answered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.reflection-answered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReflectionAnswered'
   curator.reflection-requested:
     address: bardo.{clade}.event.curator.{partition}.reflection-requested.{golem}
     parameters:
@@ -1150,6 +1180,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  library.answered:
+    address: bardo.{clade}.event.library.{partition}.answered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.answered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Answered'
   library.ask:
     address: bardo.{clade}.command.library.{partition}.ask.{golem}
     parameters:
@@ -1534,6 +1594,39 @@ channels:
             properties:
               result:
                 $ref: '#/components/schemas/Loadout'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  library.record-answer:
+    address: bardo.{clade}.command.library.{partition}.record-answer.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: library.record-answer
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/RecordAnswer'
+  library.record-answer.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
           - type: object
             required:
             - error
@@ -1988,6 +2081,41 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/Ignored'
+  runtime.inspect:
+    address: bardo.{clade}.command.{service}.{partition}.inspect.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.inspect
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Inspect'
+  runtime.inspect.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Inspection'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   runtime.parked:
     address: bardo.{clade}.event.{service}.{partition}.parked.{golem}
     parameters:
@@ -3068,6 +3196,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/curator.recall.reply'
+  curator.reflection-answered:
+    action: send
+    summary: The golem studied after it was asked to reflect.
+    channel:
+      $ref: '#/channels/curator.reflection-answered'
   curator.reflection-requested:
     action: send
     summary: The golem is declining and should review its lessons, these first.
@@ -3235,6 +3368,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/library.admit.reply'
+  library.answered:
+    action: send
+    summary: A language model put an answer from the record into its own words, or failed to.
+    channel:
+      $ref: '#/channels/library.answered'
   library.ask:
     action: receive
     summary: Answers a question in plain English from the record.
@@ -3325,6 +3463,14 @@ operations:
     reply:
       channel:
         $ref: '#/channels/library.recommend.reply'
+  library.record-answer:
+    action: receive
+    summary: Logs what a language model said in answer to a question.
+    channel:
+      $ref: '#/channels/library.record-answer'
+    reply:
+      channel:
+        $ref: '#/channels/library.record-answer.reply'
   library.recover:
     action: receive
     summary: Takes in holdings from a backup. What the Library already has is left as it is.
@@ -3419,6 +3565,14 @@ operations:
     summary: A followed event had no effect at this point.
     channel:
       $ref: '#/channels/runtime.ignored'
+  runtime.inspect:
+    action: receive
+    summary: What a service is working from, which may have come from a snapshot. For audits.
+    channel:
+      $ref: '#/channels/runtime.inspect'
+    reply:
+      channel:
+        $ref: '#/channels/runtime.inspect.reply'
   runtime.parked:
     action: send
     summary: A message could not be applied. It is kept here so that it can be retried.
@@ -3655,6 +3809,12 @@ components:
           - type: 'null'
           default: null
           title: Last Seen
+        stated_s:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Stated S
         last_received:
           format: date-time
           title: Last Received
@@ -3829,11 +3989,35 @@ components:
           - type: 'null'
           default: null
           title: Next Step
+        commentary:
+          anyOf:
+          - $ref: '#/components/schemas/Commentary'
+          - type: 'null'
+          default: null
       required:
       - kind
       - text
       - citations
       title: Answer
+      type: object
+    Answered:
+      description: A language model put an answer from the record into its own words, or failed to.
+      properties:
+        question:
+          title: Question
+          type: string
+        citations:
+          items:
+            type: string
+          title: Citations
+          type: array
+        commentary:
+          $ref: '#/components/schemas/Commentary'
+      required:
+      - question
+      - citations
+      - commentary
+      title: Answered
       type: object
     Arrival:
       additionalProperties: false
@@ -6086,6 +6270,10 @@ components:
         death_event:
           title: Death Event
           type: string
+        died_at:
+          format: date-time
+          title: Died At
+          type: string
         memories:
           items:
             $ref: '#/components/schemas/Memory'
@@ -6110,6 +6298,7 @@ components:
       - settings
       - died
       - death_event
+      - died_at
       - memories
       - heard
       - reflections
@@ -6352,6 +6541,42 @@ components:
       - by
       - trials
       title: InheritanceTried
+      type: object
+    Inspect:
+      additionalProperties: false
+      description: What a service is working from, which may have come from a snapshot. For audits.
+      properties:
+        keys:
+          default: []
+          items:
+            type: string
+          maxItems: 100
+          title: Keys
+          type: array
+      title: Inspect
+      type: object
+    Inspection:
+      properties:
+        digests:
+          additionalProperties:
+            type: string
+          title: Digests
+          type: object
+        states:
+          additionalProperties:
+            type: string
+          title: States
+          type: object
+        tags:
+          items:
+            type: integer
+          title: Tags
+          type: array
+      required:
+      - digests
+      - states
+      - tags
+      title: Inspection
       type: object
     IntakeSettings:
       additionalProperties: false
@@ -7419,6 +7644,12 @@ components:
           - retracted
           title: Status
           type: string
+        replaced_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Replaced By
         anchor:
           title: Anchor
           type: number
@@ -7517,6 +7748,10 @@ components:
           $ref: '#/components/schemas/Origin'
         death:
           $ref: '#/components/schemas/Death'
+        died_at:
+          format: date-time
+          title: Died At
+          type: string
         figures:
           $ref: '#/components/schemas/Figures'
         unwell_ticks:
@@ -7559,6 +7794,7 @@ components:
       - golem
       - of
       - death
+      - died_at
       - figures
       - unwell_ticks
       - archived_while_unwell
@@ -8122,6 +8358,27 @@ components:
       - investigate
       title: Recommendation
       type: object
+    RecordAnswer:
+      additionalProperties: false
+      description: Logs what a language model said in answer to a question.
+      properties:
+        question:
+          maxLength: 4000
+          title: Question
+          type: string
+        citations:
+          items:
+            type: string
+          title: Citations
+          type: array
+        commentary:
+          $ref: '#/components/schemas/Commentary'
+      required:
+      - question
+      - citations
+      - commentary
+      title: RecordAnswer
+      type: object
     Recover:
       additionalProperties: false
       description: Takes in holdings from a backup. What the Library already has is left as it is.
@@ -8193,6 +8450,28 @@ components:
       - strongest_causal_edges
       - emotional_topology
       title: Reflection
+      type: object
+    ReflectionAnswered:
+      description: The golem studied after it was asked to reflect.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      title: ReflectionAnswered
       type: object
     ReflectionRequested:
       description: The golem is declining and should review its lessons, these first.
@@ -9306,6 +9585,10 @@ components:
           $ref: '#/components/schemas/Origin'
         death:
           $ref: '#/components/schemas/Death'
+        died_at:
+          format: date-time
+          title: Died At
+          type: string
         figures:
           $ref: '#/components/schemas/Figures'
         unwell_ticks:
@@ -9370,6 +9653,7 @@ components:
       - golem
       - of
       - death
+      - died_at
       - figures
       - unwell_ticks
       - archived_while_unwell
@@ -9397,10 +9681,27 @@ components:
           $ref: '#/components/schemas/Testament'
         admission:
           $ref: '#/components/schemas/LibrarySettings'
+        superseded:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Superseded
+          type: array
+        usage:
+          additionalProperties:
+            maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: integer
+            - type: number
+            type: array
+          title: Usage
+          type: object
       required:
       - golem
       - testament
       - admission
+      - superseded
+      - usage
       title: TestamentWritten
       type: object
     Ticks:

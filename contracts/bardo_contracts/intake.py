@@ -182,6 +182,8 @@ class Activity(Model):
     too_late: int
     last_seen: datetime | None = None
     """The latest time among its scored ticks."""
+    stated_s: float | None = None
+    """The same, among those that stated a time."""
     last_received: datetime
     """When the last scored tick, or else the birth, reached intake."""
     silent: bool

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from bardo_contracts.base import Event, GolemEvent, Model
 from bardo_contracts.knowledge import Channel, Entry, Equip, Origin
-from bardo_contracts.thanatopsis import Obituary
+from bardo_contracts.thanatopsis import Commentary, Obituary
 
 Status: TypeAlias = Literal["active", "quarantined", "superseded", "merged", "archived", "deleted"]
 Flag: TypeAlias = Literal["stale", "battle_tested", "shaky", "misleading"]
@@ -178,3 +178,13 @@ class Curated(Event):
     surveyed: int
     """The position up to which entries have been compared with the rest."""
     changes: dict[str, int]
+
+
+class Answered(Event):
+    """A language model put an answer from the record into its own words, or failed to."""
+
+    TYPE = "library.answered"
+
+    question: str
+    citations: list[str]
+    commentary: Commentary

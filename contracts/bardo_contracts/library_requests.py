@@ -9,6 +9,7 @@ from bardo_contracts.base import Done, Input, Model, Request
 from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Origin
 from bardo_contracts.library import Bundle, Conflict, Deposit, Holding, LibraryEntry, Loadout, Status
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
+from bardo_contracts.thanatopsis import Commentary
 from bardo_contracts.ticks import EntryId, Share
 from bardo_contracts.values import Name, Note
 
@@ -293,6 +294,8 @@ class Answer(Model):
     entries: list[LibraryEntry] = []
     next_step: str | None = None
     """A question never changes the Library. This command would."""
+    commentary: Commentary | None = None
+    """The same answer in a language model's words, if one is set up."""
 
 
 class Ask(Request[Answer]):
@@ -302,6 +305,17 @@ class Ask(Request[Answer]):
     REPLY = Answer
 
     question: Note
+
+
+class RecordAnswer(Request[Done]):
+    """Logs what a language model said in answer to a question."""
+
+    TYPE = "library.record-answer"
+    REPLY = Done
+
+    question: Note
+    citations: list[str]
+    commentary: Commentary
 
 
 class Changes(Model):

@@ -1,6 +1,6 @@
 """The library that agents and owners import. The names in `__all__` are public; the modules are not."""
 
-from bardo.aio import AsyncClade, AsyncGolem, connect_async
+from bardo.aio import AsyncClade, AsyncGolem, AsyncLibrary, connect_async
 from bardo.clade import Clade, connect
 from bardo.golem import Golem
 from bardo.library import Library
@@ -17,6 +17,7 @@ from bardo_contracts.ticks import Ticks
 __all__ = [
     "AsyncClade",
     "AsyncGolem",
+    "AsyncLibrary",
     "BardoError",
     "Birth",
     "Clade",

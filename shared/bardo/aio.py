@@ -11,6 +11,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
 from bardo.clade import Clade, Succeeding, Summoning, Where, connect
 from bardo.golem import Golem
+from bardo.library import Library
 from bardo_contracts.base import Event
 from bardo_contracts.succession import Birth, Choice
 from bardo_runtime import Record
@@ -72,8 +73,35 @@ class AsyncGolem(_Threaded[Golem]):
     last_words = _awaited(Golem.last_words)
 
 
+class AsyncLibrary(_Threaded[Library]):
+    """`Library`, with each call awaited."""
+
+    add = _awaited(Library.add)
+    pull = _awaited(Library.pull)
+    list = _awaited(Library.list)
+    search = _awaited(Library.search)
+    show = _awaited(Library.show)
+    ask = _awaited(Library.ask)
+    recommend = _awaited(Library.recommend)
+    curate = _awaited(Library.curate)
+    conflicts = _awaited(Library.conflicts)
+    resolve = _awaited(Library.resolve)
+    bundles = _awaited(Library.bundles)
+    save_bundle = _awaited(Library.save_bundle)
+    health = _awaited(Library.health)
+    delete = _awaited(Library.delete)
+    restore = _awaited(Library.restore)
+    ids = _awaited(Library.ids)
+    changes = _awaited(Library.changes)
+    recover = _awaited(Library.recover)
+
+
 class AsyncClade(_Threaded[Clade]):
     """`Clade`, with each call awaited."""
+
+    @property
+    def library(self) -> AsyncLibrary:
+        return AsyncLibrary(self._blocking.library, self._threads)
 
     async def __aenter__(self) -> Self:
         return self

@@ -135,7 +135,7 @@ class Clade:
 
     def lineages(self) -> list[Lineage]:
         self._link.settle(through="heirs")
-        return lineages(self.status().golems)
+        return lineages(self.status().golems, self._link.ask(ListRegistrations())[0].golems)
 
     def kill(self, golem: str, note: str = "", *, by: str = "owner") -> GolemStatus:
         """Ends a life. A golem that is already dead stays as it died."""

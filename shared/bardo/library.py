@@ -30,6 +30,7 @@ from bardo_contracts.library_requests import (
     Health,
     ListChanges,
     Recommend,
+    RecordAnswer,
     Recover,
     Resolve,
     Restore,
@@ -41,6 +42,7 @@ from bardo_contracts.library_requests import (
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
 from bardo_contracts.senescence import ListVitals
 from bardo_contracts.values import quoted
+from bardo_models.prose import retell
 
 T = TypeVar("T")
 Order: TypeAlias = Literal["confidence", "validations", "added"]
@@ -140,8 +142,12 @@ class Library:
         return self._ask(Show.checked(entry=entry))
 
     def ask(self, question: str) -> Answer:
-        """Answers from the record, with citations. A question changes nothing."""
-        return self._ask(Ask.checked(question=question))
+        """Answers from the record, with citations. It changes no entry; what a model says is logged."""
+        answer = self._ask(Ask.checked(question=question))
+        facts = answer.model_dump_json(include={"text", "citations"})
+        if said := retell("Answer the question in a few sentences, and cite the ids.", f"{question}\n{facts}"):
+            self._send(RecordAnswer(question=question, citations=answer.citations[:100], commentary=said))
+        return answer.model_copy(update={"commentary": said})
 
     def recommend(
         self,

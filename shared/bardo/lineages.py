@@ -1,12 +1,12 @@
 """What a lineage amounts to over its generations."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from bardo.status import GolemStatus
 from bardo_contracts.base import Model
-from bardo_contracts.succession import CauseOfDeath
+from bardo_contracts.succession import CauseOfDeath, Generation, Registration
 
 Trend: TypeAlias = Literal["increasing", "decreasing", "stable"]
 _NOTABLE_CHANGE = 0.1
@@ -38,18 +38,21 @@ class Lineage(Model):
     accuracy: float | None
     reputation: float
     """The royalties on what its golems taught others."""
+    assessments: dict[str, Generation]
+    """What each golem added, once its testament is written."""
     cumulative: Cumulative | None
     golems: list[GolemStatus]
 
 
-def lineages(golems: Iterable[GolemStatus]) -> list[Lineage]:
+def lineages(golems: Iterable[GolemStatus], register: Mapping[str, Registration]) -> list[Lineage]:
     families: dict[str, list[GolemStatus]] = {}
     for golem in golems:
         families.setdefault(golem.lineage, []).append(golem)
-    return [_lineage(name, family) for name, family in families.items()]
+    return [_lineage(name, family, register) for name, family in families.items()]
 
 
-def _lineage(name: str, golems: list[GolemStatus]) -> Lineage:
+def _lineage(name: str, golems: list[GolemStatus], register: Mapping[str, Registration]) -> Lineage:
+    lives = {golem.id: life for golem in golems if (life := register[golem.id].assessment)}
     ticks = sum(golem.ticks for golem in golems)
     living = any(golem.death is None for golem in golems)
     return Lineage(
@@ -57,14 +60,14 @@ def _lineage(name: str, golems: list[GolemStatus]) -> Lineage:
         status="active" if living else "ended" if golems[-1].choice else "dormant",
         ticks=ticks,
         accuracy=sum(golem.ticks * (golem.accuracy or 0) for golem in golems) / ticks if ticks else None,
-        reputation=sum(golem.royalties for golem in golems),
-        cumulative=_cumulative(golems),
+        reputation=sum(register[golem.id].royalties for golem in golems),
+        assessments=lives,
+        cumulative=_cumulative(golems, lives),
         golems=golems,
     )
 
 
-def _cumulative(golems: list[GolemStatus]) -> Cumulative | None:
-    lives = {golem.id: golem.assessment for golem in golems if golem.assessment}
+def _cumulative(golems: list[GolemStatus], lives: Mapping[str, Generation]) -> Cumulative | None:
     causes = Counter(golem.death.cause for golem in golems if golem.death)
     if not (lives and causes):
         return None

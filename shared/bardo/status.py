@@ -10,7 +10,7 @@ from bardo_contracts.intake import Activity, ListActivity
 from bardo_contracts.lookout import CladeDropped
 from bardo_contracts.senescence import ListVitals, Phase, Stage, Vitals
 from bardo_contracts.settings import Scale
-from bardo_contracts.succession import Choice, Death, Generation, ListRegistrations, Registration
+from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration
 from bardo_contracts.values import TickId
 
 _EARLY_TICKS, _EARLY_EXPLORATION = 100, 0.2
@@ -57,9 +57,6 @@ class GolemStatus(Model):
     """How many entries it was given at birth."""
     exploration: float
     """How much more than usual it should explore: 0.2 in a successor's first 100 ticks."""
-    assessment: Generation | None
-    """What it added to its lineage, once its testament is written."""
-    royalties: float
 
 
 class CladeStatus(Model):
@@ -112,6 +109,4 @@ def _joined(
         successor=registration.successor,
         inherited=registration.inherited,
         exploration=_EARLY_EXPLORATION if alive and birth.generation and figures.ticks < _EARLY_TICKS else 0.0,
-        assessment=registration.assessment,
-        royalties=registration.royalties,
     )

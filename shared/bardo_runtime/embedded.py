@@ -25,6 +25,7 @@ class Embedded:
     def __init__(self, services: Sequence[Service[Any]], database: Database, timeout_s: float = 30) -> None:
         self._database = database
         self._timeout_s = timeout_s
+        self._whole = False
         self._lock = threading.RLock()
         self._workers: dict[str, Worker] = {}
         try:
@@ -48,6 +49,8 @@ class Embedded:
         if worker is None:
             raise Refused(f"there is no log {log!r}")
         with self._lock:
+            if worker.stores(type(request)) or (isinstance(request, Head) and request.after):
+                self._patiently(self._check_tails)
             if isinstance(request, Head) and request.after:
                 self._patiently(lambda: self._catch_up(worker, list(request.after)))
                 self._patiently(lambda: self._do_chores(worker))
@@ -79,6 +82,18 @@ class Embedded:
                 time.sleep(pause_s)
                 pause_s = min(pause_s * 1.3, 1)
 
+    def _check_tails(self) -> None:
+        """A store that was lost or cut back must not be written again: its readers hold the old hashes."""
+        if self._whole:
+            return
+        inputs = {reader: worker.store.inputs() for reader, worker in self._workers.items()}
+        heads = {log: worker.store.head() for log, worker in self._workers.items()}
+        for reader, read in inputs.items():
+            for log, position in read.items():
+                if position > heads.get(log, position):
+                    raise Damaged(f"{log} ends at {heads[log]}, but {reader} has read it up to {position}; restore it")
+        self._whole = True
+
     def _spread(self) -> None:
         """Carries each commit to the services that follow it, and theirs onward."""
         while source := next((worker for worker in self._workers.values() if worker.journal.news), None):
@@ -101,8 +116,6 @@ class Embedded:
             source, types = self._workers[log], self._sources[follower.log][log]
             follower.journal.sync()
             seen, head = follower.journal.inputs.get(log, 0), source.store.head()
-            if seen > head:
-                raise Damaged(f"{log} ends at {head}, but {follower.log} has read it up to {seen}")
             while seen < head:
                 if follower.service.streams(source.service.name):
                     page = source.records_after(seen)

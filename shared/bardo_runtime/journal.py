@@ -168,6 +168,11 @@ class Journal:
                 self.store.add_tags([(tag, record.position) for tag in machine.tags(record)])
             self.store.add_tags([(_TAGS_ARE_WHOLE, 0)])
         self.touched = dict.fromkeys(machine.states if machine.service.chores else ()) | self.touched
+        log, _, position = ((machine.position and self.store.get(machine.position).header.cause.id) or "").partition(
+            ":"
+        )
+        if log and self.store.inputs().get(log, 0) < int(position):
+            raise Damaged(f"{machine.log} has lost its place in {log}, and would repeat itself; restore its database")
         self._loaded = True
 
     def _resume(self, notes: dict[str, Note]) -> dict[str, int]:

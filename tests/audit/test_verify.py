@@ -131,3 +131,30 @@ def test_without_the_key_only_the_rolls_of_the_living_are_sealed(cli, home):
     (home / "clade.key").unlink()
     assert cli("audit", "verify", "--json").json["sealed"] == ["living"]
     assert not (home / "clade.key").exists()
+
+
+@pytest.mark.parametrize(
+    ("log", "statement"),
+    [
+        ("senescence", """UPDATE notes_{} SET body = replace(body, '"threshold":0.35', '"threshold":0.0')"""),
+        ("intake", "DELETE FROM tags_{} WHERE tag <> ''"),
+    ],
+)
+def test_a_doctored_snapshot_or_index_is_found_before_it_decides_anything(cli, home, lived, log, statement):
+    with unguarded(home, f"{log}.{PART}") as (database, _):
+        database.execute(statement.format(PART))
+    assert first_finding(cli)[0] == "stale_view"
+
+
+@pytest.mark.parametrize("harm", [None, "DELETE FROM tracking", "DROP TABLE tracking", "DELETE FROM meta"])
+def test_a_damaged_store_is_reported_and_never_written_over(cli, home, lived, harm):
+    whole = (home / "senescence.db").read_bytes()
+    if harm:
+        with unguarded(home, "senescence.0") as (database, _):
+            database.execute(harm)
+    else:
+        (home / "senescence.db").unlink()
+    assert "senescence" in cli("status", status=1).err
+    cli("audit", "verify", status=1)
+    (home / "senescence.db").write_bytes(whole)
+    cli("audit", "verify")

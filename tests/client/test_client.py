@@ -38,7 +38,10 @@ def test_the_async_client_lives_a_life(request, home, transport):
     assert asyncio.run(run()) == (["a-g1", "b-g1", "c-g1"], ["a", "b", "c"])
 
 
-@pytest.mark.parametrize(("blocking", "awaited"), [(bardo.Clade, bardo.AsyncClade), (bardo.Golem, bardo.AsyncGolem)])
+@pytest.mark.parametrize(
+    ("blocking", "awaited"),
+    [(bardo.Clade, bardo.AsyncClade), (bardo.Golem, bardo.AsyncGolem), (bardo.Library, bardo.AsyncLibrary)],
+)
 def test_the_async_client_has_every_call_of_the_blocking_one(blocking, awaited):
     for name, method in inspect.getmembers(blocking, inspect.isfunction):
         if not name.startswith("_"):

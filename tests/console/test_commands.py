@@ -91,3 +91,16 @@ def test_following_the_log_prints_what_another_process_records(cli, home):
             assert json.loads(follower.stdout.readline())["golem"] == "h"
         finally:
             follower.kill()
+
+
+def test_a_gate_on_a_home_that_does_not_exist_does_not_pass(cli):
+    assert "no clade" in cli("status", "--fail-on", "warning", status=2).err
+
+
+def test_printed_settings_serve_a_replay_and_yield_to_a_preset(cli, tmp_path):
+    (tmp_path / "golem.toml").write_text(cli("settings", "show").out)
+    config = ["--config", tmp_path / "golem.toml"]
+    born = cli("summon", "g", *config, "--set", "senescence.preset=low-volume", "--json").json
+    assert born["settings"]["senescence"]["grace_ticks"] == 150
+    cli("replay", *config)
+    assert "cannot differ" in cli("replay", "--set", "intake.lateness_ticks=200", status=2).err

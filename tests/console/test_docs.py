@@ -2,12 +2,12 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 from bardo_contracts.settings import Settings
-from tests.support.streams import small_clade, write_log
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -21,7 +21,9 @@ def blocks(page, language):
 def test_a_pages_commands_and_code_run(cli, home, tmp_path, monkeypatch, page):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BARDO_HOME", str(home))
-    cli("ingest", write_log(tmp_path / "predictions.csv", small_clade()))
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    cli("ingest", shutil.copy(ROOT / "examples/predictions.csv", tmp_path))
+    (tmp_path / "lessons.jsonl").write_text('{"content": "Retry on 429", "category": "heuristic", "confidence": 0.8}')
     (tmp_path / "rows.csv").write_text("colour,label\n" + "red,yes\nblue,no\nred,yes\n" * 200)
     for line in "".join(blocks(page, "console")).splitlines():
         assert line.startswith("$ bardo ")

@@ -129,3 +129,25 @@ def test_check_foretells_deaths_suggests_settings_and_stores_nothing(cli, home, 
     (tmp_path / "slow.csv").write_text("timestamp,score\n2024-01-01,1\n2024-01-09,1\n")
     assert "senescence.preset=low-volume" in cli("check", tmp_path / "slow.csv").out
     assert not home.exists()
+
+
+def test_a_new_version_keeps_its_predecessors_settings_and_leaves_an_ended_lineage_alone(cli, ingest):
+    ingest("golem,version,tick,score", "m,1,1,0.5", options=["--set", "senescence.mode=advise"])
+    ingest("golem,version,tick,score", "m,2,1,0.5")
+    assert cli("settings", "show", "m@2", "--json").json["senescence"]["mode"] == "advise"
+    cli("kill", "m@2")
+    cli("succeed", "m@2", "--choice", "end")
+    ingest("golem,version,tick,score", "m,3,1,0.5")
+    assert golems(cli)["m@3"]["lineage"] == "m@3"
+
+
+def test_a_backfill_within_the_limit_is_scored_whole(ingest):
+    for start in (1_709_251_200, 1_704_067_200):
+        month = ingest("timestamp,score", *(f"{start + 3_600 * hour},1" for hour in range(700))).json
+        assert (month["accepted"], month["too_late"]) == (700, 0)
+
+
+def test_silence_does_not_depend_on_the_order_of_files(cli, ingest):
+    ingest("golem,timestamp,score", "busy,2024-03-08,1")
+    ingest("golem,timestamp,score", "quiet,2024-03-01,1")
+    assert golems(cli)["quiet"]["silent"]

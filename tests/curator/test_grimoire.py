@@ -20,7 +20,9 @@ def test_demurrage_charges_each_interval_once_by_domain_and_spares_warnings(clad
     golem.learn("gas", domain="gas_condition", confidence=0.8)
     golem.learn("careful", "warning", confidence=0.8)
     send(golem, FIT[:999], size=100)
-    assert {name: m.confidence for name, m in held(golem).items()} == pytest.approx({"plain": 0.71, "gas": 0.62, "careful": 0.77})
+    assert {name: m.confidence for name, m in held(golem).items()} == pytest.approx(
+        {"plain": 0.71, "gas": 0.62, "careful": 0.77}
+    )
 
 
 def test_what_fades_is_archived_and_evidence_brings_it_back(clade):
@@ -57,7 +59,11 @@ def test_cited_entries_are_judged_by_windows_of_outcomes(clade):
     found = held(golem)
     assert found["right"].confidence > 0.7 > 0.5 > found["wrong"].confidence
     assert found["right"].gain > 0 > found["wrong"].gain
-    assert (found["right"].citations + found["wrong"].citations, found["idle"].citations, found["idle"].id) == (200, 0, idle)
+    assert (found["right"].citations + found["wrong"].citations, found["idle"].citations, found["idle"].id) == (
+        200,
+        0,
+        idle,
+    )
 
 
 def test_recall_ranks_by_relevance_and_trust_within_its_budget(clade):
@@ -83,7 +89,12 @@ def test_a_new_value_supersedes_and_what_rests_on_a_withdrawn_entry_is_flagged(c
     golem.study(retracted=[golem.learn("US limit 20")])
     golem.learn("The fee is 4", claim=Claim(subject="fee", value=4))
     assert [(m.status, m.shaky) for m in held(golem).values()] == [
-        ("superseded", False), ("active", True), ("active", True), ("active", False), ("retracted", False), ("active", False)
+        ("superseded", False),
+        ("active", True),
+        ("active", True),
+        ("active", False),
+        ("retracted", False),
+        ("active", False),
     ]
 
 
@@ -97,7 +108,11 @@ def test_siblings_get_what_is_proven_in_quarantine_and_adopt_it_on_their_own_evi
         teacher.validate(entry, f"trade {count}")
     any_clade.lineages()
     memory = held(pupil)["Buy low"]
-    assert (memory.status, memory.provenance, memory.confidence) == ("quarantined", "sibling", pytest.approx(0.744 * 0.5))
+    assert (memory.status, memory.provenance, memory.confidence) == (
+        "quarantined",
+        "sibling",
+        pytest.approx(0.744 * 0.5),
+    )
     assert (len(pupil.recall().memories), len(pupil.recall(quarantined=True).memories), held(stranger)) == (0, 1, {})
     pupil.validate(entry, "my own trade")
     assert "Buy low" in pupil.grimoire().playbook
@@ -121,7 +136,15 @@ def test_a_dying_golem_shares_more_and_is_asked_to_reflect(clade):
     assert golem.grimoire().reflection is None
 
 
-@pytest.mark.parametrize(("fields", "cause"), [({"content": " "}, "blank"), ({"content": "x" * 20_001}, "20000"), ({"content": "x", "confidence": 2}, "confidence"), ({"content": "x", "category": "rumour"}, "category")])
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"content": " "}, "blank"),
+        ({"content": "x" * 20_001}, "20000"),
+        ({"content": "x", "confidence": 2}, "confidence"),
+        ({"content": "x", "category": "rumour"}, "category"),
+    ],
+)
 def test_a_bad_lesson_is_refused_by_field(clade, fields, cause):
     with pytest.raises(Refused, match=cause):
         clade.summon("g").learn(**fields)

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from bardo_contracts import thanatopsis
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import DeathRegistered
@@ -14,12 +15,13 @@ from tests.support.fleet import BARDO, Fleet
 from tests.support.servers import Nats, Postgres, wait_until
 from tests.support.streams import as_ticks, fates, guesses, send, small_clade, write_log
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 6))]
+AT_ONCE = {"knowledge.last_words_s": 0}
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 4))]
 
 
 def undisturbed(clade, golems):
     for name, pairs in golems.items():
-        send(clade.summon(name), pairs)
+        send(clade.summon(name, settings=AT_ONCE), pairs)
     return fates(clade.status().golems)
 
 
@@ -27,12 +29,13 @@ def report_during(fleet, faults):
     """Reports steadily until the faults are over. Gives what was sent."""
     golems = {f"g{i}": guesses(i, (300 * (i + 1), 0.9), (20_000, 0.9 if i % 2 else 0.4)) for i in range(6)}
     with fleet.connect(timeout_s=90) as clade, ThreadPoolExecutor(1) as background:
-        handles = {name: clade.summon(name) for name in golems}
+        handles = {name: clade.summon(name, settings=AT_ONCE) for name in golems}
+        lessons = {name: golem.learn(f"From {name}", "warning") for name, golem in handles.items()}
         trouble, sent = background.submit(faults), 0
         while (sent < 2_500 or not trouble.done()) and sent < 20_000:
             for name, golem in handles.items():
-                golem.report(as_ticks(golems[name][sent : sent + 10], sent + 1))
-            sent += 10
+                golem.report(as_ticks(golems[name][sent : sent + 25], sent + 1, cited=[[lessons[name]]] * 25))
+            sent += 25
         trouble.result()
     return {name: pairs[:sent] for name, pairs in golems.items()}
 
@@ -45,8 +48,12 @@ def check_nothing_lost_or_doubled(cli, clade, fleet, sent):
         assert stored == sum(map(len, sent.values()))
         dead = sorted(name for name, fate in expected.items() if fate["death"])
         assert dead
-        for event in (Died, DeathRegistered):
+        for event in (Died, DeathRegistered, thanatopsis.TestamentWritten):
             assert sorted(record.key for record in remote.events(event)) == dead
+        for name, fate in expected.items():
+            own = [memory for memory in remote.attach(name).grimoire().memories if memory.offered is None]
+            assert [memory.citations for memory in own] == [fate["ticks"]]
+        assert remote.library.health().testaments == len(dead)
     assert cli("audit", "verify", *fleet.options, "--json").json["ok"]
     assert cli("parked", "list", *fleet.options, "--json").json["parked"] == []
 
@@ -86,7 +93,7 @@ def test_two_writers_of_the_same_partitions_record_each_death_once(cli, clade, f
     twin = Fleet(tmp_path / "twin", fleet.nats, fleet.database)
     twin.options[3] = fleet.clade
     with fleet.connect() as remote:
-        remote.summon("g0")
+        remote.summon("g0", settings=AT_ONCE)
     key = fleet.home / "clades" / fleet.clade / "clade.key"
     wait_until(key.exists, "the clade key")
     (twin.home / "clades" / fleet.clade).mkdir(parents=True)

@@ -9,6 +9,11 @@ from tests.support.streams import fates, small_clade, write_log
 RAW = ["--set", "fitness.scale=raw", "--set", "senescence.recovery=reset"]
 
 
+def long(size):
+    """Small batches take minutes in all, so they run under `make chaos`."""
+    return pytest.param(size, marks=pytest.mark.long)
+
+
 def halves(source, folder):
     """The file's first ticks, and the whole file."""
     header, *rows = source.read_text().splitlines()
@@ -16,7 +21,7 @@ def halves(source, folder):
     return folder / "early.csv", source
 
 
-@pytest.mark.parametrize("size", [1, 7, 500])
+@pytest.mark.parametrize("size", [long(1), 7, 500])
 def test_a_fleet_that_restarts_gives_the_embedded_fates(cli, fleet, tmp_path, size):
     early, whole = halves(write_log(tmp_path / "log.csv", {"stale": small_clade()["stale"]}), tmp_path)
     cli("ingest", whole)
@@ -29,8 +34,7 @@ def test_a_fleet_that_restarts_gives_the_embedded_fates(cli, fleet, tmp_path, si
     assert cli("audit", "verify", *fleet.options, "--json").json["ok"]
 
 
-# Sending 48,000 ticks one at a time takes minutes, so that size runs under `make chaos`.
-@pytest.mark.parametrize("size", [pytest.param(1, marks=pytest.mark.long), 7, 500])
+@pytest.mark.parametrize("size", [long(1), long(7), 500])
 @pytest.mark.parametrize("transport", ["embedded", "fleet"])
 @pytest.mark.parametrize(
     ("name", "settings"),

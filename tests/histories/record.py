@@ -1,6 +1,7 @@
 """Records a home in today's format: `python -m tests.histories.record`. Run it once for each new format."""
 
 import json
+import os
 import tarfile
 import tempfile
 from datetime import UTC, datetime
@@ -15,7 +16,8 @@ from tests.fitness.test_formulas import messy_ticks
 from tests.support.streams import guesses, send
 
 HERE = Path(__file__).parent
-QUICK = {"senescence.grace_ticks": 40}
+AT_ONCE = {"knowledge.last_words_s": 0}
+QUICK = AT_ONCE | {"senescence.grace_ticks": 40}
 
 
 def honest(clade):
@@ -38,8 +40,22 @@ def honest(clade):
     clade.change_settings(waiting.id, {"senescence.threshold": 0.3})
     clade._link.send(AdvanceClock(now=datetime.now(UTC)), waiting.id)
     clade.kill("advised")
+    inherit(clade)
     for golem, choice in (("old", "continue"), ("crashed", "clean"), ("resigned", "end")):
         clade.succeed(golem, choice)
+
+
+def inherit(clade):
+    """Lessons that are cited, shared, superseded, bequeathed, inherited, judged, bundled and deleted."""
+    golem, _ = (clade.summon(name, archetype="scholar", settings=AT_ONCE) for name in ("teacher", "sibling"))
+    entry = golem.learn("Buy dips", "heuristic", confidence=0.7)
+    for fee in (3, 4):
+        golem.learn(f"The fee is {fee}", claim=bardo.Claim(subject="fee", value=fee), confidence=0.9)
+    send(golem, guesses(0, (100, 1.0)), cited=[[entry]] * 100)
+    clade.kill("teacher")
+    clade.succeed("teacher").validate(entry, "a trade")
+    clade.library.delete(clade.library.add([bardo.Lesson(content="Withdrawn")]).ids)
+    clade.library.curate()
 
 
 def wrong(clade):
@@ -57,11 +73,14 @@ def record(name, live):
         with bardo.connect(home) as clade:
             live(clade)
             golems = clade.status().model_dump(mode="json")["golems"]
+            shelved = {entry.id: entry.confidence for entry in clade.library.list().entries}
+        Path(home, "library.json").write_text(json.dumps(shelved))
         Path(home, "status.json").write_text(json.dumps(golems))
-        for path in sorted([*Path(home).glob("*.db"), Path(home, "status.json")]):
+        for path in sorted([*Path(home).glob("*.db"), *Path(home).glob("*.json")]):
             archive.add(path, path.name)
 
 
 if __name__ == "__main__":
+    os.environ["BARDO_EMBEDDINGS"] = "off"
     record("honest", honest)
     record("wrong", wrong)

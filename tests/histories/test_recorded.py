@@ -37,6 +37,10 @@ def test_a_recorded_home_opens_whole_verifies_and_lives_on(cli, home, number, sn
             k: v for k, v in then.items() if k not in PASSING
         }
     with bardo.connect(home) as clade:
+        shelved = {entry.id: entry.confidence for entry in clade.library.list().entries}
+        assert shelved == json.loads((home / "library.json").read_text())
+        assert clade.testament("teacher").checksum == clade.testament("teacher").computed_checksum()
+        assert "Buy dips" in clade.attach("teacher-g1").grimoire().playbook
         clade.attach("交易员 *").outcome("t2", "up")
         assert clade.attach("交易员 *").status().ticks == 2
     assert cli("audit", "verify", "--json").json["ok"]

@@ -5,9 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bardo import Claim, Equip, Lesson, Refused
-from bardo_contracts.library import LoadoutChosen
+from bardo_contracts.library import Answered, LoadoutChosen
 from bardo_contracts.library_requests import Admit, Arrival, Curate, Pair
+from bardo_models import embeddings
 from bardo_runtime import worker
+from tests.support.chat_server import ChatServer
 from tests.support.streams import guesses, send
 from tests.support.tampering import rewrite
 
@@ -41,7 +43,10 @@ def test_confidence_is_discounted_once_and_then_for_each_further_handover(any_cl
     assert "Buy dips" in memories["playbook"].content
     assert (first.grimoire().playbook, first.status().exploration) == ("", 0.2), "the old playbook is for reference"
     second = heir_of(any_clade, first)
-    assert (held(second)["Buy dips"].confidence, held(second)["Buy dips"].provenance) == (pytest.approx(0.50575), "clade_ancestor")
+    assert (held(second)["Buy dips"].confidence, held(second)["Buy dips"].provenance) == (
+        pytest.approx(0.50575),
+        "clade_ancestor",
+    )
     assert held(founder(any_clade, "cousin"))["Buy dips"].confidence == pytest.approx(0.595), "counted by lineage"
     second.validate(entry, "a trade")
     assert held(heir_of(any_clade, second))["Buy dips"].confidence == pytest.approx(0.595)
@@ -49,7 +54,16 @@ def test_confidence_is_discounted_once_and_then_for_each_further_handover(any_cl
 
 def test_the_library_admits_from_a_testament_by_category(clade):
     golem = founder(clade)
-    for category, confidence in [("insight", 0.6), ("insight", 0.59), ("heuristic", 0.59), ("warning", 0.05), ("episode", 0.9), ("causal_edge", 0.9), ("skill", 0.9), ("hypothesis", 0.2)]:
+    for category, confidence in [
+        ("insight", 0.6),
+        ("insight", 0.59),
+        ("heuristic", 0.59),
+        ("warning", 0.05),
+        ("episode", 0.9),
+        ("causal_edge", 0.9),
+        ("skill", 0.9),
+        ("hypothesis", 0.2),
+    ]:
         golem.learn(f"{category} {confidence}", category, confidence=confidence)
     for category, verdicts in (("causal_edge", 3), ("skill", 1)):
         entry = golem.learn(f"tested {category}", category, confidence=0.3)
@@ -96,11 +110,16 @@ def test_the_heir_gets_the_latest_value_and_the_history_shows_all(clade, lives):
 
 def test_lineages_that_disagree_go_to_the_owner_and_a_heir_must_test_the_rival(clade):
     for name, value in (("a", "hourly"), ("b", "daily")):
-        founder(clade, name, equip=False).learn(f"Rebalance {value}", claim=Claim(subject="pace", value=value), confidence=0.9)
+        founder(clade, name, equip=False).learn(
+            f"Rebalance {value}", claim=Claim(subject="pace", value=value), confidence=0.9
+        )
         clade.kill(name)
     assert [conflict.why for conflict in clade.library.recommend().tensions] == ["claims_differ"]
     heir = clade.succeed("a")
-    assert {name: m.status for name, m in held(heir).items()} == {"Rebalance hourly": "active", "Rebalance daily": "quarantined"}
+    assert {name: m.status for name, m in held(heir).items()} == {
+        "Rebalance hourly": "active",
+        "Rebalance daily": "quarantined",
+    }
     heir.validate(held(heir)["Rebalance daily"].id, "a week of trades")
     assert [memory.status for memory in held(heir).values()] == ["superseded", "active"]
 
@@ -111,7 +130,12 @@ def test_validating_golems_make_an_entry_essential_innate_bundled_and_battle_tes
     for _ in range(6):
         golem.validate(entry, "a trade")
         golem = heir_of(clade, golem)
-        tiers.append((next(p.tier for p in clade.library.recommend().chosen if p.entry.id == entry), held(golem)["Buy dips"].innate))
+        tiers.append(
+            (
+                next(p.tier for p in clade.library.recommend().chosen if p.entry.id == entry),
+                held(golem)["Buy dips"].innate,
+            )
+        )
     assert tiers == [("recommended", False)] * 2 + [("essential", True)] * 4
     shelved = clade.library.show(entry).entry
     assert (shelved.validations, shelved.flags, shelved.confidence) == (6, ["battle_tested"], pytest.approx(0.88))
@@ -136,7 +160,10 @@ def test_demurrage_alone_contradicts_nothing_and_what_is_never_cited_is_unused(c
     entry = golem.learn("Gas is cheap at dawn", domain="gas", confidence=0.6)
     heir = heir_of(clade, golem)
     send(heir, guesses(0, (5_000, 0.9)))
-    assert (held(heir)["Gas is cheap at dawn"].status, clade.library.show(entry).entry.uses[heir.id].outcome) == ("archived", "pending")
+    assert (held(heir)["Gas is cheap at dawn"].status, clade.library.show(entry).entry.uses[heir.id].outcome) == (
+        "archived",
+        "pending",
+    )
     clade.kill(heir.id)
     shelved = clade.library.show(entry).entry
     assert (shelved.uses[heir.id].outcome, shelved.confidence) == ("unused", 0.6)
@@ -177,7 +204,7 @@ def test_generations_are_measured_and_the_origin_earns_a_royalty(cli, clade):
     idler = heir_of(clade, heir)
     clade.kill(idler.id)
     (lineage,) = clade.lineages()
-    first, second, third = (golem.assessment for golem in lineage.golems)
+    first, second, third = lineage.assessments.values()
     assert (first.ratchet, second.verdict, third.verdict != "individuated") == (None, "individuated", True)
     assert second.ratchet == pytest.approx(0.5 * 5 / 10 + 0.3 * 1 / 5 - 0.2 * 3 / 5)
     assert (second.divergence, second.pnl_change) == (pytest.approx(5 / 6), 290)
@@ -187,14 +214,20 @@ def test_generations_are_measured_and_the_origin_earns_a_royalty(cli, clade):
 
 
 def test_curation_merges_only_equal_texts_and_marks_and_archives_what_lies_idle(clade, monkeypatch):
-    lessons = [Lesson(content="Retry on 429"), Lesson(content="Never retry on 429"), Lesson(content="Doubtful", confidence=0.2)]
+    lessons = [
+        Lesson(content="Retry on 429"),
+        Lesson(content="Never retry on 429"),
+        Lesson(content="Doubtful", confidence=0.2),
+    ]
     twin = Lesson(content="retry on 429.", claim=Claim(subject="retry", value=True), confidence=0.4)
     retry, never, doubtful, same = clade.library.add([*lessons, twin]).ids
     changes = tell(clade, Curate(pairs=[Pair(entries=(retry, never), similarity=0.976)])).changes
     assert (changes["merged"], changes["conflicts"]) == (1, 1)
     assert [clade.library.show(name).entry.status for name in (retry, never, same)] == ["active", "active", "merged"]
     clade.library.restore([same])
-    monkeypatch.setattr(worker.Worker, "_now", lambda self, after=None: self.machine.next_time(datetime.now(UTC) + timedelta(days=400)))
+    monkeypatch.setattr(
+        worker.Worker, "_now", lambda self, after=None: self.machine.next_time(datetime.now(UTC) + timedelta(days=400))
+    )
     changes = clade.library.curate().changes
     assert (changes["merged"], changes["stale"], changes["archived"]) == (0, 3, 1)
     assert clade.library.restore([doubtful]).entries == [doubtful]
@@ -217,16 +250,23 @@ def test_one_lesson_is_traced_from_its_evidence_to_the_heirs_that_judged_it(cli,
     steps = cli("library", "trace", entry[:8], "--json").json["steps"]
     story = [(step["golem"], step["what"]) for step in steps if step["event"].startswith(("curator", "thanatopsis"))]
     assert story == [
-        ("g", "learned"), ("g", "validated"), ("g", "bequeathed"),
-        ("g-g1", "received"), ("g-g1", "validated"), ("g-g1", "bequeathed"),
-        ("g-g2", "received"), ("g-g2", "contradicted"),
+        ("g", "learned"),
+        ("g", "validated"),
+        ("g", "bequeathed"),
+        ("g-g1", "received"),
+        ("g-g1", "validated"),
+        ("g-g1", "bequeathed"),
+        ("g-g2", "received"),
+        ("g-g2", "contradicted"),
     ]
     assert {"admitted", "equipped"} <= {step["what"] for step in steps}
     for command in (["library", "trace", entry], ["testament", "g"], ["grimoire", "g"]):
         assert r"[bold]Buy\x1b[0m dips <script>" in cli(*command).out
 
 
-@pytest.mark.parametrize(("log", "kind"), [("thanatopsis", "thanatopsis.testament-written"), ("library", "library.loadout-chosen")])
+@pytest.mark.parametrize(
+    ("log", "kind"), [("thanatopsis", "thanatopsis.testament-written"), ("library", "library.loadout-chosen")]
+)
 def test_the_audit_recomputes_testaments_and_loadouts(cli, clade, home, log, kind):
     golem = founder(clade)
     golem.learn("Buy dips", confidence=0.9)
@@ -236,9 +276,56 @@ def test_the_audit_recomputes_testaments_and_loadouts(cli, clade, home, log, kin
 
     def forge(event):
         if event["id"] == place.id:
-            (event["data"]["testament"]["entries"] if log == "thanatopsis" else event["data"]["loadout"]["chosen"]).pop()
+            (
+                event["data"]["testament"]["entries"] if log == "thanatopsis" else event["data"]["loadout"]["chosen"]
+            ).pop()
         return event
 
     rewrite(home, place.log, forge)
     findings = cli("audit", "verify", "--json", status=1).json["findings"]
     assert ("wrong_decision", place.id) in [(finding["kind"], finding["at"]) for finding in findings]
+
+
+def test_what_a_model_says_to_a_question_is_logged_beside_the_answer_from_the_record(cli, clade, monkeypatch):
+    (entry,) = clade.library.add([Lesson(content="ETH momentum fades by noon")]).ids
+    with ChatServer(["It fades."]) as model:
+        monkeypatch.setenv("BARDO_LLM_URL", model.url)
+        monkeypatch.setenv("BARDO_LLM_MODEL", "mock")
+        printed = cli("library", "ask", "What do my golems know about ETH momentum?").out
+    assert ("fades by noon" in printed, "says: It fades." in printed) == (True, True)
+    (logged,) = (record.event for record in clade.events(Answered))
+    assert (logged.commentary.prose, entry in logged.citations) == ("It fades.", True)
+    cli("audit", "verify")
+
+
+def test_with_a_real_embedding_model_divergence_is_measured_once_and_recorded(cli, clade, monkeypatch):
+    monkeypatch.delenv("BARDO_EMBEDDINGS")
+    if embeddings.embedder() is None:
+        pytest.skip(embeddings.why_no_embedder())
+    golem = founder(clade, strategy="trade ether")
+    golem.learn("Buy ether when its price dips", "heuristic", confidence=0.9)
+    heir = heir_of(clade, golem)
+    heir.learn("Water the tomatoes before sunrise", "heuristic", confidence=0.9)
+    clade.kill(heir.id)
+    assert 0.5 < clade.lineages()[0].assessments[heir.id].divergence == clade.testament(heir.id).commentary.divergence
+    monkeypatch.setenv("BARDO_EMBEDDINGS", "off")
+    cli("audit", "verify")
+
+
+@pytest.mark.parametrize(
+    ("resolution", "active"),
+    [("merge", ["Cap slippage at 0.5%"]), ("keep_both", ["Cap slippage at 0.5%", "Cap slippage at 5%"])],
+)
+def test_the_owner_settles_a_near_match_and_can_undo_it(cli, clade, resolution, active):
+    names = clade.library.add(
+        [Lesson(content="Cap slippage at 0.5%", confidence=0.9), Lesson(content="Cap slippage at 5%")]
+    ).ids
+    near = Curate(pairs=[Pair(entries=tuple(names), similarity=0.975)])
+    tell(clade, near)
+    (conflict,) = clade.library.conflicts().conflicts
+    assert clade.library.resolve(conflict.id, resolution)
+    assert [entry.content for entry in clade.library.list().entries] == active
+    clade.library.restore(names)
+    tell(clade, near)
+    assert (len(clade.library.list().entries), clade.library.conflicts().conflicts) == (2, [])
+    cli("audit", "verify")

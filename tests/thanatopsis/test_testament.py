@@ -12,7 +12,7 @@ from bardo_contracts.knowledge import Memory
 from bardo_contracts.senescence import Died
 from bardo_runtime.worker import Worker
 from bardo_thanatopsis.bottleneck import bottleneck
-from tests.support.chat_server import ChatServer
+from tests.support.chat_server import HANG, ChatServer
 from tests.support.fleet import Fleet
 from tests.support.servers import wait_until
 from tests.support.streams import guesses, send
@@ -29,7 +29,9 @@ def test_a_testament_is_complete_without_the_agent_and_cites_real_events(cli, cl
     golem = clade.summon("g", settings=AT_ONCE)
     good = golem.learn("Buy dips", "heuristic", confidence=0.9, annotations={"emotion": "trust"})
     bad = golem.learn("Sell calm", "heuristic", confidence=0.9)
-    edge = golem.learn("Rates lift the dollar", "causal_edge", link=Link(cause="rates", effect="dollar"), confidence=0.9)
+    edge = golem.learn(
+        "Rates lift the dollar", "causal_edge", link=Link(cause="rates", effect="dollar"), confidence=0.9
+    )
     golem.learn("Exit sooner", "retrospective", hindsight=Hindsight(reviewed="trade 7", better_action="sell at noon"))
     question = golem.learn("Mondays may differ", "hypothesis", confidence=0.2)
     golem.validate(good, "a")
@@ -42,8 +44,14 @@ def test_a_testament_is_complete_without_the_agent_and_cites_real_events(cli, cl
     parts = dict(testament.reflection)
     assert len(parts) == 9
     assert all(parts.values())
-    assert [parts[part][0].entry for part in ("what_worked", "what_i_got_wrong", "what_confused_me")] == [good, bad, bad]
-    assert {event for points in parts.values() for point in points for event in point.events} <= {r.id for r in clade.events()}
+    assert [parts[part][0].entry for part in ("what_worked", "what_i_got_wrong", "what_confused_me")] == [
+        good,
+        bad,
+        bad,
+    ]
+    assert {event for points in parts.values() for point in points for event in point.events} <= {
+        r.id for r in clade.events()
+    }
     assert (testament.hypotheses, testament.causal_graph[0].entry) == ([question], edge)
     assert "Buy dips (confidence" in testament.playbook
     assert "What killed me" in cli("testament", "g").out
@@ -60,7 +68,10 @@ def test_a_living_agent_adds_last_words_once_before_the_deadline(any_clade):
     for _ in range(2):
         golem.last_words("Farewell", [Lesson(content="Mind the oracle", category="warning")])
     testament = any_clade.testament("g")
-    assert (testament.last_words, [m.content for m in testament.entries if m.bloodstain]) == ("Farewell", ["Mind the oracle"])
+    assert (testament.last_words, [m.content for m in testament.entries if m.bloodstain]) == (
+        "Farewell",
+        ["Mind the oracle"],
+    )
     with pytest.raises(Refused, match="too late"):
         golem.last_words("One more thing")
 
@@ -99,7 +110,11 @@ def test_the_bottleneck_keeps_warnings_then_every_domain_then_the_best():
 
     strong, weak = many(3_000, 0.9, domain="strong"), many(600, 0.2, domain="weak")
     kept = bottleneck(strong + weak + many(600, 0.15, category="warning", domain="strong"))
-    assert Counter((m.domain, m.category) for m in kept) == {("strong", "warning"): 512, ("weak", "insight"): 512, ("strong", "insight"): 1_024}
+    assert Counter((m.domain, m.category) for m in kept) == {
+        ("strong", "warning"): 512,
+        ("weak", "insight"): 512,
+        ("strong", "insight"): 1_024,
+    }
     assert len(bottleneck(strong)) == 2_048, "unused room spills over"
     assert bottleneck(strong) == bottleneck(reversed(strong))
 
@@ -116,7 +131,9 @@ with bardo.connect(sys.argv[1]) as clade:
 
 def test_tied_entries_give_the_same_testament_under_any_hash_seed(cli, tmp_path):
     printed = {
-        subprocess.check_output([sys.executable, "-c", TIED, tmp_path / seed], env=os.environ | {"PYTHONHASHSEED": seed})
+        subprocess.check_output(
+            [sys.executable, "-c", TIED, tmp_path / seed], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
         for seed in "12"
     }
     assert len(printed) == 1
@@ -149,3 +166,24 @@ def test_two_replicas_write_one_death_and_one_testament(cli, tmp_path, nats, pos
         for event in (Died, thanatopsis.TestamentWritten):
             assert sorted(record.key for record in clade.events(event)) == list("wxyz")
         cli("audit", "verify", *one.options)
+
+
+@pytest.mark.parametrize(
+    ("replies", "prose"),
+    [(["I was wrong."], "I was wrong."), ([503] * 20 + ["At last."], "At last."), ([{}], None), ([HANG], None)],
+)
+def test_a_model_adds_only_prose_its_failure_is_visible_and_an_audit_never_calls_it(
+    cli, clade, monkeypatch, replies, prose
+):
+    with ChatServer(replies) as model:
+        monkeypatch.setenv("BARDO_LLM_URL", model.url)
+        monkeypatch.setenv("BARDO_LLM_MODEL", "mock")
+        monkeypatch.setenv("BARDO_LLM_TIMEOUT_S", "0.3" if replies == [HANG] else "60")
+        clade.summon("g", settings=AT_ONCE).learn("Known")
+        clade.kill("g")
+        testament, calls = clade.testament("g"), len(model.requests)
+        assert (testament.commentary.prose, bool(testament.commentary.failure)) == (prose, prose is None)
+        assert (len(testament.entries), len(testament.reflection.what_killed_me)) == (1, 1)
+        assert (prose or "added nothing") in cli("testament", "g").out
+        cli("audit", "verify")
+        assert (len(model.requests), cli("parked", "list", "--json").json["parked"]) == (calls, [])

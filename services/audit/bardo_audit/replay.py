@@ -12,8 +12,8 @@ from bardo_contracts.base import Event, LifeEvent, Model
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import LifeOpened, ListActivity, SettingsApplied
 from bardo_contracts.senescence import Died, Stage, StageChanged
-from bardo_contracts.settings import Settings, flattened
-from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, Summon
+from bardo_contracts.settings import Settings
+from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, ListRegistrations, Summon
 from bardo_contracts.values import TickId, quoted
 from bardo_runtime.transport import records
 from bardo_succession.births import conceive
@@ -41,9 +41,9 @@ class Replay(Model):
 
 def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, Any], golem: str = "") -> Replay:
     Settings().changed(changes)
-    if "intake.lateness_ticks" in flattened(changes):
-        raise Refused("a replay starts from what intake admitted, so intake.lateness_ticks cannot differ")
     transport, topology = link.transport, link.topology
+    if golem and not link.send(ListRegistrations(), golem).golems:
+        raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
     keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
     sandbox = Sandbox(keyring.services(), topology)
     reached: dict[str, int] = {}
@@ -76,6 +76,8 @@ def _reborn(birth: Birth, changes: Mapping[str, Any]) -> Birth:
     try:
         wish = Summon(kind=birth.kind, dimensions=names, settings=birth.settings.changed(changes).flat())
         other = conceive(birth.golem, wish, None)
+        if other.settings.intake.lateness_ticks != birth.settings.intake.lateness_ticks:
+            raise Refused("a replay starts from what intake admitted, so intake.lateness_ticks cannot differ")
     except Refused as error:
         raise Refused(f"golem {quoted(birth.golem)}: {error}") from None
     return birth.model_copy(update={name: getattr(other, name) for name in ("scale", "dimensions", "settings")})

@@ -1,3 +1,22 @@
-from bardo_console.main import main
+"""Starts the command. Loading it takes long enough for a Ctrl-C to fall there."""
 
-main()
+import io
+import sys
+
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show a user's text gets its escapes, not a crash.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        from bardo_console.main import app
+
+        app(prog_name="bardo")
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+if __name__ == "__main__":
+    main()

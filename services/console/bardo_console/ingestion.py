@@ -58,7 +58,7 @@ class Ingestion:
             for name, golem in sorted(self.known.items(), key=lambda item: item[1].birth.generation)
             if not golem.choice
         }
-        wishes = {}
+        closed, wishes = {golem.birth.lineage for golem in self.known.values() if golem.choice}, {}
         for golem in self.log.golems:
             if golem.id in self.known:
                 continue
@@ -69,7 +69,8 @@ class Ingestion:
                     dimensions=golem.dimensions,
                     settings=_UNATTENDED | dict(self.settings),
                     funding=balance if self.funding is None else self.funding,
-                    lineage=golem.lineage,
+                    # A lineage that the owner has closed stays closed.
+                    lineage=golem.id if golem.lineage in closed and golem.lineage not in latest else golem.lineage,
                     predecessor=latest.get(golem.lineage) if golem.version else None,
                     by=_OWNER,
                 )
@@ -104,7 +105,9 @@ class Ingestion:
                 progress(done := done + len(ticks.tick), rows)
         self.link.settle()
         if self.log.latest_time is not None:
-            self.link.ask(AdvanceClock(now=datetime.fromtimestamp(self.log.latest_time, UTC)))
+            # The clade's time is the latest that any file has stated, in whatever order they came.
+            stated = [one.stated_s or 0 for part in self.link.ask(ListActivity()) for one in part.golems.values()]
+            self.link.ask(AdvanceClock(now=datetime.fromtimestamp(max(self.log.latest_time, *stated), UTC)))
         dead = self._after_death()
         return Ingested(
             accepted=total.accepted,

@@ -48,7 +48,7 @@ command(app, owner.summon)
 command(app, owner.kill)
 command(app, owner.succeed)
 command(app, knowledge.grimoire)
-command(app, knowledge.testament)
+command(app, knowledge.read_testament, "testament")
 command(app, audit.replay)
 command(app, events.events)
 command(app, fleet.up)
@@ -65,7 +65,3 @@ command(_settings, owner.change_settings, "change")
 _parked = _group("parked", "Messages that a service could not apply.")
 command(_parked, events.list_parked, "list")
 command(_parked, events.retry_parked, "retry")
-
-
-def main() -> None:
-    app(prog_name="bardo")

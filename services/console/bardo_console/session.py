@@ -86,7 +86,8 @@ def command(app: typer.Typer, function: Callable[..., None], name: str | None = 
         except Refused as error:
             _fail(str(error), error.code, BAD_INPUT, as_json)
         except Damaged as error:
-            _fail(f"{error}. `bardo audit verify` checks the whole record.", "damaged", FAILED, as_json)
+            hint = "" if function.__name__ == "verify" else ". `bardo audit verify` checks the whole record."
+            _fail(f"{error}{hint}", "damaged", FAILED, as_json)
         except Unavailable as error:
             _fail(str(error), "unavailable", UNREACHABLE, as_json)
         except BrokenPipeError:

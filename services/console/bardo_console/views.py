@@ -58,7 +58,9 @@ def details(golem: GolemStatus) -> None:
 def verification(audit: "Verification") -> None:
     for finding in audit.findings:
         say(f"FAILED at {finding.at}: {finding.problem}", "red")
-    if audit.ok:
+    if not audit.events and audit.ok:
+        say("Nothing to verify: this clade has no events. Is it the right --home?", "yellow")
+    elif audit.ok:
         say(
             f"ok: {counted(audit.events, 'event')}; every chain is whole and every decision recomputes.",
             "green",

@@ -1,12 +1,15 @@
 """A tick is too late when, on its first arrival, it sorts before what was scored `limit` ticks ago.
 
-Tick ids may be sparse, so lateness counts scored ticks. To keep the state small, the high-water mark is
-remembered ten times in each `limit` ticks, at counts that do not depend on how ticks were batched.
+Tick ids may be sparse, so lateness counts the scored ticks that moved the mark: a backfill does not make its own
+later rows late. To keep the state small, the mark is remembered ten times in each `limit` ticks, at counts that
+do not depend on how ticks were batched.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import islice
+from operator import lt
+from typing import Any, NamedTuple
 
 from bardo_contracts.values import TickId
 
@@ -29,10 +32,6 @@ class Frontier(NamedTuple):
     marks: tuple[Mark, ...] = ()
     floor: Mark = Mark()
 
-    @property
-    def scored(self) -> int:
-        return self.newest.scored
-
     def is_late(self, tick: TickId, time: float | None) -> bool:
         if isinstance(tick, int):
             return self.floor.tick is not None and tick < self.floor.tick
@@ -40,6 +39,7 @@ class Frontier(NamedTuple):
 
     def after(self, ticks: Sequence[TickId], times: Sequence[float | None] | None, limit: int) -> "Frontier":
         newest, marks, floor = self
+        ticks, times = _advancing(newest, ticks, times)
         step, start = limit // 10, 0
         while start < len(ticks):
             stop = min(len(ticks), start + step - newest.scored % step)
@@ -53,3 +53,23 @@ class Frontier(NamedTuple):
                     floor, marks = marks[0], marks[1:]
             start = stop
         return Frontier(newest, marks, floor)
+
+
+def _advancing(
+    newest: Mark, ticks: Sequence[Any], times: Sequence[float | None] | None
+) -> tuple[Sequence[TickId], Sequence[float | None] | None]:
+    with suppress(TypeError):
+        rising = type(ticks[0]) is int and (newest.tick is None or newest.tick < ticks[0])
+        if rising and all(map(lt, ticks, islice(ticks, 1, None))):
+            return ticks, times
+    kept, number, moment = [], newest.tick, newest.time
+    for tick, time in zip(ticks, times or [None] * len(ticks), strict=True):
+        if isinstance(tick, int):
+            behind = number is not None and tick < number
+            number = number if behind else tick
+        else:
+            behind = time is not None and moment is not None and time < moment
+        if not behind:
+            kept.append((tick, time))
+            moment = moment if time is None else max(time, moment or time)
+    return [tick for tick, _ in kept], [time for _, time in kept]

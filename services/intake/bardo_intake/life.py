@@ -37,6 +37,7 @@ class Life(Model):
     highest_tick: int | None = None
     """A whole-number tick above this is new, and needs no look-up."""
     frontier: Frontier = Frontier()
+    scored: int = 0
     pending: int = 0
     too_late: int = 0
     last_seen: float | None = None
@@ -90,6 +91,7 @@ def _after_ticks(life: Life, event: TicksAdmitted) -> dict[str, Any]:
     if ready := event.ready():
         times = [event.received if time is None else time for time in ready.time or (None,)]
         changes |= {
+            "scored": life.scored + len(ready.tick),
             "frontier": life.frontier.after(ready.tick, ready.time, life.settings.lateness_ticks),
             "last_seen": max(times if life.last_seen is None else (life.last_seen, *times)),
             "last_received": event.received,
@@ -124,7 +126,8 @@ def notice_silence(lives: Mapping[str, Life], now: datetime) -> Iterator[WentSil
 
 def activity(life: Life) -> Activity:
     return Activity(
-        scored=life.frontier.scored,
+        scored=life.scored,
+        stated_s=life.frontier.newest.time,
         pending=life.pending,
         too_late=life.too_late,
         last_seen=None if life.last_seen is None else _moment(life.last_seen),

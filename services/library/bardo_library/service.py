@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from bardo_contracts import library_requests as requests
 from bardo_contracts.base import Model
 from bardo_contracts.curator import EntriesShared, InheritanceTried
-from bardo_contracts.library import Holding, LoadoutState, Shelved
+from bardo_contracts.library import Answered, Holding, LoadoutState, Shelved
 from bardo_contracts.succession import LoadoutRequested
 from bardo_contracts.thanatopsis import TestamentWritten
 from bardo_library import bundles, curation, inflows, loadouts, shelves, standing, withdrawal
@@ -96,6 +96,7 @@ def build(environment: Environment) -> Service[Holding]:
     service.command(requests.SaveBundle)(_command(bundles.save))
     service.command(requests.Curate)(_command(curation.curate))
     service.command(requests.Recover)(_command(_recover))
+    service.command(requests.RecordAnswer)(lambda context, said: Outcome([Answered(**dict(said))]))
 
     @service.command(requests.ChooseLoadout)
     def choose(context: Context[Holding], candidates: requests.ChooseLoadout) -> Outcome:

@@ -8,7 +8,7 @@ from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.runtime import Header
-from bardo_contracts.settings import FIXED_AT_BIRTH
+from bardo_contracts.settings import FIXED_AT_BIRTH, Settings
 from bardo_contracts.succession import (
     Birth,
     ChangeSettings,
@@ -25,6 +25,7 @@ from bardo_contracts.succession import (
     SuccessionDecided,
     Summon,
 )
+from bardo_contracts.ticks import DEFAULT_DIMENSION
 from bardo_contracts.values import quoted
 from bardo_succession.births import conceive
 
@@ -63,6 +64,8 @@ def evolve(
 
 def summon(register: Register, golem: str, wish: Summon) -> tuple[list[Event], Birth]:
     predecessor = _find(register, wish.predecessor) if wish.predecessor else None
+    if predecessor:
+        wish = wish.model_copy(update={"settings": _carried_over(predecessor, wish)})
     birth = conceive(golem, wish, predecessor.birth if predecessor else None)
     if existing := register.get(golem):
         differences = [
@@ -119,6 +122,17 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings) -> lis
             by=wish.by,
         )
     ]
+
+
+def _carried_over(predecessor: Registration, wish: Summon) -> dict[str, Any]:
+    """A new version keeps the old one's settings, but for those that fit only what the old one reported."""
+    birth, kept = predecessor.birth, predecessor.settings.flat()
+    names = [dimension.name for dimension in birth.dimensions]
+    if wish.kind not in (None, birth.kind) or sorted(wish.dimensions or [DEFAULT_DIMENSION]) != sorted(
+        names or [DEFAULT_DIMENSION]
+    ):
+        kept = {name: value for name, value in kept.items() if name not in FIXED_AT_BIRTH}
+    return Settings().changed(kept).changed(wish.settings).flat()
 
 
 def _born(birth: Birth) -> list[Event]:

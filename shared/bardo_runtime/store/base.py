@@ -47,6 +47,8 @@ def faults(where: str) -> Iterator[None]:
     except IntegrityError as error:
         raise Conflict(str(error)) from error
     except (OperationalError, InterfaceError) as error:
+        if str(error).startswith("no such "):  # SQLite files a missing table under passing faults.
+            raise Damaged(f"the database of {where} has {error}") from error
         raise Unavailable(f"the database of {where} failed: {str(error).strip()}") from error
     except PersistenceError as error:
         raise Damaged(f"the database of {where} cannot be used: {str(error).strip()}") from error

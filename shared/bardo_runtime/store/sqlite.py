@@ -112,8 +112,10 @@ class SQLiteDatabase(Database):
                 f"CREATE TABLE IF NOT EXISTS meta AS SELECT {FORMAT} AS format, {self.partitions} AS partitions"
             )
             cursor.execute("SELECT format, partitions FROM meta")
-            stored_format, partitions = cursor.fetchone()
-        return stored_format, partitions
+            rows = cursor.fetchall()
+        if not rows:
+            raise sqlite3.DatabaseError("its table meta is empty")
+        return rows[0][0], rows[0][1]
 
     def close(self) -> None:
         for datastore in self._datastores:

@@ -27,8 +27,6 @@ def verify(session: Session) -> None:
     """Check every hash chain and recompute every decision. Exit 1 names the first difference."""
     from bardo_audit import verify as auditing
 
-    if not session.place.exists():
-        session.note(f"note: there is no clade in {session.place.folder}")
     with session.link() as link, progress_bar("Verifying") as progress:
         result = auditing.verify(link, session.place.known_key(), progress=progress)
     session.answer(result, lambda: views.verification(result))
@@ -65,8 +63,6 @@ def replay(
     changes = options.wanted_settings(config, sets)
     with session.link() as link:
         result = replaying.replay(link, session.place.known_key(), _cut(link, until), changes, golem or "")
-    if golem and not result.golems and until is None:
-        raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
     if result.sealed:
         session.note(f"note: without the clade key, {counted(len(result.sealed), 'golem')} kept the recorded rolls")
 

@@ -110,8 +110,8 @@ def _line(position: int, record: Record) -> str:
     if isinstance(ticks := data["tick"], list):
         data["tick"] = ticks[0] if len(ticks) == 1 else f"{ticks[0]}..{ticks[-1]}"
     summary = " ".join(f"{name}={data[name]}" for name in _SUMMARY_FIELDS if data.get(name) is not None)
-    moment = f"{record.time:%Y-%m-%d %H:%M:%S}"
-    return inert(f"{position:>6}  {moment}  {record.id:<18} {record.type:<28} {record.key}  {summary}".rstrip())
+    moment, name = f"{record.time:%m-%d %H:%M:%S}", record.type.partition(".")[2]
+    return inert(f"{position:>4} {moment} {record.id:<16} {name:<15} {record.key} {summary}".rstrip())
 
 
 def list_parked(session: Session, service: OwnService = None) -> None:

@@ -41,13 +41,20 @@ def _memories(memories: list[Memory]) -> None:
     if not memories:
         return say("No entries.")
     rows = (
-        [m.id[:8], m.category, f"{m.confidence:.2f}", f"+{m.validations} -{m.contradictions}", f"{m.provenance}, {m.status}", m.content[:200]]
+        [
+            m.id[:8],
+            m.category,
+            f"{m.confidence:.2f}",
+            f"+{m.validations} -{m.contradictions}",
+            f"{m.provenance}, {m.status}",
+            m.content[:200],
+        ]
         for m in memories
     )
     return table([">id", "category", ">trust", ">evidence", "standing", "lesson"], rows)
 
 
-def testament(
+def read_testament(
     session: Session,
     golem: Golem,
     now: Annotated[bool, typer.Option("--now", help="Do not wait for the agent's last words.")] = False,
@@ -85,7 +92,9 @@ def _show_testament(left: Testament) -> None:
         say(f"--json has {counted(more, 'more row')}.")
 
 
-def trace(session: Session, entry: Annotated[str, typer.Argument(metavar="ID", help="An entry's id, or its start.")]) -> None:
+def trace(
+    session: Session, entry: Annotated[str, typer.Argument(metavar="ID", help="An entry's id, or its start.")]
+) -> None:
     """Follow a lesson from the evidence that made it, through deaths and the Library, to the heirs that tried it."""
     from bardo_audit import trace as tracing
 
@@ -95,7 +104,13 @@ def trace(session: Session, entry: Annotated[str, typer.Argument(metavar="ID", h
     def show() -> None:
         say(f"{found.entry}: {found.content}", "bold")
         rows = (
-            (step.golem or "", step.what, "" if step.confidence is None else f"{step.confidence:.2f}", step.detail, (step.event, "dim"))
+            (
+                step.golem or "",
+                step.what,
+                "" if step.confidence is None else f"{step.confidence:.2f}",
+                step.detail,
+                (step.event, "dim"),
+            )
             for step in found.steps
         )
         table(["golem", "what", ">trust", "detail", ">event"], rows)

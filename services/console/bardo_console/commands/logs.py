@@ -135,11 +135,17 @@ def check(
         for note in result.notes:
             say(f"Note: {note}")
         say(f"\n{counted(result.accepted, 'tick')}, of which {stored.duplicates:,} are in the clade already.".strip())
+        if stored.too_late:
+            say(f"{stored.too_late:,} are too late to be scored: they would only be stored.", "yellow")
         say("On its own, this file would give:")
         views.clade(status)
         for one in advice:
             say(f"Consider --set {one.set} for {', '.join(one.golems[:5])}. {one.why}", "yellow")
         say("Nothing was stored.")
 
-    document = dict(result) | dict(status) | {"already_stored": stored.duplicates, "suggestions": advice}
+    document = (
+        dict(result)
+        | dict(status)
+        | {"already_stored": stored.duplicates, "too_late": stored.too_late, "suggestions": advice}
+    )
     session.answer(document, show)

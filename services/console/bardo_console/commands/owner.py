@@ -103,7 +103,13 @@ def succeed(
             f"{golem} is succeeded by {birth.golem}, generation {birth.generation} of the lineage {birth.lineage}, "
             f"with {counted(inherited, 'inherited lesson')}."
         )
-    document = {"golem": golem, "choice": choice, "successor": birth and birth.golem, "inherited": inherited, "birth": birth}
+    document = {
+        "golem": golem,
+        "choice": choice,
+        "successor": birth and birth.golem,
+        "inherited": inherited,
+        "birth": birth,
+    }
     session.answer(document, lambda: say(text))
 
 
@@ -121,10 +127,13 @@ def show_settings(
     settings = settings.changed(options.wanted_settings(config, sets))
 
     def show() -> None:
+        preset = Settings().changed({"senescence.preset": settings.senescence.preset}).senescence
         for section, keys in settings.model_dump().items():
             print(f"[{section}]")
             for key, value in keys.items():
-                print(f"# {key} is not set" if value is None else f"{key} = {_toml(value)}")
+                # Written out, a preset's own values would defeat a later change of preset.
+                implied = key in ("grace_ticks", "deadline_ticks") and value == getattr(preset, key)
+                print(f"# {key} is not set" if value is None else f"{'# ' * implied}{key} = {_toml(value)}")
             print()
 
     session.answer(settings, show)

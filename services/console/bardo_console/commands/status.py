@@ -11,6 +11,7 @@ from bardo_console import views
 from bardo_console.options import names
 from bardo_console.session import FAILED, Session
 from bardo_console.text import counted, say, share, table
+from bardo_contracts.succession import Generation
 from bardo_contracts.values import quoted
 
 
@@ -46,6 +47,8 @@ def status(
     gates = names(",".join(fail_on or ()))
     if unknown := [gate for gate in gates if gate not in _GATES]:
         raise Refused(f"--fail-on takes {', '.join(_GATES)}, not {quoted(unknown[0])}")
+    if gates and not session.place.exists():
+        raise Refused(f"there is no clade in {session.place.folder}, so the gate has nothing to check")
     with session.link() as link:
         clade = Clade(link)
         found = clade.status() if golem is None else CladeStatus(golems=[clade.attach(golem).status()])
@@ -70,9 +73,15 @@ def lineage(
     def show() -> None:
         for one in found:
             say(f"{one.id}: {one.status}, {counted(one.ticks, 'tick')}, {share(one.accuracy)} right", "bold")
-            table([">gen", "golem", ">ticks", ">accuracy", "fate", "knowledge", "then"], map(_generation, one.golems))
+            table(
+                [">gen", "golem", ">ticks", ">accuracy", "fate", "knowledge", "then"],
+                (_generation(golem, one.assessments.get(golem.id)) for golem in one.golems),
+            )
             if (total := one.cumulative) and total.ratchet is not None:
-                say(f"Ratchet {total.ratchet:.2f}, {counted(total.novel, 'new lesson')}, lifespans {total.lifespan_trend}, reputation {one.reputation:g}.")
+                say(
+                    f"Ratchet {total.ratchet:.2f}, {counted(total.novel, 'new lesson')}, "
+                    f"lifespans {total.lifespan_trend}, reputation {one.reputation:g}."
+                )
             say()
         if not found:
             views.golems([])
@@ -80,7 +89,7 @@ def lineage(
     session.answer({"lineages": found}, show)
 
 
-def _generation(golem: GolemStatus) -> list[str]:
+def _generation(golem: GolemStatus, life: Generation | None) -> list[str]:
     fate = f"died {when(golem.death)} ({golem.death.cause})" if golem.death else golem.stage
     then = {
         "end": "the lineage ended",
@@ -88,11 +97,18 @@ def _generation(golem: GolemStatus) -> list[str]:
         "continue": f"continued by {golem.successor}",
         None: "awaits the owner: bardo succeed" if golem.death else "",
     }[golem.choice]
-    return [str(golem.generation), golem.id, f"{golem.ticks:,}", share(golem.accuracy), fate, _knowledge(golem), then]
+    return [
+        str(golem.generation),
+        golem.id,
+        f"{golem.ticks:,}",
+        share(golem.accuracy),
+        fate,
+        _knowledge(golem, life),
+        then,
+    ]
 
 
-def _knowledge(golem: GolemStatus) -> str:
-    life = golem.assessment
+def _knowledge(golem: GolemStatus, life: Generation | None) -> str:
     if life is None or not (life.inherited or life.novel):
         return f"inherited {golem.inherited:,}" if golem.inherited else ""
     tested = f"inherited {life.inherited:,} (+{life.validated:,} -{life.contradicted:,}), " if life.inherited else ""

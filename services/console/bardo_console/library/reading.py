@@ -117,6 +117,11 @@ def ask(session: Session, question: Annotated[str, typer.Argument(help="In plain
     def draw() -> None:
         for line in answer.text.split("\n"):
             say(line)
+        if said := answer.commentary:
+            say(
+                f"The model {said.model} "
+                + (f"says: {' '.join(said.prose.split())}" if said.prose else f"added nothing: {said.failure}")
+            )
         if answer.citations:
             say(f"Sources: {', '.join(answer.citations)}")
         if answer.next_step:
