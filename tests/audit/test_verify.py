@@ -158,3 +158,14 @@ def test_a_damaged_store_is_reported_and_never_written_over(cli, home, lived, ha
     cli("audit", "verify", status=1)
     (home / "senescence.db").write_bytes(whole)
     cli("audit", "verify")
+
+
+def test_a_decision_that_a_bug_parked_fails_the_audit_until_it_is_retried(cli, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(clocks, "age", lambda *arguments: 1 / 0)
+        cli("ingest", write_log(tmp_path / "log.csv", {"stale": small_clade()["stale"]}))
+    (parked,) = cli("parked", "list", "--json").json["parked"]
+    assert first_finding(cli) == ("wrong_decision", parked["id"])
+    cli("parked", "retry", parked["id"])
+    assert cli("status", "--json").json["golems"][0]["stage"] == "dead"
+    cli("audit", "verify")

@@ -1,6 +1,7 @@
 """Makes every decision in one log again, from its recorded inputs, and compares."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any, NoReturn
 
@@ -38,6 +39,7 @@ class Recomputation:
             for log, types in topology.sources(service, partition).items()
         }
         self._parked: dict[str, Record] = {}
+        self._skipped: dict[str, Record] = {}
         self._logic: dict[str, int] = {}
 
     def run(self) -> None:
@@ -54,6 +56,8 @@ class Recomputation:
                 raise
             except Exception as error:
                 self._differs(decision[0], f"it cannot be recomputed: {error}", error)
+        for source in filter(self._parked.__contains__, self._skipped):
+            self._differs(self._skipped[source], f"{source} can be decided, but was parked; retry it")
         for log in self._inputs:
             self._reach(log, None, f"{machine.log}:{self._head.position + 1}")
 
@@ -71,6 +75,10 @@ class Recomputation:
             source = self._source(first, cause.id)
             if bookkeeping:
                 self._parked[source.id] = source
+                # Parking an event must not be a way to skip a decision unseen.
+                with suppress(Exception):
+                    if self.machine.react(source, logic):
+                        self._skipped[source.id] = first
             else:
                 self._logic[source.type] = logic
                 self._compare(decision, self.machine.react(source, logic))

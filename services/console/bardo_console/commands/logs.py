@@ -1,6 +1,5 @@
 """Commands that read a log of the user's own predictions."""
 
-import gc
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -44,8 +43,6 @@ def _read(
     kinds = [kind for kind, scales in SCALES.items() if scale in scales]
     columns = options.pairs(column, "--column", "predicted=y_pred")
     wanted = LogOptions(columns=columns, kind=kinds[0] if len(kinds) == 1 else None, **how)
-    # A million short-lived rows would otherwise have the collector walk every imported module, again and again.
-    gc.freeze()
     with ExitStack() as stack:
         with progress_bar("Reading") as progress:
             kind_of = {name: golem.birth.kind for name, golem in known.items()}.get

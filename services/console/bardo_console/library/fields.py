@@ -115,7 +115,8 @@ def _category(text: str) -> str:
 
 
 def _confidence(text: str) -> float | None:
-    if text.lower() in MISSING:
+    # NaN is the trace of a failed calculation, which the default would hide.
+    if text.lower() in MISSING - {"nan"}:
         return None
     # Only one reading of `1.000` or `0,850` is a share, so the decimal mark needs no option.
     for plain in readings(text).values():
