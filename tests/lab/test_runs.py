@@ -4,7 +4,8 @@ import pytest
 
 from bardo_contracts.intake import TicksAdmitted
 from bardo_lab import lineage
-from bardo_lab.lineage import Plan, live
+from bardo_lab.life import Plan
+from bardo_lab.lineage import live
 from bardo_lab.observation import Observation
 from bardo_lab.world import DIMENSIONS, simulated_market
 
@@ -47,7 +48,9 @@ def test_how_rows_are_batched_changes_no_life(clade, monkeypatch, delay):
         monkeypatch.setattr(lineage, "_ROWS_PER_REPORT", size)
         plan = Plan("g", DIMENSIONS, {"senescence.grace_ticks": 50}, learn_for=300, delay=delay)
         run = live(clade, simulated_market(0, 2_000, 1), [plan])
-        found.append((run.ticks, run.accuracy, [(one.ticks, one.early_accuracy) for one in run.generations]))
+        found.append(
+            (run.ticks, run.accuracy, [(one.ticks, one.early_accuracy, one.inherited) for one in run.generations])
+        )
     assert found[0] == found[1]
     assert run.deaths == 1
 
@@ -68,7 +71,7 @@ def test_no_prediction_depends_on_an_outcome_that_was_not_yet_known(clade, delay
 
 def test_the_demo_shows_deaths_that_pay_and_passes_its_audit(cli):
     demo = cli("demo", "--json").json
-    assert (demo["ok"], demo["deaths"]) == (True, 3)
+    assert (demo["ok"], demo["deaths"]) == (True, 3 + 3)
     lineages = {one["id"]: one["accuracy"] for one in cli("lineage", "--json").json["lineages"]}
     assert lineages["learner"] > lineages["frozen"] > lineages["immortal"]
 

@@ -56,13 +56,17 @@ class Heuristic:
         return claim_id(self.dimension, self.conditions, self.label)
 
     @property
-    def text(self) -> str:
+    def statement(self) -> str:
         when = " and ".join(condition.text for condition in self.conditions)
         label = "the same as last time" if self.label is None else self.label
         claim = f"expect {self.dimension} to be {label}"
+        return f"when {when}, {claim}" if when else claim
+
+    @property
+    def text(self) -> str:
         times = "1 time" if self.support == 1 else f"{self.support:,} times"
         record = f"right {self.hit_rate:.0%} of {times}" if self.support else "not yet tested"
-        return f"when {when}, {claim} ({record})" if when else f"{claim} ({record})"
+        return f"{self.statement} ({record})"
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -7,12 +7,13 @@ the vote gives way to "same as last time" or "the usual outcome" while either is
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite, sqrt
 from typing import NamedTuple
 
 from bardo_lab.heuristics import Heuristic
 from bardo_lab.induction import WINDOW_ROWS, Facts, RecentRows
+from bardo_lab.rule import Rule
 from bardo_lab.rulebook import Answer, Rulebook
 
 Features = Mapping[str, str | float | None]
@@ -36,6 +37,7 @@ class Forecast:
     labels: dict[str, str]
     confidence: float
     cited: dict[str, tuple[str, ...]]
+    answers: dict[str, Answer] = field(repr=False, compare=False)
 
 
 class _Prediction(NamedTuple):
@@ -62,6 +64,7 @@ class Learner:
             {dimension: answer.label for dimension, answer in answers.items()},
             sum(answer.confidence for answer in answers.values()) / max(1, len(answers)),
             {dimension: answer.cited for dimension, answer in answers.items()},
+            answers,
         )
 
     def learn(self, features: Features, outcome: Outcome) -> None:
@@ -107,6 +110,10 @@ class Learner:
         """Best first: by confidence, less a margin that shrinks as a heuristic is tested."""
         held = [heuristic for book in self._books.values() for heuristic in book.heuristics()]
         return sorted(held, key=lambda heuristic: 1 / sqrt(heuristic.support + 1) - heuristic.confidence)
+
+    def held(self) -> dict[str, Rule]:
+        """The heuristics that have conditions, by id, oldest first."""
+        return {rule.id: rule for book in self._books.values() for rule in book.rules}
 
     def _answer(self, features: Features) -> _Prediction:
         facts = self._latest.copy()

@@ -1,49 +1,17 @@
 """Lives lineages of reference golems over observations, with a scripted owner who continues each one."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count, islice
-from random import Random
-from typing import Any
 
-from bardo import Clade, Death, Golem, Ticks
-from bardo_lab.learner import Forecast, Learner
+from bardo import Clade, Equip
+from bardo_lab.life import Generation, Life, Plan
 from bardo_lab.observation import Observation
 
 OWNER = "scripted owner"
-_ROWS_PER_REPORT = 200
-_EARLY_TICKS = 100
-_SIBLING_SHARE = 0.8
-_HEURISTICS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Plan:
-    name: str
-    dimensions: Sequence[str]
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    learn_for: int | None = None
-    """After this many outcomes a golem is frozen, like a deployed model."""
-    delay: int = 0
-    """Each outcome is known this many rows after its own."""
-    sibling: bool = False
-    """A sibling learns from a seeded sample of the rows, so that a clade is not one golem many times."""
-
-
-@dataclass(frozen=True)
-class Generation:
-    golem: str
-    lineage: str
-    generation: int
-    ticks: int
-    accuracy: float | None
-    naive_accuracy: float | None
-    early_accuracy: float | None
-    inherited: int
-    death: Death | None
-    heuristics: list[str]
+_ROWS_PER_REPORT = 1_000
+# Room for a whole testament. The reference golem has no context window to fill.
+_LOADOUT = Equip(budget_tokens=200_000)
 
 
 @dataclass(frozen=True)
@@ -91,78 +59,22 @@ def _free_name(name: str, taken: set[str]) -> str:
     return free
 
 
-class _Life:
-    def __init__(self, golem: Golem, plan: Plan) -> None:
-        self.golem = golem
-        self.early: list[float] = []
-        self._plan = plan
-        self._learner = Learner(plan.dimensions)
-        self._random = Random(f"{plan.seed} {plan.name} {golem.birth.generation}")
-        self._waiting: deque[Observation] = deque()
-        self._outcomes = 0
-
-    def predict(self, row: Observation) -> Forecast:
-        """The row's outcome is put aside until after the prediction, and for `delay` more rows."""
-        forecast = self._learner.predict(row.features)
-        self._waiting.append(row)
-        if len(self._waiting) > self._plan.delay:
-            known, limit = self._waiting.popleft(), self._plan.learn_for
-            self._outcomes += 1
-            skipped = self._plan.sibling and self._random.random() > _SIBLING_SHARE
-            if skipped or (limit is not None and self._outcomes > limit):
-                self._learner.observe(known.outcome)
-            else:
-                self._learner.learn(known.features, known.outcome)
-        return forecast
-
-    def report(self, first: int, rows: Sequence[Observation], forecasts: Sequence[Forecast]) -> Death | None:
-        names = self._plan.dimensions
-        ticks = Ticks.checked(
-            tick=list(range(first, first + len(rows))),
-            predicted={name: [forecast.labels[name] for forecast in forecasts] for name in names},
-            actual={name: [row.outcome.get(name) for row in rows] for name in names},
-            confidence=[forecast.confidence for forecast in forecasts],
-            time=[row.time for row in rows] if any(row.time is not None for row in rows) else None,
-            regime=[row.regime for row in rows] if any(row.regime for row in rows) else None,
-        )
-        self.golem.report(ticks)
-        return self.golem.status().death
-
-    def accuracy(self, row: Observation, forecast: Forecast) -> float | None:
-        judged = [d for d in self.golem.birth.dimensions if row.outcome.get(d.name) is not None]
-        right = sum(d.weight for d in judged if forecast.labels[d.name] == row.outcome[d.name])
-        return right / sum(d.weight for d in judged) if judged else None
-
-    def summary(self) -> Generation:
-        status = self.golem.status()
-        return Generation(
-            golem=status.id,
-            lineage=status.lineage,
-            generation=status.generation,
-            ticks=status.ticks,
-            accuracy=status.accuracy,
-            naive_accuracy=status.naive_accuracy,
-            early_accuracy=sum(self.early) / len(self.early) if self.early else None,
-            inherited=0,
-            death=status.death,
-            heuristics=[heuristic.text for heuristic in self._learner.heuristics()[:_HEURISTICS_SHOWN]],
-        )
-
-
 class _Lineage:
     def __init__(self, clade: Clade, plan: Plan, name: str) -> None:
         self.ticks, self.correct = 0, 0.0
-        self._clade, self._plan = clade, plan
-        settings = {"fitness.horizon": plan.delay + 1} | dict(plan.settings)
+        self._clade, self._plan, self._name = clade, plan, name
+        settings = {"fitness.horizon": plan.delay + 1, "knowledge.last_words_s": 0} | dict(plan.settings)
         founder = clade.summon(
             name,
             dimensions=plan.dimensions,
             settings=settings,
-            archetype="reference",
+            # Its own, because lineages take turns over a batch: a sibling could share what is still to come.
+            archetype=f"reference {name}",
+            equip=False,
             seed=plan.seed,
             by=OWNER,
         )
-        self._life = _Life(founder, plan)
+        self._life = Life(founder, plan, name, 1)
         self._ancestors: list[Generation] = []
         self._takeover: int | None = None
 
@@ -173,30 +85,25 @@ class _Lineage:
         """
         while rows:
             if self._takeover == first:
-                self._succeed()
-            mine = rows if self._takeover is None else rows[: self._takeover - first]
+                self._succeed(first)
+            mine = rows[: self._life.rows_until_study if self._takeover is None else self._takeover - first]
             forecasts = [self._life.predict(row) for row in mine]
             if self._takeover is None and (death := self._life.report(first, mine, forecasts)):
                 # An owner's kill from outside the run may name an earlier row, or none.
                 known = death.tick + self._plan.delay + 1 if isinstance(death.tick, int) else first
                 self._takeover = max(first, known)
                 mine = mine[: self._takeover - first]
-            self._count(mine, forecasts)
+            for row, forecast in zip(mine, forecasts, strict=False):
+                if (accuracy := self._life.count(row, forecast)) is not None:
+                    self.ticks, self.correct = self.ticks + 1, self.correct + accuracy
             first, rows = first + len(mine), rows[len(mine) :]
 
     def generations(self) -> Iterator[Generation]:
         yield from self._ancestors
         yield self._life.summary()
 
-    def _count(self, rows: Sequence[Observation], forecasts: Sequence[Forecast]) -> None:
-        for row, forecast in zip(rows, forecasts, strict=False):
-            if (accuracy := self._life.accuracy(row, forecast)) is not None:
-                self.ticks, self.correct = self.ticks + 1, self.correct + accuracy
-                if len(self._life.early) < _EARLY_TICKS:
-                    self._life.early.append(accuracy)
-
-    def _succeed(self) -> None:
+    def _succeed(self, first: int) -> None:
         self._ancestors.append(self._life.summary())
-        heir = self._clade.succeed(self._life.golem.id, "continue", by=OWNER)
+        heir = self._clade.succeed(self._life.golem.id, "continue", by=OWNER, equip=self._plan.inherit and _LOADOUT)
         assert heir
-        self._life, self._takeover = _Life(heir, self._plan), None
+        self._life, self._takeover = Life(heir, self._plan, self._name, first), None

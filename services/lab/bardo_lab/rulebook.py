@@ -37,7 +37,7 @@ class Rulebook:
 
     def __init__(self, dimension: str) -> None:
         self._dimension = dimension
-        self._rules = RuleIndex()
+        self.rules = RuleIndex()
         self._repeat = Rule(dimension, (), None, 0.5)
         self._usual: Rule | None = None
         self._counts: dict[str, float] = {}
@@ -47,7 +47,7 @@ class Rulebook:
         self._rows = 0
 
     def answer(self, facts: Facts) -> Answer:
-        matched = self._rules.matching(facts)
+        matched = self.rules.matching(facts)
         last = str(facts.get((self._dimension,), ""))
         if last:
             matched.append(self._repeat)
@@ -90,17 +90,17 @@ class Rulebook:
             if hit:
                 rule.useful_at = self._rows
             elif rule.weight == 0 or rule.confidence < MIN_CONFIDENCE:
-                self._rules.discard(rule)
+                self.rules.discard(rule)
 
     def consider(self, proposal: Proposal, label: str) -> None:
         needed = 1 + int(MIN_GAIN_PER_ROOT_ROW * sqrt(proposal.rows))
         if proposal.hit_rate >= MIN_PROPOSED_HIT_RATE and proposal.gain >= needed:
-            self._rules.add(Rule(self._dimension, proposal.conditions, label, proposal.hit_rate), self._rows)
+            self.rules.add(Rule(self._dimension, proposal.conditions, label, proposal.hit_rate), self._rows)
 
     def adopt(self, heuristic: Heuristic, confidence: float) -> None:
         if heuristic.conditions:
             rule = Rule(self._dimension, heuristic.conditions, heuristic.label, confidence)
-            self._rules.add(rule, self._rows)
+            self.rules.add(rule, self._rows)
         elif heuristic.label is None:
             if not self._repeat.support:
                 self._repeat.confidence = self._repeat.weight = confidence
@@ -110,7 +110,7 @@ class Rulebook:
                 self._usual.confidence = confidence
 
     def heuristics(self) -> list[Heuristic]:
-        rules = [*self._rules, self._repeat]
+        rules = [*self.rules, self._repeat]
         if self._usual:
             rules.append(self._usual)
         return [rule.heuristic() for rule in rules]

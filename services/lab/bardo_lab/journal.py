@@ -1,0 +1,129 @@
+"""Keeps a learner and its Grimoire in step: what to adopt, what to record, and what the outcomes say of each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bardo import Evidence, Lesson, Memory
+from bardo_lab.heuristics import Heuristic
+from bardo_lab.learner import Forecast, Learner, Outcome
+from bardo_lab.lessons import from_lesson, to_lesson
+
+# A heuristic is recorded once it has held on rows that came after those that suggested it.
+MIN_SUPPORT = 2
+MIN_CONFIDENCE = 0.6
+# A verdict needs this many rows. A trial that is still unclear at the larger number starts again, to stay current.
+MIN_TRIAL_ROWS = 3
+MAX_TRIAL_ROWS = 30
+VALIDATED_FROM = 0.6
+CONTRADICTED_BELOW = 0.5
+MAX_CITED = 32
+
+
+@dataclass(slots=True)
+class _Trial:
+    """An entry's record since its last verdict, on the rows where it applied."""
+
+    entry: str
+    since: int
+    rows: int = 0
+    hits: int = 0
+    repeats: int = 0
+    """How often repeating the last outcome was right on the same rows."""
+
+    def verdict(self, dropped: bool) -> Literal["validated", "contradicted"] | None:
+        if (dropped or self.rows >= MIN_TRIAL_ROWS) and self.hits < CONTRADICTED_BELOW * self.rows:
+            return "contradicted"
+        # Scoring stops when a heuristic is dropped, so a good score would leave out the misses that were to come.
+        if dropped or self.rows < MIN_TRIAL_ROWS:
+            return None
+        return "validated" if self.hits >= VALIDATED_FROM * self.rows and self.hits > self.repeats else None
+
+
+@dataclass(frozen=True)
+class Study:
+    lessons: list[Lesson] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    retracted: list[str] = field(default_factory=list)
+
+
+class Journal:
+    """It keeps score even for a frozen learner, so that what has stopped working is not handed on."""
+
+    def __init__(self, learner: Learner, lineage: str, dimensions: Sequence[str]) -> None:
+        self._learner, self._lineage, self._dimensions = learner, lineage, dimensions
+        # Both go by the heuristic's id.
+        self._trials: dict[str, _Trial] = {}
+        self._questions: dict[str, object] = {}
+
+    def inherit(self, memories: Iterable[Memory], tick: int) -> int:
+        """Adopts the heuristics that a Grimoire was given, and returns how many found room.
+
+        What siblings share is left in quarantine, since when it arrives is a matter of timing.
+        """
+        given = [
+            (heuristic, memory)
+            for memory in memories
+            if memory.status == "active" and memory.provenance not in ("own", "sibling")
+            if (heuristic := from_lesson(memory, self._lineage)) and heuristic.dimension in self._dimensions
+        ]
+        # Not in the loadout's order, which depends on what else the Library holds.
+        given.sort(key=lambda pair: (-pair[1].confidence, pair[0].id))
+        for heuristic, memory in given:
+            self._learner.adopt(heuristic, memory.confidence)
+        held = self._learner.held()
+        for heuristic, memory in given:
+            if heuristic.id in held:
+                self._open(heuristic.id, heuristic, memory.id, tick)
+        return len(self._trials)
+
+    def cited(self, forecast: Forecast) -> list[str] | None:
+        """The strongest recorded heuristic behind each label. Weaker ones would only share in its credit."""
+        trials, entries = self._trials, []
+        for backers in forecast.cited.values():
+            entries += [trials[backer].entry for backer in backers if backer in trials][:1]
+        return entries[:MAX_CITED] or None
+
+    def score(self, forecast: Forecast, outcome: Outcome) -> None:
+        """Judges every recorded heuristic that applied to a row, also those that were outvoted."""
+        for dimension, answer in forecast.answers.items():
+            if actual := outcome.get(dimension):
+                repeated = answer.last == actual
+                for rule in answer.matched:
+                    if trial := self._trials.get(rule.id):
+                        trial.rows += 1
+                        trial.hits += rule.label == actual
+                        trial.repeats += repeated
+
+    def study(self, tick: int) -> Study:
+        """What has changed since the last study. `tick` is the latest whose outcome is known."""
+        study, held = Study(), self._learner.held()
+        for name, trial in list(self._trials.items()):
+            if verdict := trial.verdict(dropped=name not in held):
+                note = f"right {trial.hits} of {trial.rows}; repeating the last outcome, {trial.repeats}"
+                source = f"ticks {trial.since}-{tick}"
+                study.evidence.append(Evidence(entry=trial.entry, verdict=verdict, source=source, note=note))
+            if name not in held:
+                study.retracted.append(trial.entry)
+                del self._trials[name], self._questions[name]
+            elif verdict or trial.rows >= MAX_TRIAL_ROWS:
+                self._trials[name] = _Trial(trial.entry, tick + 1)
+        # One label for each set of conditions, or a second would supersede one that is still in use.
+        answered = set(self._questions.values())
+        for name, rule in held.items():
+            if name in self._trials or rule.support < MIN_SUPPORT or rule.confidence < MIN_CONFIDENCE:
+                continue
+            heuristic = rule.heuristic()
+            if _question(heuristic) not in answered and (lesson := to_lesson(heuristic, self._lineage)):
+                answered.add(_question(heuristic))
+                study.lessons.append(lesson)
+                self._open(name, heuristic, lesson.identity(), tick + 1)
+        return study
+
+    def _open(self, name: str, heuristic: Heuristic, entry: str, tick: int) -> None:
+        self._trials[name] = _Trial(entry, tick)
+        self._questions[name] = _question(heuristic)
+
+
+def _question(heuristic: Heuristic) -> object:
+    return heuristic.dimension, heuristic.conditions
