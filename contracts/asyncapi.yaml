@@ -3167,7 +3167,7 @@ operations:
       $ref: '#/channels/curator.evidence-counted'
   curator.inheritance-tried:
     action: send
-    summary: A golem has new evidence on entries that it was given.
+    summary: A golem has new evidence on entries that it was given, or has shared.
     channel:
       $ref: '#/channels/curator.inheritance-tried'
   curator.lessons-kept:
@@ -6512,7 +6512,7 @@ components:
       title: Ignored
       type: object
     InheritanceTried:
-      description: A golem has new evidence on entries that it was given.
+      description: A golem has new evidence on entries that it was given, or has shared.
       properties:
         golem:
           title: Golem
@@ -9681,10 +9681,10 @@ components:
           $ref: '#/components/schemas/Testament'
         admission:
           $ref: '#/components/schemas/LibrarySettings'
-        superseded:
+        left_behind:
           items:
             $ref: '#/components/schemas/Memory'
-          title: Superseded
+          title: Left Behind
           type: array
         usage:
           additionalProperties:
@@ -9700,7 +9700,7 @@ components:
       - golem
       - testament
       - admission
-      - superseded
+      - left_behind
       - usage
       title: TestamentWritten
       type: object
@@ -10129,7 +10129,7 @@ components:
       title: Totals
       type: object
     Trial:
-      description: Where one golem's evidence on an entry from elsewhere stands.
+      description: Where one golem's evidence on an entry stands.
       properties:
         entry:
           title: Entry
@@ -10143,6 +10143,10 @@ components:
         confidence:
           title: Confidence
           type: number
+        retracted:
+          default: false
+          title: Retracted
+          type: boolean
       required:
       - entry
       - validations

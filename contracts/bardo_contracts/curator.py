@@ -82,16 +82,22 @@ class EntriesArchived(Change):
 
 
 class Trial(Model):
-    """Where one golem's evidence on an entry from elsewhere stands."""
+    """Where one golem's evidence on an entry stands."""
 
     entry: str
     validations: int
     contradictions: int
     confidence: float
+    retracted: bool = False
+
+    @classmethod
+    def of(cls, memory: Memory) -> "Trial":
+        counts = {"validations": memory.validations, "contradictions": memory.contradictions}
+        return cls(entry=memory.id, confidence=memory.anchor, retracted=memory.status == "retracted", **counts)
 
 
 class InheritanceTried(Change):
-    """A golem has new evidence on entries that it was given."""
+    """A golem has new evidence on entries that it was given, or has shared."""
 
     TYPE = "curator.inheritance-tried"
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
@@ -184,6 +185,14 @@ class Equip(Input):
     bundle: Name | None = None
     regime: Name | None = None
     """Lessons from this regime rank higher."""
+
+
+def dependants(entries: Sequence[Entry], bases: set[str]) -> set[str]:
+    """The ids of the entries that rest on any of `bases`, however indirectly."""
+    found: set[str] = set()
+    while bases := {entry.id for entry in entries if entry.id not in found and not bases.isdisjoint(entry.rests_on)}:
+        found |= bases
+    return found
 
 
 def plain(text: str) -> str:

@@ -154,8 +154,9 @@ class TestamentWritten(GolemEvent):
 
     testament: Testament
     admission: LibrarySettings
-    superseded: list[Memory]
-    """Earlier versions of its entries, oldest first, so that the Library can show their history."""
+    left_behind: list[Memory]
+    """What the testament lacks and the Library may need to hear of: the superseded, their successors, the
+    retracted and the contradicted. Oldest first."""
     usage: dict[str, tuple[int, float]]
     """The citations and gain of each entry that it was given and cited."""
 

@@ -118,7 +118,7 @@ class Clade:
         """Gives birth to a golem, or attaches to it if it was summoned in the same way before."""
         wish = Summon.checked(**summoning | {"equip": self._equip(summoning.get("equip", True))})
         if wish.equip and wish.predecessor:
-            self._link.settle(wish.predecessor, through="library")
+            self._await_deposit(wish.predecessor)
         self._link.send(wish, golem)
         return self.attach(golem)
 
@@ -150,9 +150,8 @@ class Clade:
         """
         wish = Succeed.checked(choice=choice, **how | {"equip": self._equip(how.get("equip", True))})
         self._link.settle(golem, through="succession")
-        if choice == "continue" and self._registration(golem).death:
-            self.testament(golem, wait=False)
-            self._link.settle(golem, through="library")
+        if choice == "continue":
+            self._await_deposit(golem)
         successor = self._link.send(wish, golem).successor
         return self.attach(successor.golem) if successor else None
 
@@ -189,6 +188,12 @@ class Clade:
         logs = [log for name in services for log in self._link.topology.logs(name, golem or "")]
         history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
         return (record for record in history if golem in (None, record.key))
+
+    def _await_deposit(self, golem: str) -> None:
+        self._link.settle(golem, through="succession")
+        if self._registration(golem).death:
+            self.testament(golem, wait=False)
+            self._link.settle(golem, through="library")
 
     def _equip(self, wanted: Equip | bool) -> Equip | None:
         if isinstance(wanted, Equip) and (wanted.bundle or wanted.include):

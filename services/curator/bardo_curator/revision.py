@@ -12,7 +12,7 @@ from bardo_contracts.curator import (
     LessonsKept,
     Trial,
 )
-from bardo_contracts.knowledge import MAX_CONFIDENCE, Judgement, Memory, Verdict
+from bardo_contracts.knowledge import MAX_CONFIDENCE, Judgement, Memory, Verdict, dependants
 from bardo_contracts.senescence import Lived, Studied
 from bardo_contracts.values import TickId
 from bardo_curator.book import Book, confidence, judged
@@ -58,11 +58,15 @@ class Revision:
 
     def withdraw(self, memory: Memory, status: str, replaced_by: str | None = None) -> None:
         self.put(memory, status=status, replaced_by=replaced_by)
-        fallen = {memory.id}
-        while shaken := [m for m in self.memories.values() if not m.shaky and not fallen.isdisjoint(m.rests_on)]:
-            for other in shaken:
-                self.put(other, shaky=True)
-            fallen = {other.id for other in shaken}
+
+    def _flag_shaky(self) -> None:
+        """Flags all that rests, however indirectly, on something withdrawn, and clears what no longer does."""
+        if resting := [memory for memory in self.memories.values() if memory.rests_on]:
+            withdrawn = {name for name, memory in self.memories.items() if memory.status in ("superseded", "retracted")}
+            shaky = dependants(resting, withdrawn)
+            for memory in resting:
+                if memory.shaky != (memory.id in shaky):
+                    self.put(memory, shaky=not memory.shaky)
 
     def judge(self, name: str, verdict: Verdict, source: str, note: str, age: int, tick: TickId | None = None) -> None:
         before = confidence(self.memories[name], age, self.settings)
@@ -77,10 +81,19 @@ class Revision:
         self.memories[name] = judged(self.memories[name], judgement, None, self.settings.archive_below)
 
     def kept(self, **more: Any) -> Iterator[Event]:
-        if self._changed or self.turned_away or more:
+        changed = list(self._changed)
+        if changed:
+            self._flag_shaky()
+        if changed or self.turned_away or more:
             memories = [self.memories[name] for name in self._changed]
             yield LessonsKept(**self.place, memories=memories, turned_away=self.turned_away, **more)
+        yield from self._tell([self.memories[name] for name in changed if self.memories[name].status == "retracted"])
         self._changed, self.turned_away = {}, {}
+
+    def _tell(self, memories: list[Memory]) -> Iterator[Event]:
+        """The Library hears of what it gave the golem, and of what the golem gave it."""
+        if trials := [Trial.of(memory) for memory in memories if memory.offered is not None or memory.shared]:
+            yield InheritanceTried(**self.place, by=self.book.owner_of, trials=trials)
 
     def evidence(self) -> Iterator[Event]:
         """The judgements so far, and what follows from them."""
@@ -88,13 +101,7 @@ class Revision:
             return
         yield EvidenceCounted(**self.place, judgements=self._judgements)
         tried = [self.memories[name] for name in dict.fromkeys(one.entry for one in self._judgements)]
-        trials = [
-            Trial(entry=m.id, validations=m.validations, contradictions=m.contradictions, confidence=m.anchor)
-            for m in tried
-            if m.offered is not None
-        ]
-        if trials:
-            yield InheritanceTried(**self.place, by=self.book.owner_of, trials=trials)
+        yield from self._tell(tried)
         for memory in tried:
             if memory.status == "quarantined" and memory.verdict() == "validated":
                 self.adopt(memory)

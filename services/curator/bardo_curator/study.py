@@ -46,7 +46,7 @@ def _record(revision: Revision, lesson: Lesson, event: str) -> None:
     """Saying something again is no evidence, so a lesson that is held already gains nothing."""
     name, age = lesson.identity(), revision.moment.age
     if held := revision.memories.get(name):
-        if held.status in ("superseded", "retracted"):
+        if held.status in ("superseded", "retracted", "quarantined"):
             revision.adopt(held)
     elif len(revision.memories) >= MAX_ENTRIES:
         revision.turned_away[name] = _FULL

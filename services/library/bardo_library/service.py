@@ -11,7 +11,7 @@ from bardo_contracts.curator import EntriesShared, InheritanceTried
 from bardo_contracts.library import Answered, Holding, LoadoutState, Shelved
 from bardo_contracts.succession import LoadoutRequested
 from bardo_contracts.thanatopsis import TestamentWritten
-from bardo_library import bundles, curation, inflows, loadouts, shelves, standing, withdrawal
+from bardo_library import bundles, curation, deposits, inflows, loadouts, shelves, trials, withdrawal
 from bardo_library.shelves import Shelves
 from bardo_runtime import Context, Environment, Outcome, Service
 
@@ -84,9 +84,9 @@ def build(environment: Environment) -> Service[Holding]:
     service.chore(lambda holding: _AT_ONCE if holding.loadout and holding.loadout.chosen is None else None, shortlist)
     service.every(_CURATE_EVERY_S, lambda now: index().survey(requests.Survey()))
 
-    service.on(TestamentWritten)(_reaction(inflows.deposit))
+    service.on(TestamentWritten)(_reaction(deposits.deposit))
     service.on(EntriesShared)(_reaction(inflows.hear_shared))
-    service.on(InheritanceTried)(_reaction(standing.hear_trials))
+    service.on(InheritanceTried)(_reaction(trials.hear_all))
     service.on(LoadoutRequested)(_reaction(_await_loadout))
 
     service.command(requests.Admit)(_command(inflows.admit))

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from bardo_contracts.curator import InheritanceTried
 from bardo_contracts.knowledge import MAX_CONFIDENCE, Origin
 from bardo_contracts.library import EquipOutcome, LibraryEntry, Use
 from bardo_library.shelves import Shelves, flagged
@@ -28,20 +27,23 @@ def judge(
     event: str | None,
 ) -> LibraryEntry:
     use = entry.uses.get(golem.golem or "") or Use()
-    stronger = outcome == "validated" and (confidence or 0) > max(entry.confidence, use.confidence or 0)
-    if use.outcome == outcome and not stronger:
+    # Its author's confidence already holds the author's contradictions, and the Library's began as that.
+    author, given = entry.origin.golem == golem.golem, entry.confidence if confidence is None else confidence
+    stronger = outcome == "validated" and given > max(entry.confidence, use.confidence or 0)
+    weaker = outcome == "contradicted" and author and given < entry.confidence
+    if use.outcome == outcome and not (stronger or weaker):
         return entry
     counts = {"validated": entry.validations, "contradicted": entry.contradictions, "pending": 0, "unused": 0}
     counts[use.outcome] -= 1
     counts[outcome] += 1
     changes: dict[str, Any] = {"validations": counts["validated"], "contradictions": counts["contradicted"]}
     trust = entry.confidence
-    if use.outcome == "contradicted":  # The golem changed its mind, so its earlier verdict is taken back.
+    if use.outcome == "contradicted" and not author:  # It changed its mind, so its verdict is taken back.
         trust = min(max(trust, MAX_CONFIDENCE), trust / _CONTRADICTION_FACTOR)
     if outcome == "contradicted":
-        trust *= _CONTRADICTION_FACTOR
+        trust = min(trust, given) if author else trust * _CONTRADICTION_FACTOR
     if outcome == "validated":
-        trust = max(trust, confidence or 0)
+        trust = max(trust, given)
         changes |= {"handovers": {}, "touched_at": shelves.now, "flags": flagged(entry, "stale", on=False)}
     uses = with_use(entry, golem, outcome=outcome, confidence=confidence, event=event)
     return promote(shelves, shelves.change(entry, outcome, golem.golem, confidence=trust, uses=uses, **changes))
@@ -60,11 +62,3 @@ def attribute(shelves: Shelves, entry: LibraryEntry, golem: Origin, citations: i
     flags = flagged(entry, "misleading", on=total >= _MISLEADING_CITATIONS and total_gain < -(total**0.5))
     uses = with_use(entry, golem, citations=citations, gain=gain)
     shelves.change(entry, "attributed", golem.golem, citations=total, gain=total_gain, flags=flags, uses=uses)
-
-
-def hear_trials(shelves: Shelves, tried: InheritanceTried, event: str) -> None:
-    for trial in tried.trials:
-        if (entry := shelves.get(trial.entry).entry) and entry.status != "deleted":
-            net = trial.validations - trial.contradictions
-            outcome: EquipOutcome = "validated" if net > 0 else "contradicted" if net < 0 else "pending"
-            judge(shelves, entry, tried.by, outcome, trial.confidence, event)

@@ -1,14 +1,17 @@
 """The ways out, none of which loses anything: supersession, merging, tombstones, and their undoing."""
 
+import re
 from collections.abc import Iterable
 
 from bardo_contracts.errors import Refused
+from bardo_contracts.knowledge import Entry, dependants
 from bardo_contracts.library import Holding, LibraryEntry
 from bardo_contracts.library_requests import Affected, Resolve
 from bardo_contracts.values import quoted
 from bardo_library import bundles
 from bardo_library.shelves import Shelves, flagged
 
+_QUOTATION = re.compile(r"(?:- )?`([0-9a-f]{16})` ")
 _WITHDRAWN = ("deleted", "superseded")
 
 
@@ -26,11 +29,25 @@ def merge(shelves: Shelves, pair: Iterable[LibraryEntry]) -> None:
     )
 
 
-def delete(shelves: Shelves, names: list[str]) -> Affected:
+def delete(shelves: Shelves, names: list[str], by: str | None = None) -> Affected:
     entries = [entry for entry in map(shelves.entry, dict.fromkeys(names)) if entry.status != "deleted"]
     for entry in entries:
-        shelves.change(entry, "deleted", status="deleted")
+        shelves.change(entry, "deleted", by, status="deleted")
+    for summary in shelves.entries() if entries else ():
+        if summary.category in ("reflection", "playbook") and summary.claim:
+            shelves.change(summary, "redacted", content=redacted(shelves, summary).content)
     return _aftermath(shelves, entries)
+
+
+def redacted(shelves: Shelves, summary: Entry) -> Entry:
+    """A dead golem's reflection or playbook, without the lines that quote deleted entries."""
+
+    def stands(line: str) -> bool:
+        quoted_entry = (found := _QUOTATION.match(line)) and shelves.get(found[1]).entry
+        return not (quoted_entry and quoted_entry.status == "deleted")
+
+    title, *lines = summary.content.split("\n")
+    return summary.model_copy(update={"content": "\n".join([title, *filter(stands, lines)])})
 
 
 def restore(shelves: Shelves, names: list[str]) -> Affected:
@@ -65,9 +82,7 @@ def flag_dependants(shelves: Shelves) -> list[str]:
     """Flags all that rests, however indirectly, on something withdrawn, and clears what no longer does."""
     entries = shelves.entries()
     resting = [entry for entry in entries if entry.rests_on]
-    fallen, shaky = {entry.id for entry in entries if entry.status in _WITHDRAWN}, set[str]()
-    while fallen := {entry.id for entry in resting if entry.id not in shaky and not fallen.isdisjoint(entry.rests_on)}:
-        shaky |= fallen
+    shaky = dependants(resting, {entry.id for entry in entries if entry.status in _WITHDRAWN})
     newly = [entry.id for entry in resting if entry.id in shaky and "shaky" not in entry.flags]
     for entry in resting:
         shelves.change(entry, "flagged", flags=flagged(entry, "shaky", on=entry.id in shaky))

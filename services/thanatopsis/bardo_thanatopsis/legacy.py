@@ -9,7 +9,7 @@ from bardo_contracts.thanatopsis import Census, Edge, LifeReviewed, Recommendati
 from bardo_thanatopsis.bottleneck import bottleneck
 from bardo_thanatopsis.review import is_open_question
 
-_MOST_SUPERSEDED = 512
+_MOST_LEFT_BEHIND = 2_048
 _MOST_INVESTIGATIONS = 10
 _GRADES = ((0.85, "exceptional"), (0.65, "good"), (0.45, "adequate"), (0.3, "poor"), (0.0, "failed"))
 
@@ -45,9 +45,19 @@ def write(sealed: GrimoireSealed, settled: Settled, reviewed: LifeReviewed) -> T
         golem=sealed.golem,
         testament=testament.model_copy(update={"checksum": testament.computed_checksum()}),
         admission=sealed.settings.library,
-        superseded=[memory for memory in memories if memory.status == "superseded"][-_MOST_SUPERSEDED:],
+        left_behind=_left_behind(memories, entries),
         usage={m.id: (m.citations, m.gain) for m in memories if m.offered is not None and m.citations},
     )
+
+
+def _left_behind(memories: list[Memory], entries: list[Memory]) -> list[Memory]:
+    kept, successors = {memory.id for memory in entries}, {memory.replaced_by for memory in memories}
+    news = (
+        memory
+        for memory in memories
+        if memory.status in ("superseded", "retracted") or memory.id in successors or memory.verdict() == "contradicted"
+    )
+    return [memory for memory in news if memory.id not in kept][-_MOST_LEFT_BEHIND:]
 
 
 def heuristics(memories: list[Memory]) -> tuple[list[Memory], list[Memory]]:

@@ -50,7 +50,8 @@ def evolve(dying: Dying, event: DeathAccepted | Settled | LifeReviewed | Testame
 def _with_last_lessons(sealed: GrimoireSealed, settled: Settled, event: str) -> GrimoireSealed:
     memories = {memory.id: memory for memory in sealed.memories}
     for lesson in settled.lessons:
-        if (name := lesson.identity()) in memories:
+        held = memories.get(name := lesson.identity())
+        if held and held.status in ("active", "archived"):
             continue
         for other in list(memories.values()):
             same_subject = lesson.claim and other.claim and lesson.claim.subject == other.claim.subject

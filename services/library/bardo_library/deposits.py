@@ -1,0 +1,117 @@
+"""What a testament changes in the Library: new entries, and news of those that it already has."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from bardo_contracts.curator import Trial
+from bardo_contracts.knowledge import Claim, Entry, Lesson, Memory
+from bardo_contracts.library import Deposit, Holding
+from bardo_contracts.limits import MAX_LESSON_CHARS
+from bardo_contracts.settings import LibrarySettings
+from bardo_contracts.thanatopsis import Obituary, Testament, TestamentWritten
+from bardo_library import bundles, inflows, standing, trials, withdrawal
+from bardo_library.shelves import Shelves
+
+_REFLECTION_CONFIDENCE = 0.6
+_REFLECTED = ("what_killed_me", "what_i_got_wrong", "what_i_would_change")
+
+
+def deposit(shelves: Shelves, written: TestamentWritten, event: str) -> None:
+    testament, golem, admitted = written.testament, written.testament.of, []
+    following = {memory.id: memory.replaced_by for memory in written.left_behind if memory.replaced_by}
+    # What replaces an entry must get in however unsure it is, or heirs would be given the old one.
+    replacing = {_latest(name, following) for name in following if shelves.get(name).entry}
+    successors = [memory for memory in written.left_behind if memory.id in replacing and memory.status != "retracted"]
+    for memory in (*testament.entries, *successors):
+        known = memory.id in replacing or shelves.get(memory.id).entry or shelves.rivals(memory, memory.id)
+        if not (known or _passes(memory, written.admission)):
+            continue
+        own = memory.offered is None or memory.verdict() == "validated"
+        if entry := inflows.bring(shelves, memory.entry(), "death_testament", golem, own=own):
+            # Only a golem that overruled the present value brings an earlier one back.
+            if entry.status == "superseded" and entry.replaced_by in following:
+                entry = shelves.change(entry, "reasserted", golem.golem, status="active", replaced_by=None)
+            admitted.append(entry.id)
+            entry = standing.judge(shelves, entry, golem, memory.verdict() or "pending", memory.anchor, event)
+            if memory.citations and memory.offered is None:
+                standing.attribute(shelves, entry, golem, memory.citations, memory.gain)
+    for memory in written.left_behind:
+        if memory.replaced_by and shelves.get(_latest(memory.id, following)).entry:
+            _file_earlier_version(shelves, written, memory, memory.replaced_by, following)
+        if memory.status == "retracted" or memory.verdict():
+            trials.hear(shelves, golem, Trial.of(memory), event)
+    for lesson in _summaries(testament):
+        summary = Entry(**dict(lesson), id=lesson.identity(), origin=golem)
+        inflows.bring(shelves, withdrawal.redacted(shelves, summary), "death_testament", golem)
+    _close_loadout(shelves, written, event)
+    obituary = Obituary(**{name: getattr(testament, name) for name in Obituary.model_fields})
+    record = Deposit(obituary=obituary, event=event, at=shelves.now, admitted=admitted)
+    shelves.put(Holding(deposit=record), "deposited", written.golem)
+    if admitted:
+        bundles.refresh(shelves)
+
+
+def _passes(memory: Memory, bar: LibrarySettings) -> bool:
+    last_words = memory.bloodstain and memory.offered is None
+    if last_words or memory.category in ("warning", "hypothesis"):
+        return True
+    match memory.category:
+        case _ if memory.shaky:
+            return False
+        case "causal_edge":
+            return memory.confidence >= bar.admit_causal_above and memory.validations >= bar.admit_causal_evidence
+        case "skill":
+            return memory.confidence >= bar.admit_skill_above and bool(memory.citations or memory.validations)
+        case "insight" | "heuristic" | "retrospective" | "strategy":
+            return memory.confidence >= bar.admit_above
+    return False
+
+
+def _latest(name: str, following: Mapping[str, str]) -> str:
+    seen = set()
+    while name in following and name not in seen:
+        seen.add(name)
+        name = following[name]
+    return name
+
+
+def _file_earlier_version(
+    shelves: Shelves, written: TestamentWritten, memory: Memory, successor: str, following: Mapping[str, str]
+) -> None:
+    golem, held = written.testament.of, shelves.get(memory.id).entry
+    if held is None:
+        score = inflows.ingestion_score("death_testament", memory.validations, timedelta(0), None)
+        replaced = {"status": "superseded", "replaced_by": successor}
+        inflows.shelve(shelves, memory.entry(), "death_testament", golem, score, **replaced)
+    elif held.status == "active" or held.replaced_by == _latest(memory.id, following):
+        withdrawal.supersede(shelves, held, successor, golem.golem)
+
+
+def _summaries(testament: Testament) -> Iterator[Lesson]:
+    """Each line that quotes an entry has its id, and a summary's own id comes from a claim, so lines can be cut."""
+    if not (testament.census.entries or testament.last_words):
+        return
+    points = (point for part in _REFLECTED for point in getattr(testament.reflection, part)[:2])
+    lines = [f"`{point.entry}` {point.text}" if point.entry else point.text for point in points]
+    texts = {"reflection": "\n".join([*lines, testament.last_words]).strip(), "playbook": testament.playbook}
+    for category, text in texts.items():
+        if text:
+            title = f"The {category} of {testament.golem}"
+            yield Lesson.checked(
+                content=f"{title}\n\n{text}"[:MAX_LESSON_CHARS],
+                category=category,
+                confidence=_REFLECTION_CONFIDENCE,
+                claim=Claim(subject=f"{title}, {testament.checksum[:16]}", value=True),
+            )
+
+
+def _close_loadout(shelves: Shelves, written: TestamentWritten, event: str) -> None:
+    loadout, golem = shelves.get(f"loadout/{written.golem}").loadout, written.testament.of
+    for name in dict.fromkeys([*((loadout and loadout.chosen) or ()), *written.usage]):
+        entry = shelves.get(name).entry
+        if entry is None or entry.status == "deleted":
+            continue
+        if name in written.usage:
+            standing.attribute(shelves, entry, golem, *written.usage[name])
+        elif (use := entry.uses.get(written.golem)) and use.outcome == "pending" and use.event is None:
+            standing.judge(shelves, entry, golem, "unused", None, event)
