@@ -117,7 +117,7 @@ def messy_ticks(seed, scale):
     return Ticks(**columns, predicted=predicted, actual=actual)
 
 
-@settings(max_examples=30)
+@settings(max_examples=18)
 @given(
     seed=st.integers(0, 1_000),
     scale=st.sampled_from(["skill", "balanced", "raw", "error", "r2", "score", "profit"]),

@@ -89,6 +89,7 @@ def test_a_wiped_bus_and_a_crashed_database_change_no_fate(cli, clade, tmp_path)
         check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, faults))
 
 
+@pytest.mark.long
 def test_two_writers_of_the_same_partitions_record_each_death_once(cli, clade, fleet, tmp_path):
     twin = Fleet(tmp_path / "twin", fleet.nats, fleet.database)
     twin.options[3] = fleet.clade

@@ -79,7 +79,11 @@ def test_an_heir_starts_ahead_with_what_passed_through_the_testament(clade):
     _, heir, _, blank = live(clade, doors(1_000), plans).generations
     assert heir.inherited >= 20 > blank.inherited == 0
     assert heir.early_accuracy > 0.95 > 0.8 > blank.early_accuracy
-    given = {one.id for one in clade.attach(heir.golem).grimoire().memories if one.provenance != "own" and one.claim}
+    given = {
+        one.id
+        for one in clade.attach(heir.golem).grimoire().memories
+        if one.provenance != "own" and one.category == "heuristic"
+    }
     assert given <= {entry.id for entry in clade.testament("heirs").entries}
     first = next(clade.events(TicksAdmitted, golem=heir.golem)).event.ticks
     assert set(first.cited[0]) <= given

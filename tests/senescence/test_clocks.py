@@ -117,7 +117,8 @@ def test_a_roll_is_hidden_until_death_and_anyone_can_check_it_then(clade, home):
     rolls = [int.from_bytes(hmac.digest(secret, b"%d" % age, "sha256")[:8]) / 2**64 for age in range(1, 3_001)]
     assert (death.cause, death.age) == ("stochastic", next(age for age, roll in enumerate(rolls, 1) if roll < 0.01))
     key = (home / "clade.key").read_bytes().strip()
-    assert [r.type for r in clade.events() if died.secret.encode() in r.stored or key in r.stored] == [Died.TYPE]
+    assert next(record.type for record in clade.events() if died.secret.encode() in record.stored) == Died.TYPE
+    assert not any(key in record.stored for record in clade.events())
 
 
 def test_a_seed_makes_rolls_repeat_in_another_home(tmp_path):

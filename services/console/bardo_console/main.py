@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bardo_console.commands import audit, events, fleet, knowledge, logs, owner, runs, status
+from bardo_console.commands import audit, demo, events, fleet, knowledge, logs, owner, runs, status
 from bardo_console.library import commands as library
 from bardo_console.session import command
 
@@ -38,7 +38,7 @@ def _group(name: str, about: str) -> typer.Typer:
     return group
 
 
-command(app, runs.demo)
+command(app, demo.demo)
 command(app, logs.ingest)
 command(app, logs.check)
 command(app, runs.run)

@@ -12,7 +12,7 @@ from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import SQLiteCursor, SQLiteDatastore, SQLiteProcessRecorder
 
 from bardo_contracts.errors import Damaged, Refused, Unavailable
-from bardo_runtime.store.base import FORMAT, Database, Store, faults
+from bardo_runtime.store.base import FORMAT, Conflict, Database, Store, faults
 
 _LOCK_TIMEOUT_S = 30
 _OPEN_TRIES = 20
@@ -99,7 +99,7 @@ class SQLiteDatabase(Database):
                     self._adopt(service, *self._meta(datastore))
                     count = self.partitions if partitioned else 1
                     return [SQLiteStore(service, partition, datastore) for partition in range(count)]
-            except (Unavailable, sqlite3.OperationalError) as error:
+            except (Conflict, Unavailable, sqlite3.OperationalError) as error:
                 problem = error
                 time.sleep(0.05)
             except sqlite3.DatabaseError as error:
