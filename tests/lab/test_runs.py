@@ -73,7 +73,7 @@ def test_the_demo_shows_deaths_that_pay_and_passes_its_audit(cli):
     demo = cli("demo", "--json").json
     assert (demo["ok"], demo["deaths"]) == (True, 3 + 3)
     lineages = {one["id"]: one["accuracy"] for one in cli("lineage", "--json").json["lineages"]}
-    assert lineages["learner"] > lineages["frozen"] > lineages["immortal"]
+    assert lineages["dynasty"] > lineages["frozen"] > lineages["immortal"]
 
 
 def test_a_learning_golem_keeps_up_with_the_naive_forecaster_on_a_real_market(cli, outside_file):

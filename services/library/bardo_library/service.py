@@ -39,8 +39,7 @@ def _decide(context: Context[Holding], change: Callable[[Shelves], Model | None]
     draft = Shelves(context)
     reply = change(draft)
     if draft.withdrew:
-        withdrawal.flag_dependants(draft)
-        bundles.refresh(draft)
+        withdrawal.tidy(draft)
     return Outcome(draft.events, reply)
 
 

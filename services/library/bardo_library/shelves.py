@@ -37,7 +37,7 @@ class Shelves:
         self.now: datetime = context.time
         self.events: list[Event] = []
         self.withdrew = False
-        """Whether an entry was superseded, which may shake others."""
+        """Whether an entry was superseded or deleted, which may shake others."""
         self._stored: Mapping[str, Holding] = context.states
         self._history = context.history
         self._changed: dict[str, Holding] = {}

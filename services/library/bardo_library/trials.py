@@ -19,7 +19,7 @@ def hear(shelves: Shelves, golem: Origin, trial: Trial, event: str) -> None:
         return
     confirmed = any(use.outcome == "validated" for name, use in entry.uses.items() if name != golem.golem)
     if trial.retracted and entry.origin.golem == golem.golem and not confirmed:
-        withdrawal.delete(shelves, [entry.id], golem.golem)
+        withdrawal.tombstone(shelves, entry, golem.golem)
         return
     net = -1 if trial.retracted else trial.validations - trial.contradictions
     outcome: EquipOutcome = "validated" if net > 0 else "contradicted" if net < 0 else "pending"

@@ -29,13 +29,15 @@ def merge(shelves: Shelves, pair: Iterable[LibraryEntry]) -> None:
     )
 
 
-def delete(shelves: Shelves, names: list[str], by: str | None = None) -> Affected:
+def tombstone(shelves: Shelves, entry: LibraryEntry, by: str | None = None) -> None:
+    shelves.change(entry, "deleted", by, status="deleted")
+    shelves.withdrew = True
+
+
+def delete(shelves: Shelves, names: list[str]) -> Affected:
     entries = [entry for entry in map(shelves.entry, dict.fromkeys(names)) if entry.status != "deleted"]
     for entry in entries:
-        shelves.change(entry, "deleted", by, status="deleted")
-    for summary in shelves.entries() if entries else ():
-        if summary.category in ("reflection", "playbook") and summary.claim:
-            shelves.change(summary, "redacted", content=redacted(shelves, summary).content)
+        tombstone(shelves, entry)
     return _aftermath(shelves, entries)
 
 
@@ -89,9 +91,15 @@ def flag_dependants(shelves: Shelves) -> list[str]:
     return newly
 
 
+def tidy(shelves: Shelves) -> Affected:
+    """Follows up on entries that came or went. It reads the whole Library, so a decision does it once."""
+    for summary in shelves.entries():
+        if summary.category in ("reflection", "playbook") and summary.claim:
+            shelves.change(summary, "redacted", content=redacted(shelves, summary).content)
+    shelves.withdrew = False
+    return Affected(entries=[], flagged=flag_dependants(shelves), bundles=bundles.refresh(shelves))
+
+
 def _aftermath(shelves: Shelves, entries: list[LibraryEntry]) -> Affected:
-    if not entries:
-        return Affected(entries=[])
-    return Affected(
-        entries=[entry.id for entry in entries], flagged=flag_dependants(shelves), bundles=bundles.refresh(shelves)
-    )
+    names = [entry.id for entry in entries]
+    return tidy(shelves).model_copy(update={"entries": names}) if names else Affected(entries=[])

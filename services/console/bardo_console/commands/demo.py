@@ -83,7 +83,6 @@ def demo(session: Session, seed: Seed = 0, config: options.Config = None, sets: 
     plans = [
         Plan("frozen", DIMENSIONS, settings, seed, _DEMO_LEARN_FOR),
         Plan("immortal", DIMENSIONS, settings | {"senescence.mode": "advise"}, seed, _DEMO_LEARN_FOR),
-        Plan("learner", DIMENSIONS, settings, seed),
         Plan("dynasty", DIMENSIONS, settings | {"senescence.max_age_ticks": _DEMO_MAX_AGE}, seed),
     ]
     with session.link(create=True) as link:
@@ -103,8 +102,7 @@ def demo(session: Session, seed: Seed = 0, config: options.Config = None, sets: 
         say(f"A simulated market whose hidden rules change at ticks {shifts}.", "bold")
         say(f"  frozen    stops learning after {_DEMO_LEARN_FOR} ticks, and is replaced when it dies")
         say("  immortal  is the same, but nothing may kill it")
-        say("  learner   never stops learning")
-        say(f"  dynasty   is the same, but dies every {_DEMO_MAX_AGE:,} ticks and hands on what it knows")
+        say(f"  dynasty   keeps learning, dies every {_DEMO_MAX_AGE:,} ticks, and hands on what it knows")
         say()
         views.golems([golem for one in lineages for golem in one.golems])
         say()
