@@ -8,15 +8,19 @@ from pydantic.json_schema import models_json_schema
 
 from bardo_contracts import (
     curator,
+    evolution,
     fitness,
     intake,
     library,
     library_requests,
     lookout,
+    rule_requests,
+    rules,
     runtime,
     senescence,
     succession,
     thanatopsis,
+    traces,
 )
 from bardo_contracts.base import CATALOGUE, Event, Message, Model, Request
 
@@ -32,6 +36,10 @@ _MODULES = {
         thanatopsis,
         library,
         library_requests,
+        traces,
+        rules,
+        rule_requests,
+        evolution,
         runtime,
     )
 }
@@ -42,7 +50,7 @@ _ABOUT = (
 _PARAMETERS = {
     "clade": "The clade's name: `default` unless one was chosen.",
     "service": "Any service.",
-    "partition": "CRC-32 of the golem's id in UTF-8, modulo the partitions. 0 for succession, lookout and library.",
+    "partition": "CRC-32 of the golem's id in UTF-8, modulo the partitions. 0 for services with one log.",
     "golem": "The golem's id, with each byte other than a letter, digit, `-` or `_` as %XX. `~` names no golem.",
 }
 

@@ -131,6 +131,22 @@ class LibrarySettings(Input):
     admit_skill_above: Share = 0.4
 
 
+class RuleSettings(Input):
+    min_traces: Annotated[int, Field(ge=10, le=10_000)] = 50
+    consistency: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
+    span_days: Annotated[float, Field(ge=0, le=365)] = 14.0
+    max_false_positives: Annotated[float, Field(gt=0, le=0.5)] = 0.05
+    compilations_per_week: Annotated[int, Field(ge=0, le=10_000)] = 5
+    history_days: Annotated[float, Field(ge=1, le=3_650)] = 45.0
+    monitor_traces: Annotated[int, Field(ge=20, le=10_000)] = 100
+    renewal_cost: Positive = 10.0
+    sample_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
+    demurrage_min: Annotated[float, Field(gt=0, lt=1)] = 0.005
+    demurrage_max: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    threshold_min: Share = 0.1
+    threshold_max: Share = 0.95
+
+
 class Settings(Input):
     intake: IntakeSettings = Field(default_factory=IntakeSettings)
     fitness: FitnessSettings = Field(default_factory=FitnessSettings)
@@ -141,6 +157,7 @@ class Settings(Input):
     stochastic: StochasticSettings = Field(default_factory=StochasticSettings)
     knowledge: KnowledgeSettings = Field(default_factory=KnowledgeSettings)
     library: LibrarySettings = Field(default_factory=LibrarySettings)
+    rules: RuleSettings = Field(default_factory=RuleSettings)
 
     @model_validator(mode="after")
     def _recovery_is_possible(self) -> Self:

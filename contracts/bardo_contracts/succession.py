@@ -120,7 +120,7 @@ class GolemBorn(GolemEvent):
 
 
 class SettingsChanged(GolemEvent):
-    """The owner changed a living golem's settings."""
+    """The owner, or rule evolution, changed a living golem's settings."""
 
     TYPE = "succession.settings-changed"
 
@@ -130,6 +130,8 @@ class SettingsChanged(GolemEvent):
     """The earlier value of each setting that changed."""
     note: str
     by: str
+    evolved: dict[str, float] = {}
+    """The owner's value of each setting that now has an evolved one."""
 
 
 class DeathRegistered(GolemEvent):
@@ -219,6 +221,8 @@ class Registration(Model):
     born_at: datetime
     settings: Settings
     settings_version: int = 0
+    evolved: dict[str, float] = {}
+    """The owner's value of each setting that has an evolved one. Successors start from the owner's."""
     death: Death | None = None
     choice: Choice | None = None
     successor: str | None = None

@@ -1,23 +1,28 @@
 """The library that agents and owners import. The names in `__all__` are public; the modules are not."""
 
-from bardo.aio import AsyncClade, AsyncGolem, AsyncLibrary, connect_async
+from bardo.aio import AsyncClade, AsyncGolem, AsyncLibrary, AsyncRules, connect_async
 from bardo.clade import Clade, connect
+from bardo.decider import Decision
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage
+from bardo.rules import Rules
 from bardo.serving import serve
 from bardo.status import CladeStatus, GolemStatus
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
 from bardo_contracts.knowledge import Claim, Equip, Evidence, Hindsight, Lesson, Link, Memory
+from bardo_contracts.rules import Rule
 from bardo_contracts.succession import Birth, Death
 from bardo_contracts.thanatopsis import Testament
 from bardo_contracts.ticks import Ticks
+from bardo_contracts.traces import Trace
 
 __all__ = [
     "AsyncClade",
     "AsyncGolem",
     "AsyncLibrary",
+    "AsyncRules",
     "BardoError",
     "Birth",
     "Clade",
@@ -25,6 +30,7 @@ __all__ = [
     "Claim",
     "Damaged",
     "Death",
+    "Decision",
     "Equip",
     "Evidence",
     "Golem",
@@ -37,8 +43,11 @@ __all__ = [
     "Memory",
     "Receipt",
     "Refused",
+    "Rule",
+    "Rules",
     "Testament",
     "Ticks",
+    "Trace",
     "Unavailable",
     "connect",
     "connect_async",

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextvars
-from collections.abc import AsyncIterator, Callable, Coroutine
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from itertools import islice
@@ -10,10 +11,14 @@ from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
 from bardo.clade import Clade, Succeeding, Summoning, Where, connect
+from bardo.decider import Case, Decision
 from bardo.golem import Golem
 from bardo.library import Library
+from bardo.rules import Rules
 from bardo_contracts.base import Event
 from bardo_contracts.succession import Birth, Choice
+from bardo_contracts.traces import Value
+from bardo_contracts.values import Cell
 from bardo_runtime import Record
 
 P = ParamSpec("P")
@@ -32,6 +37,12 @@ class _Threaded(Generic[B]):
     async def _run(self, work: Callable[[], T]) -> T:
         # The copied context carries the caller's trace.
         return await asyncio.get_running_loop().run_in_executor(self._threads, contextvars.copy_context().run, work)
+
+    async def _paged(self, read: Callable[[], Iterator[T]]) -> AsyncIterator[T]:
+        items = await self._run(read)
+        while page := await self._run(lambda: list(islice(items, _EVENTS_AT_ONCE))):
+            for item in page:
+                yield item
 
 
 def _awaited(
@@ -71,6 +82,39 @@ class AsyncGolem(_Threaded[Golem]):
     grimoire = _awaited(Golem.grimoire)
     investigations = _awaited(Golem.investigations)
     last_words = _awaited(Golem.last_words)
+    trace = _awaited(Golem.trace)
+    traces = _awaited(Golem.traces)
+    resolve = _awaited(Golem.resolve)
+    flush = _awaited(Golem.flush)
+    doubt = _awaited(Golem.doubt)
+    propose_setting = _awaited(Golem.propose_setting)
+
+    async def decide(
+        self,
+        task: str,
+        attributes: Mapping[str, Cell],
+        fallback: Callable[[Mapping[str, Any]], Value | Awaitable[Value]],
+        **case: Unpack[Case],
+    ) -> Decision:
+        """As `Golem.decide`. The fallback runs on the caller's event loop, and may be a coroutine function."""
+        asked = await self._run(lambda: self._blocking._consult(task, attributes, case))
+        value = asked.answer if asked.answer is not None else fallback(attributes)
+        final = await value if inspect.isawaitable(value) else value
+        return await self._run(lambda: self._blocking._conclude(asked, final))
+
+
+class AsyncRules(_Threaded[Rules]):
+    """`Rules`, with each call awaited."""
+
+    list = _awaited(Rules.list)
+    show = _awaited(Rules.show)
+    propose = _awaited(Rules.propose)
+    approve = _awaited(Rules.approve)
+    rollback = _awaited(Rules.rollback)
+    register = _awaited(Rules.register)
+
+    def changelog(self) -> AsyncIterator[Record]:
+        return self._paged(self._blocking.changelog)
 
 
 class AsyncLibrary(_Threaded[Library]):
@@ -103,6 +147,10 @@ class AsyncClade(_Threaded[Clade]):
     def library(self) -> AsyncLibrary:
         return AsyncLibrary(self._blocking.library, self._threads)
 
+    @property
+    def rules(self) -> AsyncRules:
+        return AsyncRules(self._blocking.rules, self._threads)
+
     async def __aenter__(self) -> Self:
         return self
 
@@ -123,11 +171,8 @@ class AsyncClade(_Threaded[Clade]):
         successor = await self._run(lambda: self._blocking.succeed(golem, choice, **how))
         return AsyncGolem(successor, self._threads) if successor else None
 
-    async def events(self, *types: type[Event], golem: str | None = None) -> AsyncIterator[Record]:
-        history = await self._run(lambda: self._blocking.events(*types, golem=golem))
-        while page := await self._run(lambda: list(islice(history, _EVENTS_AT_ONCE))):
-            for record in page:
-                yield record
+    def events(self, *types: type[Event], golem: str | None = None) -> AsyncIterator[Record]:
+        return self._paged(lambda: self._blocking.events(*types, golem=golem))
 
     status = _awaited(Clade.status)
     lineages = _awaited(Clade.lineages)

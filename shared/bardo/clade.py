@@ -11,6 +11,7 @@ from bardo.library import Library
 from bardo.lineages import Lineage, lineages
 from bardo.link import Link
 from bardo.place import CORE, Place
+from bardo.rules import Rules
 from bardo.status import CladeStatus, GolemStatus, read_status
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
@@ -35,6 +36,7 @@ from bardo_runtime.embedded import Embedded
 from bardo_runtime.topology import Topology
 
 _POLL_S = 0.1
+_LEASE_S = 0.2
 
 
 class Where(TypedDict, total=False):
@@ -87,7 +89,7 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
 
         if own:
             raise Refused("beside a fleet, run your own services with bardo.serve")
-        return Link(NatsLink(place.nats, place.clade, "intake.0", timeout_s), timeout_s)
+        return Link(NatsLink(place.nats, place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
     services = [*place.services(), *own]
     embedded = Embedded(services, place.open_database(), timeout_s)
     topology = Topology.of(services, embedded.partitions)
@@ -104,6 +106,7 @@ class Clade:
     def __init__(self, link: Link) -> None:
         self._link = link
         self.library = Library(link)
+        self.rules = Rules(link)
 
     def __enter__(self) -> Self:
         return self
@@ -112,7 +115,7 @@ class Clade:
         self.close()
 
     def close(self) -> None:
-        self._link.transport.close()
+        self._link.close()
 
     def summon(self, golem: str, **summoning: Unpack[Summoning]) -> Golem:
         """Gives birth to a golem, or attaches to it if it was summoned in the same way before."""

@@ -3,9 +3,11 @@
 import operator
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import reduce
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, Unpack
 
-from bardo.link import Link
+from bardo.decider import Decider
+from bardo.link import Link, in_parts
 from bardo.scholar import Scholar
 from bardo.status import GolemStatus, read_status
 from bardo_contracts.errors import Refused
@@ -29,11 +31,12 @@ class Details(TypedDict, total=False):
     """The ids of the entries behind the prediction. Its outcome then counts for or against them."""
 
 
-class Golem(Scholar):
+class Golem(Scholar, Decider):
     """A handle on one life. Each report is stored when its call returns, and is safe to repeat."""
 
     def __init__(self, link: Link, birth: Birth) -> None:
-        super().__init__(link, birth.golem)
+        Scholar.__init__(self, link, birth.golem)
+        Decider.__init__(self, link, birth.golem)
         self.birth = birth
 
     def predict(self, tick: int | str, predicted: Answer, **details: Unpack[Details]) -> Receipt:
@@ -93,12 +96,10 @@ class Golem(Scholar):
 
 def send_ticks(link: Link, golem: str, ticks: Ticks, request: Any) -> Receipt:
     """Sends `Report` or `CheckReport`, in halves if the whole is too large for one message."""
-    try:
-        receipt: Receipt = link.send(request(ticks=ticks), golem)
-    except Refused as error:
-        count = len(ticks.tick)
-        if error.code != "too_large" or count == 1:
-            raise
-        first = send_ticks(link, golem, ticks.take(range(count // 2)), request)
-        receipt = first + send_ticks(link, golem, ticks.take(range(count // 2, count)), request)
-    return receipt
+    count = len(ticks.tick)
+
+    def send(rows: Sequence[int]) -> Receipt:
+        receipt: Receipt = link.send(request(ticks=ticks if len(rows) == count else ticks.take(rows)), golem)
+        return receipt
+
+    return reduce(operator.add, in_parts(range(count), send, count))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
-from bardo.link import Link
+from bardo.link import Link, in_parts
 from bardo_contracts.base import R, Request
 from bardo_contracts.curator import ReadGrimoire
 from bardo_contracts.errors import Refused
@@ -237,17 +237,7 @@ class Library:
     def _in_parts(
         self, items: Sequence[T], request: Callable[[Sequence[T]], Request[R]], size: int = MAX_LESSONS_PER_MESSAGE
     ) -> Sequence[R]:
-        """Sends `size` at a time, and in halves where that is too large for one message."""
-        replies = []
-        for start in range(0, len(items), size):
-            part = items[start : start + size]
-            try:
-                replies.append(self._send(request(part)))
-            except Refused as error:
-                if error.code != "too_large" or len(part) == 1:
-                    raise
-                replies += self._in_parts(part, request, -(-len(part) // 2))
-        return replies
+        return in_parts(items, lambda part: self._send(request(part)), size)
 
     def _settle(self) -> None:
         # Otherwise the testament of a golem that has just died might not be here yet.

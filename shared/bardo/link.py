@@ -1,13 +1,19 @@
 """Addresses a clade's services, and waits for them to catch up with one another."""
 
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
 from bardo.place import CORE
 from bardo_contracts.base import R, Request
+from bardo_contracts.errors import Refused
 from bardo_contracts.values import checked_id
 from bardo_runtime.topology import Topology
 from bardo_runtime.transport import Transport, caught_up
 
+T = TypeVar("T")
+
 _FOLLOWS = {
-    "succession": ("senescence", "curator", "thanatopsis", "library"),
+    "succession": ("senescence", "curator", "thanatopsis", "library", "rules"),
     "intake": ("succession", "senescence"),
     "fitness": ("intake",),
     "senescence": ("fitness",),
@@ -15,6 +21,7 @@ _FOLLOWS = {
     "curator": ("senescence",),
     "thanatopsis": ("curator",),
     "library": ("succession", "curator", "thanatopsis"),
+    "rules": ("intake",),
 }
 _LIFE = ("succession", "intake", "fitness", "senescence")
 _LEGACY = (*_LIFE, "curator", "thanatopsis")
@@ -26,16 +33,29 @@ _ROUTES = {
     "curator": (*_LIFE, "curator"),
     "thanatopsis": _LEGACY,
     "library": (*_LEGACY, "library"),
+    "traces": ("intake", "rules"),
+    "rules": (*_LIFE, "intake", "rules"),
+    "evolution": ("intake", "rules", *_LIFE, "curator", "rules"),
     # Round again, for what the Library and siblings have sent to the living.
-    "heirs": (*_LEGACY, "library", *_LIFE, "curator", "lookout"),
+    "heirs": (*_LEGACY, "library", "rules", *_LIFE, "curator", "lookout"),
 }
 
 
 class Link:
-    def __init__(self, transport: Transport, stall_s: float = 30) -> None:
+    def __init__(self, transport: Transport, stall_s: float = 30, lease_s: float = 0) -> None:
         self.transport = transport
         self.topology = Topology(CORE, transport.partitions)
+        self.lease_s = lease_s
+        """For how long a copy of the rules may be used before asking whether it is current."""
+        self.on_close: dict[object, Callable[[], None]] = {}
         self._stall_s = stall_s
+
+    def close(self) -> None:
+        try:
+            while self.on_close:
+                self.on_close.popitem()[1]()
+        finally:
+            self.transport.close()
 
     def send(self, request: Request[R], golem: str) -> R:
         (log,) = self.topology.logs(request.owner(), checked_id(golem))
@@ -56,6 +76,20 @@ class Link:
                 paired = (s for s in sources if not (CORE[service] and CORE[_owner(s)]) or _part(s) == _part(log))
                 after = {source: heads[source] for source in paired if source in heads}
                 heads[log] = caught_up(self.transport, log, after, self._stall_s).position
+
+
+def in_parts(items: Sequence[T], send: Callable[[Sequence[T]], R], size: int) -> list[R]:
+    """Sends `size` items at a time, and in halves where that is too large for one message."""
+    replies = []
+    for start in range(0, len(items), size):
+        part = items[start : start + size]
+        try:
+            replies.append(send(part))
+        except Refused as error:
+            if error.code != "too_large" or len(part) == 1:
+                raise
+            replies += in_parts(part, send, -(-len(part) // 2))
+    return replies
 
 
 def _owner(log: str) -> str:

@@ -24,6 +24,7 @@ CORE = {
     "curator": True,
     "thanatopsis": True,
     "library": False,
+    "rules": False,
 }
 """The services that every clade has, and whether each is partitioned."""
 

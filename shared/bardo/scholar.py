@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bardo.link import Link
+from bardo.link import Link, in_parts
+from bardo_contracts.base import Done
 from bardo_contracts.curator import Grimoire, ReadGrimoire, Recall, Recollection
-from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Study
 from bardo_contracts.knowledge import Category, Evidence, Lesson, Memory
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
@@ -38,8 +38,7 @@ class Scholar:
         """Records many lessons, withdrawals and verdicts at once, in that order."""
         parts = [*(("lessons", x) for x in lessons), *(("retracted", x) for x in retracted)]
         parts += (("evidence", x) for x in evidence)
-        for start in range(0, len(parts), MAX_LESSONS_PER_MESSAGE):
-            self._study(parts[start : start + MAX_LESSONS_PER_MESSAGE])
+        in_parts(parts, self._study, MAX_LESSONS_PER_MESSAGE)
 
     def recall(
         self,
@@ -75,14 +74,8 @@ class Scholar:
         self._link.settle(self.id, through="curator")
         return self._link.send(ListVitals(), self.id).golems[self.id].age
 
-    def _study(self, parts: Sequence[tuple[str, object]]) -> None:
+    def _study(self, parts: Sequence[tuple[str, object]]) -> Done:
         fields: dict[str, list[object]] = {}
         for name, part in parts:
             fields.setdefault(name, []).append(part)
-        try:
-            self._link.send(Study.checked(**fields), self.id)
-        except Refused as error:
-            if error.code != "too_large" or len(parts) == 1:
-                raise
-            self._study(parts[: len(parts) // 2])
-            self._study(parts[len(parts) // 2 :])
+        return self._link.send(Study.checked(**fields), self.id)

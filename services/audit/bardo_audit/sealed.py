@@ -11,6 +11,7 @@ from bardo_fitness import lookout
 from bardo_fitness import service as fitness
 from bardo_intake import service as intake
 from bardo_library import service as library
+from bardo_rules import service as rules
 from bardo_runtime import Environment, Service
 from bardo_runtime.transport import Transport, records
 from bardo_senescence import dice
@@ -71,6 +72,6 @@ class AuditKeyring:
         environment = Environment(secret_key=bytes, folder=Path())
         built: list[Service[Any]] = [
             module.build(environment)
-            for module in (succession, intake, fitness, lookout, curator, thanatopsis, library)
+            for module in (succession, intake, fitness, lookout, curator, thanatopsis, library, rules)
         ]
         return {service.name: service for service in (*built, senescence.build_with(self))}

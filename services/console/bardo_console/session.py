@@ -37,7 +37,7 @@ class Session:
             if not (create or place.exists()):
                 place = replace(place, home=Path(stack.enter_context(tempfile.TemporaryDirectory())))
             link = open_link(place)
-            stack.enter_context(closing(link.transport))
+            stack.enter_context(closing(link))
             yield link
 
     def answer(self, document: object, show: Callable[[], None]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from bardo_contracts.base import Model
+from bardo_contracts.base import Event, Model
 from bardo_contracts.intake import (
     COMPLETED,
     PENDING,
@@ -24,6 +24,7 @@ from bardo_contracts.runtime import Header
 from bardo_contracts.settings import IntakeSettings
 from bardo_contracts.succession import Death, SettingsChanged
 from bardo_contracts.ticks import Kind
+from bardo_contracts.traces import RuleKind, TracesAdmitted
 from bardo_intake.lateness import Frontier, highest
 
 
@@ -42,6 +43,8 @@ class Life(Model):
     too_late: int = 0
     last_seen: float | None = None
     last_received: float
+    last_trace: float = 0
+    tasks: dict[str, RuleKind] = {}
     silent: bool = False
     ending: bool = False
     death: Death | None = None
@@ -52,10 +55,10 @@ class Life(Model):
 
 def evolve(
     life: Life,
-    event: LifeOpened | TicksAdmitted | StudyAdmitted | SettingsApplied | EndRequested | DeathHeard | WentSilent,
+    event: Event,
     header: Header,
 ) -> Life:
-    changes: dict[str, Any]
+    changes: dict[str, Any] = {}
     match event:
         case LifeOpened(birth=birth):
             return Life(
@@ -71,6 +74,9 @@ def evolve(
             changes = {"seq": seq, "settings": settings.intake, "settings_version": version}
         case StudyAdmitted(seq=seq):
             changes = {"seq": seq}
+        case TracesAdmitted(seq=seq, traces=traces):
+            latest = max([life.last_trace, *(trace.time or 0 for trace in traces)])
+            changes = {"seq": seq, "last_trace": latest, "tasks": life.tasks | {t.task: t.kind for t in traces}}
         case EndRequested(seq=seq):
             changes = {"seq": seq, "ending": True}
         case DeathHeard(death=death):

@@ -23,8 +23,9 @@ from bardo_contracts.intake import (
 )
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import GolemBorn, KnowledgeOffered, SettingsChanged
+from bardo_contracts.traces import RecordTraces, TracesAdmitted
 from bardo_contracts.values import quoted
-from bardo_intake import admission, life
+from bardo_intake import admission, life, traces
 from bardo_intake.life import Life
 from bardo_runtime import Context, Environment, Outcome, Service
 
@@ -42,6 +43,8 @@ def build(environment: Environment) -> Service[Life]:
     service.fold(LifeOpened, TicksAdmitted, StudyAdmitted, SettingsApplied, EndRequested, DeathHeard, WentSilent)(
         life.evolve
     )
+    service.fold(TracesAdmitted)(life.evolve)
+    service.tag(TracesAdmitted)(traces.tags)
     service.tag(TicksAdmitted)(admission.tags)
     service.every(_CLOCK_EVERY_S, lambda now: AdvanceClock(now=now))
 
@@ -70,6 +73,10 @@ def build(environment: Environment) -> Service[Life]:
     def report(context: Context[Life], request: Report) -> Outcome:
         now_s = context.time.timestamp()
         return Outcome(*admission.admit(_born(context), request.ticks, context.history, now_s))
+
+    @service.command(RecordTraces)
+    def record_traces(context: Context[Life], request: RecordTraces) -> Outcome:
+        return Outcome(*traces.admit(_born(context), request, context.history, context.time.timestamp()))
 
     @service.query(CheckReport)
     def check(context: Context[Life], request: CheckReport) -> Receipt:

@@ -6,6 +6,7 @@ from typing import Any
 
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
+from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.runtime import Header
 from bardo_contracts.settings import FIXED_AT_BIRTH, Settings
@@ -48,7 +49,7 @@ def evolve(
         case GolemBorn(birth=birth):
             return Registration(birth=birth, born_at=header.time, settings=birth.settings)
         case SettingsChanged(settings=settings, settings_version=version):
-            changes = {"settings": settings, "settings_version": version}
+            changes = {"settings": settings, "settings_version": version, "evolved": event.evolved}
         case DeathRegistered(death=death):
             changes = {"death": death}
         case KnowledgeOffered(offers=offers, sibling=sibling):
@@ -120,13 +121,27 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings) -> lis
             before=before,
             note=wish.note,
             by=wish.by,
+            evolved={name: value for name, value in living.evolved.items() if name not in before},
         )
     ]
 
 
+def evolve_setting(register: Register, change: SettingEvolved | SettingRestored) -> list[SettingsChanged]:
+    """If the owner changed the same setting meanwhile, the owner's value stands."""
+    one, living = change.adjustment, register[change.golem]
+    old, new = (one.before, one.value) if isinstance(change, SettingEvolved) else (one.value, one.before)
+    evolved = {name: value for name, value in living.evolved.items() if name != one.setting}
+    if isinstance(change, SettingEvolved):
+        evolved[one.setting] = one.before
+    if living.death or living.settings.flat()[one.setting] != old or evolved == living.evolved:
+        return []
+    wish = ChangeSettings(settings={one.setting: new}, note=f"{one.id}: {change.reason}"[:200], by="rule evolution")
+    return [event.model_copy(update={"evolved": evolved}) for event in change_settings(register, one.golem, wish)]
+
+
 def _carried_over(predecessor: Registration, wish: Summon) -> dict[str, Any]:
     """A new version keeps the old one's settings, but for those that fit only what the old one reported."""
-    birth, kept = predecessor.birth, predecessor.settings.flat()
+    birth, kept = predecessor.birth, predecessor.settings.flat() | predecessor.evolved
     names = [dimension.name for dimension in birth.dimensions]
     if wish.kind not in (None, birth.kind) or sorted(wish.dimensions or [DEFAULT_DIMENSION]) != sorted(
         names or [DEFAULT_DIMENSION]
@@ -168,7 +183,7 @@ def _like(dead: Registration, wish: Succeed) -> Summon:
         strategy=birth.strategy if wish.strategy is None else wish.strategy,
         funding=wish.funding or birth.funding,
         seed=birth.seed,
-        settings=dead.settings.changed(wish.settings).flat(),
+        settings=dead.settings.changed(dead.evolved).changed(wish.settings).flat(),
         equip=wish.equip if wish.choice == "continue" else None,
         by=wish.by,
     )

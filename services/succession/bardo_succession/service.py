@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bardo_contracts.curator import EntriesShared
+from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.library import LoadoutChosen
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import (
@@ -53,6 +54,8 @@ def build(environment: Environment) -> Service[Registration]:
     def register_death(context: Context[Registration], died: Died) -> Iterator[DeathRegistered]:
         yield DeathRegistered(golem=died.golem, death=died.death(context.event_id))
 
+    service.on(SettingEvolved)(lambda context, evolved: register.evolve_setting(context.states, evolved))
+    service.on(SettingRestored)(lambda context, restored: register.evolve_setting(context.states, restored))
     service.on(LoadoutChosen)(lambda context, chosen: inheritance.equip(context.states, chosen))
     service.on(EntriesShared)(lambda context, shared: inheritance.relay(context.states, shared))
     service.on(TestamentWritten)(lambda context, written: assessment.assess(context.states, written, context.event_id))

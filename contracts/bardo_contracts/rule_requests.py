@@ -1,0 +1,165 @@
+"""What agents and owners ask of the rules service. The golem, where one is needed, is in the subject."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field, JsonValue
+
+from bardo_contracts.base import Done, Model, Request
+from bardo_contracts.evolution import Adjustment, SandboxLog, SandboxLogged
+from bardo_contracts.rules import Conditions, Counts, Rule
+from bardo_contracts.traces import RuleKind, Value
+from bardo_contracts.values import Name, Note
+
+
+class Serving(Model):
+    version: str
+    rules: list[Rule] | None = None
+    """Null when the caller's copy is current. They come without their evidence."""
+    sample_rate: float
+
+
+class ReadServing(Request[Serving]):
+    """The active rules for one golem: its own and the clade's."""
+
+    TYPE = "rules.read-serving"
+    REPLY = Serving
+
+    version: Name | None = None
+
+
+class Monitor(Model):
+    """A rule's record since it was last proven or suspended."""
+
+    invocations: int = 0
+    overrides: int = 0
+    """Cases in which the agent was asked too, and decided otherwise."""
+    counts: Counts = Counts()
+    recent_accuracy: float | None = None
+
+
+class RuleList(Model):
+    rules: list[Rule]
+    monitors: dict[str, Monitor]
+    adjustments: list[Adjustment]
+
+
+class ListRules(Request[RuleList]):
+    """Rules, hypotheses and evolved settings: a golem's and the clade's, or all, or the one named."""
+
+    TYPE = "rules.list"
+    REPLY = RuleList
+
+    id: Name | None = None
+
+
+class TaskRecord(Model):
+    """One golem's row in the task-type register. The rates are over its last 200 traces."""
+
+    golem: str
+    task: str
+    kind: RuleKind
+    traces: int
+    covered: int
+    """Traces for which a rule was in force."""
+    saved: int
+    """Traces that a rule answered without a call to the agent."""
+    last_trace: datetime
+    volume: int
+    outcome_mean: float | None = None
+    outcome_trend: float | None = None
+    """The fitted change in the mean from the first of them to the last."""
+    retrieval_hit_rate: float | None = None
+    contribution_rate: float | None = None
+    affinity: float | None = None
+    """Null means too little data, not poor work."""
+
+
+class Register(Model):
+    tasks: list[TaskRecord]
+
+
+class ReadRegister(Request[Register]):
+    """How one golem, or each of the living, does at each type of task."""
+
+    TYPE = "rules.read-register"
+    REPLY = Register
+
+
+class ProposeRule(Request[Rule]):
+    """The owner's hypothesis for a golem. It meets the same gate as a mined one."""
+
+    TYPE = "rules.propose"
+    REPLY = Rule
+
+    task: Name
+    conditions: Conditions
+    decision: Value
+    by: Name = "owner"
+
+
+class Judge(Request[Done]):
+    id: Name
+    """A rule or an evolved setting."""
+    note: Note = ""
+    by: Name = "owner"
+
+
+class Approve(Judge):
+    """Grants what a rule or a setting is waiting for."""
+
+    TYPE = "rules.approve"
+    REPLY = Done
+
+
+class RollBack(Judge):
+    """Ends a rule, declines a pending one, or restores a setting."""
+
+    TYPE = "rules.roll-back"
+    REPLY = Done
+
+    level: Annotated[int, Field(ge=0, le=2)] = 0
+    """2 only takes a rule out of the prompt."""
+
+
+class RequestReview(Request[Done]):
+    """A golem doubts a rule, which stops serving it. Two golems' doubts suspend a clade rule."""
+
+    TYPE = "rules.request-review"
+    REPLY = Done
+
+    id: Name
+    note: Note = ""
+
+
+class SettingAnswer(Model):
+    adjustment: Adjustment | None = None
+    refused: str | None = None
+    """Why not. The refusal is logged, so it is a reply and not an error."""
+
+
+class ProposeSetting(Request[SettingAnswer]):
+    """A golem's wish to change one of its own settings."""
+
+    TYPE = "rules.propose-setting"
+    REPLY = SettingAnswer
+
+    setting: Name
+    value: JsonValue
+    note: Note = ""
+
+
+class LogSandbox(Request[SandboxLogged]):
+    """Keeps a sandbox's log. If it tested a setting, the gate judges that."""
+
+    TYPE = "rules.log-sandbox"
+    REPLY = SandboxLogged
+
+    log: SandboxLog
+
+
+class ReviewDue(Request[Done]):
+    """Holds the reviews that fell due while no trace came. The service sends this to itself."""
+
+    TYPE = "rules.review-due"
+    REPLY = Done

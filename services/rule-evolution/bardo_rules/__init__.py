@@ -1,0 +1,1 @@
+"""Finds the decisions that repeat, proves them, and retires them."""
