@@ -78,6 +78,7 @@ class Adjustment(Model):
     tau_days: float | None = None
     review_date: datetime | None = None
     renewals: int = 0
+    approved: bool = False
     sandbox: str | None = None
     evidence: Counterfactual | None = None
     verdict: Verdict | None = None

@@ -34,7 +34,7 @@ class Monitor(Model):
     invocations: int = 0
     overrides: int = 0
     """Cases in which the agent was asked too, and decided otherwise."""
-    counts: Counts = Counts()
+    counts: Counts
     recent_accuracy: float | None = None
 
 

@@ -39,13 +39,14 @@ class Ruling(NamedTuple):
     settled_by: str
 
 
-def resolve(rules: Sequence[Rule], *, shared: bool = False) -> Ruling:
+def resolve(rules: Sequence[Rule], golem: str, *, shared: bool = False) -> Ruling:
     """The fixed order: the latest proof, the higher confidence, the golem's own rule, and else no rule at all.
 
     For a decision about `shared` state, a clade rule comes before all of that.
     """
+    rules = [rule for rule in rules if golem not in rule.flagged_by and (shared or golem not in rule.dissenters)]
     if len(rules) < 2:
-        return Ruling(rules[0] if rules else None, "no conflict")
+        return Ruling(rules[0] if rules else None, "no rival in force")
     steps = {
         "shared state": lambda rule: shared and rule.golem is None,
         "recency": lambda rule: rule.proven_at,

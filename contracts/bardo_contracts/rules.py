@@ -38,8 +38,11 @@ class Counts(Model):
 
     traces: int = 0
     right: int = 0
+    outcomes: int = 0
+    """Those whose truth is a real outcome."""
+    outcomes_right: int = 0
     with_outcome: int = 0
-    """Those that the agent decided and that have an outcome."""
+    """Those of them that the agent decided."""
     agent_right: int = 0
     improvements: int = 0
     """The rule was right and the agent wrong."""
@@ -145,6 +148,8 @@ class Rule(Model):
     """The local rule that a clade rule was proposed from."""
     proposer: str | None = None
     votes: dict[str, Vote] = {}
+    dissenters: list[str] = []
+    """Golems that voted against it. It answers only their decisions about shared state."""
     flagged_by: list[str] = []
     """Golems that asked for a review. A clade rule does not serve them until it is renewed."""
 
@@ -198,6 +203,8 @@ class TracesGraded(LifeEvent):
     graded: list[Graded]
     agreed: list[list[bool]]
     """For each trace with a known truth, whether each rule that it grades was right."""
+    terms: dict[str, tuple[float, int]]
+    """Each graded rule's `since` and `renewals`. Its monitor starts afresh when they change."""
 
 
 class DayBegan(GolemEvent):

@@ -130,7 +130,7 @@ class Decider:
         trace = Trace.checked(**fields, task=task, attributes=attributes, decision="?")
         book, now = self._rulebooks().get(task), moment(trace.time or time.time())
         covering = book.covering(canonical(trace.attributes)) if book else []
-        rule = resolve([rule for rule in covering if rule.serves(now)], shared=shared).rule
+        rule = resolve([rule for rule in covering if rule.serves(now)], self.id, shared=shared).rule
         answer = rule.decision if rule else None
         if rule and rule.kind == "condensation_template":
             answer = filled(str(answer), attributes)

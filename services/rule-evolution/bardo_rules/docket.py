@@ -1,0 +1,81 @@
+"""One decision's working copy of the clade. Each event takes effect in it at once."""
+
+import hashlib
+import json
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from bardo_contracts.base import Event
+from bardo_contracts.errors import Refused
+from bardo_contracts.rules import ENDED, Rule, RuleChange
+from bardo_contracts.traces import moment
+from bardo_contracts.values import quoted
+from bardo_rules import fold
+from bardo_rules.state import CLADE, Node
+
+
+@cache
+def _empty_clade() -> Node:
+    return Node()
+
+
+def name_for(prefix: str, *parts: object) -> str:
+    return f"{prefix}-{hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:10]}"
+
+
+class Docket:
+    def __init__(self, states: Mapping[str, Node], recorded: datetime) -> None:
+        self.nodes: ChainMap[str, Node] = ChainMap({}, states)  # type: ignore[arg-type]
+        self.events: list[Event] = []
+        self.recorded = recorded
+
+    @property
+    def clade(self) -> Node:
+        return self.nodes.get(CLADE) or _empty_clade()
+
+    def node(self, golem: str) -> Node:
+        if not golem or golem not in self.nodes:
+            raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
+        return self.nodes[golem]
+
+    def living(self, golem: str) -> Node:
+        if not self.node(golem).alive:
+            raise Refused(f"{quoted(golem)} is dead", "dead")
+        return self.nodes[golem]
+
+    def now(self, golem: str) -> datetime:
+        """The time of its latest trace, or by the wall clock if it has none."""
+        return moment(time) if (time := self.nodes[golem].now) else self.recorded
+
+    def emit(self, event: Event) -> None:
+        self.events.append(event)
+        self.nodes[event.key] = fold.evolve(self.nodes.get(event.key), event, self.recorded)
+
+    def change(
+        self, kind: type[RuleChange], rule: Rule, at: datetime, reason: str, by: str | None = None, **changes: Any
+    ) -> Rule:
+        if changes.get("status") in ENDED:
+            changes = {"level": 0, "awaiting": None, "deadline": None, "ended_at": at} | changes
+        rule = rule.model_copy(update=changes)
+        self.emit(kind(rule=rule, at=at, reason=reason, by=by))
+        return rule
+
+    def rules_for(self, golem: str) -> Iterator[Rule]:
+        """Its own, and the clade's for the tasks that it has."""
+        node = self.nodes[golem]
+        yield from node.rules.values()
+        yield from (rule for rule in self.clade.rules.values() if rule.task in node.tasks)
+
+    def users(self, rule: Rule) -> list[str]:
+        """The living golems whose traces bear on it."""
+        if rule.golem:
+            return [rule.golem]
+        living = (name for name, node in self.nodes.items() if name and node.alive and rule.task in node.tasks)
+        return sorted(name for name in living if name not in rule.dissenters)
+
+    def home(self, rule: Rule) -> Node:
+        """The node whose settings govern it: a clade rule keeps those of its proposer."""
+        return self.nodes[rule.golem or rule.proposer or CLADE]

@@ -1,0 +1,133 @@
+"""How each event changes a node."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from bardo_contracts.base import Event
+from bardo_contracts.evolution import SETTING_CHANGES, Adjustment, SettingChange
+from bardo_contracts.rules import (
+    ENDED,
+    RULE_CHANGES,
+    ConflictNoted,
+    DayBegan,
+    NodeLeft,
+    NodeTuned,
+    Rule,
+    RuleChange,
+    TracesGraded,
+)
+from bardo_contracts.traces import DAY_S, spelling
+from bardo_rules import gate
+from bardo_rules.state import Case, Interaction, Node, Task, Watch, next_date
+
+EVENTS = (NodeTuned, NodeLeft, TracesGraded, DayBegan, ConflictNoted, *RULE_CHANGES, *SETTING_CHANGES)
+MOST_CASES = 20_000
+_LEAST_CASES = 500
+_REGISTER_TRACES = 200
+
+
+def evolve(node: Node | None, event: Event, recorded: datetime) -> Node:
+    node = node or Node(golem=event.key)
+    changes: dict[str, Any] = {}
+    match event:
+        case NodeTuned():
+            changes = {"settings": event.settings, "evolvable": event.evolvable}
+        case NodeLeft():
+            changes = {"alive": False, "tasks": {name: _emptied(task) for name, task in node.tasks.items()}}
+        case TracesGraded():
+            changes = _graded(node, event)
+        case DayBegan():
+            changes = _new_day(node, event)
+        case ConflictNoted():
+            changes = {"conflicts": node.conflicts | {f"{event.local} {event.clade}": event.at.timestamp()}}
+        case RuleChange(rule=rule):
+            changes = {"rules": node.rules | {rule.id: rule}, "revision": node.revision + 1}
+            changes["alarms"] = _alarms(node, rule, node.rules.get(rule.id), recorded - event.at)
+            if rule.status in ENDED and rule.task in node.tasks:
+                # What it covered is open to the search again.
+                changes["tasks"] = node.tasks | {rule.task: node.tasks[rule.task].model_copy(update={"searched_at": 0})}
+        case SettingChange(adjustment=one):
+            changes = {"adjustments": node.adjustments | {one.id: one}}
+            changes["alarms"] = _alarms(node, one, node.adjustments.get(one.id), recorded - event.at)
+    return node.model_copy(update=changes)
+
+
+def _alarms(node: Node, item: Rule | Adjustment, was: Rule | Adjustment | None, lag: timedelta) -> dict[str, datetime]:
+    """Traces from a file are `lag` behind the wall clock. In silence, time runs on from where they stopped."""
+    date = next_date(item)
+    if was and date == next_date(was):
+        return node.alarms
+    others = {name: alarm for name, alarm in node.alarms.items() if name != item.id}
+    return others | {item.id: date + lag} if date else others
+
+
+def _emptied(task: Task) -> Task:
+    return task.model_copy(update={"cases": []})
+
+
+def _graded(node: Node, event: TracesGraded) -> dict[str, Any]:
+    task = node.tasks.get(event.task) or Task(kind=event.graded[0].trace.kind)
+    agreed, cases, recent = iter(event.agreed), [], []
+    invoked: dict[str, int] = defaultdict(int)
+    overridden: dict[str, int] = defaultdict(int)
+    judged: dict[str, list[tuple[Case, bool]]] = defaultdict(list)
+    fresh = [one for one in event.graded if not one.late]
+    for one in event.graded:
+        trace = one.trace
+        if one.answered_by and one.answer is not None and not one.late:
+            invoked[one.answered_by] += 1
+            overridden[one.answered_by] += spelling(one.answer) != spelling(trace.decision)
+        if case := Case.of(trace, event.seq):
+            cases.append(case)
+            for name, right in zip(one.grades, next(agreed), strict=True):
+                judged[name].append((case, right))
+        if trace.outcome is not None or not trace.pending:
+            good = None if trace.outcome is None else spelling(trace.decision) == spelling(trace.outcome)
+            recent.append(Interaction(good, trace.query is not None, len(trace.cited)))
+    watches = {}
+    for name, term in event.terms.items():
+        watch = (node.watches.get(name) or Watch(term=term)).in_term(term)
+        marks = watch.recent + "".join("01"[right] for _, right in judged[name])
+        watches[name] = Watch(
+            term=term,
+            invocations=watch.invocations + invoked[name],
+            overrides=watch.overrides + overridden[name],
+            record=gate.merged([watch.record, gate.record_of(judged[name])]),
+            recent=marks[-node.settings.monitor_traces :],
+        )
+    latest = max([task.last_trace, *(one.trace.time or 0 for one in fresh)])
+    counts = {
+        "traces": task.traces + len(fresh),
+        "covered": task.covered + sum(one.answered_by is not None for one in fresh),
+        "saved": task.saved + sum(one.trace.rule is not None for one in fresh),
+        "last_trace": latest,
+        "unsearched": task.unsearched + len(cases),
+        "recent": [*task.recent, *recent][-_REGISTER_TRACES:],
+    }
+    task = task.model_copy(update=counts | _kept(task, cases))
+    return {"tasks": node.tasks | {event.task: task}, "watches": node.watches | watches, "now": max(node.now, latest)}
+
+
+def _kept(task: Task, new: list[Case]) -> dict[str, Any]:
+    """A full window is thinned, not cut: however busy a golem is, its evidence must be able to span weeks."""
+    cases, stride = list(task.cases), task.stride
+    for case in new:
+        if stride == 1 or case.lot % stride == 0:
+            cases.append(case)
+            while len(cases) > MOST_CASES and stride < 2**32:
+                stride *= 2
+                cases = [kept for kept in cases if kept.lot % stride == 0]
+    return {"cases": cases[-MOST_CASES:], "stride": stride}
+
+
+def _new_day(node: Node, event: DayBegan) -> dict[str, Any]:
+    time, settings, tasks = event.at.timestamp(), node.settings, {}
+    oldest = time - DAY_S * max(settings.history_days, 2 * settings.span_days)
+    for name, task in node.tasks.items():
+        cases = [case for case in task.cases if case.time >= oldest]
+        changes: dict[str, Any] = {"cases": cases if len(cases) >= _LEAST_CASES else task.cases[-_LEAST_CASES:]}
+        changes["stride"] = max(1, task.stride // 2) if len(cases) < MOST_CASES // 4 else task.stride
+        changes |= {"unsearched": 0, "searched_at": time} if name in event.searched else {}
+        tasks[name] = task.model_copy(update=changes)
+    return {"tasks": tasks, "day": int(time // DAY_S)}

@@ -1,0 +1,178 @@
+"""From a pattern to a compiled rule: analysis, the gate, lock-outs and the weekly limit."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from bardo_contracts.rules import (
+    DayBegan,
+    HypothesisFormed,
+    HypothesisLapsed,
+    HypothesisRejected,
+    Rule,
+    RuleCompiled,
+)
+from bardo_contracts.traces import DAY_S, spelling
+from bardo_rules import colony, gate, register, terms
+from bardo_rules.docket import Docket, name_for
+from bardo_rules.mining import LEAST_GAIN, Mine, Pattern
+from bardo_rules.state import Case, Node, Task, covered
+
+LOCK_OUT = timedelta(days=14)
+_WEEK = timedelta(days=7)
+_TASKS_A_DAY = 4
+_TRIES_A_TASK = 10
+_GROWTH = 1 / 8
+_HOLDS_CASES = ("active", "suspended", "expired", "pending")
+
+
+def allowance(node: Node, at: datetime) -> int:
+    """How many compilations are left this week. An evolved setting, or a request for approval, is one."""
+    times = [rule.compiled_at or rule.created for rule in node.rules.values() if _counts(rule)]
+    times += (one.proven_at for one in node.adjustments.values() if one.proven_at and not one.renewals)
+    return node.settings.compilations_per_week - sum(at - time < _WEEK for time in times)
+
+
+def _counts(rule: Rule) -> bool:
+    return rule.compiled_at is not None or rule.awaiting == "compilation"
+
+
+def experience(docket: Docket, golem: str, task: str) -> Sequence[Case]:
+    """Its cases, less those that an ended rule covered: what follows such a rule starts from nothing."""
+    cases = docket.nodes[golem].tasks[task].cases
+    oldest = min((case.time for case in cases), default=0)
+    for rule in docket.rules_for(golem):
+        ended = rule.task == task and rule.status in ("culled", "rolled_back") and golem not in rule.dissenters
+        if ended and rule.since and (cut := rule.since.timestamp()) > oldest:
+            spent = {case.id for case in covered(rule, cases) if case.time < cut}
+            cases = [case for case in cases if case.id not in spent]
+    return cases
+
+
+def analysed(docket: Docket, rule: Rule, at: datetime) -> Rule:
+    golem = rule.golem or ""
+    cases = experience(docket, golem, rule.task)
+    record = gate.replayed(rule, cases)
+    coverage = record.counts.traces / len(cases) if cases else None
+    evidence = gate.evidence({golem: record}, coverage, at, docket.nodes[golem].settings, renewal=False)
+    held_out = rule.evidence.held_out if rule.evidence else None
+    return rule.model_copy(update={"evidence": evidence.model_copy(update={"held_out": held_out})})
+
+
+def put_to_gate(docket: Docket, rule: Rule, at: datetime) -> Rule:
+    """Acts on its evidence. With too little, or with the week's compilations spent, it stays a hypothesis."""
+    assert rule.evidence
+    assert rule.golem
+    verdict, reason = rule.evidence.verdict, rule.evidence.reasoning
+    if verdict == "reject":
+        return docket.change(HypothesisRejected, rule, at, reason, status="rejected")
+    if verdict == "insufficient_data" or allowance(docket.nodes[rule.golem], at) <= 0:
+        return rule
+    undone = (other for other in docket.rules_for(rule.golem) if other.status == "rolled_back")
+    if verdict == "compile" and rule.origin == "mined" and any(_akin(rule, other) for other in undone):
+        verdict, reason = "needs_approval", f"{reason}, but the owner has rolled back a rule for this decision"
+    if verdict == "needs_approval":
+        return terms.ask_owner(docket, rule, at, reason, "compilation")
+    return compile_rule(docket, rule, at, reason)
+
+
+def compile_rule(docket: Docket, rule: Rule, at: datetime, reason: str, by: str | None = None) -> Rule:
+    changes = terms.first_term(docket, rule, at) | {"approved": by is not None}
+    rule = docket.change(RuleCompiled, rule, at, reason, by, **changes)
+    colony.propose(docket, rule, at)
+    return rule
+
+
+def begin_day(docket: Docket, golem: str, at: datetime) -> None:
+    """The owner's hypotheses come first, then the tasks that the golem does worst at."""
+    for rule in list(docket.nodes[golem].rules.values()):
+        if rule.status == "hypothesis" and rule.origin == "owner":
+            put_to_gate(docket, analysed(docket, rule, at), at)
+    node = docket.nodes[golem]
+    due = [name for name in node.tasks if _worth_searching(node, name, at)] if allowance(node, at) > 0 else []
+    chosen = sorted(due, key=lambda name: (register.ease(node.tasks[name]), name))[:_TASKS_A_DAY]
+    docket.emit(DayBegan(golem=golem, at=at, searched=chosen))
+    for task in chosen:
+        if allowance(docket.nodes[golem], at) > 0:
+            _search(docket, golem, task, at)
+
+
+def _worth_searching(node: Node, name: str, at: datetime) -> bool:
+    """A search waits for enough news, so that its cost for each trace does not grow with the window."""
+    task = node.tasks[name]
+    if len(task.cases) < LEAST_GAIN or not task.unsearched:
+        return False
+    stale = at.timestamp() - task.searched_at > _WEEK.total_seconds() - DAY_S
+    return stale or task.unsearched >= _GROWTH * len(task.cases) * task.stride or _ripens(node, name, task, at)
+
+
+def _ripens(node: Node, name: str, task: Task, at: datetime) -> bool:
+    """Whether a hypothesis that lacked only days may have them now."""
+    for rule in node.rules.values():
+        if rule.task == name and rule.status == "hypothesis" and (evidence := rule.evidence):
+            ripe = evidence.at + timedelta(days=max(0, node.settings.span_days - evidence.span_days))
+            if task.searched_at - 2 * DAY_S <= ripe.timestamp() <= at.timestamp():
+                return True
+    return False
+
+
+def _search(docket: Docket, golem: str, task: str, at: datetime) -> None:
+    cases = experience(docket, golem, task)
+    known = [rule for rule in docket.rules_for(golem) if rule.task == task]
+    open_cases = {case.id for case in cases}
+    for rule in known:
+        if rule.status in _HOLDS_CASES and golem not in (*rule.dissenters, *rule.flagged_by):
+            open_cases.difference_update(case.id for case in covered(rule, cases))
+    earlier = {spelling(r.decision): r for r in known if r.status == "hypothesis" and r.origin == "mined"}
+    mine, tries = Mine(cases, open_cases, docket.nodes[golem].settings), _TRIES_A_TASK
+    while tries and allowance(docket.nodes[golem], at) > 0 and (pattern := mine.best()):
+        rule = analysed(docket, _hypothesis(docket, golem, task, pattern, cases, at), at)
+        assert rule.evidence
+        rule = rule.model_copy(update={"evidence": rule.evidence.model_copy(update={"held_out": pattern.held_out})})
+        rule = _consider(docket, rule, earlier.pop(pattern.truth, None), known, at)
+        if rule.status in _HOLDS_CASES:
+            mine.taken(pattern)
+        else:
+            mine.dropped(pattern)
+            tries -= 1
+    for rule in earlier.values():
+        if at - rule.created > 2 * max(LOCK_OUT, timedelta(days=docket.nodes[golem].settings.span_days)):
+            docket.change(HypothesisLapsed, rule, at, "the search no longer finds it", status="lapsed")
+
+
+def _consider(docket: Docket, rule: Rule, earlier: Rule | None, known: Sequence[Rule], at: datetime) -> Rule:
+    """One mined hypothesis stands for each decision. A better fit replaces it only once that can be judged."""
+    assert rule.evidence
+    if any(_akin(rule, other) and rule.conditions.keys() == other.conditions.keys() for other in locked(known, at)):
+        return rule
+    if earlier and (earlier.conditions == rule.conditions or rule.evidence.verdict == "insufficient_data"):
+        same = earlier.conditions == rule.conditions
+        return put_to_gate(docket, earlier.model_copy(update={"evidence": rule.evidence}), at) if same else earlier
+    if earlier:
+        docket.change(HypothesisLapsed, earlier, at, f"{rule.id} fits the traces better", status="lapsed")
+    return put_to_gate(docket, docket.change(HypothesisFormed, rule, at, rule.evidence.reasoning), at)
+
+
+def locked(rules: Sequence[Rule], at: datetime) -> list[Rule]:
+    """A rejected hypothesis may not simply be tried until it passes."""
+    rejected = (rule for rule in rules if rule.golem and rule.status == "rejected")
+    return [rule for rule in rejected if rule.ended_at and at < rule.ended_at + LOCK_OUT]
+
+
+def _akin(rule: Rule, other: Rule) -> bool:
+    return rule.task == other.task and spelling(rule.decision) == spelling(other.decision)
+
+
+def _hypothesis(docket: Docket, golem: str, task: str, pattern: Pattern, cases: Sequence[Case], at: datetime) -> Rule:
+    # True and 1 are one key, and one decision.
+    spellings = Counter(case.spelled for case in cases if case.truth == pattern.truth)
+    return Rule(
+        id=name_for("rule", golem, task, pattern.conditions, pattern.truth, at),
+        golem=golem,
+        task=task,
+        kind=docket.nodes[golem].tasks[task].kind,
+        conditions=pattern.conditions,
+        decision=spellings.most_common(1)[0][0],
+        origin="mined",
+        created=at,
+    )

@@ -1,0 +1,149 @@
+"""Walks a golem's traces in order. Each meets the rules of its time, and may be the one that stops a rule."""
+
+from collections import defaultdict
+from datetime import datetime
+from functools import lru_cache
+from math import inf
+
+from bardo_contracts.rulebook import Rulebook, resolve
+from bardo_contracts.rules import ConflictNoted, Graded, ReviewRequested, Rule, TracesGraded
+from bardo_contracts.traces import DAY_S, Trace, TracesAdmitted, moment, spelling
+from bardo_rules import review, upkeep
+from bardo_rules.docket import Docket
+from bardo_rules.state import attributes_of, next_date, term_of
+
+_WATCHED = ("active", "suspended", "expired")
+_LEAST_OBSERVED = 20
+_DEGRADING, _WORTHLESS = 0.9, 0.5
+_LASTING_CONFLICT_S = 30 * DAY_S
+
+
+class _Index:
+    """What one set of rules gives. A set is replaced whenever it changes, so it is known by its identity."""
+
+    def __init__(self, rules: dict[str, Rule]) -> None:
+        self.rules = rules
+
+    def __hash__(self) -> int:
+        return id(self.rules)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Index) and other.rules is self.rules
+
+
+@lru_cache(maxsize=256)
+def _indexed(index: _Index, task: str) -> tuple[Rulebook, float]:
+    """The task's watched rules, and the first date among all of its rules."""
+    rules = [rule for rule in index.rules.values() if rule.task == task]
+    dates = (date.timestamp() for rule in rules if (date := next_date(rule)))
+    return Rulebook(rule for rule in rules if rule.status in _WATCHED), min(dates, default=inf)
+
+
+def take(docket: Docket, admitted: TracesAdmitted) -> None:
+    stretch = _Stretch(docket, admitted)
+    for late, traces in ((False, admitted.traces), (True, admitted.completed)):
+        for trace in traces:
+            if not late and (trace.time or 0) >= stretch.end(trace.task):
+                stretch = stretch.close()
+                upkeep.advance(docket, admitted.golem, trace.task, moment(trace.time or 0))
+                stretch = _Stretch(docket, admitted)
+            if not stretch.add(trace, late):
+                stretch = stretch.close()
+    stretch.close()
+
+
+class _Stretch:
+    """Traces over which no rule changes."""
+
+    def __init__(self, docket: Docket, admitted: TracesAdmitted) -> None:
+        self._docket, self._admitted, self._golem = docket, admitted, admitted.golem
+        self._node = docket.nodes[admitted.golem]
+        self._tasks: dict[str, tuple[Rulebook, Rulebook, float]] = {}
+        self._graded: dict[str, list[Graded]] = defaultdict(list)
+        self._agreed: dict[str, list[list[bool]]] = defaultdict(list)
+        self._seen: dict[str, Rule] = {}
+        self._recent: dict[str, str] = {}
+        self._failing: list[Rule] = []
+        self._conflicts: list[ConflictNoted] = []
+        self._now = self._node.now
+
+    def end(self, task: str) -> float:
+        return self._books(task)[2]
+
+    def add(self, trace: Trace, late: bool) -> bool:
+        """False if a rule must change before the next trace."""
+        own, shared, _ = self._books(trace.task)
+        attributes, time = attributes_of(trace), moment(trace.time or 0)
+        self._now = max(self._now, trace.time or 0)
+        covering = [r for r in (*own.covering(attributes), *shared.covering(attributes)) if r.since and r.since <= time]
+        self._seen |= {rule.id: rule for rule in covering}
+        answering = None if late else self._answering(trace, [r for r in covering if r.serves(time)], time)
+        truth = trace.truth()
+        watched = [] if truth is None else [rule for rule in covering if self._golem not in rule.dissenters]
+        self._graded[trace.task].append(
+            Graded(
+                trace=trace,
+                late=late,
+                answered_by=trace.rule or (answering.id if answering else None),
+                answer=trace.decision if trace.rule else answering.decision if answering else None,
+                grades=[rule.id for rule in watched],
+            )
+        )
+        if truth is not None:
+            verdicts = [spelling(rule.decision) == spelling(truth) for rule in watched]
+            self._agreed[trace.task].append(verdicts)
+            self._failing = [rule for rule, right in zip(watched, verdicts, strict=True) if self._fails(rule, right)]
+        return not (self._failing or self._conflicts)
+
+    def close(self) -> "_Stretch":
+        docket, place = self._docket, {name: getattr(self._admitted, name) for name in ("seq", "settings_version")}
+        for task, graded in self._graded.items():
+            terms = {name: term_of(rule) for name, rule in self._seen.items() if rule.task == task}
+            agreed = self._agreed[task]
+            docket.emit(TracesGraded(golem=self._golem, **place, task=task, graded=graded, agreed=agreed, terms=terms))
+        at = moment(self._now)
+        for rule in self._failing:
+            self._stop(rule, at)
+        for conflict in self._conflicts:
+            docket.emit(conflict)
+            rule = docket.clade.rules[conflict.clade]
+            if f"{conflict.local} {conflict.clade}" in self._node.conflicts and rule.status == "active":
+                reason = f"it has been at odds with {conflict.local} for over 30 days"
+                review.review(docket, docket.change(ReviewRequested, rule, at, reason, self._golem), at)
+        return _Stretch(docket, self._admitted)
+
+    def _books(self, task: str) -> tuple[Rulebook, Rulebook, float]:
+        if task not in self._tasks:
+            own, own_date = _indexed(_Index(self._node.rules), task)
+            shared, shared_date = _indexed(_Index(self._docket.clade.rules), task)
+            self._tasks[task] = own, shared, min(own_date, shared_date, (self._node.day + 1) * DAY_S)
+        return self._tasks[task]
+
+    def _answering(self, trace: Trace, serving: list[Rule], time: datetime) -> Rule | None:
+        winner, settled_by = resolve(serving, self._golem)
+        for local in (rule for rule in serving if rule.golem):
+            for clade in (r for r in serving if not r.golem and spelling(r.decision) != spelling(local.decision)):
+                noted = self._node.conflicts.get(f"{local.id} {clade.id}", -inf)
+                if time.timestamp() - noted > _LASTING_CONFLICT_S:
+                    about = {"local": local.id, "clade": clade.id, "trace": trace.id, "settled_by": settled_by}
+                    conflict = about | {"golem": self._golem, "at": time, "winner": winner and winner.id}
+                    self._conflicts.append(ConflictNoted.model_validate(conflict))
+        return winner
+
+    def _fails(self, rule: Rule, right: bool) -> bool:
+        earlier = self._recent.get(rule.id) or self._node.watch(rule).recent
+        marks = self._recent[rule.id] = (earlier + "01"[right])[-self._node.settings.monitor_traces :]
+        if len(marks) < _LEAST_OBSERVED:
+            return False
+        accuracy = marks.count("1") / len(marks)
+        if rule.status == "active":
+            return self._golem not in rule.flagged_by and accuracy < _DEGRADING * (rule.confidence or 1)
+        return accuracy < _WORTHLESS and self._docket.users(rule) == [self._golem]
+
+    def _stop(self, rule: Rule, at: datetime) -> None:
+        marks = self._recent[rule.id]
+        reason = f"it was right in {marks.count('1')} of its last {len(marks)} graded traces"
+        if marks.count("1") < _WORTHLESS * len(marks) and self._docket.users(rule) == [self._golem]:
+            review.cull(self._docket, rule, at, reason, evidence=review.term_evidence(self._docket, rule, at))
+        else:
+            review.doubt(self._docket, rule, self._golem, at, reason)

@@ -1,0 +1,95 @@
+"""The owner's say: hypotheses, approvals and rollbacks."""
+
+from datetime import datetime
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.evolution import Adjustment
+from bardo_contracts.rule_requests import Approve, ProposeRule, RequestReview, RollBack
+from bardo_contracts.rules import ENDED, HypothesisFormed, Rule, RulePromoted, RuleRolledBack
+from bardo_contracts.traces import moment, spelling
+from bardo_contracts.values import quoted
+from bardo_rules import adjustments, colony, hypotheses, review
+from bardo_rules.docket import Docket, name_for
+
+
+def propose(docket: Docket, golem: str, wish: ProposeRule) -> Rule:
+    node = docket.living(golem)
+    if wish.task not in node.tasks:
+        known = ", ".join(map(quoted, sorted(node.tasks))) or "none"
+        raise Refused(f"{quoted(golem)} has no trace of the task {quoted(wish.task)}; it has {known}", "not_found")
+    conditions = {name: sorted(set(map(spelling, wish.conditions[name]))) for name in sorted(wish.conditions)}
+    if not spelling(wish.decision) or any("" in values for values in conditions.values()):
+        raise Refused("a rule's decision and values cannot be blank")
+    at = moment(node.now)
+    same = [rule for rule in node.rules.values() if rule.conditions == conditions and rule.task == wish.task]
+    same = [rule for rule in same if spelling(rule.decision) == spelling(wish.decision)]
+    if standing := [rule for rule in same if rule.status not in ENDED or rule.created == at]:
+        return standing[-1]
+    for rule in hypotheses.locked(same, at):
+        again = (rule.ended_at or at) + hypotheses.LOCK_OUT
+        raise Refused(f"this was rejected as {rule.id}, and may be proposed again from {again:%Y-%m-%d}", "locked_out")
+    rule = Rule(
+        id=name_for("rule", golem, wish.task, conditions, wish.decision, at, wish.by),
+        golem=golem,
+        task=wish.task,
+        kind=node.tasks[wish.task].kind,
+        conditions=conditions,
+        decision=wish.decision,
+        origin="owner",
+        created=at,
+    )
+    rule = hypotheses.analysed(docket, rule, at)
+    assert rule.evidence
+    rule = docket.change(HypothesisFormed, rule, at, rule.evidence.reasoning, wish.by)
+    return hypotheses.put_to_gate(docket, rule, at)
+
+
+def approve(docket: Docket, wish: Approve) -> None:
+    rule = _find(docket, wish.id)
+    if isinstance(rule, Adjustment):
+        return adjustments.approve(docket, rule, wish)
+    at, reason = _now(docket, rule), wish.note or "approved"
+    if rule.awaiting == "promotion":
+        docket.change(RulePromoted, rule, at, reason, wish.by, level=3, awaiting=None)
+    elif rule.awaiting == "renewal" and rule.evidence:
+        review.renew(docket, rule, rule.evidence, at, wish.by)
+    elif rule.awaiting == "compilation":
+        (hypotheses.compile_rule if rule.golem else colony.adopt)(docket, rule, at, reason, wish.by)
+    elif not (rule.status == "active" and (rule.approved or rule.level == 3)):
+        raise Refused(f"{rule.id} is {rule.status.replace('_', ' ')}, and waits for no approval", "not_waiting")
+    return None
+
+
+def roll_back(docket: Docket, wish: RollBack) -> None:
+    rule = _find(docket, wish.id)
+    if isinstance(rule, Adjustment):
+        return adjustments.roll_back(docket, rule, wish)
+    at, reason = _now(docket, rule), wish.note or "rolled back"
+    if wish.level == 1:
+        raise Refused("a rule can be rolled back to level 2, out of the prompt, or to level 0")
+    if wish.level == 2 and (rule.level == 3 or rule.awaiting == "promotion"):
+        docket.change(RuleRolledBack, rule, at, reason, wish.by, level=2, awaiting=None)
+    elif wish.level == 0 and rule.status not in ENDED:
+        docket.change(RuleRolledBack, rule, at, reason, wish.by, status="rolled_back", since=at)
+    return None
+
+
+def request_review(docket: Docket, golem: str, wish: RequestReview) -> None:
+    rule = docket.living(golem).rules.get(wish.id) or docket.clade.rules.get(wish.id)
+    if rule is None:
+        raise Refused(f"{quoted(golem)} has no rule {quoted(wish.id)}", "not_found")
+    review.doubt(docket, rule, golem, _now(docket, rule), wish.note or f"{quoted(golem)} doubts it")
+
+
+def _find(docket: Docket, name: str) -> Rule | Adjustment:
+    for node in docket.nodes.values():
+        if found := node.rules.get(name) or node.adjustments.get(name):
+            return found
+    raise Refused(f"there is no rule {quoted(name)}; `bardo rules list --all` lists them", "not_found")
+
+
+def _now(docket: Docket, rule: Rule) -> datetime:
+    """As far as traces show, and never before its last change."""
+    dates = [moment(docket.nodes[golem].now) for golem in docket.users(rule)]
+    dates += filter(None, (rule.created, rule.proven_at, rule.since, rule.evidence and rule.evidence.at))
+    return max(dates)

@@ -1,0 +1,139 @@
+"""What is known of each golem (a node) and of the clade, whose key is empty."""
+
+import zlib
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from pydantic import Field
+
+from bardo_contracts.base import Model
+from bardo_contracts.evolution import Adjustment
+from bardo_contracts.rules import Counts, Rule
+from bardo_contracts.settings import RuleSettings
+from bardo_contracts.traces import RuleKind, Trace, Value, canonical, spelling
+
+CLADE = ""
+SAMPLES = 10
+
+
+class Case(NamedTuple):
+    """A trace whose truth is known."""
+
+    id: str
+    seq: int
+    time: float
+    attributes: dict[str, str]
+    truth: str
+    spelled: Value
+    """The truth as the agent would give it."""
+    has_outcome: bool
+    agent_right: bool | None
+    """None unless the agent decided it and it has an outcome."""
+
+    @classmethod
+    def of(cls, trace: Trace, seq: int) -> "Case | None":
+        if (truth := trace.truth()) is None:
+            return None
+        real, key = trace.outcome is not None, spelling(truth)
+        agent_right = spelling(trace.decision) == key if real and trace.rule is None else None
+        return cls(trace.id, seq, trace.time or 0, attributes_of(trace), key, truth, real, agent_right)
+
+    @property
+    def lot(self) -> int:
+        """Stands in for a random number, wherever cases are sampled."""
+        return zlib.crc32(self.id.encode())
+
+
+def attributes_of(trace: Trace) -> dict[str, str]:
+    # Intake has made every other kind's canonical.
+    return canonical(trace.attributes) if trace.kind == "condensation_template" else trace.attributes  # type: ignore[return-value]
+
+
+class Interaction(NamedTuple):
+    good: bool | None
+    asked: bool
+    cited: int
+
+
+class Task(Model):
+    kind: RuleKind
+    traces: int = 0
+    covered: int = 0
+    saved: int = 0
+    last_trace: float = 0
+    cases: list[Case] = []
+    stride: int = 1
+    """One case in this many is kept, when there are too many for the window."""
+    unsearched: int = 0
+    searched_at: float = 0
+    recent: list[Interaction] = []
+
+
+class Record(Model):
+    """A rule against some cases of one golem."""
+
+    counts: Counts = Field(default_factory=Counts)
+    errors: dict[int, int] = {}
+    """By day."""
+    times: tuple[float, float] | None = None
+    seqs: tuple[int, int] | None = None
+    supporting: list[str] = []
+    against: list[str] = []
+
+
+class Watch(Model):
+    """One golem's monitor of one rule."""
+
+    term: tuple[float, int]
+    invocations: int = 0
+    overrides: int = 0
+    record: Record = Field(default_factory=Record)
+    recent: str = ""
+    """1 or 0 for each of the latest graded traces. A renewal does not clear it."""
+
+    def in_term(self, term: tuple[float, int]) -> "Watch":
+        if term == self.term:
+            return self
+        return Watch(term=term, recent=self.recent if term[0] == self.term[0] else "")
+
+
+def term_of(rule: Rule) -> tuple[float, int]:
+    return rule.since.timestamp() if rule.since else 0, rule.renewals
+
+
+class Node(Model):
+    golem: str = CLADE
+    alive: bool = True
+    settings: RuleSettings = Field(default_factory=RuleSettings)
+    evolvable: dict[str, float] = {}
+    now: float = 0
+    """The time of its latest trace."""
+    day: int = -1
+    tasks: dict[str, Task] = {}
+    rules: dict[str, Rule] = {}
+    revision: int = 0
+    watches: dict[str, Watch] = {}
+    conflicts: dict[str, float] = {}
+    """When each pair of a local and a clade rule was last noted to disagree."""
+    adjustments: dict[str, Adjustment] = {}
+    alarms: dict[str, datetime] = {}
+    """By the wall clock, when each rule or setting falls due if no trace says so sooner."""
+
+    def watch(self, rule: Rule) -> Watch:
+        term = term_of(rule)
+        return (self.watches.get(rule.id) or Watch(term=term)).in_term(term)
+
+
+def next_date(item: Rule | Adjustment) -> datetime | None:
+    if item.status in ("active", "suspended"):
+        return item.review_date
+    return item.deadline if isinstance(item, Rule) else None
+
+
+def covered(rule: Rule, cases: Iterable[Case]) -> list[Case]:
+    found = list(cases)
+    for name, values in rule.conditions.items():
+        accepted = set(values)
+        found = [case for case in found if case.attributes.get(name) in accepted]
+    return found

@@ -1,0 +1,61 @@
+"""What the passing of time sets off: reviews, each day's work, and a golem's death."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from bardo_contracts.evolution import Adjustment
+from bardo_contracts.rules import ENDED, NodeLeft, Rule, RuleRetired
+from bardo_contracts.traces import DAY_S
+from bardo_rules import adjustments, colony, hypotheses, review
+from bardo_rules.docket import Docket
+from bardo_rules.state import CLADE, next_date
+
+
+def advance(docket: Docket, golem: str, task: str, at: datetime) -> None:
+    """A trace of `task` shows that it is now `at`."""
+    tasks = {task, *docket.nodes[golem].tasks}
+    _hold_reviews(docket, golem, lambda item, date: date <= at)
+    _hold_reviews(docket, CLADE, lambda item, date: date <= at and isinstance(item, Rule) and item.task in tasks)
+    if at.timestamp() // DAY_S > docket.nodes[golem].day:
+        for rule in [rule for rule in docket.rules_for(golem) if rule.status in ("active", "suspended", "expired")]:
+            if rule.proven_at and rule.proven_at <= at:
+                (review.compare if rule.status == "active" else review.review)(docket, rule, at)
+        colony.reconsider(docket, golem, at)
+        hypotheses.begin_day(docket, golem, at)
+
+
+def wake(docket: Docket, key: str) -> None:
+    """No trace has come, but the wall clock has run on."""
+    alarms = docket.nodes[key].alarms if key in docket.nodes else {}
+    for name in sorted(name for name, alarm in alarms.items() if alarm <= docket.recorded):
+        node = docket.nodes[key]
+        if date := next_date(node.rules.get(name) or node.adjustments[name]):
+            _hold_reviews(docket, key, _reached(name, date + (docket.recorded - alarms[name])))
+
+
+def _reached(name: str, now: datetime) -> Callable[[Rule | Adjustment, datetime], bool]:
+    return lambda item, date: item.id == name and date <= now
+
+
+def _hold_reviews(docket: Docket, key: str, is_due: Callable[[Rule | Adjustment, datetime], bool]) -> None:
+    """In the order of their dates, so that a long silence ends where daily traces would have."""
+    while node := docket.nodes.get(key):
+        items = [node.rules.get(name) or node.adjustments[name] for name in node.alarms]
+        due = [(date, item.id, item) for item in items if (date := next_date(item)) and is_due(item, date)]
+        if not due:
+            return
+        for *_, item in sorted(due, key=lambda one: one[:2]):
+            if isinstance(item, Rule):
+                review.fall_due(docket, item)
+            else:
+                adjustments.expire(docket, item)
+
+
+def bury(docket: Docket, golem: str) -> None:
+    """Its own rules die with it. The clade's stay."""
+    node, at = docket.nodes[golem], docket.now(golem)
+    for rule in node.rules.values():
+        if rule.status not in ENDED:
+            docket.change(RuleRetired, rule, at, "its golem died", status="retired")
+    adjustments.retire(docket, golem, at)
+    docket.emit(NodeLeft(golem=golem))

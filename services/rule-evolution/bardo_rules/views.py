@@ -1,0 +1,41 @@
+"""Answers to questions."""
+
+from collections.abc import Mapping
+
+from bardo_contracts.rule_requests import ListRules, Monitor, ReadServing, RuleList, Serving
+from bardo_contracts.rules import Counts, Rule
+from bardo_rules.docket import Docket
+from bardo_rules.state import CLADE, Node
+
+
+def serving(docket: Docket, golem: str, request: ReadServing) -> Serving:
+    node = docket.node(golem)
+    version, rules = f"{node.revision}.{docket.clade.revision}.{node.alive}", None
+    if version != request.version:
+        every = (*node.rules.values(), *docket.clade.rules.values()) if node.alive else ()
+        rules = [rule.model_copy(update={"evidence": None, "votes": {}}) for rule in every if rule.status == "active"]
+    return Serving(version=version, rules=rules, sample_rate=node.settings.sample_rate)
+
+
+def listing(docket: Docket, golem: str, request: ListRules) -> RuleList:
+    nodes = [docket.node(golem), docket.clade] if golem else list(docket.nodes.values())
+    rules = [rule for node in nodes for rule in node.rules.values() if request.id in (None, rule.id)]
+    settings = [one for node in nodes for one in node.adjustments.values() if request.id in (None, one.id)]
+    return RuleList(
+        rules=sorted(rules, key=lambda rule: (rule.created, rule.id)),
+        monitors={rule.id: _monitor(docket.nodes, rule) for rule in rules if rule.compiled_at},
+        adjustments=sorted(settings, key=lambda one: (one.created, one.id)),
+    )
+
+
+def _monitor(nodes: Mapping[str, Node], rule: Rule) -> Monitor:
+    users = [nodes[rule.golem]] if rule.golem else [node for name, node in nodes.items() if name != CLADE]
+    # An ended rule shows the term in which it ended.
+    watches = [n.watches[rule.id] if rule.ended_at else n.watch(rule) for n in users if rule.id in n.watches]
+    marks = "".join(watch.recent for watch in watches)
+    return Monitor(
+        invocations=sum(watch.invocations for watch in watches),
+        overrides=sum(watch.overrides for watch in watches),
+        counts=sum((watch.record.counts for watch in watches), Counts()),
+        recent_accuracy=marks.count("1") / len(marks) if marks else None,
+    )
