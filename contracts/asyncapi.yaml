@@ -961,6 +961,39 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  intake.record-traces:
+    address: bardo.{clade}.command.intake.{partition}.record-traces.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.record-traces
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/RecordTraces'
+  intake.record-traces.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/TraceReceipt'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   intake.report:
     address: bardo.{clade}.command.intake.{partition}.report.{golem}
     parameters:
@@ -1117,6 +1150,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/TicksAdmitted'
+  intake.traces-admitted:
+    address: bardo.{clade}.event.intake.{partition}.traces-admitted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.traces-admitted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TracesAdmitted'
   intake.went-silent:
     address: bardo.{clade}.event.intake.{partition}.went-silent.{golem}
     parameters:
@@ -2014,6 +2077,1146 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  rules.approval-requested:
+    address: bardo.{clade}.event.rules.{partition}.approval-requested.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.approval-requested
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ApprovalRequested'
+  rules.approve:
+    address: bardo.{clade}.command.rules.{partition}.approve.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.approve
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Approve'
+  rules.approve.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.compared:
+    address: bardo.{clade}.event.rules.{partition}.compared.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.compared
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleCompared'
+  rules.compiled:
+    address: bardo.{clade}.event.rules.{partition}.compiled.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.compiled
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleCompiled'
+  rules.conflict-noted:
+    address: bardo.{clade}.event.rules.{partition}.conflict-noted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.conflict-noted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ConflictNoted'
+  rules.culled:
+    address: bardo.{clade}.event.rules.{partition}.culled.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.culled
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleCulled'
+  rules.day-began:
+    address: bardo.{clade}.event.rules.{partition}.day-began.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.day-began
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DayBegan'
+  rules.expired:
+    address: bardo.{clade}.event.rules.{partition}.expired.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.expired
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleExpired'
+  rules.hypothesis-formed:
+    address: bardo.{clade}.event.rules.{partition}.hypothesis-formed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.hypothesis-formed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/HypothesisFormed'
+  rules.lapsed:
+    address: bardo.{clade}.event.rules.{partition}.lapsed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.lapsed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/HypothesisLapsed'
+  rules.list:
+    address: bardo.{clade}.command.rules.{partition}.list.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.list
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ListRules'
+  rules.list.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/RuleList'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.log-sandbox:
+    address: bardo.{clade}.command.rules.{partition}.log-sandbox.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.log-sandbox
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/LogSandbox'
+  rules.log-sandbox.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/SandboxLogged'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.node-left:
+    address: bardo.{clade}.event.rules.{partition}.node-left.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.node-left
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/NodeLeft'
+  rules.node-tuned:
+    address: bardo.{clade}.event.rules.{partition}.node-tuned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.node-tuned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/NodeTuned'
+  rules.promoted:
+    address: bardo.{clade}.event.rules.{partition}.promoted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.promoted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RulePromoted'
+  rules.propose:
+    address: bardo.{clade}.command.rules.{partition}.propose.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.propose
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ProposeRule'
+  rules.propose.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Rule'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.propose-setting:
+    address: bardo.{clade}.command.rules.{partition}.propose-setting.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.propose-setting
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ProposeSetting'
+  rules.propose-setting.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/SettingAnswer'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.proposed:
+    address: bardo.{clade}.event.rules.{partition}.proposed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.proposed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleProposed'
+  rules.read-register:
+    address: bardo.{clade}.command.rules.{partition}.read-register.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.read-register
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadRegister'
+  rules.read-register.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Register'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.read-serving:
+    address: bardo.{clade}.command.rules.{partition}.read-serving.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.read-serving
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadServing'
+  rules.read-serving.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Serving'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.rejected:
+    address: bardo.{clade}.event.rules.{partition}.rejected.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.rejected
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/HypothesisRejected'
+  rules.renewed:
+    address: bardo.{clade}.event.rules.{partition}.renewed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.renewed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleRenewed'
+  rules.request-review:
+    address: bardo.{clade}.command.rules.{partition}.request-review.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.request-review
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/RequestReview'
+  rules.request-review.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.retired:
+    address: bardo.{clade}.event.rules.{partition}.retired.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.retired
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleRetired'
+  rules.review-due:
+    address: bardo.{clade}.command.rules.{partition}.review-due.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.review-due
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReviewDue'
+  rules.review-due.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.review-requested:
+    address: bardo.{clade}.event.rules.{partition}.review-requested.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.review-requested
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReviewRequested'
+  rules.roll-back:
+    address: bardo.{clade}.command.rules.{partition}.roll-back.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.roll-back
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/RollBack'
+  rules.roll-back.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  rules.rolled-back:
+    address: bardo.{clade}.event.rules.{partition}.rolled-back.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.rolled-back
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleRolledBack'
+  rules.sandbox-logged:
+    address: bardo.{clade}.event.rules.{partition}.sandbox-logged.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.sandbox-logged
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SandboxLogged'
+  rules.setting-evolved:
+    address: bardo.{clade}.event.rules.{partition}.setting-evolved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.setting-evolved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SettingEvolved'
+  rules.setting-judged:
+    address: bardo.{clade}.event.rules.{partition}.setting-judged.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.setting-judged
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SettingJudged'
+  rules.setting-proposed:
+    address: bardo.{clade}.event.rules.{partition}.setting-proposed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.setting-proposed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SettingProposed'
+  rules.setting-refused:
+    address: bardo.{clade}.event.rules.{partition}.setting-refused.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.setting-refused
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SettingRefused'
+  rules.setting-restored:
+    address: bardo.{clade}.event.rules.{partition}.setting-restored.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.setting-restored
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SettingRestored'
+  rules.suspended:
+    address: bardo.{clade}.event.rules.{partition}.suspended.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.suspended
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleSuspended'
+  rules.traces-graded:
+    address: bardo.{clade}.event.rules.{partition}.traces-graded.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.traces-graded
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TracesGraded'
+  rules.votes-cast:
+    address: bardo.{clade}.event.rules.{partition}.votes-cast.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.votes-cast
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/VotesCast'
   runtime.head:
     address: bardo.{clade}.command.{service}.{partition}.head.{golem}
     parameters:
@@ -3324,6 +4527,14 @@ operations:
     reply:
       channel:
         $ref: '#/channels/intake.quit.reply'
+  intake.record-traces:
+    action: receive
+    summary: Traces, and late outcomes by trace id. Repeats have no effect, and a conflict refuses them all.
+    channel:
+      $ref: '#/channels/intake.record-traces'
+    reply:
+      channel:
+        $ref: '#/channels/intake.record-traces.reply'
   intake.report:
     action: receive
     summary: Predictions, outcomes or both. The reply means that they are stored. A conflict refuses them all.
@@ -3355,6 +4566,11 @@ operations:
     summary: New ticks in canonical spelling, each merged with what was already known of it.
     channel:
       $ref: '#/channels/intake.ticks-admitted'
+  intake.traces-admitted:
+    action: send
+    summary: New traces, and earlier ones whose outcome has come, at their place in a life.
+    channel:
+      $ref: '#/channels/intake.traces-admitted'
   intake.went-silent:
     action: send
     summary: No outcome has come for too long. This is no verdict, and the next outcome ends it.
@@ -3552,6 +4768,221 @@ operations:
     reply:
       channel:
         $ref: '#/channels/lookout.list.reply'
+  rules.approval-requested:
+    action: send
+    summary: The owner must approve its compilation, renewal or promotion.
+    channel:
+      $ref: '#/channels/rules.approval-requested'
+  rules.approve:
+    action: receive
+    summary: Grants what a rule or a setting is waiting for.
+    channel:
+      $ref: '#/channels/rules.approve'
+    reply:
+      channel:
+        $ref: '#/channels/rules.approve.reply'
+  rules.compared:
+    action: send
+    summary: Outcomes before and after its compilation were compared.
+    channel:
+      $ref: '#/channels/rules.compared'
+  rules.compiled:
+    action: send
+    summary: It passed the gate, or won the clade's vote, and serves until its review date.
+    channel:
+      $ref: '#/channels/rules.compiled'
+  rules.conflict-noted:
+    action: send
+    summary: A golem's own rule and a clade rule gave different answers for one trace.
+    channel:
+      $ref: '#/channels/rules.conflict-noted'
+  rules.culled:
+    action: send
+    summary: It failed its review, or was wrong more often than right.
+    channel:
+      $ref: '#/channels/rules.culled'
+  rules.day-began:
+    action: send
+    summary: A golem's traces reached a new day, and its upkeep ran.
+    channel:
+      $ref: '#/channels/rules.day-began'
+  rules.expired:
+    action: send
+    summary: Its review date came with too few traces to judge it.
+    channel:
+      $ref: '#/channels/rules.expired'
+  rules.hypothesis-formed:
+    action: send
+    summary: A pattern was recognised, or proposed by the owner, and analysed.
+    channel:
+      $ref: '#/channels/rules.hypothesis-formed'
+  rules.lapsed:
+    action: send
+    summary: It stopped appearing, was overtaken, or ran out of time for a vote or an approval.
+    channel:
+      $ref: '#/channels/rules.lapsed'
+  rules.list:
+    action: receive
+    summary: 'Rules, hypotheses and evolved settings: a golem''s and the clade''s, or all, or the one named.'
+    channel:
+      $ref: '#/channels/rules.list'
+    reply:
+      channel:
+        $ref: '#/channels/rules.list.reply'
+  rules.log-sandbox:
+    action: receive
+    summary: Keeps a sandbox's log. If it tested a setting, the gate judges that.
+    channel:
+      $ref: '#/channels/rules.log-sandbox'
+    reply:
+      channel:
+        $ref: '#/channels/rules.log-sandbox.reply'
+  rules.node-left:
+    action: send
+    summary: A golem died. It has no more say.
+    channel:
+      $ref: '#/channels/rules.node-left'
+  rules.node-tuned:
+    action: send
+    summary: A golem takes part in rule evolution, with these settings from here.
+    channel:
+      $ref: '#/channels/rules.node-tuned'
+  rules.promoted:
+    action: send
+    summary: The owner let it into the prompt preamble.
+    channel:
+      $ref: '#/channels/rules.promoted'
+  rules.propose:
+    action: receive
+    summary: The owner's hypothesis for a golem. It meets the same gate as a mined one.
+    channel:
+      $ref: '#/channels/rules.propose'
+    reply:
+      channel:
+        $ref: '#/channels/rules.propose.reply'
+  rules.propose-setting:
+    action: receive
+    summary: A golem's wish to change one of its own settings.
+    channel:
+      $ref: '#/channels/rules.propose-setting'
+    reply:
+      channel:
+        $ref: '#/channels/rules.propose-setting.reply'
+  rules.proposed:
+    action: send
+    summary: A golem's rule was put to the clade.
+    channel:
+      $ref: '#/channels/rules.proposed'
+  rules.read-register:
+    action: receive
+    summary: How one golem, or each of the living, does at each type of task.
+    channel:
+      $ref: '#/channels/rules.read-register'
+    reply:
+      channel:
+        $ref: '#/channels/rules.read-register.reply'
+  rules.read-serving:
+    action: receive
+    summary: 'The active rules for one golem: its own and the clade''s.'
+    channel:
+      $ref: '#/channels/rules.read-serving'
+    reply:
+      channel:
+        $ref: '#/channels/rules.read-serving.reply'
+  rules.rejected:
+    action: send
+    summary: The gate, the owner or the clade's vote turned it down.
+    channel:
+      $ref: '#/channels/rules.rejected'
+  rules.renewed:
+    action: send
+    summary: It passed the gate again, on traces since its last review.
+    channel:
+      $ref: '#/channels/rules.renewed'
+  rules.request-review:
+    action: receive
+    summary: A golem doubts a rule, which stops serving it. Two golems' doubts suspend a clade rule.
+    channel:
+      $ref: '#/channels/rules.request-review'
+    reply:
+      channel:
+        $ref: '#/channels/rules.request-review.reply'
+  rules.retired:
+    action: send
+    summary: A local rule died with its golem.
+    channel:
+      $ref: '#/channels/rules.retired'
+  rules.review-due:
+    action: receive
+    summary: Holds the reviews that fell due while no trace came. The service sends this to itself.
+    channel:
+      $ref: '#/channels/rules.review-due'
+    reply:
+      channel:
+        $ref: '#/channels/rules.review-due.reply'
+  rules.review-requested:
+    action: send
+    summary: A golem asked for a clade rule to be reviewed.
+    channel:
+      $ref: '#/channels/rules.review-requested'
+  rules.roll-back:
+    action: receive
+    summary: Ends a rule, declines a pending one, or restores a setting.
+    channel:
+      $ref: '#/channels/rules.roll-back'
+    reply:
+      channel:
+        $ref: '#/channels/rules.roll-back.reply'
+  rules.rolled-back:
+    action: send
+    summary: The owner took it down a level.
+    channel:
+      $ref: '#/channels/rules.rolled-back'
+  rules.sandbox-logged:
+    action: send
+    summary: A sandbox was run and thrown away.
+    channel:
+      $ref: '#/channels/rules.sandbox-logged'
+  rules.setting-evolved:
+    action: send
+    summary: The value holds until its review date.
+    channel:
+      $ref: '#/channels/rules.setting-evolved'
+  rules.setting-judged:
+    action: send
+    summary: The evidence was too thin or too poor to change the setting, or the owner must approve it.
+    channel:
+      $ref: '#/channels/rules.setting-judged'
+  rules.setting-proposed:
+    action: send
+    summary: A value within the owner's bounds awaits a sandbox.
+    channel:
+      $ref: '#/channels/rules.setting-proposed'
+  rules.setting-refused:
+    action: send
+    summary: There was an attempt on a hardwired setting, or beyond the owner's bounds.
+    channel:
+      $ref: '#/channels/rules.setting-refused'
+  rules.setting-restored:
+    action: send
+    summary: The earlier value holds again, unless the owner has set another.
+    channel:
+      $ref: '#/channels/rules.setting-restored'
+  rules.suspended:
+    action: send
+    summary: It is degrading, so its cases go to the agent until it is reviewed.
+    channel:
+      $ref: '#/channels/rules.suspended'
+  rules.traces-graded:
+    action: send
+    summary: Traces of one task were set against the rules of their time.
+    channel:
+      $ref: '#/channels/rules.traces-graded'
+  rules.votes-cast:
+    action: send
+    summary: Golems judged a proposal by their own traces.
+    channel:
+      $ref: '#/channels/rules.votes-cast'
   runtime.head:
     action: receive
     summary: The end of a log.
@@ -3705,7 +5136,7 @@ operations:
       $ref: '#/channels/succession.royalty-credited'
   succession.settings-changed:
     action: send
-    summary: The owner changed a living golem's settings.
+    summary: The owner, or rule evolution, changed a living golem's settings.
     channel:
       $ref: '#/channels/succession.settings-changed'
   succession.succeed:
@@ -3775,7 +5206,7 @@ components:
     service:
       description: Any service.
     partition:
-      description: CRC-32 of the golem's id in UTF-8, modulo the partitions. 0 for succession, lookout and library.
+      description: CRC-32 of the golem's id in UTF-8, modulo the partitions. 0 for services with one log.
     golem:
       description: The golem's id, with each byte other than a letter, digit, `-` or `_` as %XX. `~` names no golem.
   schemas:
@@ -3829,6 +5260,107 @@ components:
       - last_received
       - silent
       title: Activity
+      type: object
+    Adjustment:
+      description: A new value for one evolvable setting of one golem.
+      properties:
+        id:
+          title: Id
+          type: string
+        golem:
+          title: Golem
+          type: string
+        setting:
+          title: Setting
+          type: string
+        value:
+          title: Value
+          type: number
+        before:
+          title: Before
+          type: number
+        status:
+          enum:
+          - hypothesis
+          - pending
+          - active
+          - rejected
+          - expired
+          - rolled_back
+          - superseded
+          - retired
+          title: Status
+          type: string
+        created:
+          format: date-time
+          title: Created
+          type: string
+        proven_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Proven At
+        ended_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Ended At
+        tau_days:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Tau Days
+        review_date:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Review Date
+        renewals:
+          default: 0
+          title: Renewals
+          type: integer
+        approved:
+          default: false
+          title: Approved
+          type: boolean
+        sandbox:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Sandbox
+        evidence:
+          anyOf:
+          - $ref: '#/components/schemas/Counterfactual'
+          - type: 'null'
+          default: null
+        verdict:
+          anyOf:
+          - enum:
+            - compile
+            - needs_approval
+            - reject
+            - insufficient_data
+            type: string
+          - type: 'null'
+          default: null
+          title: Verdict
+      required:
+      - id
+      - golem
+      - setting
+      - value
+      - before
+      - status
+      - created
+      title: Adjustment
       type: object
     Admit:
       additionalProperties: false
@@ -4018,6 +5550,54 @@ components:
       - citations
       - commentary
       title: Answered
+      type: object
+    ApprovalRequested:
+      description: The owner must approve its compilation, renewal or promotion.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: ApprovalRequested
+      type: object
+    Approve:
+      additionalProperties: false
+      description: Grants what a rule or a setting is waiting for.
+      properties:
+        id:
+          maxLength: 200
+          minLength: 1
+          title: Id
+          type: string
+        note:
+          default: ''
+          maxLength: 4000
+          title: Note
+          type: string
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+      required:
+      - id
+      title: Approve
       type: object
     Arrival:
       additionalProperties: false
@@ -4733,6 +6313,61 @@ components:
       - texts
       title: Compare
       type: object
+    Comparison:
+      description: Real outcomes in a rule's cases, before and after it was compiled.
+      properties:
+        baseline_days:
+          title: Baseline Days
+          type: number
+        comparison_days:
+          title: Comparison Days
+          type: number
+        baseline_traces:
+          title: Baseline Traces
+          type: integer
+        later_traces:
+          title: Later Traces
+          type: integer
+        baseline_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Baseline Mean
+        later_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Later Mean
+        delta:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Delta
+        p_value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: P Value
+        verdict:
+          enum:
+          - improved
+          - degraded
+          - neutral
+          - insufficient_data
+          title: Verdict
+          type: string
+      required:
+      - baseline_days
+      - comparison_days
+      - baseline_traces
+      - later_traces
+      - verdict
+      title: Comparison
+      type: object
     Conflict:
       description: Two entries that may be the same, or may disagree. Only the owner settles it.
       properties:
@@ -4775,6 +6410,147 @@ components:
       - entries
       - why
       title: Conflict
+      type: object
+    ConflictNoted:
+      description: A golem's own rule and a clade rule gave different answers for one trace.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        at:
+          format: date-time
+          title: At
+          type: string
+        local:
+          title: Local
+          type: string
+        clade:
+          title: Clade
+          type: string
+        trace:
+          title: Trace
+          type: string
+        winner:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Winner
+        settled_by:
+          title: Settled By
+          type: string
+      required:
+      - golem
+      - at
+      - local
+      - clade
+      - trace
+      - settled_by
+      title: ConflictNoted
+      type: object
+    Counterfactual:
+      additionalProperties: false
+      description: How the replayed traces fared with a change, against how they fared without it.
+      properties:
+        traces:
+          minimum: 0
+          title: Traces
+          type: integer
+        since:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Since
+        until:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Until
+        improved:
+          default: 0
+          minimum: 0
+          title: Improved
+          type: integer
+        degraded:
+          default: 0
+          minimum: 0
+          title: Degraded
+          type: integer
+        unchanged:
+          default: 0
+          minimum: 0
+          title: Unchanged
+          type: integer
+        net_quality:
+          default: 0.0
+          title: Net Quality
+          type: number
+        drift:
+          default: 0.0
+          title: Drift
+          type: number
+        supporting:
+          default: []
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          maxItems: 100
+          title: Supporting
+          type: array
+        against:
+          default: []
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          maxItems: 100
+          title: Against
+          type: array
+      required:
+      - traces
+      title: Counterfactual
+      type: object
+    Counts:
+      description: A rule against the traces that it covers and whose truth is known.
+      properties:
+        traces:
+          default: 0
+          title: Traces
+          type: integer
+        right:
+          default: 0
+          title: Right
+          type: integer
+        outcomes:
+          default: 0
+          title: Outcomes
+          type: integer
+        outcomes_right:
+          default: 0
+          title: Outcomes Right
+          type: integer
+        with_outcome:
+          default: 0
+          title: With Outcome
+          type: integer
+        agent_right:
+          default: 0
+          title: Agent Right
+          type: integer
+        improvements:
+          default: 0
+          title: Improvements
+          type: integer
+        regressions:
+          default: 0
+          title: Regressions
+          type: integer
+      title: Counts
       type: object
     Curate:
       additionalProperties: false
@@ -4838,6 +6614,27 @@ components:
       required:
       - changes
       title: Curation
+      type: object
+    DayBegan:
+      description: A golem's traces reached a new day, and its upkeep ran.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        at:
+          format: date-time
+          title: At
+          type: string
+        searched:
+          default: []
+          items:
+            type: string
+          title: Searched
+          type: array
+      required:
+      - golem
+      - at
+      title: DayBegan
       type: object
     Death:
       properties:
@@ -6181,6 +7978,40 @@ components:
       - birth
       title: GolemBorn
       type: object
+    Graded:
+      properties:
+        trace:
+          $ref: '#/components/schemas/Trace'
+        late:
+          default: false
+          title: Late
+          type: boolean
+        answered_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Answered By
+        answer:
+          anyOf:
+          - maxLength: 1000
+            type: string
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: 'null'
+          default: null
+          title: Answer
+        grades:
+          default: []
+          items:
+            type: string
+          title: Grades
+          type: array
+      required:
+      - trace
+      title: Graded
+      type: object
     Grimoire:
       properties:
         memories:
@@ -6505,6 +8336,78 @@ components:
           - type: 'null'
           default: null
       title: Holding
+      type: object
+    HypothesisFormed:
+      description: A pattern was recognised, or proposed by the owner, and analysed.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: HypothesisFormed
+      type: object
+    HypothesisLapsed:
+      description: It stopped appearing, was overtaken, or ran out of time for a vote or an approval.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: HypothesisLapsed
+      type: object
+    HypothesisRejected:
+      description: The gate, the owner or the clade's vote turned it down.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: HypothesisRejected
       type: object
     Ignored:
       description: A followed event had no effect at this point.
@@ -7272,6 +9175,20 @@ components:
       properties: {}
       title: ListRegistrations
       type: object
+    ListRules:
+      additionalProperties: false
+      description: 'Rules, hypotheses and evolved settings: a golem''s and the clade''s, or all, or the one named.'
+      properties:
+        id:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Id
+      title: ListRules
+      type: object
     ListScores:
       additionalProperties: false
       description: The score of the golem in the subject, or of all in a partition.
@@ -7505,6 +9422,16 @@ components:
       - head
       title: LogPage
       type: object
+    LogSandbox:
+      additionalProperties: false
+      description: Keeps a sandbox's log. If it tested a setting, the gate judges that.
+      properties:
+        log:
+          $ref: '#/components/schemas/SandboxLog'
+      required:
+      - log
+      title: LogSandbox
+      type: object
     Memory:
       additionalProperties: false
       description: An entry in a Grimoire. `confidence` is as of now, and `anchor` as of its last evidence.
@@ -7737,6 +9664,66 @@ components:
       - confidence
       - status
       title: Moment
+      type: object
+    Monitor:
+      description: A rule's record since it was last proven or suspended.
+      properties:
+        invocations:
+          default: 0
+          title: Invocations
+          type: integer
+        overrides:
+          default: 0
+          title: Overrides
+          type: integer
+        counts:
+          $ref: '#/components/schemas/Counts'
+        recent_accuracy:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Recent Accuracy
+      required:
+      - counts
+      title: Monitor
+      type: object
+    NodeLeft:
+      description: A golem died. It has no more say.
+      properties:
+        golem:
+          title: Golem
+          type: string
+      required:
+      - golem
+      title: NodeLeft
+      type: object
+    NodeTuned:
+      description: A golem takes part in rule evolution, with these settings from here.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        settings:
+          $ref: '#/components/schemas/RuleSettings'
+        evolvable:
+          additionalProperties:
+            type: number
+          title: Evolvable
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - settings
+      - evolvable
+      title: NodeTuned
       type: object
     Obituary:
       description: A testament without its entries.
@@ -8113,6 +10100,74 @@ components:
           title: Event
       title: Progress
       type: object
+    ProposeRule:
+      additionalProperties: false
+      description: The owner's hypothesis for a golem. It meets the same gate as a mined one.
+      properties:
+        task:
+          maxLength: 200
+          minLength: 1
+          title: Task
+          type: string
+        conditions:
+          additionalProperties:
+            items:
+              anyOf:
+              - maxLength: 1000
+                type: string
+              - type: boolean
+              - type: integer
+              - type: number
+            maxItems: 2000
+            minItems: 1
+            type: array
+          maxProperties: 64
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Conditions
+          type: object
+        decision:
+          anyOf:
+          - maxLength: 1000
+            type: string
+          - type: boolean
+          - type: integer
+          - type: number
+          title: Decision
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+      required:
+      - task
+      - conditions
+      - decision
+      title: ProposeRule
+      type: object
+    ProposeSetting:
+      additionalProperties: false
+      description: A golem's wish to change one of its own settings.
+      properties:
+        setting:
+          maxLength: 200
+          minLength: 1
+          title: Setting
+          type: string
+        value:
+          $ref: '#/components/schemas/JsonValue'
+        note:
+          default: ''
+          maxLength: 4000
+          title: Note
+          type: string
+      required:
+      - setting
+      - value
+      title: ProposeSetting
+      type: object
     Quit:
       additionalProperties: false
       description: A golem asks to die, or its crash is reported.
@@ -8167,6 +10222,26 @@ components:
           title: Types
           type: array
       title: ReadLog
+      type: object
+    ReadRegister:
+      additionalProperties: false
+      description: How one golem, or each of the living, does at each type of task.
+      properties: {}
+      title: ReadRegister
+      type: object
+    ReadServing:
+      additionalProperties: false
+      description: 'The active rules for one golem: its own and the clade''s.'
+      properties:
+        version:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Version
+      title: ReadServing
       type: object
     ReadTestament:
       additionalProperties: false
@@ -8379,6 +10454,34 @@ components:
       - commentary
       title: RecordAnswer
       type: object
+    RecordTraces:
+      additionalProperties: false
+      description: Traces, and late outcomes by trace id. Repeats have no effect, and a conflict refuses them all.
+      properties:
+        traces:
+          default: []
+          items:
+            $ref: '#/components/schemas/Trace'
+          maxItems: 2000
+          title: Traces
+          type: array
+        outcomes:
+          additionalProperties:
+            anyOf:
+            - maxLength: 1000
+              type: string
+            - type: boolean
+            - type: integer
+            - type: number
+          default: {}
+          maxProperties: 2000
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Outcomes
+          type: object
+      title: RecordTraces
+      type: object
     Recover:
       additionalProperties: false
       description: Takes in holdings from a backup. What the Library already has is left as it is.
@@ -8524,6 +10627,17 @@ components:
           default: null
       title: Reflections
       type: object
+    Register:
+      properties:
+        tasks:
+          items:
+            $ref: '#/components/schemas/TaskRecord'
+          title: Tasks
+          type: array
+      required:
+      - tasks
+      title: Register
+      type: object
     Registration:
       description: What succession knows of one golem.
       properties:
@@ -8539,6 +10653,12 @@ components:
           default: 0
           title: Settings Version
           type: integer
+        evolved:
+          additionalProperties:
+            type: number
+          default: {}
+          title: Evolved
+          type: object
         death:
           anyOf:
           - $ref: '#/components/schemas/Death'
@@ -8600,6 +10720,24 @@ components:
       - ticks
       title: Report
       type: object
+    RequestReview:
+      additionalProperties: false
+      description: A golem doubts a rule, which stops serving it. Two golems' doubts suspend a clade rule.
+      properties:
+        id:
+          maxLength: 200
+          minLength: 1
+          title: Id
+          type: string
+        note:
+          default: ''
+          maxLength: 4000
+          title: Note
+          type: string
+      required:
+      - id
+      title: RequestReview
+      type: object
     Resolve:
       additionalProperties: false
       description: Settles a conflict. A merge keeps the more trusted entry. `Restore` undoes any of them.
@@ -8660,6 +10798,66 @@ components:
       - position
       title: Retry
       type: object
+    ReviewDue:
+      additionalProperties: false
+      description: Holds the reviews that fell due while no trace came. The service sends this to itself.
+      properties: {}
+      title: ReviewDue
+      type: object
+    ReviewRequested:
+      description: A golem asked for a clade rule to be reviewed.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: ReviewRequested
+      type: object
+    RollBack:
+      additionalProperties: false
+      description: Ends a rule, declines a pending one, or restores a setting.
+      properties:
+        id:
+          maxLength: 200
+          minLength: 1
+          title: Id
+          type: string
+        note:
+          default: ''
+          maxLength: 4000
+          title: Note
+          type: string
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+        level:
+          default: 0
+          maximum: 2
+          minimum: 0
+          title: Level
+          type: integer
+      required:
+      - id
+      title: RollBack
+      type: object
     RoyaltyCredited:
       description: Another golem profited from what this one learned. It adds to its lineage's reputation.
       properties:
@@ -8677,6 +10875,738 @@ components:
       - amount
       - earned_by
       title: RoyaltyCredited
+      type: object
+    Rule:
+      description: It decides when each named attribute has one of its values. It is data, never code.
+      properties:
+        id:
+          title: Id
+          type: string
+        golem:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Golem
+        task:
+          title: Task
+          type: string
+        kind:
+          enum:
+          - classification_shortcut
+          - query_routing
+          - contradiction_heuristic
+          - condensation_template
+          title: Kind
+          type: string
+        conditions:
+          additionalProperties:
+            items:
+              type: string
+            type: array
+          title: Conditions
+          type: object
+        decision:
+          anyOf:
+          - maxLength: 1000
+            type: string
+          - type: boolean
+          - type: integer
+          - type: number
+          title: Decision
+        origin:
+          enum:
+          - mined
+          - owner
+          - clade
+          title: Origin
+          type: string
+        status:
+          default: hypothesis
+          enum:
+          - hypothesis
+          - proposed
+          - pending
+          - active
+          - suspended
+          - expired
+          - rejected
+          - lapsed
+          - culled
+          - rolled_back
+          - retired
+          title: Status
+          type: string
+        level:
+          default: 1
+          title: Level
+          type: integer
+        awaiting:
+          anyOf:
+          - enum:
+            - compilation
+            - renewal
+            - promotion
+            type: string
+          - type: 'null'
+          default: null
+          title: Awaiting
+        approved:
+          default: false
+          title: Approved
+          type: boolean
+        created:
+          format: date-time
+          title: Created
+          type: string
+        compiled_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Compiled At
+        proven_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Proven At
+        since:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Since
+        ended_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Ended At
+        tau_days:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Tau Days
+        review_date:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Review Date
+        deadline:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Deadline
+        confidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Confidence
+        renewals:
+          default: 0
+          title: Renewals
+          type: integer
+        evidence:
+          anyOf:
+          - $ref: '#/components/schemas/RuleEvidence'
+          - type: 'null'
+          default: null
+        baseline:
+          anyOf:
+          - $ref: '#/components/schemas/Counts'
+          - type: 'null'
+          default: null
+        comparison:
+          anyOf:
+          - $ref: '#/components/schemas/Comparison'
+          - type: 'null'
+          default: null
+        parent:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Parent
+        proposer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Proposer
+        votes:
+          additionalProperties:
+            $ref: '#/components/schemas/Vote'
+          default: {}
+          title: Votes
+          type: object
+        dissenters:
+          default: []
+          items:
+            type: string
+          title: Dissenters
+          type: array
+        flagged_by:
+          default: []
+          items:
+            type: string
+          title: Flagged By
+          type: array
+      required:
+      - id
+      - task
+      - kind
+      - conditions
+      - decision
+      - origin
+      - created
+      title: Rule
+      type: object
+    RuleCompared:
+      description: Outcomes before and after its compilation were compared.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleCompared
+      type: object
+    RuleCompiled:
+      description: It passed the gate, or won the clade's vote, and serves until its review date.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleCompiled
+      type: object
+    RuleCulled:
+      description: It failed its review, or was wrong more often than right.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleCulled
+      type: object
+    RuleEvidence:
+      properties:
+        at:
+          format: date-time
+          title: At
+          type: string
+        counts:
+          $ref: '#/components/schemas/Counts'
+        span_days:
+          title: Span Days
+          type: number
+        accuracy:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Accuracy
+        lower_bound:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Lower Bound
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Coverage
+        false_positive_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: False Positive Rate
+        improvement:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Improvement
+        held_out:
+          anyOf:
+          - maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: integer
+            - type: integer
+            type: array
+          - type: 'null'
+          default: null
+          title: Held Out
+        drift:
+          default: 0.0
+          title: Drift
+          type: number
+        verdict:
+          enum:
+          - compile
+          - needs_approval
+          - reject
+          - insufficient_data
+          title: Verdict
+          type: string
+        reasoning:
+          title: Reasoning
+          type: string
+        supporting:
+          default: []
+          items:
+            type: string
+          title: Supporting
+          type: array
+        against:
+          default: []
+          items:
+            type: string
+          title: Against
+          type: array
+        sources:
+          default: []
+          items:
+            $ref: '#/components/schemas/Source'
+          title: Sources
+          type: array
+      required:
+      - at
+      - counts
+      - span_days
+      - verdict
+      - reasoning
+      title: RuleEvidence
+      type: object
+    RuleExpired:
+      description: Its review date came with too few traces to judge it.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleExpired
+      type: object
+    RuleList:
+      properties:
+        rules:
+          items:
+            $ref: '#/components/schemas/Rule'
+          title: Rules
+          type: array
+        monitors:
+          additionalProperties:
+            $ref: '#/components/schemas/Monitor'
+          title: Monitors
+          type: object
+        adjustments:
+          items:
+            $ref: '#/components/schemas/Adjustment'
+          title: Adjustments
+          type: array
+      required:
+      - rules
+      - monitors
+      - adjustments
+      title: RuleList
+      type: object
+    RulePromoted:
+      description: The owner let it into the prompt preamble.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RulePromoted
+      type: object
+    RuleProposed:
+      description: A golem's rule was put to the clade.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleProposed
+      type: object
+    RuleRenewed:
+      description: It passed the gate again, on traces since its last review.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleRenewed
+      type: object
+    RuleRetired:
+      description: A local rule died with its golem.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleRetired
+      type: object
+    RuleRolledBack:
+      description: The owner took it down a level.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleRolledBack
+      type: object
+    RuleSettings:
+      additionalProperties: false
+      properties:
+        min_traces:
+          default: 50
+          maximum: 10000
+          minimum: 10
+          title: Min Traces
+          type: integer
+        consistency:
+          default: 0.9
+          exclusiveMaximum: 1
+          minimum: 0.5
+          title: Consistency
+          type: number
+        span_days:
+          default: 14.0
+          maximum: 365
+          minimum: 0
+          title: Span Days
+          type: number
+        max_false_positives:
+          default: 0.05
+          exclusiveMinimum: 0
+          maximum: 0.5
+          title: Max False Positives
+          type: number
+        compilations_per_week:
+          default: 5
+          maximum: 10000
+          minimum: 0
+          title: Compilations Per Week
+          type: integer
+        history_days:
+          default: 45.0
+          maximum: 3650
+          minimum: 1
+          title: History Days
+          type: number
+        monitor_traces:
+          default: 100
+          maximum: 10000
+          minimum: 20
+          title: Monitor Traces
+          type: integer
+        renewal_cost:
+          default: 10.0
+          exclusiveMinimum: 0
+          maximum: 1000000.0
+          title: Renewal Cost
+          type: number
+        sample_rate:
+          default: 0.1
+          exclusiveMinimum: 0
+          maximum: 1
+          title: Sample Rate
+          type: number
+        demurrage_min:
+          default: 0.005
+          exclusiveMaximum: 1
+          exclusiveMinimum: 0
+          title: Demurrage Min
+          type: number
+        demurrage_max:
+          default: 0.15
+          exclusiveMaximum: 1
+          exclusiveMinimum: 0
+          title: Demurrage Max
+          type: number
+        threshold_min:
+          default: 0.1
+          maximum: 1
+          minimum: 0
+          title: Threshold Min
+          type: number
+        threshold_max:
+          default: 0.95
+          maximum: 1
+          minimum: 0
+          title: Threshold Max
+          type: number
+      title: RuleSettings
+      type: object
+    RuleSuspended:
+      description: It is degrading, so its cases go to the agent until it is reviewed.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleSuspended
+      type: object
+    SandboxLog:
+      additionalProperties: false
+      description: All that is kept of a sandbox. `snapshot` and `experiment` are enough to run it again.
+      properties:
+        id:
+          maxLength: 200
+          minLength: 1
+          title: Id
+          type: string
+        purpose:
+          enum:
+          - counterfactual
+          - replay
+          - consolidation
+          title: Purpose
+          type: string
+        snapshot:
+          additionalProperties:
+            maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: integer
+            - type: string
+            type: array
+          maxProperties: 100
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Snapshot
+          type: object
+        experiment:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          title: Experiment
+          type: object
+        adjustment:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Adjustment
+        outcome:
+          anyOf:
+          - $ref: '#/components/schemas/Counterfactual'
+          - type: 'null'
+          default: null
+        operations:
+          default: []
+          items:
+            maxLength: 4000
+            type: string
+          maxItems: 200
+          title: Operations
+          type: array
+        findings:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          default: {}
+          title: Findings
+          type: object
+      required:
+      - id
+      - purpose
+      - snapshot
+      - experiment
+      title: SandboxLog
+      type: object
+    SandboxLogged:
+      description: A sandbox was run and thrown away.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        log:
+          $ref: '#/components/schemas/SandboxLog'
+        verdict:
+          anyOf:
+          - enum:
+            - compile
+            - needs_approval
+            - reject
+            - insufficient_data
+            type: string
+          - type: 'null'
+          default: null
+          title: Verdict
+        reasoning:
+          default: ''
+          title: Reasoning
+          type: string
+      required:
+      - golem
+      - log
+      title: SandboxLogged
       type: object
     SaveBundle:
       additionalProperties: false
@@ -8859,6 +11789,180 @@ components:
           title: Max Age Ticks
       title: SenescenceSettings
       type: object
+    Serving:
+      properties:
+        version:
+          title: Version
+          type: string
+        rules:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Rule'
+            type: array
+          - type: 'null'
+          default: null
+          title: Rules
+        sample_rate:
+          title: Sample Rate
+          type: number
+      required:
+      - version
+      - sample_rate
+      title: Serving
+      type: object
+    SettingAnswer:
+      properties:
+        adjustment:
+          anyOf:
+          - $ref: '#/components/schemas/Adjustment'
+          - type: 'null'
+          default: null
+        refused:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Refused
+      title: SettingAnswer
+      type: object
+    SettingEvolved:
+      description: The value holds until its review date.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        adjustment:
+          $ref: '#/components/schemas/Adjustment'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - golem
+      - adjustment
+      - at
+      - reason
+      title: SettingEvolved
+      type: object
+    SettingJudged:
+      description: The evidence was too thin or too poor to change the setting, or the owner must approve it.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        adjustment:
+          $ref: '#/components/schemas/Adjustment'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - golem
+      - adjustment
+      - at
+      - reason
+      title: SettingJudged
+      type: object
+    SettingProposed:
+      description: A value within the owner's bounds awaits a sandbox.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        adjustment:
+          $ref: '#/components/schemas/Adjustment'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - golem
+      - adjustment
+      - at
+      - reason
+      title: SettingProposed
+      type: object
+    SettingRefused:
+      description: There was an attempt on a hardwired setting, or beyond the owner's bounds.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        at:
+          format: date-time
+          title: At
+          type: string
+        setting:
+          title: Setting
+          type: string
+        value:
+          $ref: '#/components/schemas/JsonValue'
+        reason:
+          title: Reason
+          type: string
+      required:
+      - golem
+      - at
+      - setting
+      - value
+      - reason
+      title: SettingRefused
+      type: object
+    SettingRestored:
+      description: The earlier value holds again, unless the owner has set another.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        adjustment:
+          $ref: '#/components/schemas/Adjustment'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - golem
+      - adjustment
+      - at
+      - reason
+      title: SettingRestored
+      type: object
     Settings:
       additionalProperties: false
       properties:
@@ -8880,6 +11984,8 @@ components:
           $ref: '#/components/schemas/KnowledgeSettings'
         library:
           $ref: '#/components/schemas/LibrarySettings'
+        rules:
+          $ref: '#/components/schemas/RuleSettings'
       title: Settings
       type: object
     SettingsApplied:
@@ -8904,7 +12010,7 @@ components:
       title: SettingsApplied
       type: object
     SettingsChanged:
-      description: The owner changed a living golem's settings.
+      description: The owner, or rule evolution, changed a living golem's settings.
       properties:
         golem:
           title: Golem
@@ -8925,6 +12031,12 @@ components:
         by:
           title: By
           type: string
+        evolved:
+          additionalProperties:
+            type: number
+          default: {}
+          title: Evolved
+          type: object
       required:
       - golem
       - settings_version
@@ -9026,6 +12138,28 @@ components:
       required:
       - nearest
       title: Similarities
+      type: object
+    Source:
+      description: 'Where the counted traces are: between these numbers in a golem''s order, inclusive.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        first_seq:
+          title: First Seq
+          type: integer
+        last_seq:
+          title: Last Seq
+          type: integer
+        traces:
+          title: Traces
+          type: integer
+      required:
+      - golem
+      - first_seq
+      - last_seq
+      - traces
+      title: Source
       type: object
     Span:
       description: From the likely start of a decline to its warning.
@@ -9575,6 +12709,80 @@ components:
           title: Window Squares
           type: number
       title: Tally
+      type: object
+    TaskRecord:
+      description: One golem's row in the task-type register. The rates are over its last 200 traces.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        task:
+          title: Task
+          type: string
+        kind:
+          enum:
+          - classification_shortcut
+          - query_routing
+          - contradiction_heuristic
+          - condensation_template
+          title: Kind
+          type: string
+        traces:
+          title: Traces
+          type: integer
+        covered:
+          title: Covered
+          type: integer
+        saved:
+          title: Saved
+          type: integer
+        last_trace:
+          format: date-time
+          title: Last Trace
+          type: string
+        volume:
+          title: Volume
+          type: integer
+        outcome_mean:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Outcome Mean
+        outcome_trend:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Outcome Trend
+        retrieval_hit_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Retrieval Hit Rate
+        contribution_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Contribution Rate
+        affinity:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Affinity
+      required:
+      - golem
+      - task
+      - kind
+      - traces
+      - covered
+      - saved
+      - last_trace
+      - volume
+      title: TaskRecord
       type: object
     Testament:
       properties:
@@ -10128,6 +13336,214 @@ components:
           title: Balance
       title: Totals
       type: object
+    Trace:
+      additionalProperties: false
+      properties:
+        id:
+          maxLength: 200
+          minLength: 1
+          title: Id
+          type: string
+        task:
+          maxLength: 200
+          minLength: 1
+          title: Task
+          type: string
+        kind:
+          default: classification_shortcut
+          enum:
+          - classification_shortcut
+          - query_routing
+          - contradiction_heuristic
+          - condensation_template
+          title: Kind
+          type: string
+        time:
+          anyOf:
+          - ge: 0
+            le: 221845392000
+            type: number
+          - type: 'null'
+          default: null
+          title: Time
+        attributes:
+          additionalProperties:
+            anyOf:
+            - maxLength: 1000
+              type: string
+            - type: boolean
+            - type: integer
+            - type: number
+            - type: 'null'
+          default: {}
+          maxProperties: 64
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Attributes
+          type: object
+        decision:
+          anyOf:
+          - maxLength: 1000
+            type: string
+          - type: boolean
+          - type: integer
+          - type: number
+          title: Decision
+        outcome:
+          anyOf:
+          - maxLength: 1000
+            type: string
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: 'null'
+          default: null
+          title: Outcome
+        pending:
+          default: false
+          title: Pending
+          type: boolean
+        rule:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Rule
+        query:
+          anyOf:
+          - maxLength: 4000
+            type: string
+          - type: 'null'
+          default: null
+          title: Query
+        cited:
+          default: []
+          items:
+            pattern: ^[0-9a-f]{16}$
+            type: string
+          maxItems: 32
+          title: Cited
+          type: array
+      required:
+      - id
+      - task
+      - decision
+      title: Trace
+      type: object
+    TraceReceipt:
+      properties:
+        accepted:
+          default: 0
+          title: Accepted
+          type: integer
+        duplicates:
+          default: 0
+          title: Duplicates
+          type: integer
+        after_death:
+          default: 0
+          title: After Death
+          type: integer
+      title: TraceReceipt
+      type: object
+    TracesAdmitted:
+      description: 'New traces, and earlier ones whose outcome has come, at their place in a life.
+
+
+        Each has a time and canonical attributes. A template''s decision and outcome have slots for its attributes.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        traces:
+          default: []
+          items:
+            $ref: '#/components/schemas/Trace'
+          title: Traces
+          type: array
+        completed:
+          default: []
+          items:
+            $ref: '#/components/schemas/Trace'
+          title: Completed
+          type: array
+        early:
+          additionalProperties:
+            anyOf:
+            - maxLength: 1000
+              type: string
+            - type: boolean
+            - type: integer
+            - type: number
+          default: {}
+          title: Early
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      title: TracesAdmitted
+      type: object
+    TracesGraded:
+      description: Traces of one task were set against the rules of their time.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        task:
+          title: Task
+          type: string
+        graded:
+          items:
+            $ref: '#/components/schemas/Graded'
+          title: Graded
+          type: array
+        agreed:
+          items:
+            items:
+              type: boolean
+            type: array
+          title: Agreed
+          type: array
+        terms:
+          additionalProperties:
+            maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: number
+            - type: integer
+            type: array
+          title: Terms
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - task
+      - graded
+      - agreed
+      - terms
+      title: TracesGraded
+      type: object
     Trial:
       description: Where one golem's evidence on an entry stands.
       properties:
@@ -10334,6 +13750,61 @@ components:
       - clock
       - age
       title: Vitals
+      type: object
+    Vote:
+      properties:
+        verdict:
+          enum:
+          - confirm
+          - reject
+          - abstain
+          title: Verdict
+          type: string
+        counts:
+          $ref: '#/components/schemas/Counts'
+        affinity:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Affinity
+        reasoning:
+          title: Reasoning
+          type: string
+        source:
+          anyOf:
+          - $ref: '#/components/schemas/Source'
+          - type: 'null'
+          default: null
+      required:
+      - verdict
+      - counts
+      - reasoning
+      title: Vote
+      type: object
+    VotesCast:
+      description: Golems judged a proposal by their own traces.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: VotesCast
       type: object
     WentConstant:
       description: A dimension's prediction has stopped changing although its outcomes still do.

@@ -1,7 +1,7 @@
 """Which rule answers a case. The client and the rules service share this, so they cannot disagree."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from bardo_contracts.rules import Rule
 from bardo_contracts.traces import spelling
@@ -21,12 +21,15 @@ class Rulebook:
                     accepting[value] = accepting.get(value, 0) | 1 << place
                 self._index[name] = indifferent & ~(1 << place), accepting
 
-    def covering(self, attributes: Mapping[str, object]) -> list[Rule]:
-        """The attributes must be `canonical`."""
+    def covers(self, attributes: Mapping[str, str]) -> int:
+        """Non-zero if any rule does. The attributes must be `canonical`."""
         bits = self._all
         for name, (indifferent, accepting) in self._index.items():
-            bits &= indifferent | accepting.get(attributes.get(name), 0)  # type: ignore[arg-type]
-        found = []
+            bits &= indifferent | accepting.get(attributes.get(name), 0)
+        return bits
+
+    def covering(self, attributes: Mapping[str, str]) -> list[Rule]:
+        bits, found = self.covers(attributes), []
         while bits:
             place = bits.bit_length() - 1
             found.append(self._rules[place])
@@ -47,7 +50,7 @@ def resolve(rules: Sequence[Rule], golem: str, *, shared: bool = False) -> Rulin
     rules = [rule for rule in rules if golem not in rule.flagged_by and (shared or golem not in rule.dissenters)]
     if len(rules) < 2:
         return Ruling(rules[0] if rules else None, "no rival in force")
-    steps = {
+    steps: dict[str, Callable[[Rule], Any]] = {
         "shared state": lambda rule: shared and rule.golem is None,
         "recency": lambda rule: rule.proven_at,
         "confidence": lambda rule: rule.confidence,

@@ -84,7 +84,7 @@ class Decider:
         asked = self._consult(task, attributes, case)
         return self._conclude(asked, fallback(attributes) if asked.answer is None else asked.answer)
 
-    def trace(self, task: str, attributes: Mapping[str, Cell], decision: Value, **fields: Any) -> str:
+    def trace(self, /, task: str, attributes: Mapping[str, Cell], decision: Value, **fields: Any) -> str:
         """Records a decision made without `decide`, with any other fields of `Trace`, and gives its id."""
         trace = Trace.checked(**{"id": uuid.uuid4().hex} | fields, task=task, attributes=attributes, decision=decision)
         self.traces([trace])

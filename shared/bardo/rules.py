@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 
 from bardo.link import Link
+from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
 from bardo_contracts.evolution import SETTING_CHANGES, Adjustment, SandboxLogged, SettingRefused
 from bardo_contracts.rule_requests import (
@@ -21,7 +22,7 @@ from bardo_contracts.traces import Value
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, transport
 
-_CHANGELOG = [model.TYPE for model in (*RULE_CHANGES, *SETTING_CHANGES, ConflictNoted, SettingRefused, SandboxLogged)]
+_CHANGELOG: list[type[Event]] = [*RULE_CHANGES, *SETTING_CHANGES, ConflictNoted, SettingRefused, SandboxLogged]
 
 
 class Rules:
@@ -74,7 +75,7 @@ class Rules:
     def changelog(self) -> Iterator[Record]:
         """Every change, conflict, refusal and sandbox, oldest first."""
         self._link.settle(through="rules")
-        return transport.records(self._link.transport, "rules.0", types=_CHANGELOG)
+        return transport.records(self._link.transport, "rules.0", types=[model.TYPE for model in _CHANGELOG])
 
     def _judge(self, request: Judge) -> Rule | Adjustment:
         self._link.settle(through="rules")

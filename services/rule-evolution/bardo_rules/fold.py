@@ -21,7 +21,8 @@ from bardo_contracts.traces import DAY_S, spelling
 from bardo_rules import gate
 from bardo_rules.state import Case, Interaction, Node, Task, Watch, next_date
 
-EVENTS = (NodeTuned, NodeLeft, TracesGraded, DayBegan, ConflictNoted, *RULE_CHANGES, *SETTING_CHANGES)
+EVENTS: list[type[Event]] = [NodeTuned, NodeLeft, TracesGraded, DayBegan, ConflictNoted]
+EVENTS += [*RULE_CHANGES, *SETTING_CHANGES]
 MOST_CASES = 20_000
 _LEAST_CASES = 500
 _REGISTER_TRACES = 200

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from bardo_contracts.rulebook import Rulebook
 from bardo_contracts.rules import (
     DayBegan,
     HypothesisFormed,
@@ -15,13 +16,14 @@ from bardo_contracts.rules import (
 from bardo_contracts.traces import DAY_S, spelling
 from bardo_rules import colony, gate, register, terms
 from bardo_rules.docket import Docket, name_for
-from bardo_rules.mining import LEAST_GAIN, Mine, Pattern
+from bardo_rules.mining import LEAST_GAIN, Mine, Pattern, Seam
 from bardo_rules.state import Case, Node, Task, covered
 
 LOCK_OUT = timedelta(days=14)
 _WEEK = timedelta(days=7)
 _TASKS_A_DAY = 4
 _TRIES_A_TASK = 10
+_SPARE_DAYS = 3
 _GROWTH = 1 / 8
 _HOLDS_CASES = ("active", "suspended", "expired", "pending")
 
@@ -49,13 +51,14 @@ def experience(docket: Docket, golem: str, task: str) -> Sequence[Case]:
     return cases
 
 
-def analysed(docket: Docket, rule: Rule, at: datetime) -> Rule:
+def analysed(docket: Docket, rule: Rule, at: datetime, pattern: Pattern | None = None) -> Rule:
+    """The owner's hypothesis meets all of the golem's experience, and a mined one all of its window."""
     golem = rule.golem or ""
-    cases = experience(docket, golem, rule.task)
+    cases = [case for case in experience(docket, golem, rule.task) if not pattern or case.time >= pattern.since]
     record = gate.replayed(rule, cases)
     coverage = record.counts.traces / len(cases) if cases else None
     evidence = gate.evidence({golem: record}, coverage, at, docket.nodes[golem].settings, renewal=False)
-    held_out = rule.evidence.held_out if rule.evidence else None
+    held_out = pattern and pattern.held_out
     return rule.model_copy(update={"evidence": evidence.model_copy(update={"held_out": held_out})})
 
 
@@ -119,16 +122,15 @@ def _ripens(node: Node, name: str, task: Task, at: datetime) -> bool:
 def _search(docket: Docket, golem: str, task: str, at: datetime) -> None:
     cases = experience(docket, golem, task)
     known = [rule for rule in docket.rules_for(golem) if rule.task == task]
-    open_cases = {case.id for case in cases}
-    for rule in known:
-        if rule.status in _HOLDS_CASES and golem not in (*rule.dissenters, *rule.flagged_by):
-            open_cases.difference_update(case.id for case in covered(rule, cases))
+    book = Rulebook(r for r in known if r.status in _HOLDS_CASES and golem not in (*r.dissenters, *r.flagged_by))
+    open_cases = {case.id for case in cases if not book.covers(case.attributes)}
     earlier = {spelling(r.decision): r for r in known if r.status == "hypothesis" and r.origin == "mined"}
-    mine, tries = Mine(cases, open_cases, docket.nodes[golem].settings), _TRIES_A_TASK
+    settings = docket.nodes[golem].settings
+    # Older habits must not hide a pattern that has held for long enough to pass the gate.
+    lately = at.timestamp() - DAY_S * (settings.span_days + _SPARE_DAYS)
+    mine, tries = Mine(Seam(cases, open_cases, (0, lately)), settings), _TRIES_A_TASK
     while tries and allowance(docket.nodes[golem], at) > 0 and (pattern := mine.best()):
-        rule = analysed(docket, _hypothesis(docket, golem, task, pattern, cases, at), at)
-        assert rule.evidence
-        rule = rule.model_copy(update={"evidence": rule.evidence.model_copy(update={"held_out": pattern.held_out})})
+        rule = analysed(docket, _hypothesis(docket, golem, task, pattern, cases, at), at, pattern)
         rule = _consider(docket, rule, earlier.pop(pattern.truth, None), known, at)
         if rule.status in _HOLDS_CASES:
             mine.taken(pattern)

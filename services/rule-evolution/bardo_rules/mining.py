@@ -6,7 +6,7 @@ are held out, and only a pattern that holds there too is fitted to them all.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bardo_contracts.limits import MAX_CONDITION_VALUES
@@ -15,13 +15,14 @@ from bardo_rules.gate import lower_bound
 from bardo_rules.state import Case
 
 LEAST_GAIN = 10
-_LEAST_SUPPORT = 3
+_SUPPORTS = (2, 6)
+"""How many cases a value needs. The first finds more, and the second fits less noise."""
 _MOST_CONDITIONS = 3
 _MOST_DECISIONS = 20
 _MOST_ATTRIBUTES = 8
 _SEEDS = 2
 _ROUNDS = 4
-_ONE_SIDED_99 = 2.326
+_BEYOND_CHANCE_Z = 3.0
 _HELD_OUT_SLACK = 0.1
 
 Box = dict[str, list[str]]
@@ -29,114 +30,129 @@ Box = dict[str, list[str]]
 
 class Pattern(NamedTuple):
     gain: int
-    """The cases that it gets right and no rule covers yet."""
+    """The recent cases that it gets right and no rule covers yet."""
     truth: str
     conditions: Box
+    since: float
+    """The start of the window in which it holds."""
     held_out: tuple[int, int]
 
 
-def _bits(places: Sequence[int], size: int) -> int:
+def _bits(places: Iterable[int], size: int) -> int:
     data = bytearray(size // 8 + 1)
     for place in places:
         data[place >> 3] |= 1 << (place & 7)
     return int.from_bytes(data, "little")
 
 
-def _index(column: Sequence[str | None], most: int) -> dict[str, int]:
+def _index(column: Sequence[str | None]) -> dict[str, int]:
     """Only values that recur get a set, so a column of unique ids costs nothing more."""
-    common = (item for item in Counter(column).most_common(most + 1) if item[0] is not None)
-    places: dict[str | None, list[int]] = {value: [] for value, count in common if count >= _LEAST_SUPPORT}
+    common = Counter(filter(None, column)).most_common(MAX_CONDITION_VALUES)
+    places: dict[str | None, list[int]] = {value: [] for value, count in common if count >= min(_SUPPORTS)}
     for place, value in enumerate(column if places else ()):
         if value in places:
             places[value].append(place)
-    return {value: _bits(found, len(column)) for value, found in list(places.items())[:most] if value is not None}
+    return {str(value): _bits(found, len(column)) for value, found in places.items()}
+
+
+class Seam:
+    """The cases, as sets."""
+
+    def __init__(self, cases: Sequence[Case], open_ids: set[str], starts: Sequence[float]) -> None:
+        size, names = len(cases), sorted(set().union(*(case.attributes for case in cases)))
+        self.columns = {name: _index([case.attributes.get(name) for case in cases]) for name in names}
+        self.truths = _index([case.truth for case in cases])
+        self.all = (1 << size) - 1
+        self.held = _bits((place for place, case in enumerate(cases) if case.lot % 3 == 0), size)
+        self.open = _bits((place for place, case in enumerate(cases) if case.id in open_ids), size)
+        windows = {_bits((i for i, case in enumerate(cases) if case.time >= start), size): start for start in starts}
+        self.windows = {start: bits for bits, start in windows.items() if bits}
+        """The longest first."""
+
+    def inside(self, box: Box) -> int:
+        bits = self.all
+        for name, values in box.items():
+            bits &= sum(map(self.columns[name].__getitem__, values))
+        return bits
+
+    def gain(self, cases: int) -> int:
+        """What was lately frequent is the best guess at what will be."""
+        return (cases & self.open & self.windows[max(self.windows)]).bit_count() if self.windows else 0
 
 
 class Mine:
-    def __init__(self, cases: Sequence[Case], open_ids: set[str], settings: RuleSettings) -> None:
-        """`open_ids` are the cases that no rule covers yet."""
-        size, self._settings = len(cases), settings
-        names = sorted(set().union(*(case.attributes for case in cases)))
-        columns = {name: _index([case.attributes.get(name) for case in cases], MAX_CONDITION_VALUES) for name in names}
-        self._columns = {name: column for name, column in columns.items() if column}
-        self._truths = _index([case.truth for case in cases], MAX_CONDITION_VALUES)
-        self._all = (1 << size) - 1
-        self._held = _bits([place for place, case in enumerate(cases) if case.lot % 3 == 0], size)
-        self._open = _bits([place for place, case in enumerate(cases) if case.id in open_ids], size)
+    def __init__(self, seam: Seam, settings: RuleSettings) -> None:
+        self._seam, self._settings = seam, settings
         self._found: dict[str, Pattern | None] = {}
 
     def best(self) -> Pattern | None:
         """The pattern that would add the most. Until it is `taken` or `dropped`, it stays the best."""
-        ceilings = sorted((-(bits & self._open).bit_count(), truth) for truth, bits in self._truths.items())
-        best = None
+        seam, best = self._seam, None
+        ceilings = sorted((-seam.gain(bits), truth) for truth, bits in seam.truths.items())
         for ceiling, truth in ceilings[:_MOST_DECISIONS]:
             if -ceiling < max(LEAST_GAIN, best.gain + 1 if best else 0):
                 break
             if truth not in self._found:
-                self._found[truth] = _Search(self, truth).pattern()
-            if (found := self._found[truth]) and (best is None or found.gain > best.gain):
-                best = found
+                found = (p for start in seam.windows for p in _Search(seam, truth, start, self._settings).patterns())
+                self._found[truth] = max(found, key=lambda pattern: pattern.gain, default=None)
+            if (pattern := self._found[truth]) and (best is None or pattern.gain > best.gain):
+                best = pattern
         return best
 
     def taken(self, pattern: Pattern) -> None:
-        self._open &= ~self.inside(pattern.conditions)
+        self._seam.open &= ~self._seam.inside(pattern.conditions)
         del self._found[pattern.truth]
 
     def dropped(self, pattern: Pattern) -> None:
         self._found[pattern.truth] = None
 
-    def inside(self, box: Box) -> int:
-        bits = self._all
-        for name, values in box.items():
-            bits &= sum(self._columns[name][value] for value in values)
-        return bits
-
 
 class _Search:
-    """For one decision."""
+    """For one decision, in one window."""
 
-    def __init__(self, mine: Mine, truth: str) -> None:
-        self._mine, self._truth, self._settings = mine, truth, mine._settings
-        self._right = mine._truths[truth]
-        self._wanted, self._wrong = self._right & mine._open, mine._all & ~self._right
-        # At this price a value pays for itself just when it would pass the gate alone.
-        tolerance = min(self._settings.max_false_positives, 1 - self._settings.consistency)
-        self._price, self._tolerance = (1 - tolerance) / tolerance, tolerance
+    def __init__(self, seam: Seam, truth: str, start: float, settings: RuleSettings) -> None:
+        self._seam, self._truth, self._start, self._settings = seam, truth, start, settings
+        self._window = seam.windows[start]
+        self._right = seam.truths[truth] & self._window
+        self._wanted, self._wrong = self._right & seam.open, self._window & ~self._right
+        self._tolerance = min(settings.max_false_positives, 1 - settings.consistency)
+        # At this price a value pays for itself just when it is as consistent as a rule must be.
+        self._price = settings.consistency / (1 - settings.consistency)
+        self._training = self._window & ~seam.held
         useful = {
             name: {value: bits for value, bits in column.items() if bits & self._wanted}
-            for name, column in mine._columns.items()
+            for name, column in seam.columns.items()
         }
-        training = mine._all & ~mine._held
         self._promise = {
-            name: sorted((-self._lift(bits & training), value) for value, bits in column.items())
+            name: sorted((-self._purity(bits & self._training), value) for value, bits in column.items())
             for name, column in useful.items()
             if column
         }
-        names = sorted(self._promise, key=lambda name: (sum(lift for lift, _ in self._promise[name] if lift < 0), name))
+        names = sorted(self._promise, key=lambda name: (sum(merit for merit, _ in self._promise[name]), name))
         self._columns = {name: useful[name] for name in names[:_MOST_ATTRIBUTES]}
-        self._fits: dict[tuple[str, int], tuple[float, list[str]]] = {}
+        self._tallies: dict[tuple[str, int], list[tuple[str, int, float]]] = {}
 
-    def pattern(self) -> Pattern | None:
-        mine = self._mine
-        climbed = (self._climb(seed, mine._all & ~mine._held) for seed in self._seeds())
-        _, box = max(climbed, key=lambda found: (found[0], -len(found[1])))
-        held = mine.inside(box) & mine._held & mine._open
-        right, count = (held & self._right).bit_count(), held.bit_count()
-        if not self._holds(right, count):
-            return None
-        _, box = self._climb(box, mine._all, grow=False)
-        gain = (mine.inside(box) & self._wanted).bit_count()
-        conditions = {name: sorted(box[name]) for name in sorted(box)}
-        return Pattern(gain, self._truth, conditions, (right, count)) if gain >= LEAST_GAIN else None
+    def patterns(self) -> Iterator[Pattern]:
+        seam = self._seam
+        for support in _SUPPORTS:
+            climbed = (self._climb(seed, self._training, support, grow=True) for seed in self._seeds())
+            _, box = max(climbed, key=lambda found: (found[0], -len(found[1])))
+            held = seam.inside(box) & self._window & seam.held & seam.open
+            right, count = (held & self._right).bit_count(), held.bit_count()
+            if self._holds(right, count):
+                _, box = self._climb(box, self._window, support, grow=False)
+                if (gain := seam.gain(seam.inside(box) & self._right)) >= LEAST_GAIN:
+                    conditions = {name: sorted(box[name]) for name in sorted(box)}
+                    yield Pattern(gain, self._truth, conditions, self._start, (right, count))
 
     def _holds(self, right: int, count: int) -> bool:
         if lower_bound(right, count) < self._settings.consistency - _HELD_OUT_SLACK:
             return False
-        chance = self._wanted.bit_count() / self._mine._open.bit_count()
-        beats_chance = chance > 1 - self._tolerance or lower_bound(right, count, _ONE_SIDED_99) > chance
-        return beats_chance and count - right < self._tolerance * count
+        chance = self._wanted.bit_count() / (self._seam.open & self._window).bit_count()
+        beats_chance = chance > 1 - self._tolerance or lower_bound(right, count, _BEYOND_CHANCE_Z) > chance
+        return beats_chance and right >= self._settings.consistency * count
 
-    def _lift(self, cases: int) -> float:
+    def _purity(self, cases: int) -> float:
         """Its wanted cases, discounted twice for the wrong ones among them."""
         wanted, wrong = (cases & self._wanted).bit_count(), (cases & self._wrong).bit_count()
         return wanted * (wanted / (wanted + wrong + 1)) ** 2
@@ -149,36 +165,35 @@ class _Search:
     def _score(self, cases: int) -> float:
         return (cases & self._wanted).bit_count() - self._price * (cases & self._wrong).bit_count()
 
-    def _climb(self, box: Box, among: int, *, grow: bool = True) -> tuple[float, Box]:
-        """Changes one condition at a time for as long as that helps."""
-        inside = self._mine.inside
+    def _climb(self, box: Box, among: int, support: int, *, grow: bool) -> tuple[float, Box]:
+        """Changes one condition at a time for as long as that helps. A seed is first narrowed, not replaced."""
+        inside = self._seam.inside
         score = self._score(inside(box) & among)
-        for first in [grow] + [False] * _ROUNDS:
+        for narrowing in [grow] + [False] * _ROUNDS:
             moves = []
             for name in self._columns:
+                if narrowing if name in box else not grow or len(box) == _MOST_CONDITIONS:
+                    continue
                 rest = {other: values for other, values in box.items() if other != name}
-                if name in box and not first:
-                    moves.append((self._score(inside(rest) & among), rest))
-                if (not first) if name in box else (grow and len(box) < _MOST_CONDITIONS):
-                    gain, values = self._fit(name, inside(rest) & among)
-                    moves += [(gain, rest | {name: values})] if values else []
+                cases = inside(rest) & among
+                paying = [(value, gain) for value, right, gain in self._tally(name, cases) if right >= support]
+                moves += [(sum(g for _, g in paying), rest | {name: [v for v, _ in paying]})] if paying else []
+                moves += [(self._score(cases), rest)] if name in box else []
             better, moved = max(moves, key=lambda move: (move[0], -len(move[1])), default=(score, box))
             if (better, -len(moved)) > (score, -len(box)):
                 score, box = better, moved
-            elif not first:
+            elif not narrowing:
                 break
         return score, box
 
-    def _fit(self, name: str, cases: int) -> tuple[float, list[str]]:
-        """The best values of one attribute, within these cases."""
-        if (name, cases) not in self._fits:
+    def _tally(self, name: str, cases: int) -> list[tuple[str, int, float]]:
+        """Each value that pays within these cases, with its right cases and its gain."""
+        if (name, cases) not in self._tallies:
             wanted, right, wrong = cases & self._wanted, cases & self._right, cases & self._wrong
-            total, values = 0.0, []
-            for value, bits in self._columns[name].items():
-                if (gained := (bits & wanted).bit_count()) and (bits & right).bit_count() >= _LEAST_SUPPORT:
-                    gain = gained - self._price * (bits & wrong).bit_count()
-                    if gain > 0:
-                        total += gain
-                        values.append(value)
-            self._fits[name, cases] = total, values
-        return self._fits[name, cases]
+            self._tallies[name, cases] = [
+                (value, (bits & right).bit_count(), gain)
+                for value, bits in self._columns[name].items()
+                if (found := bits & wanted)
+                and (gain := found.bit_count() - self._price * (bits & wrong).bit_count()) > 0
+            ]
+        return self._tallies[name, cases]

@@ -91,5 +91,5 @@ def _find(docket: Docket, name: str) -> Rule | Adjustment:
 def _now(docket: Docket, rule: Rule) -> datetime:
     """As far as traces show, and never before its last change."""
     dates = [moment(docket.nodes[golem].now) for golem in docket.users(rule)]
-    dates += filter(None, (rule.created, rule.proven_at, rule.since, rule.evidence and rule.evidence.at))
+    dates += filter(None, (rule.created, rule.proven_at, rule.since, rule.evidence.at if rule.evidence else None))
     return max(dates)

@@ -133,7 +133,7 @@ def next_date(item: Rule | Adjustment) -> datetime | None:
 
 def covered(rule: Rule, cases: Iterable[Case]) -> list[Case]:
     found = list(cases)
-    for name, values in rule.conditions.items():
+    for name, values in sorted(rule.conditions.items(), key=lambda condition: len(condition[1])):
         accepted = set(values)
         found = [case for case in found if case.attributes.get(name) in accepted]
     return found
