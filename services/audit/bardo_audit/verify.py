@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -34,9 +34,17 @@ class Verification(Model):
 
 
 def verify(
-    link: Link, clade_key: bytes | None, golem: str = "", progress: Callable[[int, int], None] | None = None
+    link: Link,
+    clade_key: bytes | None,
+    golem: str = "",
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    only: Sequence[str] = (),
 ) -> Verification:
-    """Audits the clade as it stands, or the logs and decisions of one golem."""
+    """Audits the clade as it stands, or the logs and decisions of one golem.
+
+    With `only`, every chain is checked, and the decisions of those services alone are made again.
+    """
     transport, topology = link.transport, link.topology
     names = ("succession", *_OF_ONE_LIFE) if golem else tuple(CORE)
     heads = {log: transport.request(log, Head()) for name in names for log in topology.logs(name, golem)}
@@ -51,7 +59,7 @@ def verify(
         tempfile.TemporaryDirectory() as folder,
         closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
     ):
-        for name in _OF_ONE_LIFE if golem else CORE:
+        for name in only or (_OF_ONE_LIFE if golem else CORE):
             for partition, store in enumerate(scratch.open(name, partitioned=CORE[name])):
                 if (head := heads.get(store.log)) is None:
                     continue

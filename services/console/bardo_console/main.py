@@ -6,6 +6,7 @@ import typer
 
 from bardo_console.commands import audit, demo, events, fleet, knowledge, logs, owner, runs, status
 from bardo_console.library import commands as library
+from bardo_console.rules import commands as rules
 from bardo_console.session import command
 
 app = typer.Typer(
@@ -53,12 +54,14 @@ command(app, audit.replay)
 command(app, events.events)
 command(app, fleet.up)
 command(app, fleet.serve)
-_audit = _group("audit", "Check the record, and have a death explained.")
+_audit = _group("audit", "Check the record, and have a death or a rule explained.")
 command(_audit, audit.verify)
 command(_audit, audit.death)
+command(_audit, audit.rule)
 _library = _group("library", "Knowledge that outlives golems.")
 library.register(_library)
 command(_library, knowledge.trace)
+rules.register(_group("rules", "Decisions that repeat, compiled into rules that expire."))
 _settings = _group("settings", "See the settings, or change those of living golems.")
 command(_settings, owner.show_settings, "show")
 command(_settings, owner.change_settings, "change")

@@ -47,6 +47,18 @@ def death(session: Session, golem: Annotated[str, typer.Argument(help="A dead go
         raise typer.Exit(FAILED)
 
 
+def rule(session: Session, id: Annotated[str, typer.Argument(help="A rule or an evolved setting.")]) -> None:
+    """Tell a rule's life back to the traces behind each change, and check that it follows from the record."""
+    from bardo_audit.rule_story import tell
+    from bardo_console.rules.story import show
+
+    with session.link() as link:
+        story = tell(link, session.place.known_key(), id)
+    session.answer(story, lambda: show(story))
+    if not story.reproduced:
+        raise typer.Exit(FAILED)
+
+
 def replay(
     session: Session,
     until: Annotated[

@@ -1,0 +1,100 @@
+"""The entries of the changelog, each in plain words."""
+
+from datetime import datetime
+from typing import Any
+
+from bardo_contracts import evolution, rules
+from bardo_contracts.base import Event, Model
+from bardo_contracts.values import quoted
+from bardo_runtime import Record
+
+_HAPPENED: dict[type[Event], str] = {
+    rules.HypothesisFormed: "Formed as a hypothesis",
+    rules.HypothesisRejected: "Rejected",
+    rules.HypothesisLapsed: "Lapsed",
+    rules.ApprovalRequested: "Put to the owner",
+    rules.RuleCompiled: "Compiled",
+    rules.RuleProposed: "Put to the clade",
+    rules.VotesCast: "Voted on",
+    rules.RuleCompared: "Compared with the time before it",
+    rules.ReviewRequested: "Doubted",
+    rules.RuleSuspended: "Suspended",
+    rules.RuleExpired: "Expired",
+    rules.RuleRenewed: "Renewed",
+    rules.RulePromoted: "Promoted to the prompt",
+    rules.RuleCulled: "Culled",
+    rules.RuleRolledBack: "Rolled back",
+    rules.RuleRetired: "Retired",
+    evolution.SettingProposed: "Proposed",
+    evolution.SettingJudged: "Judged",
+    evolution.SettingEvolved: "Evolved",
+    evolution.SettingRestored: "Restored",
+}
+
+
+class Change(Model):
+    event: str
+    type: str
+    at: datetime
+    """The time of the golem's traces. For a sandbox, when it was logged."""
+    rule: str | None = None
+    """The id of the rule or of the evolved setting."""
+    other: str | None = None
+    """The clade's rule, in a conflict."""
+    golem: str | None
+    by: str | None = None
+    status: str | None = None
+    level: int | None = None
+    review_date: datetime | None = None
+    reason: str
+    text: str
+    evidence: rules.RuleEvidence | evolution.Counterfactual | None = None
+
+    def concerns(self, id: str) -> bool:
+        return id in (self.rule, self.other)
+
+
+def described(record: Record) -> Change:
+    return Change.model_validate({"event": record.id, "type": record.type, "at": record.time} | _fields(record.event))
+
+
+def _fields(event: Event) -> dict[str, Any]:
+    if isinstance(event, rules.RuleChange | evolution.SettingChange):
+        return _of_change(event)
+    if isinstance(event, rules.ConflictNoted):
+        winner = f"{event.winner} answered, by {event.settled_by}" if event.winner else "neither answered"
+        text = f"{event.local} and the clade's {event.clade} differed on the trace {quoted(event.trace)}: {winner}."
+        about = {"rule": event.local, "other": event.clade, "reason": event.settled_by}
+        return {"at": event.at, "golem": event.golem, "text": text, **about}
+    if isinstance(event, evolution.SettingRefused):
+        text = _sentence(f"Refused to set {quoted(event.setting)} to {quoted(event.value)}", event.reason)
+        return {"at": event.at, "golem": event.golem, "reason": event.reason, "text": text}
+    assert isinstance(event, evolution.SandboxLogged)
+    text = _sentence(f"The {event.log.purpose} sandbox {quoted(event.log.id)} was run", event.reasoning)
+    about_log = {"rule": event.log.adjustment, "evidence": event.log.outcome}
+    return {"golem": event.golem, "reason": event.reasoning, "text": text, **about_log}
+
+
+def _of_change(change: rules.RuleChange | evolution.SettingChange) -> dict[str, Any]:
+    one = change.rule if isinstance(change, rules.RuleChange) else change.adjustment
+    opening = _HAPPENED.get(type(change), change.TYPE) + (f" by {quoted(change.by)}" if change.by else "")
+    if isinstance(one, evolution.Adjustment):
+        opening += f" ({one.setting}, {one.before:g} to {one.value:g})"
+    if isinstance(change, rules.RuleCompiled | rules.RuleRenewed | evolution.SettingEvolved) and one.review_date:
+        opening += f", until {one.review_date:%Y-%m-%d}"
+    return {
+        "at": change.at,
+        "rule": one.id,
+        "golem": one.golem,
+        "by": change.by,
+        "status": one.status,
+        "level": one.level if isinstance(one, rules.Rule) else None,
+        "review_date": one.review_date,
+        "reason": change.reason,
+        "text": _sentence(opening, change.reason),
+        "evidence": one.evidence,
+    }
+
+
+def _sentence(opening: str, reason: str) -> str:
+    return f"{opening}: {reason.rstrip('.')}." if reason else f"{opening}."

@@ -1,0 +1,1 @@
+"""`bardo rules`: learning rules from a file, and what an owner does with them."""
