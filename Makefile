@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# Tests spend half their time in fsync, so they use memory where 4 GB of it is mounted.
+SCRATCH ?= $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 4e6 { d = "/dev/shm" } END { print d ? d : "/tmp" }')
 
 .PHONY: demo test lint bench chaos contracts
 
@@ -10,7 +12,8 @@ demo: .venv/.run
 
 test: .venv/.dev
 	scripts/ensure-servers
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/python -m compileall -q contracts shared services
+	TMPDIR=$(SCRATCH) $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -53,6 +53,15 @@ class Counts(Model):
     def accuracy(self) -> float | None:
         return self.right / self.traces if self.traces else None
 
+    def less_one(self, right: bool) -> "Counts":
+        """Without a trace that had no outcome."""
+        had = (
+            self.right - self.outcomes_right
+            if right
+            else self.traces - self.outcomes - self.right + self.outcomes_right
+        )
+        return self.model_copy(update={"traces": self.traces - 1, "right": self.right - right}) if had > 0 else self
+
     def __add__(self, more: "Counts") -> "Counts":
         return Counts(**{name: getattr(self, name) + getattr(more, name) for name in Counts.__pydantic_fields__})
 
@@ -154,7 +163,8 @@ class Rule(Model):
     """Golems that asked for a review. A clade rule does not serve them until it is renewed."""
 
     def serves(self, time: datetime) -> bool:
-        return self.status == "active" and self.review_date is not None and time < self.review_date
+        in_term = self.review_date is not None and (self.compiled_at or time) <= time < self.review_date
+        return self.status == "active" and in_term
 
     def statement(self, most_values: int = 0) -> str:
         """In words. Values are quoted, so none can pass for part of the sentence."""
@@ -192,6 +202,8 @@ class Graded(Model):
     answer: Value | None = None
     grades: list[str] = []
     """The rules that cover it and are being monitored."""
+    withdrawn: dict[str, bool] = {}
+    """Their earlier grades, given while the agent's decision stood in for the outcome."""
 
 
 class TracesGraded(LifeEvent):

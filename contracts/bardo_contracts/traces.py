@@ -34,11 +34,17 @@ def moment(epoch_s: float) -> datetime:
     return datetime.fromtimestamp(epoch_s, UTC)
 
 
+def latest_allowed(previous_s: float, now_s: float) -> float:
+    """A golem's traces are its rules' clock, which a mistyped year would run out. A simulation may start ahead."""
+    return max(previous_s, now_s) + DAY_S * (31 if previous_s else 5 * 366)
+
+
 class Trace(Input):
     id: Name
     task: Name
     """The type of decision, such as `route-ticket`. Rules and the register are kept for each."""
     kind: RuleKind = "classification_shortcut"
+    """A task keeps the kind of its first trace."""
     time: Annotated[float, BeforeValidator(epoch), Field(ge=0, le=_YEAR_9000_S)] | None = None
     """When it was decided, in epoch seconds or ISO 8601. When it arrives, by default."""
     attributes: Annotated[dict[Name, Value | None], Field(max_length=MAX_ATTRIBUTES)] = {}

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, TypedDict, Unpack
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack
 from pydantic import JsonValue
 
 from bardo.link import Link, in_parts
-from bardo_contracts.errors import Refused, Unavailable
+from bardo_contracts.errors import BardoError, Refused, Unavailable
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.limits import MAX_TRACES_PER_MESSAGE
 from bardo_contracts.rule_requests import ProposeSetting, ReadServing, RequestReview
@@ -67,7 +68,7 @@ class Decider:
         self._books: dict[str, Rulebook] = {}
         self._version: str | None = None
         self._sample_rate = 1.0
-        self._current_until = self._retry_at = self._send_by = 0.0
+        self._current_until = self._retry_at = 0.0
         self._unsent: list[Trace] = []
 
     def decide(
@@ -100,7 +101,7 @@ class Decider:
         return self.traces(outcomes={trace: outcome})
 
     def flush(self) -> None:
-        """Sends the traces of what rules answered. They wait for at most 200 calls, and go when the clade closes."""
+        """Sends the traces of what rules answered. They wait for at most a second, and go when the clade closes."""
         with self._lock:
             while batch := self._unsent[:MAX_TRACES_PER_MESSAGE]:
                 try:
@@ -152,17 +153,29 @@ class Decider:
                 self._lose_touch(error)
                 if trace.rule is None:
                     self._hold(trace, now)
+            except Refused as error:
+                # The answer has been paid for.
+                logger.warning("the trace %r was refused: %s", trace.id, error)
         return Decision(value, trace.rule, trace.id, sampled=asked.covered and trace.rule is None)
 
     def _hold(self, trace: Trace, now: float) -> None:
         if not self._unsent:
-            self._send_by, self._link.on_close[self] = now + _HOLD_S, self.flush
+            self._link.on_close[self] = self.flush
+            timer = threading.Timer(_HOLD_S, self._flush_in_time)
+            timer.daemon = True
+            timer.start()
         if len(self._unsent) < _MOST_UNSENT:
             self._unsent.append(trace)
         else:
             logger.warning("the trace %r was dropped: %d are waiting for the fleet", trace.id, _MOST_UNSENT)
-        if now >= self._retry_at and (len(self._unsent) >= _HOLD_TRACES or now >= self._send_by):
+        if now >= self._retry_at and len(self._unsent) >= _HOLD_TRACES:
             self.flush()
+
+    def _flush_in_time(self) -> None:
+        # If the fleet is away, the next call tries again.
+        with suppress(BardoError):
+            if time.monotonic() >= self._retry_at:
+                self.flush()
 
     def _send(self, traces: Sequence[Trace], outcomes: Mapping[str, Value]) -> TraceReceipt:
         def send(**fields: Any) -> TraceReceipt:

@@ -14,6 +14,7 @@ from bardo_runtime.store.base import FORMAT
 from bardo_senescence import clocks
 from tests.fitness.test_formulas import messy_ticks
 from tests.support.streams import guesses, send
+from tests.support.traces import feed, rules
 
 HERE = Path(__file__).parent
 AT_ONCE = {"knowledge.last_words_s": 0}
@@ -41,6 +42,7 @@ def honest(clade):
     clade._link.send(AdvanceClock(now=datetime.now(UTC)), waiting.id)
     clade.kill("advised")
     inherit(clade)
+    decide(clade)
     for golem, choice in (("old", "continue"), ("crashed", "clean"), ("resigned", "end")):
         clade.succeed(golem, choice)
 
@@ -56,6 +58,16 @@ def inherit(clade):
     clade.succeed("teacher").validate(entry, "a trade")
     clade.library.delete(clade.library.add([bardo.Lesson(content="Withdrawn")]).ids)
     clade.library.curate()
+
+
+def decide(clade):
+    """Rules that are mined, voted on, suspended and rolled back."""
+    golems = [clade.summon(f"desk-{name}", equip=False) for name in "abc"]
+    for start in range(0, 18, 6):
+        for golem in golems:
+            feed(golem, start, 6, per_day=12, seed=golem.id)
+    feed(golems[0], 18, 6, {"refunds": "Sales"}, per_day=12)
+    clade.rules.rollback(rules(clade, "active")[-1].id)
 
 
 def wrong(clade):

@@ -230,10 +230,60 @@ def test_a_busy_golems_window_is_thinned_and_still_spans_two_weeks(clade, golem,
     assert len(rules(clade, "active")) == 2
 
 
+def test_an_outcome_replaces_the_decision_that_stood_in_for_it(clade, golem):
+    feed(golem, 0, 18)
+    (rule,) = rules(clade, "active", "Billing")
+    before = clade.rules.list().monitors[rule.id].counts
+    slip = golem.trace("route", {"queue": "refunds"}, "Legal", time=day(18))
+    golem.resolve(slip, "Billing")
+    after = clade.rules.list().monitors[rule.id]
+    assert (after.counts.traces - before.traces, after.counts.right - before.right, after.recent_accuracy) == (1, 1, 1)
+    assert (
+        clade.rules.propose("desk", "route", {"queue": "refunds", "language": ["en", "de", "fr"]}, "Billing").confidence
+        == 1
+    )
+
+
+def test_outcomes_that_are_always_weeks_late_still_make_rules(clade, golem):
+    for start in range(0, 45, 3):
+        feed(golem, start, 3, outcome=lambda ticket, chance: {"pending": True})
+        golem.traces(outcomes={ticket.id: ticket.decision for ticket in tickets(start - 21, 3) if start >= 21})
+    assert len(rules(clade, "active")) == 2
+
+
+def test_a_task_whose_history_is_loaded_second_gets_its_rules_too(clade, golem):
+    for task in ("first", "second"):
+        feed(golem, 0, 20, task=task)
+    assert sorted(rule.task for rule in rules(clade, "active")) == ["first", "first", "second", "second"]
+
+
+def test_one_value_of_many_that_flips_ends_the_rule(clade, golem):
+    def send(first, last, flipped):
+        def team(queue):
+            return "other" if queue >= 25 or queue == flipped else "usual"
+
+        cases = ((n, day(n / 80), {"queue": n % 40}, team(n % 40)) for n in range(80 * first, 80 * last))
+        golem.traces([Trace(id=str(n), task="t", time=t, attributes=a, decision=d) for n, t, a, d in cases])
+
+    send(0, 18, None)
+    (rule,) = rules(clade, "active", "usual")
+    send(18, 26, 7)
+    assert clade.rules.show(rule.id).status == "culled"
+
+
+def test_a_rule_that_went_bad_while_it_waited_cannot_be_approved(clade, golem):
+    feed(golem, 0, 18)
+    clade.rules.rollback(rules(clade, "active", "Billing")[0].id)
+    feed(golem, 18, 18)
+    (waiting,) = rules(clade, "pending")
+    feed(golem, 36, 3, SWAPPED)
+    assert clade.rules.approve(waiting.id).status == "rejected"
+
+
 def test_bad_traces_are_refused_by_name(golem):
     golem.trace("t", {"x": 1}, "a")
     for fields, message in [
-        ({"time": datetime(2999, 1, 1, tzinfo=UTC)}, "more than a year ahead"),
+        ({"time": datetime(2999, 1, 1, tzinfo=UTC)}, "too far ahead"),
         ({"kind": "query_routing"}, "is a classification_shortcut"),
         ({"outcome": " "}, "blank outcome"),
         ({"colour": "red"}, "colour"),

@@ -89,7 +89,7 @@ def test_rows_of_one_id_are_one_trace(read):
     ("row", "said"),
     [
         ("1969-12-31,x,A", "between the years 1970"),
-        ("2924-03-01,x,A", "more than a year after"),
+        ("2924-03-01,x,A", "too far ahead"),
         (",x,A", "the time is empty"),
         ("(UTC),,", "not a date and time"),
         ("2024-03-03,x,#REF!", "not a usable value"),

@@ -7,13 +7,14 @@ from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TASKS
 from bardo_contracts.traces import (
-    DAY_S,
     RecordTraces,
+    RuleKind,
     Trace,
     TraceReceipt,
     TracesAdmitted,
     Value,
     canonical,
+    latest_allowed,
     moment,
     spelling,
     template_of,
@@ -21,8 +22,6 @@ from bardo_contracts.traces import (
 from bardo_contracts.values import checked_id, quoted
 from bardo_intake.life import Life
 from bardo_runtime.service import History
-
-_LONGEST_LEAP_S = 366 * DAY_S
 
 
 def tags(admitted: TracesAdmitted) -> Iterable[str]:
@@ -55,12 +54,14 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
         elif trace is None:
             early[name] = waiting[name] = outcome
         else:
-            known[name] = trace.model_copy(update={"outcome": outcome, "pending": False})
+            known[name] = trace.model_copy(update={"outcome": outcome})
             (new if name in new else completed)[name] = known[name]
         return earlier is None
 
     for given in request.traces:
-        trace, is_new = _spelled(given, now_s), given.id not in known
+        usual = given.kind == "classification_shortcut"
+        kind = kinds.get(given.task, given.kind) if usual else given.kind
+        trace, is_new = _spelled(given, kind, now_s), given.id not in known
         if is_new:
             latest = _check_time(trace, latest, now_s)
             _check_task(trace, kinds)
@@ -83,13 +84,13 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
     return [TracesAdmitted(**life.next_place(), age=life.scored, **parts)] if accepted else [], receipt
 
 
-def _spelled(trace: Trace, now_s: float) -> Trace:
+def _spelled(trace: Trace, kind: RuleKind, now_s: float) -> Trace:
     """Without its outcome. A template keeps the spelling of its attributes, which a late outcome will need."""
     if not spelling(trace.decision):
         raise Refused(f"the trace {quoted(trace.id)} has a blank decision")
     attributes: dict[str, Any] = canonical(trace.attributes)
-    changes: dict[str, Any] = {"time": now_s if trace.time is None else trace.time, "outcome": None}
-    if trace.kind == "condensation_template":
+    changes: dict[str, Any] = {"time": now_s if trace.time is None else trace.time, "outcome": None, "kind": kind}
+    if kind == "condensation_template":
         attributes = {name: str(trace.attributes[name]).strip() for name in attributes}
         changes["decision"] = _template(trace.decision, attributes)
     return trace.model_copy(update=changes | {"attributes": attributes})
@@ -114,10 +115,9 @@ def _check_same(name: str, part: str, earlier: object, given: object) -> None:
 
 
 def _check_time(trace: Trace, latest: float, now_s: float) -> float:
-    """A golem's traces are its rules' clock, which a mistyped year would run out for good."""
     time = trace.time or 0
-    if latest and time > max(latest, now_s) + _LONGEST_LEAP_S:
-        raise Refused(f"the trace {quoted(trace.id)} is dated {moment(time):%Y-%m-%d}, more than a year ahead")
+    if time > latest_allowed(latest, now_s):
+        raise Refused(f"the trace {quoted(trace.id)} is dated {moment(time):%Y-%m-%d}, too far ahead")
     return max(latest, time)
 
 

@@ -73,29 +73,31 @@ def _graded(node: Node, event: TracesGraded) -> dict[str, Any]:
     invoked: dict[str, int] = defaultdict(int)
     overridden: dict[str, int] = defaultdict(int)
     judged: dict[str, list[tuple[Case, bool]]] = defaultdict(list)
+    withdrawn: dict[str, list[tuple[Case, bool]]] = defaultdict(list)
     fresh = [one for one in event.graded if not one.late]
     for one in event.graded:
         trace = one.trace
         if one.answered_by and one.answer is not None and not one.late:
             invoked[one.answered_by] += 1
             overridden[one.answered_by] += spelling(one.answer) != spelling(trace.decision)
-        if case := Case.of(trace, event.seq):
+        if case := Case.of(trace, event.seq, node.now if one.late else 0):
             cases.append(case)
             for name, right in zip(one.grades, next(agreed), strict=True):
                 judged[name].append((case, right))
+            for name, right in one.withdrawn.items():
+                withdrawn[name].append((case, right))
         if trace.outcome is not None or not trace.pending:
             good = None if trace.outcome is None else spelling(trace.decision) == spelling(trace.outcome)
-            recent.append(Interaction(good, trace.query is not None, len(trace.cited)))
+            recent.append(Interaction(trace.id, good, trace.query is not None, len(trace.cited)))
     watches = {}
     for name, term in event.terms.items():
         watch = (node.watches.get(name) or Watch(term=term)).in_term(term)
-        marks = watch.recent + "".join("01"[right] for _, right in judged[name])
         watches[name] = Watch(
             term=term,
             invocations=watch.invocations + invoked[name],
             overrides=watch.overrides + overridden[name],
-            record=gate.merged([watch.record, gate.record_of(judged[name])]),
-            recent=marks[-node.settings.monitor_traces :],
+            record=gate.corrected(gate.merged([watch.record, gate.record_of(judged[name])]), withdrawn[name]),
+            form=watch.form.after(judged[name], node.settings.monitor_traces),
         )
     latest = max([task.last_trace, *(one.trace.time or 0 for one in fresh)])
     counts = {
@@ -104,15 +106,16 @@ def _graded(node: Node, event: TracesGraded) -> dict[str, Any]:
         "saved": task.saved + sum(one.trace.rule is not None for one in fresh),
         "last_trace": latest,
         "unsearched": task.unsearched + len(cases),
-        "recent": [*task.recent, *recent][-_REGISTER_TRACES:],
+        "recent": list({one.id: one for one in (*task.recent, *recent)}.values())[-_REGISTER_TRACES:],
     }
-    task = task.model_copy(update=counts | _kept(task, cases))
+    task = task.model_copy(update=counts | _kept(task, cases, {one.trace.id for one in event.graded if one.late}))
     return {"tasks": node.tasks | {event.task: task}, "watches": node.watches | watches, "now": max(node.now, latest)}
 
 
-def _kept(task: Task, new: list[Case]) -> dict[str, Any]:
+def _kept(task: Task, new: list[Case], completed: set[str]) -> dict[str, Any]:
     """A full window is thinned, not cut: however busy a golem is, its evidence must be able to span weeks."""
-    cases, stride = list(task.cases), task.stride
+    cases = [case for case in task.cases if case.id not in completed] if completed else list(task.cases)
+    stride = task.stride
     for case in new:
         if stride == 1 or case.lot % stride == 0:
             cases.append(case)
@@ -124,11 +127,12 @@ def _kept(task: Task, new: list[Case]) -> dict[str, Any]:
 
 def _new_day(node: Node, event: DayBegan) -> dict[str, Any]:
     time, settings, tasks = event.at.timestamp(), node.settings, {}
-    oldest = time - DAY_S * max(settings.history_days, 2 * settings.span_days)
+    kept_s = DAY_S * max(settings.history_days, 2 * settings.span_days)
     for name, task in node.tasks.items():
+        oldest = max((case.time for case in task.cases), default=0) - kept_s
         cases = [case for case in task.cases if case.time >= oldest]
         changes: dict[str, Any] = {"cases": cases if len(cases) >= _LEAST_CASES else task.cases[-_LEAST_CASES:]}
         changes["stride"] = max(1, task.stride // 2) if len(cases) < MOST_CASES // 4 else task.stride
         changes |= {"unsearched": 0, "searched_at": time} if name in event.searched else {}
         tasks[name] = task.model_copy(update=changes)
-    return {"tasks": tasks, "day": int(time // DAY_S)}
+    return {"tasks": tasks, "day": max(node.day, int(time // DAY_S))}

@@ -46,6 +46,7 @@ def record_of(judged: Sequence[tuple[Case, bool]]) -> Record:
         counts=counts,
         errors=Counter(int(case.time // DAY_S) for case in wrong),
         times=(min(times), max(times)),
+        heard=max(case.heard for case, _ in judged),
         seqs=(min(seqs), max(seqs)),
         supporting=[case.id for case, right in judged if right][-SAMPLES:],
         against=[case.id for case in wrong[-SAMPLES:]],
@@ -68,10 +69,19 @@ def merged(records: Sequence[Record]) -> Record:
         counts=sum((record.counts for record in records[1:]), records[0].counts),
         errors=sum((Counter(record.errors) for record in records), Counter()),
         times=(min(times), max(times)),
+        heard=max(record.heard for record in records),
         seqs=(min(seqs), max(seqs)),
         supporting=[name for record in records for name in record.supporting][-SAMPLES:],
         against=[name for record in records for name in record.against][-SAMPLES:],
     )
+
+
+def corrected(record: Record, withdrawn: Sequence[tuple[Case, bool]]) -> Record:
+    counts, errors = record.counts, Counter(record.errors)
+    for case, right in withdrawn:
+        counts = counts.less_one(right)
+        errors[int(case.time // DAY_S)] -= not right
+    return record.model_copy(update={"counts": counts, "errors": dict(+errors)}) if withdrawn else record
 
 
 def source(golem: str, record: Record) -> Source | None:
@@ -85,7 +95,7 @@ def evidence(
     """A renewal needs no span, or every early review would cull."""
     whole = merged(list(records.values()))
     counts, (first, last) = whole.counts, whole.times or (0, 0)
-    span_days, idle_days = (last - first) / DAY_S, (at.timestamp() - last) / DAY_S
+    span_days, idle_days = (last - first) / DAY_S, (at.timestamp() - whole.heard) / DAY_S
     days = range(int(first // DAY_S), int(last // DAY_S) + 1)[-_MOST_DAYS:]
     verdict, reasoning = _verdict(counts, None if renewal else span_days, idle_days, settings)
     accuracy, gained = counts.accuracy, counts.improvements - counts.regressions
@@ -128,7 +138,7 @@ def _verdict(counts: Counts, span_days: float | None, idle_days: float, settings
     if (bound := lower_bound(counts.right, counts.traces)) < settings.consistency:
         return "reject", f"its accuracy may be as low as {bound:.1%}, under {settings.consistency:.0%}"
     if idle_days > _STALE_DAYS:
-        return "insufficient_data", f"its latest trace is {idle_days:.0f} days old"
+        return "insufficient_data", f"nothing has been heard of its cases for {idle_days:.0f} days"
     summary = f"it is right in {counts.right:,} of {counts.traces:,} traces"
     if counts.regressions:
         return "needs_approval", f"{summary}, but in {counts.regressions:,} the agent was right and it was not"

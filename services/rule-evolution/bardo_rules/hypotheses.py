@@ -32,7 +32,7 @@ def allowance(node: Node, at: datetime) -> int:
     """How many compilations are left this week. An evolved setting, or a request for approval, is one."""
     times = [rule.compiled_at or rule.created for rule in node.rules.values() if _counts(rule)]
     times += (one.proven_at for one in node.adjustments.values() if one.proven_at and not one.renewals)
-    return node.settings.compilations_per_week - sum(at - time < _WEEK for time in times)
+    return node.settings.compilations_per_week - sum(abs(at - time) < _WEEK for time in times)
 
 
 def _counts(rule: Rule) -> bool:
@@ -86,13 +86,13 @@ def compile_rule(docket: Docket, rule: Rule, at: datetime, reason: str, by: str 
     return rule
 
 
-def begin_day(docket: Docket, golem: str, at: datetime) -> None:
+def begin_day(docket: Docket, golem: str, tasks: Sequence[str], at: datetime) -> None:
     """The owner's hypotheses come first, then the tasks that the golem does worst at."""
     for rule in list(docket.nodes[golem].rules.values()):
-        if rule.status == "hypothesis" and rule.origin == "owner":
+        if rule.status == "hypothesis" and rule.origin == "owner" and rule.task in tasks:
             put_to_gate(docket, analysed(docket, rule, at), at)
     node = docket.nodes[golem]
-    due = [name for name in node.tasks if _worth_searching(node, name, at)] if allowance(node, at) > 0 else []
+    due = [name for name in tasks if _worth_searching(node, name, at)] if allowance(node, at) > 0 else []
     chosen = sorted(due, key=lambda name: (register.ease(node.tasks[name]), name))[:_TASKS_A_DAY]
     docket.emit(DayBegan(golem=golem, at=at, searched=chosen))
     for task in chosen:
@@ -127,7 +127,7 @@ def _search(docket: Docket, golem: str, task: str, at: datetime) -> None:
     earlier = {spelling(r.decision): r for r in known if r.status == "hypothesis" and r.origin == "mined"}
     settings = docket.nodes[golem].settings
     # Older habits must not hide a pattern that has held for long enough to pass the gate.
-    lately = at.timestamp() - DAY_S * (settings.span_days + _SPARE_DAYS)
+    lately = max((case.time for case in cases), default=0) - DAY_S * (settings.span_days + _SPARE_DAYS)
     mine, tries = Mine(Seam(cases, open_cases, (0, lately)), settings), _TRIES_A_TASK
     while tries and allowance(docket.nodes[golem], at) > 0 and (pattern := mine.best()):
         rule = analysed(docket, _hypothesis(docket, golem, task, pattern, cases, at), at, pattern)

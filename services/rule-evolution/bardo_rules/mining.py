@@ -7,6 +7,7 @@ are held out, and only a pattern that holds there too is fitted to them all.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from math import exp, lgamma
 from typing import NamedTuple
 
 from bardo_contracts.limits import MAX_CONDITION_VALUES
@@ -15,14 +16,16 @@ from bardo_rules.gate import lower_bound
 from bardo_rules.state import Case
 
 LEAST_GAIN = 10
+_LEAST_SEARCHED = 20
+"""With fewer uncovered cases, too few are held out to show anything."""
 _SUPPORTS = (2, 6)
 """How many cases a value needs. The first finds more, and the second fits less noise."""
 _MOST_CONDITIONS = 3
-_MOST_DECISIONS = 20
-_MOST_ATTRIBUTES = 8
+_MOST_DECISIONS = 100
+_MOST_ATTRIBUTES = 16
 _SEEDS = 2
 _ROUNDS = 4
-_BEYOND_CHANCE_Z = 3.0
+_BEYOND_CHANCE = 0.001
 _HELD_OUT_SLACK = 0.1
 
 Box = dict[str, list[str]]
@@ -53,6 +56,18 @@ def _index(column: Sequence[str | None]) -> dict[str, int]:
         if value in places:
             places[value].append(place)
     return {str(value): _bits(found, len(column)) for value, found in places.items()}
+
+
+def _by_luck(right: int, drawn: int, all_right: int, everything: int) -> float:
+    """Fisher's exact test: the chance that as many cases, drawn blindly, would hold as many right ones."""
+
+    def ways(total: int, chosen: int) -> float:
+        return lgamma(total + 1) - lgamma(chosen + 1) - lgamma(total - chosen + 1)
+
+    return sum(
+        exp(ways(all_right, found) + ways(everything - all_right, drawn - found) - ways(everything, drawn))
+        for found in range(right, min(drawn, all_right) + 1)
+    )
 
 
 class Seam:
@@ -90,10 +105,15 @@ class Mine:
         seam, best = self._seam, None
         ceilings = sorted((-seam.gain(bits), truth) for truth, bits in seam.truths.items())
         for ceiling, truth in ceilings[:_MOST_DECISIONS]:
-            if -ceiling < max(LEAST_GAIN, best.gain + 1 if best else 0):
+            if -ceiling <= (best.gain if best else 0):
                 break
             if truth not in self._found:
-                found = (p for start in seam.windows for p in _Search(seam, truth, start, self._settings).patterns())
+                starts = [
+                    s
+                    for s, bits in seam.windows.items()
+                    if (bits & seam.open & seam.truths[truth]).bit_count() >= _LEAST_SEARCHED
+                ]
+                found = (p for start in starts for p in _Search(seam, truth, start, self._settings).patterns())
                 self._found[truth] = max(found, key=lambda pattern: pattern.gain, default=None)
             if (pattern := self._found[truth]) and (best is None or pattern.gain > best.gain):
                 best = pattern
@@ -141,7 +161,8 @@ class _Search:
             right, count = (held & self._right).bit_count(), held.bit_count()
             if self._holds(right, count):
                 _, box = self._climb(box, self._window, support, grow=False)
-                if (gain := seam.gain(seam.inside(box) & self._right)) >= LEAST_GAIN:
+                won = seam.inside(box) & self._wanted
+                if won.bit_count() >= LEAST_GAIN and (gain := seam.gain(won)):
                     conditions = {name: sorted(box[name]) for name in sorted(box)}
                     yield Pattern(gain, self._truth, conditions, self._start, (right, count))
 
@@ -149,7 +170,9 @@ class _Search:
         if lower_bound(right, count) < self._settings.consistency - _HELD_OUT_SLACK:
             return False
         chance = self._wanted.bit_count() / (self._seam.open & self._window).bit_count()
-        beats_chance = chance > 1 - self._tolerance or lower_bound(right, count, _BEYOND_CHANCE_Z) > chance
+        held = self._seam.held & self._seam.open & self._window
+        luck = _by_luck(right, count, (held & self._right).bit_count(), held.bit_count())
+        beats_chance = chance > 1 - self._tolerance or luck < _BEYOND_CHANCE
         return beats_chance and right >= self._settings.consistency * count
 
     def _purity(self, cases: int) -> float:

@@ -8,13 +8,15 @@ from math import inf
 from bardo_contracts.rulebook import Rulebook, resolve
 from bardo_contracts.rules import ConflictNoted, Graded, ReviewRequested, Rule, TracesGraded
 from bardo_contracts.traces import DAY_S, Trace, TracesAdmitted, moment, spelling
+from bardo_contracts.values import quoted
 from bardo_rules import review, upkeep
 from bardo_rules.docket import Docket
-from bardo_rules.state import attributes_of, next_date, term_of
+from bardo_rules.state import Case, Form, attributes_of, next_date, term_of
 
 _WATCHED = ("active", "suspended", "expired")
 _LEAST_OBSERVED = 20
 _DEGRADING, _WORTHLESS = 0.9, 0.5
+_LONGEST_RUN = 15
 _LASTING_CONFLICT_S = 30 * DAY_S
 
 
@@ -44,9 +46,9 @@ def take(docket: Docket, admitted: TracesAdmitted) -> None:
     for late, traces in ((False, admitted.traces), (True, admitted.completed)):
         for trace in traces:
             if not late and (trace.time or 0) >= stretch.end(trace.task):
-                stretch = stretch.close()
+                stretch.close()
                 upkeep.advance(docket, admitted.golem, trace.task, moment(trace.time or 0))
-                stretch = _Stretch(docket, admitted)
+                stretch = _Stretch(docket, admitted, trace)
             if not stretch.add(trace, late):
                 stretch = stretch.close()
     stretch.close()
@@ -55,15 +57,15 @@ def take(docket: Docket, admitted: TracesAdmitted) -> None:
 class _Stretch:
     """Traces over which no rule changes."""
 
-    def __init__(self, docket: Docket, admitted: TracesAdmitted) -> None:
-        self._docket, self._admitted, self._golem = docket, admitted, admitted.golem
+    def __init__(self, docket: Docket, admitted: TracesAdmitted, first: Trace | None = None) -> None:
+        self._docket, self._admitted, self._golem, self._first = docket, admitted, admitted.golem, first
         self._node = docket.nodes[admitted.golem]
         self._tasks: dict[str, tuple[Rulebook, Rulebook, float]] = {}
         self._graded: dict[str, list[Graded]] = defaultdict(list)
         self._agreed: dict[str, list[list[bool]]] = defaultdict(list)
         self._seen: dict[str, Rule] = {}
-        self._recent: dict[str, str] = {}
-        self._failing: list[Rule] = []
+        self._forms: dict[str, Form] = {}
+        self._failing: list[tuple[Rule, str, bool]] = []
         self._conflicts: list[ConflictNoted] = []
         self._now = self._node.now
 
@@ -78,8 +80,10 @@ class _Stretch:
         covering = [r for r in (*own.covering(attributes), *shared.covering(attributes)) if r.since and r.since <= time]
         self._seen |= {rule.id: rule for rule in covering}
         answering = None if late else self._answering(trace, [r for r in covering if r.serves(time)], time)
-        truth = trace.truth()
-        watched = [] if truth is None else [rule for rule in covering if self._golem not in rule.dissenters]
+        case = Case.of(trace, self._admitted.seq, 0)
+        watched = [rule for rule in covering if self._golem not in rule.dissenters] if case else []
+        stood_in = late and not (trace.pending or trace.rule)
+        regraded = [r for r in watched if stood_in and r.proven_at and r.proven_at <= time]
         self._graded[trace.task].append(
             Graded(
                 trace=trace,
@@ -87,12 +91,14 @@ class _Stretch:
                 answered_by=trace.rule or (answering.id if answering else None),
                 answer=trace.decision if trace.rule else answering.decision if answering else None,
                 grades=[rule.id for rule in watched],
+                withdrawn={rule.id: spelling(rule.decision) == spelling(trace.decision) for rule in regraded},
             )
         )
-        if truth is not None:
-            verdicts = [spelling(rule.decision) == spelling(truth) for rule in watched]
+        if case:
+            verdicts = [spelling(rule.decision) == case.truth for rule in watched]
             self._agreed[trace.task].append(verdicts)
-            self._failing = [rule for rule, right in zip(watched, verdicts, strict=True) if self._fails(rule, right)]
+            for rule, right in zip(watched, verdicts, strict=True):
+                self._grade(rule, case, right)
         return not (self._failing or self._conflicts)
 
     def close(self) -> "_Stretch":
@@ -102,8 +108,11 @@ class _Stretch:
             agreed = self._agreed[task]
             docket.emit(TracesGraded(golem=self._golem, **place, task=task, graded=graded, agreed=agreed, terms=terms))
         at = moment(self._now)
-        for rule in self._failing:
-            self._stop(rule, at)
+        for rule, reason, hopeless in self._failing:
+            if hopeless:
+                review.cull(docket, rule, at, reason, evidence=review.term_evidence(docket, rule, at))
+            else:
+                review.doubt(docket, rule, self._golem, at, reason)
         for conflict in self._conflicts:
             docket.emit(conflict)
             rule = docket.clade.rules[conflict.clade]
@@ -116,7 +125,10 @@ class _Stretch:
         if task not in self._tasks:
             own, own_date = _indexed(_Index(self._node.rules), task)
             shared, shared_date = _indexed(_Index(self._docket.clade.rules), task)
-            self._tasks[task] = own, shared, min(own_date, shared_date, (self._node.day + 1) * DAY_S)
+            latest = self._node.tasks[task].last_trace if task in self._node.tasks else 0
+            if self._first and self._first.task == task:
+                latest = max(latest, self._first.time or 0)
+            self._tasks[task] = own, shared, min(own_date, shared_date, (latest // DAY_S + 1) * DAY_S)
         return self._tasks[task]
 
     def _answering(self, trace: Trace, serving: list[Rule], time: datetime) -> Rule | None:
@@ -130,20 +142,17 @@ class _Stretch:
                     self._conflicts.append(ConflictNoted.model_validate(conflict))
         return winner
 
-    def _fails(self, rule: Rule, right: bool) -> bool:
-        earlier = self._recent.get(rule.id) or self._node.watch(rule).recent
-        marks = self._recent[rule.id] = (earlier + "01"[right])[-self._node.settings.monitor_traces :]
-        if len(marks) < _LEAST_OBSERVED:
-            return False
-        accuracy = marks.count("1") / len(marks)
-        if rule.status == "active":
-            return self._golem not in rule.flagged_by and accuracy < _DEGRADING * (rule.confidence or 1)
-        return accuracy < _WORTHLESS and self._docket.users(rule) == [self._golem]
-
-    def _stop(self, rule: Rule, at: datetime) -> None:
-        marks = self._recent[rule.id]
-        reason = f"it was right in {marks.count('1')} of its last {len(marks)} graded traces"
-        if marks.count("1") < _WORTHLESS * len(marks) and self._docket.users(rule) == [self._golem]:
-            review.cull(self._docket, rule, at, reason, evidence=review.term_evidence(self._docket, rule, at))
-        else:
-            review.doubt(self._docket, rule, self._golem, at, reason)
+    def _grade(self, rule: Rule, case: Case, right: bool) -> None:
+        earlier = self._forms.get(rule.id) or self._node.watch(rule).form
+        form = self._forms[rule.id] = earlier.after([(case, right)], self._node.settings.monitor_traces)
+        count, trusted = len(form.grades), rule.status == "active" and self._golem not in rule.flagged_by
+        accuracy = form.right / count if count >= _LEAST_OBSERVED else 1
+        reason, hopeless = f"it was right in {form.right} of its last {count} graded traces", accuracy < _WORTHLESS
+        # One value of many can go wholly wrong and hardly move the rule's accuracy.
+        for name, values in () if right else rule.conditions.items():
+            if len(values) > 1 and form.runs.get(f"{name}\t{case.attributes[name]}", 0) >= _LONGEST_RUN:
+                reason = f"it was wrong {_LONGEST_RUN} times in a row where {name} is {quoted(case.attributes[name])}"
+                hopeless = True
+        alone = hopeless and self._docket.users(rule) == [self._golem]
+        if alone or (trusted and (hopeless or accuracy < _DEGRADING * (rule.confidence or 1))):
+            self._failing.append((rule, reason, alone))

@@ -5,11 +5,20 @@ from datetime import datetime
 from bardo_contracts.errors import Refused
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rule_requests import Approve, ProposeRule, RequestReview, RollBack
-from bardo_contracts.rules import ENDED, HypothesisFormed, Rule, RulePromoted, RuleRolledBack
+from bardo_contracts.rules import (
+    ENDED,
+    Counts,
+    HypothesisFormed,
+    HypothesisRejected,
+    Rule,
+    RulePromoted,
+    RuleRolledBack,
+)
 from bardo_contracts.traces import moment, spelling
 from bardo_contracts.values import quoted
-from bardo_rules import adjustments, colony, hypotheses, review
+from bardo_rules import adjustments, colony, gate, hypotheses, review
 from bardo_rules.docket import Docket, name_for
+from bardo_rules.mining import LEAST_GAIN
 
 
 def propose(docket: Docket, golem: str, wish: ProposeRule) -> Rule:
@@ -51,6 +60,11 @@ def approve(docket: Docket, wish: Approve) -> None:
     at, reason = _now(docket, rule), wish.note or "approved"
     if rule.awaiting == "promotion":
         docket.change(RulePromoted, rule, at, reason, wish.by, level=3, awaiting=None)
+    elif rule.awaiting and (problem := _gone_bad(docket, rule)):
+        if rule.awaiting == "renewal":
+            review.cull(docket, rule, at, problem)
+        else:
+            docket.change(HypothesisRejected, rule, at, problem, status="rejected")
     elif rule.awaiting == "renewal" and rule.evidence:
         review.renew(docket, rule, rule.evidence, at, wish.by)
     elif rule.awaiting == "compilation":
@@ -70,7 +84,8 @@ def roll_back(docket: Docket, wish: RollBack) -> None:
     if wish.level == 2 and (rule.level == 3 or rule.awaiting == "promotion"):
         docket.change(RuleRolledBack, rule, at, reason, wish.by, level=2, awaiting=None)
     elif wish.level == 0 and rule.status not in ENDED:
-        docket.change(RuleRolledBack, rule, at, reason, wish.by, status="rolled_back", since=at)
+        for one in _with_twins(docket, rule):
+            docket.change(RuleRolledBack, one, at, reason, wish.by, status="rolled_back", since=at)
     return None
 
 
@@ -78,7 +93,30 @@ def request_review(docket: Docket, golem: str, wish: RequestReview) -> None:
     rule = docket.living(golem).rules.get(wish.id) or docket.clade.rules.get(wish.id)
     if rule is None:
         raise Refused(f"{quoted(golem)} has no rule {quoted(wish.id)}", "not_found")
-    review.doubt(docket, rule, golem, _now(docket, rule), wish.note or f"{quoted(golem)} doubts it")
+    for one in _with_twins(docket, rule):
+        if one.golem in (None, golem):
+            review.doubt(docket, one, golem, _now(docket, rule), wish.note or f"{quoted(golem)} doubts it")
+
+
+def _with_twins(docket: Docket, rule: Rule) -> list[Rule]:
+    """A local rule and the clade rule made from it give the same answers, so one cannot be stopped alone."""
+    parent = docket.home(rule).rules.get(rule.parent or "")
+    children = [one for one in docket.clade.rules.values() if one.parent == rule.id]
+    return [one for one in (rule, parent, *children) if one and one.status not in ENDED]
+
+
+def _gone_bad(docket: Docket, rule: Rule) -> str | None:
+    """Traces have gone on coming while it waited."""
+    assert rule.evidence
+    asked, news = rule.evidence.at.timestamp(), Counts()
+    for golem in docket.users(rule):
+        cases = docket.nodes[golem].tasks[rule.task].cases
+        news += gate.replayed(rule, [case for case in cases if case.heard > asked]).counts
+    settings = docket.home(rule).settings
+    if news.traces >= LEAST_GAIN and news.right < settings.consistency * news.traces:
+        return f"while it waited, it was right in {news.right:,} of {news.traces:,} traces"
+    problem = gate.inaccuracy(rule.evidence.counts + news, settings)
+    return problem and f"with the traces that came while it waited, {problem}"
 
 
 def _find(docket: Docket, name: str) -> Rule | Adjustment:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from pydantic import Field
@@ -15,6 +16,7 @@ from bardo_contracts.traces import RuleKind, Trace, Value, canonical, spelling
 
 CLADE = ""
 SAMPLES = 10
+_MOST_RUNS = 500
 
 
 class Case(NamedTuple):
@@ -23,6 +25,8 @@ class Case(NamedTuple):
     id: str
     seq: int
     time: float
+    heard: float
+    """When its truth came."""
     attributes: dict[str, str]
     truth: str
     spelled: Value
@@ -32,12 +36,13 @@ class Case(NamedTuple):
     """None unless the agent decided it and it has an outcome."""
 
     @classmethod
-    def of(cls, trace: Trace, seq: int) -> "Case | None":
+    def of(cls, trace: Trace, seq: int, now: float) -> "Case | None":
         if (truth := trace.truth()) is None:
             return None
         real, key = trace.outcome is not None, spelling(truth)
         agent_right = spelling(trace.decision) == key if real and trace.rule is None else None
-        return cls(trace.id, seq, trace.time or 0, attributes_of(trace), key, truth, real, agent_right)
+        time = trace.time or 0
+        return cls(trace.id, seq, time, max(time, now), attributes_of(trace), key, truth, real, agent_right)
 
     @property
     def lot(self) -> int:
@@ -51,6 +56,7 @@ def attributes_of(trace: Trace) -> dict[str, str]:
 
 
 class Interaction(NamedTuple):
+    id: str
     good: bool | None
     asked: bool
     cited: int
@@ -77,9 +83,36 @@ class Record(Model):
     errors: dict[int, int] = {}
     """By day."""
     times: tuple[float, float] | None = None
+    heard: float = 0
     seqs: tuple[int, int] | None = None
     supporting: list[str] = []
     against: list[str] = []
+
+
+class Form(Model):
+    """How a rule has done lately."""
+
+    grades: dict[str, bool] = {}
+    """By trace, oldest first."""
+    runs: dict[str, int] = {}
+    """The errors in a row among cases with each attribute and value."""
+
+    def after(self, judged: Iterable[tuple[Case, bool]], window: int) -> "Form":
+        grades, runs = dict(self.grades), dict(self.runs)
+        for case, right in judged:
+            grades[case.id] = right
+            if len(grades) > window:
+                grades = dict(islice(grades.items(), len(grades) - window, None))
+            for key in map("\t".join, case.attributes.items()) if runs or not right else ():
+                run = runs.pop(key, 0)
+                if not right:
+                    runs[key] = run + 1
+            runs = dict(islice(runs.items(), len(runs) - _MOST_RUNS, None)) if len(runs) > _MOST_RUNS else runs
+        return Form.model_construct(grades=grades, runs=runs)
+
+    @property
+    def right(self) -> int:
+        return sum(self.grades.values())
 
 
 class Watch(Model):
@@ -89,13 +122,13 @@ class Watch(Model):
     invocations: int = 0
     overrides: int = 0
     record: Record = Field(default_factory=Record)
-    recent: str = ""
-    """1 or 0 for each of the latest graded traces. A renewal does not clear it."""
+    form: Form = Field(default_factory=Form)
+    """A renewal does not clear it."""
 
     def in_term(self, term: tuple[float, int]) -> "Watch":
         if term == self.term:
             return self
-        return Watch(term=term, recent=self.recent if term[0] == self.term[0] else "")
+        return Watch(term=term, form=self.form if term[0] == self.term[0] else Form())
 
 
 def term_of(rule: Rule) -> tuple[float, int]:

@@ -13,15 +13,25 @@ from bardo_rules.state import CLADE, next_date
 
 def advance(docket: Docket, golem: str, task: str, at: datetime) -> None:
     """A trace of `task` shows that it is now `at`."""
-    tasks = {task, *docket.nodes[golem].tasks}
+    node = docket.nodes[golem]
+
+    def is_shared_and_due(item: Rule | Adjustment, date: datetime) -> bool:
+        # One golem whose clock is fast must not run out the whole clade's rules.
+        credible = date <= docket.recorded or item.created > docket.recorded
+        return date <= at and credible and isinstance(item, Rule) and (item.task == task or item.task in node.tasks)
+
     _hold_reviews(docket, golem, lambda item, date: date <= at)
-    _hold_reviews(docket, CLADE, lambda item, date: date <= at and isinstance(item, Rule) and item.task in tasks)
-    if at.timestamp() // DAY_S > docket.nodes[golem].day:
+    _hold_reviews(docket, CLADE, is_shared_and_due)
+    day = at.timestamp() // DAY_S
+    # A task whose history is loaded after another's goes through its own days.
+    behind = task in node.tasks and node.tasks[task].last_trace // DAY_S < day < node.day
+    if behind or day > node.day:
+        tasks = [task] if behind else list(node.tasks)
         for rule in [rule for rule in docket.rules_for(golem) if rule.status in ("active", "suspended", "expired")]:
-            if rule.proven_at and rule.proven_at <= at:
+            if rule.task in tasks and rule.proven_at and rule.proven_at <= at:
                 (review.compare if rule.status == "active" else review.review)(docket, rule, at)
         colony.reconsider(docket, golem, at)
-        hypotheses.begin_day(docket, golem, at)
+        hypotheses.begin_day(docket, golem, tasks, at)
 
 
 def wake(docket: Docket, key: str) -> None:

@@ -32,10 +32,10 @@ def _monitor(nodes: Mapping[str, Node], rule: Rule) -> Monitor:
     users = [nodes[rule.golem]] if rule.golem else [node for name, node in nodes.items() if name != CLADE]
     # An ended rule shows the term in which it ended.
     watches = [n.watches[rule.id] if rule.ended_at else n.watch(rule) for n in users if rule.id in n.watches]
-    marks = "".join(watch.recent for watch in watches)
+    grades = [right for watch in watches for right in watch.form.grades.values()]
     return Monitor(
         invocations=sum(watch.invocations for watch in watches),
         overrides=sum(watch.overrides for watch in watches),
         counts=sum((watch.record.counts for watch in watches), Counts()),
-        recent_accuracy=marks.count("1") / len(marks) if marks else None,
+        recent_accuracy=sum(grades) / len(grades) if grades else None,
     )

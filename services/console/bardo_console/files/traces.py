@@ -20,13 +20,12 @@ from bardo_console.files.table import Table, open_table
 from bardo_console.files.times import DateOrder, iso
 from bardo_console.files.trace_rows import Row, TraceColumns, TraceRows
 from bardo_contracts.errors import Refused
-from bardo_contracts.traces import DAY_S, RuleKind, Trace, spelling, template_of
+from bardo_contracts.traces import DAY_S, RuleKind, Trace, latest_allowed, spelling, template_of
 from bardo_contracts.values import quoted
 
 __all__ = ["Arrival", "TraceColumns", "TraceFile", "TraceOptions", "read_traces"]
 
 MAX_NODES = 1_000
-LONGEST_LEAP_S = 366 * DAY_S
 _PAGE_CELLS = 20_000
 
 
@@ -117,10 +116,10 @@ class TraceFile:
 
     def _sound(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Leaves out what intake would refuse. The rows come in time order."""
-        now_s, before, latest = time.time(), inf, dict[str, float]()
+        now_s, before, latest = time.time(), 0.0, dict[str, float]()
         for row in rows:
-            if row.time > max(latest.get(row.node, before), now_s) + LONGEST_LEAP_S:
-                fault = f"{iso(row.time)} is more than a year after both today and the trace before it"
+            if row.time > latest_allowed(latest.get(row.node, before), now_s):
+                fault = f"{iso(row.time)} is too far ahead of both today and the trace before it"
                 self._rejects.add(self.name, Problem(row.line, self._columns.time, fault))
             elif self.kind != "condensation_template" or self._has_templates(row):
                 before = latest[row.node] = row.time

@@ -10,10 +10,10 @@ from bardo.link import Link
 from bardo_console.files.chunks import listed
 from bardo_console.files.spool import Record, scratch
 from bardo_console.files.times import iso
-from bardo_console.files.traces import LONGEST_LEAP_S, TraceFile
+from bardo_console.files.traces import TraceFile
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TASKS
-from bardo_contracts.traces import Trace, TracesAdmitted, Value, canonical, spelling, template_of
+from bardo_contracts.traces import Trace, TracesAdmitted, Value, canonical, latest_allowed, spelling, template_of
 from bardo_contracts.values import quoted
 from bardo_runtime.transport import records
 
@@ -80,9 +80,9 @@ def _check_node(file: TraceFile, node: str, latest_s: float, tasks: dict[str, st
         )
     if len(tasks.keys() | {file.task}) > MAX_TASKS:
         raise Refused(f"the task {quoted(file.task)} is one too many: {quoted(node)} may have {MAX_TASKS}")
-    if file.nodes[node] > max(latest_s, time.time()) + LONGEST_LEAP_S:
+    if file.nodes[node] > latest_allowed(latest_s, time.time()):
         raise Refused(
-            f"{file.name} starts at {iso(file.nodes[node])}, more than a year after both today and the last "
+            f"{file.name} starts at {iso(file.nodes[node])}, too far ahead of both today and the last "
             f"trace of {quoted(node)}"
         )
 
