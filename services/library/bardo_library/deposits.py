@@ -24,7 +24,7 @@ def deposit(shelves: Shelves, written: TestamentWritten, event: str) -> None:
     successors = [memory for memory in written.left_behind if memory.id in replacing and memory.status != "retracted"]
     for memory in (*testament.entries, *successors):
         known = memory.id in replacing or shelves.get(memory.id).entry or shelves.rivals(memory, memory.id)
-        if not (known or _passes(memory, written.admission)):
+        if not (known or passes(memory, written.admission)):
             continue
         own = memory.offered is None or memory.verdict() == "validated"
         if entry := inflows.bring(shelves, memory.entry(), "death_testament", golem, own=own):
@@ -51,7 +51,7 @@ def deposit(shelves: Shelves, written: TestamentWritten, event: str) -> None:
         bundles.refresh(shelves)
 
 
-def _passes(memory: Memory, bar: LibrarySettings) -> bool:
+def passes(memory: Memory, bar: LibrarySettings) -> bool:
     last_words = memory.bloodstain and memory.offered is None
     if last_words or memory.category in ("warning", "hypothesis"):
         return True

@@ -1,0 +1,53 @@
+"""A real service with no store behind it, so nothing that it decides can reach a log."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Self, cast
+
+from bardo_contracts.base import Event, R, Request
+from bardo_contracts.runtime import Cause
+from bardo_runtime import Environment, Record, Service
+from bardo_runtime.machine import Machine, cause_of
+
+
+class StandIn(Machine):
+    """It serves one golem, and its clock is that of the records that it is given."""
+
+    def __init__(self, build: Callable[[Environment], Service[Any]], golem: str) -> None:
+        super().__init__(build(Environment(secret_key=bytes, folder=Path())), 0, 1, self._tagged)
+        self.golem = golem
+        self._index: dict[str, list[Record]] = {}
+
+    def apply(self, record: Record, *, fold: bool = True) -> None:
+        super().apply(record, fold=fold)
+        for tag in self.tags(record):
+            self._index.setdefault(tag, []).append(record)
+
+    def restored(self, history: Iterable[Record]) -> Self:
+        for record in history:
+            self.apply(record)
+        return self
+
+    def follow(self, record: Record, event: Event) -> list[Event]:
+        """Reacts as if the record had held `event`."""
+        events = list(self.decide(event, record.key, record.time, record.id).events)
+        self.record(events, cause_of(record), record.time)
+        return events
+
+    def ask(self, query: Request[R]) -> R:
+        return cast(R, self.answer(query, self.golem, self.time))
+
+    def consider(self, command: Request[R]) -> R:
+        """The reply that a command would get. Not even the stand-in changes."""
+        return cast(R, self.decide(command, self.golem, self.time).reply)
+
+    def send(self, request: Request[R]) -> R:
+        if request.TYPE in self.service.queries:
+            return self.ask(request)
+        events, reply = self.decide(request, self.golem, self.time)
+        self.record(events, Cause(type=request.TYPE), self.time)
+        return cast(R, reply)
+
+    def _tagged(self, tags: Collection[str]) -> Iterator[Event]:
+        found = {record.position: record for tag in tags for record in self._index.get(tag, ())}
+        return (found[position].event for position in sorted(found))
