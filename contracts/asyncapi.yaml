@@ -8008,6 +8008,12 @@ components:
             type: string
           title: Grades
           type: array
+        withdrawn:
+          additionalProperties:
+            type: boolean
+          default: {}
+          title: Withdrawn
+          type: object
       required:
       - trace
       title: Graded

@@ -10,7 +10,7 @@ RAW = ["--set", "fitness.scale=raw", "--set", "senescence.recovery=reset"]
 
 
 def long(size):
-    """Small batches take minutes in all, so they run under `make chaos`."""
+    """These take minutes in all, so they run under `make chaos`."""
     return pytest.param(size, marks=pytest.mark.long)
 
 
@@ -21,7 +21,7 @@ def halves(source, folder):
     return folder / "early.csv", source
 
 
-@pytest.mark.parametrize("size", [long(1), 7, 500])
+@pytest.mark.parametrize("size", [long(1), long(7), 500])
 def test_a_fleet_that_restarts_gives_the_embedded_fates(cli, fleet, tmp_path, size):
     early, whole = halves(write_log(tmp_path / "log.csv", {"stale": small_clade()["stale"]}), tmp_path)
     cli("ingest", whole)
@@ -35,7 +35,7 @@ def test_a_fleet_that_restarts_gives_the_embedded_fates(cli, fleet, tmp_path, si
 
 
 @pytest.mark.parametrize("size", [long(1), long(7), 500])
-@pytest.mark.parametrize("transport", ["embedded", "fleet"])
+@pytest.mark.parametrize("transport", ["embedded", long("fleet")])
 @pytest.mark.parametrize(
     ("name", "settings"),
     [(name, settings) for name in ("one-dimension.csv", "four-dimensions.csv") for settings in ("default", "raw")],

@@ -112,6 +112,12 @@ def test_the_owners_own_change_wins(clade, evolved):
     assert worked.confidences() == (0.86, 0.21)
 
 
+def test_an_owner_who_sets_the_evolved_value_keeps_it(clade, evolved):
+    clade.change_settings("desk", {DEMURRAGE: 0.06})
+    clade.rules.rollback(evolved[1])
+    assert clade.settings("desk")[DEMURRAGE] == 0.06
+
+
 def test_a_successor_starts_from_the_owners_value(cli, clade, evolved):
     clade.kill("desk")
     assert clade.settings(clade.succeed("desk").id)[DEMURRAGE] == 0.03

@@ -140,13 +140,14 @@ def test_tied_entries_give_the_same_testament_under_any_hash_seed(cli, tmp_path)
     cli("audit", "verify", "--home", tmp_path / "1")
 
 
-def test_a_testament_of_2048_long_entries_crosses_nats_whole(cli, fleet):
-    lessons = [Lesson(content=f"{i} " + "long text é " * 300, confidence=0.9) for i in range(2_048)]
+@pytest.mark.parametrize("words", [20, pytest.param(300, marks=pytest.mark.long)])
+def test_a_testament_of_2048_long_entries_crosses_nats_whole(cli, fleet, words):
+    lessons = [Lesson(content=f"{i} " + "long text é " * words, confidence=0.9) for i in range(2_048)]
     with fleet.connect(timeout_s=90) as clade:
         clade.summon("g", settings=AT_ONCE).study(lessons)
         clade.kill("g")
         testament = clade.testament("g")
-        assert len(testament.to_json()) > 8_000_000
+        assert len(testament.to_json()) > 2**20
         assert {memory.content for memory in testament.entries} == {lesson.content for lesson in lessons}
         assert testament.checksum == testament.computed_checksum()
         assert clade.library.health().by_category["insight"] == 2_048

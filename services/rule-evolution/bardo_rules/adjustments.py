@@ -60,8 +60,12 @@ def _problem(node: Node, wish: ProposeSetting, earlier: list[Adjustment], at: da
     for one in earlier:
         if one.status == "active":
             return f"{setting} has evolved already, as {one.id}; that must end first"
-        if one.status == "rejected" and one.value == value and at < (one.ended_at or at) + hypotheses.LOCK_OUT:
-            return f"this was rejected as {one.id}, less than {hypotheses.LOCK_OUT.days} days ago"
+        if (
+            one.status == "rejected"
+            and (one.value > one.before) == (value > one.before)
+            and at < (one.ended_at or at) + hypotheses.LOCK_OUT
+        ):
+            return f"a change in this direction was rejected as {one.id}, less than {hypotheses.LOCK_OUT.days} days ago"
     return f"{setting} is {value:g} already" if value == node.evolvable[setting] else None
 
 
@@ -100,8 +104,9 @@ def _verdict(one: Adjustment, outcome: Counterfactual, settings: RuleSettings) -
     summary = f"of {outcome.traces:,} traces, {outcome.improved:,} fare better and {outcome.degraded:,} worse"
     if outcome.degraded >= gate.MOST_REGRESSIONS * outcome.traces:
         return "reject", summary
-    if _by_chance(outcome.improved, outcome.degraded) >= _SIGNIFICANT:
-        return "insufficient_data" if renewal else "reject", f"{summary}, which could be chance"
+    # A setting that works removes the very traces that spoke for it, so to be renewed it need only do no harm.
+    if not renewal and _by_chance(outcome.improved, outcome.degraded) >= _SIGNIFICANT:
+        return "reject", f"{summary}, which could be chance"
     return "needs_approval" if outcome.degraded and not (renewal and one.approved) else "compile", summary
 
 

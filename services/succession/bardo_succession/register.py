@@ -9,7 +9,7 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.runtime import Header
-from bardo_contracts.settings import FIXED_AT_BIRTH, Settings
+from bardo_contracts.settings import FIXED_AT_BIRTH, Settings, flattened
 from bardo_contracts.succession import (
     Birth,
     ChangeSettings,
@@ -110,7 +110,9 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings) -> lis
     before = {name: value for name, value in living.settings.flat().items() if value != new[name]}
     if fixed := [name for name in FIXED_AT_BIRTH if name in before]:
         raise Refused(f"{fixed[0]} is fixed at birth; give it to a successor instead")
-    if not before:
+    # By naming an evolved value, the owner makes it their own.
+    evolved = {name: value for name, value in living.evolved.items() if name not in flattened(wish.settings)}
+    if not before and evolved == living.evolved:
         return []
     version = living.settings_version + 1
     return [
@@ -121,7 +123,7 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings) -> lis
             before=before,
             note=wish.note,
             by=wish.by,
-            evolved={name: value for name, value in living.evolved.items() if name not in before},
+            evolved=evolved,
         )
     ]
 

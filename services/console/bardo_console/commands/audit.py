@@ -74,7 +74,7 @@ def replay(
 
     changes = options.wanted_settings(config, sets)
     with session.link() as link:
-        result = replaying.replay(link, session.place.known_key(), _cut(link, until), changes, golem or "")
+        result = replaying.replay(link, session.place.known_key(), cut_at(link, until), changes, golem or "")
     if result.sealed:
         session.note(f"note: without the clade key, {counted(len(result.sealed), 'golem')} kept the recorded rolls")
 
@@ -89,7 +89,7 @@ def replay(
     session.answer(result, show)
 
 
-def _cut(link: Link, until: str | None) -> "Cut":
+def cut_at(link: Link, until: str | None) -> "Cut":
     from bardo_audit.cut import Cut
 
     if until is None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bardo_console import options
-from bardo_console.commands.audit import _cut
+from bardo_console.commands.audit import cut_at
 from bardo_console.session import Session, command
 from bardo_console.text import counted, say, share, table
 from bardo_contracts.errors import Refused
@@ -171,7 +171,7 @@ def _experiment(
     if at is not None and not at.strip():
         raise Refused("--at takes a time, a position or an event id")
     with session.link() as link:
-        log = sandboxes.run(link, golem, experiment, _cut(link, at))
+        log = sandboxes.run(link, golem, experiment, cut_at(link, at))
         if not dry_run:
             sandboxes.keep(link, golem, log)
 
