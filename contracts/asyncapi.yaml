@@ -9154,7 +9154,24 @@ components:
     ListActivity:
       additionalProperties: false
       description: The activity of the golem in the subject, or of all in a partition.
-      properties: {}
+      properties:
+        after:
+          default: ''
+          title: After
+          type: string
+        through:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Through
+        limit:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          title: Limit
       title: ListActivity
       type: object
     ListChanges:
@@ -9178,7 +9195,24 @@ components:
     ListRegistrations:
       additionalProperties: false
       description: The registration of the golem in the subject, or of all.
-      properties: {}
+      properties:
+        after:
+          default: ''
+          title: After
+          type: string
+        through:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Through
+        limit:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          title: Limit
       title: ListRegistrations
       type: object
     ListRules:
@@ -9198,13 +9232,47 @@ components:
     ListScores:
       additionalProperties: false
       description: The score of the golem in the subject, or of all in a partition.
-      properties: {}
+      properties:
+        after:
+          default: ''
+          title: After
+          type: string
+        through:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Through
+        limit:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          title: Limit
       title: ListScores
       type: object
     ListVitals:
       additionalProperties: false
       description: The vitals of the golem in the subject, or of all in a partition.
-      properties: {}
+      properties:
+        after:
+          default: ''
+          title: After
+          type: string
+        through:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Through
+        limit:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          title: Limit
       title: ListVitals
       type: object
     Lived:

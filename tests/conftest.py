@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import bardo
 from bardo_console.main import app
 from tests.support.fleet import Fleet
+from tests.support.guarded import Guarded
 from tests.support.servers import Nats, Postgres
 
 settings.register_profile(
@@ -24,7 +25,7 @@ DATA = Path(os.getenv("BARDO_DATA_DIR", ROOT.parent / "shared" / "data"))
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_own_clade(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("BARDO_NATS_URL", "BARDO_DATABASE_URL", "BARDO_CLADE", "BARDO_CLADE_KEY"):
+        for name in ("BARDO_NATS_URL", "BARDO_DATABASE_URL", "BARDO_CLADE", "BARDO_CLADE_KEY", "BARDO_TOKEN"):
             patch.delenv(name, raising=False)
         patch.delenv("BARDO_LLM_URL", raising=False)
         patch.setenv("BARDO_EMBEDDINGS", "off")
@@ -49,6 +50,14 @@ def fleet(tmp_path, nats, postgres):
     with Fleet(tmp_path / "fleet", nats.url, postgres.url) as running:
         yield running
     assert "Traceback" not in running.errors()
+
+
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory, postgres):
+    """One fleet for the whole session, behind tokens and TLS. Tests that share it use golems of their own."""
+    with Guarded(tmp_path_factory.mktemp("guarded"), postgres.url) as running:
+        yield running
+    assert "Traceback" not in running.fleet.errors()
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 """What all messages share: a stable type name, a schema version, and immutability."""
 
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bardo_contracts.errors import Refused, explain
 
@@ -71,6 +71,14 @@ class Request(Message, Input, Generic[R]):
     """A command or a query. Whom it concerns travels in the subject, never in these fields."""
 
     REPLY: ClassVar[type[Model]]
+
+
+class Listing(Request[R]):
+    """A question about the golem in the subject, or else about those in a range of ids."""
+
+    after: str = ""
+    through: str | None = None
+    limit: Annotated[int, Field(ge=1)] | None = None
 
 
 class Done(Model):

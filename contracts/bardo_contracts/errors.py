@@ -19,6 +19,10 @@ class Unavailable(BardoError):
     """A passing fault: a server did not answer. The same request may be repeated safely."""
 
 
+class Busy(Unavailable):
+    """A service has more queued than it will take. Slow down, and repeat the request."""
+
+
 class Damaged(BardoError):
     """A stored history is not what was written."""
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import SerializeAsAny
 
-from bardo_contracts.base import LifeEvent, Model, Request
+from bardo_contracts.base import LifeEvent, Listing, Model
 from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, StudyAdmitted
 from bardo_contracts.values import TickId
 
@@ -279,7 +279,7 @@ class Scores(Model):
     golems: dict[str, Score]
 
 
-class ListScores(Request[Scores]):
+class ListScores(Listing[Scores]):
     """The score of the golem in the subject, or of all in a partition."""
 
     TYPE = "fitness.list"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from bardo_contracts.base import Done, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.base import Done, GolemEvent, LifeEvent, Listing, Model, Request
 from bardo_contracts.knowledge import Evidence, Lesson, Offer
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
 from bardo_contracts.settings import Settings
@@ -193,7 +193,7 @@ class Activities(Model):
     golems: dict[str, Activity]
 
 
-class ListActivity(Request[Activities]):
+class ListActivity(Listing[Activities]):
     """The activity of the golem in the subject, or of all in a partition."""
 
     TYPE = "intake.list"

@@ -42,7 +42,7 @@ class Header(Model):
 
 class Problem(Model):
     code: str
-    """`unavailable` means that the request may be repeated. Any other code is a refusal."""
+    """`unavailable` and `busy` mean that the request may be repeated. Any other code is a refusal."""
     message: str
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from bardo_contracts.base import LifeEvent, Model, Request
+from bardo_contracts.base import LifeEvent, Listing, Model
 from bardo_contracts.fitness import Figures
 from bardo_contracts.intake import StudyAdmitted
 from bardo_contracts.knowledge import Origin
@@ -170,7 +170,7 @@ class AllVitals(Model):
     golems: dict[str, Vitals]
 
 
-class ListVitals(Request[AllVitals]):
+class ListVitals(Listing[AllVitals]):
     """The vitals of the golem in the subject, or of all in a partition."""
 
     TYPE = "senescence.list"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, JsonValue
 
-from bardo_contracts.base import Done, GolemEvent, Model, Request
+from bardo_contracts.base import Done, GolemEvent, Listing, Model, Request
 from bardo_contracts.knowledge import Equip, Offer, Origin
 from bardo_contracts.limits import MAX_DIMENSIONS, MAX_NUMBER
 from bardo_contracts.settings import Scale, Settings
@@ -235,7 +235,7 @@ class Registrations(Model):
     golems: dict[str, Registration]
 
 
-class ListRegistrations(Request[Registrations]):
+class ListRegistrations(Listing[Registrations]):
     """The registration of the golem in the subject, or of all."""
 
     TYPE = "succession.list"

@@ -9,7 +9,7 @@ from bardo.lineages import Lineage
 from bardo.rules import Rules
 from bardo.serving import serve
 from bardo.status import CladeStatus, GolemStatus
-from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
+from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
 from bardo_contracts.knowledge import Claim, Equip, Evidence, Hindsight, Lesson, Link, Memory
 from bardo_contracts.rules import Rule
@@ -25,6 +25,7 @@ __all__ = [
     "AsyncRules",
     "BardoError",
     "Birth",
+    "Busy",
     "Clade",
     "CladeStatus",
     "Claim",

@@ -45,6 +45,10 @@ class Where(TypedDict, total=False):
     database: str | None
     """A PostgreSQL URL for the embedded services, in place of SQLite files in the home."""
     clade: str | None
+    token: str | None
+    """A credential from `bardo access`, for a fleet that asks for one. It also names the clade."""
+    ca: str | Path | None
+    """The certificate to trust for the fleet's TLS."""
     timeout_s: float
     services: Sequence[Service[Any]]
     """Services of your own to run in this process beside the embedded ones."""
@@ -79,7 +83,9 @@ def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
     """Opens a clade. What is not given comes from BARDO_HOME, BARDO_NATS_URL and their like."""
     if unknown := where.keys() - Where.__optional_keys__:
         raise TypeError(f"connect() got an unexpected keyword argument {min(unknown)!r}")
-    place = Place.of(home, where.get("nats"), where.get("database"), where.get("clade"))
+    place = Place.of(
+        home, where.get("nats"), where.get("database"), where.get("clade"), where.get("token"), where.get("ca")
+    )
     return Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ())))
 
 
@@ -89,7 +95,7 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
 
         if own:
             raise Refused("beside a fleet, run your own services with bardo.serve")
-        return Link(NatsLink(place.nats, place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
+        return Link(NatsLink(place.dial(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
     services = [*place.services(), *own]
     embedded = Embedded(services, place.open_database(), timeout_s)
     topology = Topology.of(services, embedded.partitions)

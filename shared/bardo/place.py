@@ -4,15 +4,19 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from bardo_contracts.access import grant_of
 from bardo_contracts.errors import Refused
 from bardo_contracts.subjects import checked_name
 from bardo_runtime import Environment, Service
 from bardo_runtime.store import Database, open_database
+
+if TYPE_CHECKING:
+    from bardo_runtime.bus.dial import Dial
 
 DEFAULT_CLADE = "default"
 CORE = {
@@ -31,26 +35,58 @@ CORE = {
 _LEAST_KEY_CHARS = 16
 
 
+def secret(name: str) -> str | None:
+    """From the environment variable, or from the file that the same name with `_FILE` gives."""
+    if not os.getenv(name) and (path := os.getenv(f"{name}_FILE")):
+        try:
+            return Path(path).read_text("utf-8-sig").strip() or None
+        except (OSError, UnicodeError) as error:
+            raise Refused(f"{name}_FILE names {path}, which cannot be read as text ({type(error).__name__})") from None
+    return os.getenv(name, "").strip() or None
+
+
 @dataclass(frozen=True)
 class Place:
     home: Path
     nats: str | None
     database: str | None
     clade: str
+    token: str | None = field(default=None, repr=False)
+    ca: Path | None = None
 
     @classmethod
-    def of(cls, home: str | Path | None, nats: str | None, database: str | None, clade: str | None) -> "Place":
+    def of(
+        cls,
+        home: str | Path | None,
+        nats: str | None,
+        database: str | None,
+        clade: str | None,
+        token: str | None = None,
+        ca: str | Path | None = None,
+    ) -> "Place":
         """Fills in what was not given from the environment."""
+        token, ca = (token or secret("BARDO_TOKEN") or "").strip() or None, ca or os.getenv("BARDO_TLS_CA")
+        clade = clade or os.getenv("BARDO_CLADE") or (grant_of(token).clade if token else DEFAULT_CLADE)
         return cls(
             home=Path(home or os.getenv("BARDO_HOME") or "~/.bardo").expanduser(),
             nats=nats or os.getenv("BARDO_NATS_URL") or None,
-            database=database or os.getenv("BARDO_DATABASE_URL") or None,
-            clade=checked_name(clade or os.getenv("BARDO_CLADE") or DEFAULT_CLADE, "clade"),
+            database=database or secret("BARDO_DATABASE_URL"),
+            clade=checked_name(clade, "clade"),
+            token=token,
+            ca=Path(ca).expanduser() if ca else None,
         )
 
     @property
     def folder(self) -> Path:
         return self.home if self.clade == DEFAULT_CLADE else self.home / "clades" / self.clade
+
+    def dial(self) -> "Dial":
+        from bardo_runtime.bus.dial import Dial
+
+        assert self.nats
+        if self.token and (granted := grant_of(self.token).clade) != self.clade:
+            raise Refused(f"the token is for the clade {granted!r}, not {self.clade!r}", "unauthorized")
+        return Dial(self.nats, self.token, self.ca)
 
     def exists(self) -> bool:
         return bool(self.nats or self.database) or self.folder.is_file() or any(self.folder.glob("*.db"))
@@ -60,7 +96,7 @@ class Place:
 
     def known_key(self) -> bytes | None:
         """The clade key, from `BARDO_CLADE_KEY` or the home's `clade.key`."""
-        key = os.getenv("BARDO_CLADE_KEY", "").strip().encode()
+        key = (secret("BARDO_CLADE_KEY") or "").encode()
         with suppress(FileNotFoundError):
             key = key or (self.folder / "clade.key").read_bytes().strip()
         if 0 < len(key) < _LEAST_KEY_CHARS:

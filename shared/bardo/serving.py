@@ -1,17 +1,21 @@
 """Runs services on NATS until the process is told to stop."""
 
 import asyncio
+import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bardo.clade import open_link
 from bardo.place import Place
 from bardo_contracts.errors import BardoError, Refused
 from bardo_runtime import Service
+
+if TYPE_CHECKING:
+    from bardo_runtime.bus.host import Host
 
 
 def serve(
@@ -48,21 +52,36 @@ async def _run(
     on_ready: Callable[[], None] | None,
 ) -> None:
     from bardo_runtime.bus.host import Host
+    from bardo_runtime.bus.outbox import Stream
 
-    assert place.nats
-    if (task := asyncio.current_task()) and threading.current_thread() is threading.main_thread():
-        with suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    replicas = os.getenv("BARDO_STREAM_REPLICAS") or "1"
+    if replicas not in ("1", "2", "3", "4", "5"):
+        raise Refused("BARDO_STREAM_REPLICAS must be from 1 to 5")
     partitioned = {source: False for service in services for source in service.sources()}
     partitioned |= {service.name: service.partitioned for service in (*place.services(), *services)}
     with closing(place.open_database(partitions)) as database:
+        stream = Stream(place.clade, int(replicas))
+        hosts = [Host(service, partitioned, database, place.dial(), stream) for service in services]
+        stopping = asyncio.Event()
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT):
+                with suppress(NotImplementedError):
+                    asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         try:
             async with asyncio.TaskGroup() as group:
-                for service in services:
-                    host = Host(service, partitioned, database, place.nats, place.clade)
-                    group.create_task(host.run())
-                    await host.ready.wait()
-                if on_ready:
-                    on_ready()
+                starting = group.create_task(_start(hosts, group, on_ready))
+                await stopping.wait()
+                starting.cancel()
+                for host in hosts:
+                    host.stop()
         except* BardoError as errors:
             raise errors.exceptions[0] from None
+
+
+async def _start(hosts: Sequence["Host"], group: asyncio.TaskGroup, on_ready: Callable[[], None] | None) -> None:
+    """One at a time, since the first store to open fixes the number of partitions."""
+    for host in hosts:
+        group.create_task(host.run())
+        await host.ready.wait()
+    if on_ready:
+        on_ready()

@@ -13,6 +13,7 @@ from bardo_contracts.settings import Scale
 from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration
 from bardo_contracts.values import TickId
 
+_PAGE = 500
 _EARLY_TICKS, _EARLY_EXPLORATION = 100, 0.2
 
 
@@ -67,17 +68,31 @@ class CladeStatus(Model):
 
 def read_status(link: Link, golem: str = "", now: datetime | None = None) -> list[GolemStatus]:
     """One golem or all. With `now`, golems from which nothing has lately arrived count as silent too."""
-    (register,) = link.ask(ListRegistrations(), golem)
-    activity = {k: v for part in link.ask(ListActivity(), golem) for k, v in part.golems.items()}
-    scores = {k: v for part in link.ask(ListScores(), golem) for k, v in part.golems.items()}
-    vitals = {k: v for part in link.ask(ListVitals(), golem) for k, v in part.golems.items()}
+    found, after = read_page(link, golem, now)
+    while after:
+        more, after = read_page(link, now=now, after=after)
+        found += more
+    return sorted(found, key=lambda status: (status.lineage, status.generation, status.id))
+
+
+def read_page(
+    link: Link, golem: str = "", now: datetime | None = None, after: str = "", limit: int = _PAGE
+) -> tuple[list[GolemStatus], str | None]:
+    """The next golems in the order of their ids, and the id to go on after if there may be more."""
+    (register,) = link.ask(ListRegistrations(after=after, limit=limit), golem)
+    last = max(register.golems, default="")
+    activity = {
+        k: v for part in link.ask(ListActivity(after=after, through=last), golem) for k, v in part.golems.items()
+    }
+    scores = {k: v for part in link.ask(ListScores(after=after, through=last), golem) for k, v in part.golems.items()}
+    vitals = {k: v for part in link.ask(ListVitals(after=after, through=last), golem) for k, v in part.golems.items()}
     found = [
         _joined(registration, activity[name], scores[name], vitals[name], now)
         for name, registration in register.golems.items()
         # A golem born a moment ago may not have reached every service.
         if name in activity and name in scores and name in vitals
     ]
-    return sorted(found, key=lambda status: (status.lineage, status.generation, status.id))
+    return found, last if len(register.golems) == limit and not golem else None
 
 
 def _joined(

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from bardo_contracts.base import Event, Message, Model, Request
+from bardo_contracts.base import Event, Listing, Message, Model, Request
 from bardo_contracts.runtime import Header
 from bardo_contracts.subjects import checked_name
 from bardo_runtime.record import Record
@@ -38,8 +38,11 @@ class Context(Generic[S]):
     def state(self) -> S | None:
         return self.states.get(self.key)
 
-    def selected(self) -> dict[str, S]:
-        """The state of the message's key, or of every key when it names none."""
+    def selected(self, page: Listing[Any] | None = None) -> dict[str, S]:
+        """The state of the message's key, or when it names none, of every key or of a page of them."""
+        if page and not self.key:
+            keys = sorted(key for key in self.states if page.after < key <= (page.through or key))
+            return {key: self.states[key] for key in keys[: page.limit]}
         if not self.key:
             return {key: state for key, state in self.states.items() if key}
         return {self.key: self.states[self.key]} if self.key in self.states else {}

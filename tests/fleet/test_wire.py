@@ -78,7 +78,8 @@ def test_bad_requests_are_answered_with_their_cause(fleet):
     assert ask(fleet, here, report(1))["result"]["accepted"] == 1
     assert ask(fleet, report_subject(fleet, "nobody"), report(1))["error"]["code"] == "unborn"
     assert "does not belong" in ask(fleet, report_subject(fleet, "g", other), report(2))["error"]["message"]
-    assert "no partition" in ask(fleet, report_subject(fleet, "g", 99), report(2))["error"]["message"]
+    with pytest.raises(nats_py.errors.NoRespondersError):
+        ask(fleet, report_subject(fleet, "g", 99), report(2))
     assert ask(fleet, here, b" " * 1_010_000)["error"]["code"] == "too_large"
     assert "recursion limit" in ask(fleet, here, b'{"ticks":' + b"[" * 100_000)["error"]["message"]
     impostor = json.dumps(json.loads(report(2)) | {"golem": "other"}).encode()

@@ -108,7 +108,7 @@ def test_the_database_itself_refuses_to_change_an_event(database, statement):
     add(Embedded([till()], database()), 1)
     store = store_of(database)
     with pytest.raises((Conflict, BardoError), match="immutable"):
-        store._write(statement.format(store._events), [()])
+        store.write(statement.format(store._events), [()])
     assert store.get(1).event == Added(amount=1)
 
 
@@ -154,7 +154,7 @@ def test_snapshots_and_tags_are_disposable(database, harm):
         add(running, 1, 2, 3)
     store = store_of(database)
     if harm == "emptied":
-        store._write(f"DELETE FROM {store._tags}", [()])
+        store.write(f"DELETE FROM {store._tags}", [()])
     if harm in ("emptied", "part lost"):
         store.drop_notes("" if harm == "emptied" else "snapshot/state/")
     else:

@@ -1,5 +1,6 @@
 """A clade's services as real processes."""
 
+import os
 import subprocess
 import sys
 import uuid
@@ -14,9 +15,10 @@ BARDO = [sys.executable, "-m", "bardo_console"]
 class Fleet:
     """Either one `bardo up`, or a `bardo serve` for each service."""
 
-    def __init__(self, home, nats, database=None, apart=False):
+    def __init__(self, home, nats, database=None, apart=False, clade=None, environment=None):
         self.home, self.nats, self.database = home, nats, database
-        self.clade = f"c{uuid.uuid4().hex[:12]}"
+        self.clade = clade or f"c{uuid.uuid4().hex[:12]}"
+        self.environment = environment or {}
         self.options = ["--nats", nats, "--clade", self.clade, "--home", str(home)]
         self.names = list(CORE) if apart else ["all"]
         self.processes = {}
@@ -26,7 +28,8 @@ class Fleet:
         command = ["up"] if name == "all" else ["serve", name]
         stores = ["--database", self.database] if self.database else []
         with (self.home / f"{name}.out").open("wb") as out, (self.home / f"{name}.err").open("ab") as err:
-            self.processes[name] = subprocess.Popen([*BARDO, *command, *self.options, *stores], stdout=out, stderr=err)
+            arguments, environment = [*BARDO, *command, *self.options, *stores], os.environ | self.environment
+            self.processes[name] = subprocess.Popen(arguments, stdout=out, stderr=err, env=environment)
 
     def wait(self, name):
         def ready():

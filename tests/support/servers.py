@@ -22,18 +22,36 @@ def wait_until(condition, what, timeout_s=60):
 
 
 class Nats:
-    def __init__(self):
+    """With `keyring`, a folder from `bardo access init`, it asks for tokens and TLS. `routes` make a cluster."""
+
+    def __init__(self, keyring=None, routes=(), route_port=None):
         self.folder = Path(tempfile.mkdtemp(prefix="bardo-nats-"))
         self.port = free_port()
         self.url = f"nats://127.0.0.1:{self.port}"
+        lines = [f"listen: 127.0.0.1:{self.port}", f'jetstream {{ store_dir: "{self.folder / "data"}" }}']
+        if keyring:
+            secrets = keyring / "nats"
+            lines.append(f'include "{os.path.relpath(secrets / "auth.conf", self.folder)}"')
+            lines.append(f'tls {{ cert_file: "{secrets / "tls.crt"}", key_file: "{secrets / "tls.key"}" }}')
+        if routes:
+            peers = ", ".join(f'"nats://127.0.0.1:{port}"' for port in routes)
+            lines += [
+                f"server_name: n{route_port}",
+                f"cluster {{ name: c, listen: 127.0.0.1:{route_port}, routes: [{peers}] }}",
+            ]
+        (self.folder / "conf").write_text("\n".join(lines))
 
     def start(self):
         server, log = find_server(), self.folder / "log"
         assert server, f"nats-server is missing: {HINT}"
         with log.open("wb") as output:
-            arguments = ["-a", "127.0.0.1", "-p", str(self.port), "-js", "-sd", self.folder / "data"]
-            self.process = subprocess.Popen([server, *arguments], stdout=output, stderr=output)
-        wait_until(lambda: b"Server is ready" in log.read_bytes(), "nats-server")
+            self.process = subprocess.Popen([server, "-c", self.folder / "conf"], stdout=output, stderr=output)
+
+        def ready():
+            assert self.process.poll() is None, log.read_text()
+            return b"Server is ready" in log.read_bytes()
+
+        wait_until(ready, "nats-server")
 
     def stop(self, wipe=False):
         self.process.kill()
@@ -70,7 +88,7 @@ class Postgres:
         assert done.returncode == 0, done.stdout + done.stderr
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -N 200"
         self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
 
     def stop(self):

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from bardo_console.access import commands as access
 from bardo_console.commands import audit, demo, events, fleet, knowledge, logs, owner, runs, status
 from bardo_console.library import commands as library
 from bardo_console.rules import commands as rules
@@ -62,6 +63,7 @@ _library = _group("library", "Knowledge that outlives golems.")
 library.register(_library)
 command(_library, knowledge.trace)
 rules.register(_group("rules", "Decisions that repeat, compiled into rules that expire."))
+access.register(_group("access", "Keys, tokens and certificates for a fleet."))
 _settings = _group("settings", "See the settings, or change those of living golems.")
 command(_settings, owner.show_settings, "show")
 command(_settings, owner.change_settings, "change")

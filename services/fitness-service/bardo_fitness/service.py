@@ -45,6 +45,6 @@ def build(environment: Environment) -> Service[Scorecard]:
 
     @service.query(ListScores)
     def list_scores(context: Context[Scorecard], request: ListScores) -> Scores:
-        return Scores(golems={golem: scorecard.view(card) for golem, card in context.selected().items()})
+        return Scores(golems={golem: scorecard.view(card) for golem, card in context.selected(request).items()})
 
     return service

@@ -95,6 +95,6 @@ def build(environment: Environment) -> Service[Life]:
 
     @service.query(ListActivity)
     def list_activity(context: Context[Life], request: ListActivity) -> Activities:
-        return Activities(golems={golem: life.activity(one) for golem, one in context.selected().items()})
+        return Activities(golems={golem: life.activity(one) for golem, one in context.selected(request).items()})
 
     return service

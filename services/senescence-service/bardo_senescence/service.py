@@ -52,6 +52,6 @@ def build_with(keyring: dice.Keyring) -> Service[Mortal]:
 
     @service.query(ListVitals)
     def list_vitals(context: Context[Mortal], request: ListVitals) -> AllVitals:
-        return AllVitals(golems={golem: mortal.view(one) for golem, one in context.selected().items()})
+        return AllVitals(golems={golem: mortal.view(one) for golem, one in context.selected(request).items()})
 
     return service

@@ -62,6 +62,6 @@ def build(environment: Environment) -> Service[Registration]:
 
     @service.query(ListRegistrations)
     def list_registrations(context: Context[Registration], request: ListRegistrations) -> Registrations:
-        return Registrations(golems=context.selected())
+        return Registrations(golems=context.selected(request))
 
     return service

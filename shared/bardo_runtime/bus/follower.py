@@ -30,10 +30,11 @@ class Follower:
         self._link = link
         self._on_progress = on_progress
         source = log.partition(".")[0]
-        self._streamed = worker.service.streams(source)
-        self._types = [] if self._streamed else worker.service.sources()[source]
+        self.streamed = worker.service.streams(source)
+        self._types = [] if self.streamed else worker.service.sources()[source]
         self._bell = asyncio.Event()
         self._must_ask = True
+        self._known = 0
         self._copies: deque[Record] = deque()
         self._copied_bytes = 0
         self._tip: tuple[int, str] | None = None
@@ -42,7 +43,13 @@ class Follower:
     def position(self) -> int:
         return self._worker.journal.inputs.get(self._log, 0)
 
+    @property
+    def lag(self) -> int:
+        """How many events of the followed log, of any type, it knows of and has not yet passed."""
+        return max(0, self._known - self.position)
+
     def offer(self, record: Record) -> None:
+        self._known = max(self._known, record.position)
         if self._copied_bytes > _BUFFER_BYTES:
             return self.ask()
         self._copies.append(record)
@@ -96,9 +103,10 @@ class Follower:
     async def _fetch(self) -> None:
         position = self.position
         # Re-reading the last event gives the hash that the next copy must name.
-        overlap = self._streamed and position > 0 and (self._tip or (0,))[0] != position
+        overlap = self.streamed and position > 0 and (self._tip or (0,))[0] != position
         request = ReadLog(after=position - overlap, types=self._types)
         page = await self._link.request(self._log, request, timeout_s=_REQUEST_TIMEOUT_S)
+        self._known = page.head
         if page.head < position:
             raise Damaged(f"{self._log} ends at {page.head}, but {self._worker.log} has read it to {position}")
         await self._consume([Record.of_entry(self._log, entry) for entry in page.entries], page.through)

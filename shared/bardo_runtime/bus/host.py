@@ -1,7 +1,8 @@
-"""Serves one service on NATS: its subscriptions, and a station for each partition."""
+"""One replica of a service on NATS. It serves the partitions whose leases it holds, and stands by for the rest."""
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,54 +10,90 @@ from typing import Any
 
 import nats.errors
 from faststream import AckPolicy
-from faststream.nats import DeliverPolicy, JStream, NatsBroker
+from faststream.nats import NatsBroker, NatsJWT, NatsSecurity
 from faststream.nats.message import NatsMessage
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from bardo_contracts import subjects
-from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
-from bardo_contracts.runtime import Parked
-from bardo_runtime.bus import link, wire
+from bardo_contracts.errors import BardoError, Unavailable
+from bardo_runtime.bus import dial
 from bardo_runtime.bus.desk import Desk, patiently, rung
-from bardo_runtime.bus.outbox import ensure_stream, stream_name
+from bardo_runtime.bus.link import AsyncLink
+from bardo_runtime.bus.outbox import Stream
 from bardo_runtime.bus.station import Station
-from bardo_runtime.record import Record, log_name
 from bardo_runtime.service import Service
-from bardo_runtime.store import Database
+from bardo_runtime.store import Database, Fenced, Store
+from bardo_runtime.store.leases import LEASE_S, Leases
 from bardo_runtime.topology import Topology
-from bardo_runtime.worker import Call, Worker, parked
+from bardo_runtime.worker import PASSING_FAULTS, Call, Worker
 
 logger = logging.getLogger("bardo")
 
-_WATCH_STREAM_S = 5.0
+_BEAT_S = LEASE_S / 4
+_STUCK_S = 300.0
+_STANDBY_S = 5.0
+_GOODBYE_S = 8.0
 
 
 class Host:
     def __init__(
-        self, service: Service[Any], partitioned: dict[str, bool], database: Database, url: str, clade: str
+        self, service: Service[Any], partitioned: dict[str, bool], database: Database, bus: dial.Dial, stream: Stream
     ) -> None:
         """`partitioned` says, for each service that this one follows, whether it has several logs."""
+        self.service = service
         self.ready = asyncio.Event()
-        self._service = service
-        self._partitioned = partitioned
-        self._database = database
-        self._url = url
-        self._clade = clade
-        self._desk = Desk(service.name)
-        self._stations: list[Station] = []
-        self._reconnected = asyncio.Event()
+        self.desk = Desk(service.name)
+        self.stations: dict[int, Station] = {}
+        self._partitioned, self._database, self._bus, self._stream = partitioned, database, bus, stream
+        self._clerk = Desk(f"{service.name}-leases")
+        self._tenures: dict[int, tuple[int, asyncio.Event]] = {}
+        self._stopping = asyncio.Event()
+        self._renewed_at = 0.0
+
+    @property
+    def alive(self) -> bool:
+        """False once one piece of work has taken so long that only a restart will help."""
+        return self.desk.busy_s() < _STUCK_S
+
+    @property
+    def in_touch(self) -> bool:
+        """Whether it has lately reached both NATS and its database."""
+        return not self._stopping.is_set() and time.monotonic() - self._renewed_at < 2 * LEASE_S
+
+    def stop(self) -> None:
+        """Makes `run` answer what it has taken in, hand its partitions on, and return."""
+        self._stopping.set()
 
     async def run(self) -> None:
-        """Serves until cancelled."""
-        await (await link.connect(self._url)).close()
-        broker = NatsBroker(
-            link.servers(self._url),
-            name=f"bardo-{self._service.name}",
-            max_reconnect_attempts=-1,
-            reconnect_time_wait=0.25,  # type: ignore[arg-type]
-            reconnected_cb=self._on_reconnect,
-            error_cb=link.note_error,
+        await (await self._bus.connect()).close()
+        self._broker = self._make_broker()
+        self._client: Client = await self._broker.connect()
+        try:
+            service = self.service
+            stores = await self.desk.run(lambda: self._database.open(service.name, partitioned=service.partitioned))
+            await self._serve(stores)
+        except* BardoError as errors:
+            raise _first(errors) from None
+        finally:
+            with suppress(nats.errors.Error, OSError):
+                async with asyncio.timeout(2):
+                    await self._broker.stop()
+            with suppress(nats.errors.Error, OSError):
+                await self._client.close()
+            if self.service.projection:
+                await self.desk.run(self.service.projection().close)
+            self.desk.close()
+            self._clerk.close()
+
+    def _make_broker(self) -> NatsBroker:
+        tls, callbacks = self._bus.tls(), self._bus.callbacks()
+        security: NatsSecurity | None = NatsJWT(*callbacks.values(), ssl_context=tls) if callbacks else None
+        security = security or (NatsSecurity(ssl_context=tls) if tls else None)
+        return NatsBroker(
+            self._bus.servers(),
+            name=f"bardo-{self.service.name}",
+            security=security,
+            error_cb=dial.note_error,
             graceful_timeout=1,
             logger=None,
             apply_types=False,
@@ -64,153 +101,121 @@ class Host:
             ack_policy=AckPolicy.MANUAL,
             parser=_unparsed,
             decoder=_raw,
+            **dial.STAYING,
+            **dial.WATCHFUL,
         )
-        workers: list[Worker] = []
-        client = await broker.connect()
+
+    async def _serve(self, stores: list[Store]) -> None:
+        # A cluster may still be choosing its leader. Each outbox tries again.
+        with suppress(nats.errors.Error, TimeoutError):
+            await self._stream.ensure(self._client)
+        self._link = AsyncLink(self._client, self._stream.clade, self._bus.inbox(self._stream.clade), timeout_s=5)
+        await self._link.start()
+        await self._broker.start()
+        leases = Leases(stores[0], len(stores), self._database.holder)
         try:
-            workers = await self._desk.run(self._open)
-            await self._serve(broker, client, workers)
-        except* BardoError as errors:
-            raise errors.exceptions[0] from None
+            async with asyncio.TaskGroup() as group:
+                duties = [group.create_task(self._keep_leases(leases, stores, group))]
+                if self.service.timer:
+                    duties.append(group.create_task(self._keep_time(*self.service.timer)))
+                if self.service.projection:
+                    duties.append(group.create_task(self._stand_by(stores[0])))
+                await self._stopping.wait()
+                for duty in duties:
+                    duty.cancel()
+                for _, leave in self._tenures.values():
+                    leave.set()
         finally:
-            with suppress(nats.errors.Error, OSError):
-                async with asyncio.timeout(2):
-                    await broker.stop()
-            with suppress(nats.errors.Error, OSError):
-                await client.close()
-            for worker in workers:
-                await self._desk.run(worker.close)
-            self._desk.close()
+            with suppress(*PASSING_FAULTS):
+                await self._clerk.run(leases.leave)
 
-    def _open(self) -> list[Worker]:
-        service, database = self._service, self._database
-        stores = database.open(service.name, partitioned=service.partitioned)
-        workers = [Worker(service, place, database.partitions, store) for place, store in enumerate(stores)]
-        for worker in workers:
-            worker.journal.sync()
-        return workers
+    async def _keep_leases(self, leases: Leases, stores: list[Store], group: asyncio.TaskGroup) -> None:
+        wary_until = 0.0
+        while not self._stopping.is_set():
+            try:
+                if not (self._client.is_connected and self.alive):
+                    raise Unavailable("it cannot serve")
+                held, share = await self._clerk.run(lambda: leases.renew(seize=time.monotonic() >= wary_until))  # noqa: B023
+            except PASSING_FAULTS:
+                # After an outage every lease has run out. The others get a moment to renew theirs.
+                wary_until = time.monotonic() + 2 * _BEAT_S
+            else:
+                self._renewed_at = time.monotonic()
+                for partition, (epoch, leave) in self._tenures.items():
+                    if held.get(partition) != epoch or partition in sorted(held)[share:]:
+                        leave.set()
+                for partition in held.keys() - self._tenures.keys():
+                    self._tenures[partition] = held[partition], asyncio.Event()
+                    group.create_task(self._hold(partition, stores[partition], leases))
+                self._note_readiness()
+            await asyncio.sleep(_BEAT_S)
 
-    async def _serve(self, broker: NatsBroker, client: Client, workers: list[Worker]) -> None:
-        service, clade = self._service, self._clade
-        try:
-            await ensure_stream(client, clade)
-        except nats.errors.Error as error:
-            raise Unavailable(f"NATS must run with JetStream (nats-server -js): {error}") from None
-        requests = link.AsyncLink(client, clade, timeout_s=5)
-        await requests.start()
-        topology = Topology(self._partitioned, self._database.partitions)
-        self._stations = [
-            Station(worker, topology.sources(service, place), self._desk, client, requests, clade)
-            for place, worker in enumerate(workers)
-        ]
-        commands = subjects.subject(clade, "command", service.name)
-        _listen(broker, commands, lambda message: self._on_request(client, message), queue=service.name)
-        for source, types in service.sources().items():
-            for name in () if service.streams(source) else types:
-                _listen(broker, subjects.subject(clade, "event", source, None, name), self._on_announcement)
-        await broker.start()
-        await client.flush()
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._keep_streaming(broker, client))
-            for station in self._stations:
-                for job in station.jobs():
-                    group.create_task(job)
-            if service.timer:
-                group.create_task(self._keep_time(*service.timer))
+    def _note_readiness(self) -> None:
+        if self._tenures.keys() <= self.stations.keys():
             self.ready.set()
 
-    async def _keep_streaming(self, broker: NatsBroker, client: Client) -> None:
-        """A consumer may not outlive a reconnection or its stream, so each of those gets new ones."""
-        streamed = [source for source in self._service.sources() if self._service.streams(source)]
-        subscribers: list[Any] = []
-        epoch, reconnected = None, True
+    async def _hold(self, partition: int, store: Store, leases: Leases) -> None:
+        store.epoch, leave = self._tenures[partition]
+        worker, about = Worker(self.service, partition, self._database.partitions, store), {"log": store.log}
+        sources = Topology(self._partitioned, self._database.partitions).sources(self.service, partition)
+        station = Station(worker, sources, self.desk, self._client, self._link, self._stream)
+        subscribers = []
+        try:
+            await patiently(store.log, lambda: self.desk.run(worker.journal.sync))
+            for subject, handle in station.subscriptions().items():
+                subscribers.append(self._listen(subject, handle))
+                await subscribers[-1].start()
+            with suppress(nats.errors.Error, TimeoutError):
+                await self._client.flush(2)
+            async with asyncio.TaskGroup() as group:
+                jobs = [group.create_task(job) for job in station.jobs()]
+                self.stations[partition] = station
+                self._note_readiness()
+                logger.info("serving %s", store.log, extra=about)
+                await leave.wait()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(station.finish(), _GOODBYE_S)
+                for job in jobs:
+                    job.cancel()
+            with suppress(*PASSING_FAULTS):
+                await self.desk.run(lambda: worker.journal.snapshot(now=True))
+                await self._clerk.run(leases.release, partition)
+            logger.info("handed on %s", store.log, extra=about)
+        except* Fenced:
+            logger.warning("another replica has taken %s", store.log, extra=about)
+        finally:
+            self.stations.pop(partition, None)
+            del self._tenures[partition]
+            await station.turn_away()
+            for subscriber in subscribers:
+                with suppress(nats.errors.Error, OSError):
+                    await subscriber.stop()
 
-        async def renew() -> None:
-            nonlocal epoch
-            current = await ensure_stream(client, self._clade)
-            if reconnected or current != epoch:
-                while subscribers:
-                    await subscribers.pop().stop()
-                for source in streamed:
-                    subscriber = _listen(
-                        broker,
-                        subjects.subject(self._clade, "event", source),
-                        self._on_copy,
-                        stream=JStream(stream_name(self._clade), declare=False),
-                        ordered_consumer=True,
-                        deliver_policy=DeliverPolicy.NEW,
-                        persistent=False,
-                    )
-                    subscribers.append(subscriber)
-                    await subscriber.start()
-                for station in self._stations:
-                    for follower in station.followers.values():
-                        follower.ask()
-            epoch = current
+    def _listen(self, subject: str, handle: Callable[[Msg], Awaitable[None]]) -> Any:
+        async def handler(message: Msg) -> None:
+            await handle(message)
 
-        while True:
-            await patiently(f"{self._service.name}, subscribing,", renew)
-            reconnected = await rung(self._reconnected, _WATCH_STREAM_S)
+        subscriber = self._broker.subscriber(subject, no_reply=True, persistent=False)
+        subscriber(handler)
+        return subscriber
 
     async def _keep_time(self, every_s: float, command: Callable[[datetime], Any]) -> None:
-        while True:
-            await asyncio.sleep(every_s)
-            for station in self._stations:
-                await station.submit(Call(await asyncio.to_thread(command, datetime.now(UTC))))
+        while not await rung(asyncio.Event(), every_s):
+            for station in list(self.stations.values()):
+                with suppress(*PASSING_FAULTS):
+                    await station.submit(Call(await asyncio.to_thread(command, datetime.now(UTC))))
 
-    async def _on_reconnect(self) -> None:
-        self._reconnected.set()
-
-    async def _on_request(self, client: Client, message: Msg) -> None:
-        try:
-            address = subjects.address(message.subject)
-            if not 0 <= address.partition < len(self._stations):
-                raise Refused(f"{address.service} has no partition {address.partition}")
-        except Refused as error:
-            if message.reply:
-                return await wire.send(client, message.reply, error)
-            return await self._park(self._stations[0], parked("unknown", "", message.data, error))
-        return await self._stations[address.partition].receive(message, address)
-
-    def _following(self, message: Msg) -> tuple[str, list[Station]]:
-        service, partition = message.subject.split(".")[3:5]
-        log = log_name(service, int(partition)) if partition.isdecimal() else ""
-        return log, [station for station in self._stations if log in station.followers]
-
-    async def _on_announcement(self, message: Msg) -> None:
-        log, stations = self._following(message)
-        for station in stations:
-            station.followers[log].ask()
-
-    async def _on_copy(self, message: Msg) -> None:
-        log, stations = self._following(message)
-        if wire.REFERENCE in (message.headers or {}):
-            return await self._on_announcement(message)
-        try:
-            record = Record.parse(message.data)
-            if record.log != log:
-                raise Damaged("it belongs to another log")
-        except Damaged as error:
-            problem = f"not an event of {log}: {error}"
-            for station in stations[:1]:
-                await self._park(station, parked("unknown", "", message.data, problem))
-            return None
-        for station in stations:
-            station.followers[log].offer(record)
-        return None
-
-    @staticmethod
-    async def _park(station: Station, event: Parked) -> None:
-        await station.submit(Call(event), size=len(event.body))
+    async def _stand_by(self, store: Store) -> None:
+        """A projection can take long to build, so a standby keeps its own up to date."""
+        reader = Worker(self.service, 0, self._database.partitions, store)
+        while not await rung(asyncio.Event(), _STANDBY_S):
+            with suppress(*PASSING_FAULTS):
+                if not self._tenures:
+                    await self.desk.run(reader.project)
 
 
-def _listen(broker: NatsBroker, subject: str, handle: Callable[[Msg], Awaitable[None]], **options: Any) -> Any:
-    async def handler(message: Msg) -> None:
-        await handle(message)
-
-    subscriber = broker.subscriber(subject, no_reply=True, **options)
-    subscriber(handler)
-    return subscriber
+def _first(errors: BaseException) -> BaseException:
+    return _first(errors.exceptions[0]) if isinstance(errors, BaseExceptionGroup) else errors
 
 
 async def _unparsed(message: Msg) -> Any:

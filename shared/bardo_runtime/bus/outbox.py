@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from nats.aio.client import Client
 from nats.js.api import StorageType, StreamConfig
@@ -18,38 +19,44 @@ from bardo_runtime.worker import Worker
 
 _KEEP_S = 7 * 24 * 3_600
 _KEEP_BYTES = 256 * 2**20
-_ACK_TIMEOUT_S = 5
+_ACK_TIMEOUT_S = 3
 _SAVE_EVERY_S = 1
 _NOTE = "outbox"
 
 
-def stream_name(clade: str) -> str:
-    return f"bardo-{clade}"
+@dataclass(frozen=True)
+class Stream:
+    """The JetStream stream that keeps a clade's recent events for subscribers who are away."""
 
+    clade: str
+    replicas: int = 1
 
-async def ensure_stream(client: Client, clade: str) -> object:
-    """Creates the clade's stream unless an operator has. Gives a value that changes if it is recreated."""
-    jetstream, name, wanted = client.jetstream(), stream_name(clade), f"bardo.{clade}.event.>"
-    try:
-        info = await jetstream.stream_info(name)
-    except NotFoundError:
-        config = StreamConfig(
-            name=name, subjects=[wanted], storage=StorageType.FILE, max_age=_KEEP_S, max_bytes=_KEEP_BYTES
-        )
-        await jetstream.add_stream(config)
-        info = await jetstream.stream_info(name)
-    if wanted not in (info.config.subjects or ()):
-        raise Refused(f"the JetStream stream {name} exists but does not take {wanted}")
-    return info.created
+    @property
+    def name(self) -> str:
+        return f"bardo-{self.clade}"
+
+    async def ensure(self, client: Client) -> None:
+        """Creates it unless an operator has."""
+        jetstream, wanted = client.jetstream(timeout=_ACK_TIMEOUT_S), f"bardo.{self.clade}.event.>"
+        try:
+            info = await jetstream.stream_info(self.name)
+        except NotFoundError:
+            config = StreamConfig(name=self.name, subjects=[wanted], storage=StorageType.FILE)
+            info = await jetstream.add_stream(
+                config, max_age=_KEEP_S, max_bytes=_KEEP_BYTES, num_replicas=self.replicas
+            )
+        if wanted not in (info.config.subjects or ()):
+            raise Refused(f"the JetStream stream {self.name} exists but does not take {wanted}")
 
 
 class Outbox:
-    def __init__(self, worker: Worker, desk: Desk, client: Client, clade: str) -> None:
+    def __init__(self, worker: Worker, desk: Desk, client: Client, stream: Stream) -> None:
         self.bell = asyncio.Event()
         self._worker = worker
         self._desk = desk
         self._client = client
-        self._clade = clade
+        self._stream = stream
+        self._failed = False
         self._jetstream = client.jetstream()
         self._published = self._saved = -1
         self._saved_at = 0.0
@@ -58,6 +65,11 @@ class Outbox:
         while True:
             await patiently(f"the outbox of {self._worker.log}", self._drain)
             await rung(self.bell, _SAVE_EVERY_S)
+
+    async def emptied(self) -> None:
+        while self._published < self._worker.journal.committed and self._client.is_connected:
+            await asyncio.sleep(0.02)
+        await self._save()
 
     async def _drain(self) -> None:
         worker, store = self._worker, self._worker.store
@@ -78,13 +90,16 @@ class Outbox:
             await self._save()
 
     async def _save(self) -> None:
-        if self._published > self._saved:
+        if self._published > max(0, self._saved):
             await self._desk.run(self._worker.store.put_notes, {_NOTE: Note(self._published, b"")})
         self._saved, self._saved_at = self._published, time.monotonic()
 
     async def _publish(self, records: Sequence[Record]) -> None:
         if not self._client.is_connected:
             raise Unavailable("NATS is not connected")
+        if self._failed:
+            await self._stream.ensure(self._client)
+        self._failed = True
         machine, acks = self._worker.machine, []
         room = self._client.max_payload - wire.HEADER_ROOM_BYTES
         try:
@@ -92,13 +107,14 @@ class Outbox:
             async with asyncio.timeout(_ACK_TIMEOUT_S):
                 for record in records:
                     subject = subjects.subject(
-                        self._clade, "event", machine.service.name, machine.partition, record.type, record.key
+                        self._stream.clade, "event", machine.service.name, machine.partition, record.type, record.key
                     )
                     headers, body = {"Nats-Msg-Id": record.hash}, record.stored
                     if len(body) > room:
                         headers[wire.REFERENCE], body = record.id, b""
                     acks.append(await self._jetstream.publish_async(subject, body, headers=headers))
                 await asyncio.gather(*acks)
+            self._failed = False
         finally:
             for ack in acks:
                 if not ack.cancel() and not ack.cancelled():

@@ -2,26 +2,29 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine, Iterable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
+from bardo_contracts import subjects
 from bardo_contracts.base import Model, Request
-from bardo_contracts.errors import BardoError, Refused, Unavailable
+from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
 from bardo_contracts.runtime import Head, Inspect, LogHead, Parked, ReadLog, Retry
-from bardo_contracts.subjects import Address
 from bardo_contracts.values import quoted
 from bardo_runtime.bus import wire
 from bardo_runtime.bus.desk import Desk, patiently, rung
 from bardo_runtime.bus.follower import Follower
 from bardo_runtime.bus.link import AsyncLink
-from bardo_runtime.bus.outbox import Outbox
+from bardo_runtime.bus.outbox import Outbox, Stream
+from bardo_runtime.record import Record
 from bardo_runtime.worker import PASSING_FAULTS, Call, Worker, decode, parked
 
 logger = logging.getLogger("bardo")
@@ -33,17 +36,21 @@ _OPEN_QUERIES = 1_000
 _HEAD_WAIT_S = 2.0
 _CHORE_POLL_S = 5.0
 _TRACE_CHARS = 55
+_MOVING = Unavailable("it is moving to another replica")
 
 
 class Station:
     def __init__(
-        self, worker: Worker, sources: Iterable[str], desk: Desk, client: Client, link: AsyncLink, clade: str
+        self, worker: Worker, sources: Iterable[str], desk: Desk, client: Client, link: AsyncLink, stream: Stream
     ) -> None:
         self.worker = worker
         self.followers = {log: Follower(worker, log, desk, link, self._progressed) for log in sources}
         self._desk = desk
         self._client = client
-        self._outbox = Outbox(worker, desk, client, clade)
+        self._outbox = Outbox(worker, desk, client, stream)
+        self._clade = stream.clade
+        self._open = True
+        self._at_work: Counter[str] = Counter()
         models: list[type[Request[Any]]] = [Head, Inspect, ReadLog, Retry, *worker.service.requests.values()]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
@@ -57,11 +64,65 @@ class Station:
         service = self.worker.service
         return [*jobs, self._do_chores()] if service.chores or service.projection else jobs
 
-    async def receive(self, message: Msg, address: Address) -> None:
-        body, model = message.data, self._models.get(address.name)
+    def subscriptions(self) -> dict[str, Callable[[Msg], Awaitable[None]]]:
+        """Live copies are taken as they are published. Waiting for JetStream to store them would add only delay."""
+        service, clade = self.worker.service, self._clade
+        found: dict[str, Callable[[Msg], Awaitable[None]]] = {
+            subjects.subject(clade, "command", service.name, self.worker.machine.partition): self._receive
+        }
+        for log, follower in self.followers.items():
+            source, _, partition = log.partition(".")
+            for name in ["*"] if follower.streamed else service.sources()[source]:
+                found[subjects.subject(clade, "event", source, int(partition), name)] = partial(self._hear, log)
+        return found
+
+    @property
+    def queued(self) -> int:
+        return self._calls.qsize()
+
+    async def finish(self) -> None:
+        """Takes no more requests, and completes those that it has."""
+        self._open = False
+        await self._calls.join()
+        await asyncio.gather(*self._queries, return_exceptions=True)
+        with suppress(*PASSING_FAULTS):
+            await self._outbox.emptied()
+
+    async def turn_away(self) -> None:
+        self._open = False
+        while not self._calls.empty():
+            await self._reply(self._calls.get_nowait()[1], _MOVING)
+
+    async def _hear(self, log: str, message: Msg) -> None:
+        follower = self.followers[log]
+        if not follower.streamed or wire.REFERENCE in (message.headers or {}):
+            return follower.ask()
+        try:
+            record = Record.parse(message.data)
+            if record.log != log:
+                raise Damaged("it belongs to another log")
+        except Damaged as error:
+            event = parked("unknown", "", message.data, f"not an event of {log}: {error}")
+            return await self.submit(Call(event), size=len(event.body))
+        return follower.offer(record)
+
+    def _inbox(self, message: Msg) -> str:
+        """A sender must not be able to have a service publish, in its place, a command or an event."""
+        own = message.reply.startswith(f"{subjects.reply_prefix(self._clade)}.")
+        return message.reply if own or not message.reply.startswith(("bardo.", "$")) else ""
+
+    async def _receive(self, message: Msg) -> None:
+        inbox, headers = self._inbox(message), message.headers or {}
+        if wire.AGAIN in headers and inbox in self._at_work:
+            return None
+        self._at_work[inbox] += bool(inbox)
+        if not self._open:
+            return await self._reply(inbox, _MOVING)
+        body, model, address = message.data, None, subjects.Address("", 0, "unknown", "")
         request: Request[Any] | Parked
         try:
-            if model is None:
+            address = subjects.address(message.subject)
+            if (model := self._models.get(address.name)) is None:
                 raise Refused(f"{address.service} takes no message named {quoted(address.name)}")
             if len(body) > MAX_MESSAGE_BYTES:
                 error = f"the message has {len(body):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
@@ -69,22 +130,22 @@ class Station:
             request = decode(model, body)
         except Refused as error:
             # A bad question loses nothing, and the sender of an oversized message still has it.
-            if message.reply and (error.code == "too_large" or (model and not self.worker.stores(model))):
-                return await self._reply(message.reply, error)
+            if inbox and (error.code == "too_large" or (model and not self.worker.stores(model))):
+                return await self._reply(inbox, error)
             request = parked(model.TYPE if model else address.name, address.key, body, error)
         if isinstance(request, Parked) or self.worker.stores(type(request)):
-            trace = (message.headers or {}).get(wire.TRACE, "")[:_TRACE_CHARS] or None
-            call = Call(request, address.key, trace, answered=bool(message.reply))
-            return await self.submit(call, message.reply, len(body))
+            trace = headers.get(wire.TRACE, "")[:_TRACE_CHARS] or None
+            call = Call(request, address.key, trace, answered=bool(inbox))
+            return await self.submit(call, inbox, len(body))
         if len(self._queries) >= _OPEN_QUERIES:
-            return await self._reply(message.reply, Unavailable("it is busy"))
-        task = asyncio.create_task(self._answer(request, address.key, message.reply))
+            return await self._reply(inbox, Busy("it is busy"))
+        task = asyncio.create_task(self._answer(request, address.key, inbox))
         self._queries.add(task)
         return task.add_done_callback(self._queries.discard)
 
     async def submit(self, call: Call, inbox: str = "", size: int = 0) -> None:
         if inbox and (self._calls.full() or self._queued_bytes > _QUEUE_BYTES):
-            return await self._reply(inbox, Unavailable("it is busy"))
+            return await self._reply(inbox, Busy("it is busy"))
         self._queued_bytes += size
         return await self._calls.put((call, inbox, size))
 
@@ -106,6 +167,7 @@ class Station:
             for (_, inbox, size), reply in zip(batch, replies, strict=True):
                 self._queued_bytes -= size
                 await self._reply(inbox, reply)
+                self._calls.task_done()
 
     async def _do_chores(self) -> None:
         worker = self.worker
@@ -164,6 +226,10 @@ class Station:
                     await self._progress.wait()
 
     async def _reply(self, inbox: str, reply: Model | BardoError) -> None:
+        if self._at_work[inbox] > 1:
+            self._at_work[inbox] -= 1
+        else:
+            del self._at_work[inbox]
         # The sender repeats a request whose reply is lost.
         with suppress(nats.errors.Error, OSError):
             if inbox:

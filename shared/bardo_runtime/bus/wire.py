@@ -3,9 +3,11 @@
 from nats.aio.client import Client
 
 from bardo_contracts.base import Model
-from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
+from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.runtime import Problem
 
+AGAIN = "Bardo-Again"
+"""Marks a request that was sent before with the same inbox. It is ignored while the first is being worked on."""
 PART = "Bardo-Part"
 REFERENCE = "Bardo-Reference"
 TRACE = "traceparent"
@@ -27,8 +29,8 @@ def decode(model: type[Model], body: bytes) -> Model:
     if not body.startswith(_ERROR):
         raise Unavailable("something other than Bardo answered")
     problem = Problem.model_validate_json(body[len(_ERROR) : -1])
-    if problem.code == "unavailable":
-        raise Unavailable(problem.message)
+    if problem.code in ("unavailable", "busy"):
+        raise (Busy if problem.code == "busy" else Unavailable)(problem.message)
     raise Damaged(problem.message) if problem.code == "damaged" else Refused(problem.message, problem.code)
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from bardo_runtime.store.base import Conflict, Database, Note, Store
+from bardo_runtime.store.base import Conflict, Database, Fenced, Note, Store
 
-__all__ = ["Conflict", "Database", "Note", "Store", "open_database"]
+__all__ = ["Conflict", "Database", "Fenced", "Note", "Store", "open_database"]
 
 
 def open_database(folder: Path, url: str | None, clade: str, partitions: int | None = None) -> Database:

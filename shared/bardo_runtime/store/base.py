@@ -1,9 +1,10 @@
 """What a store does, in the SQL that both databases share.
 
 Each partition has three tables. `events_N` is the truth and refuses changes. `tags_N` and `notes_N` hold
-an index and snapshots, and may be emptied at any time.
+an index and snapshots, and may be emptied at any time. The service's `leases` say which replica writes.
 """
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -28,11 +29,17 @@ FORMAT = 1
 DEFAULT_PARTITIONS = 4
 PAGE_BYTES = 2_000_000
 
+LEASES = "(name text PRIMARY KEY, holder text, epoch bigint, until double precision, UNIQUE (name, epoch))"
+
 Tags = Sequence[tuple[str, int]]
 
 
 class Conflict(Exception):
     """Another writer got there first. Nothing was stored."""
+
+
+class Fenced(Exception):
+    """Another replica holds this partition's lease now. Nothing was stored."""
 
 
 class Note(NamedTuple):
@@ -59,6 +66,8 @@ class Store(ABC):
 
     IN_LIST: str
     """The SQL that tests a column against one list parameter."""
+    NOW: str
+    """The SQL for the database's clock, in seconds."""
 
     def __init__(self, service: str, partition: int, recorder: ProcessRecorder, prefix: str = "") -> None:
         self.log = log_name(service, partition)
@@ -67,19 +76,27 @@ class Store(ABC):
             f"{prefix}{table}_{partition}" for table in ("events", "tags", "notes")
         )
         self._tracking = f"{prefix}tracking"
+        self.leases = f"{prefix}leases"
+        self.epoch: int | None = None
+        """That of the lease under which it writes. An embedded writer has none."""
+        self._partition = partition
         # Partitions share one tracking table.
         self._reader = f"{partition}<"
 
     @abstractmethod
-    def _select(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
+    def select(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
 
     @abstractmethod
-    def _write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+    def write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         """Runs the statement for each row, in one transaction."""
+
+    @abstractmethod
+    def evict(self, holder: str) -> None:
+        """Ends any transaction that a stalled replica has left open."""
 
     def head(self) -> int:
         sql = f"SELECT MAX(originator_version) FROM {self._events} WHERE originator_id = ?"
-        return int(self._select(sql, self.log)[0][0] or 0)
+        return int(self.select(sql, self.log)[0][0] or 0)
 
     def read(self, after: int, limit: int = 1_000, types: Sequence[str] = ()) -> list[Entry]:
         """The next events, fewer than `limit` if they are large."""
@@ -89,7 +106,7 @@ class Store(ABC):
             where += f" AND topic {self.IN_LIST}"
             params.append(list(types))
         order = "ORDER BY originator_version"
-        sizes = self._select(f"SELECT originator_version, LENGTH(state) {where} {order} LIMIT ?", *params, limit)
+        sizes = self.select(f"SELECT originator_version, LENGTH(state) {where} {order} LIMIT ?", *params, limit)
         last, total = 0, 0
         for position, size in sizes:
             last, total = position, total + (size or 0)
@@ -100,30 +117,32 @@ class Store(ABC):
         sql = f"SELECT originator_version, topic, state {where} AND originator_version <= ? {order}"
         return [
             Entry(position=position, type=str(topic), stored=_as_utf8(state))
-            for position, topic, state in self._select(sql, *params, last)
+            for position, topic, state in self.select(sql, *params, last)
         ]
 
     def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
         """Stores events, their tags and how far a followed log was `read`: all of it or none.
 
-        A position can be taken only once, which fences off a writer that has fallen behind.
+        A position can be taken only once, which stops a writer that has fallen behind. One whose lease has passed
+        to another is `Fenced`, in the same transaction.
         """
         events = [StoredEvent(self.log, record.position, record.type, record.stored) for record in records]
         tracking = Tracking(self._reader + read[0], read[1]) if read else None
+        lease = None if self.epoch is None else (str(self._partition), self.epoch)
         with faults(self.log):
-            self._recorder.insert_events(events, tracking=tracking, tags=tags)
+            self._recorder.insert_events(events, tracking=tracking, tags=tags, lease=lease)
 
     def inputs(self) -> dict[str, int]:
-        rows = self._select(f"SELECT application_name, notification_id FROM {self._tracking}")
+        rows = self.select(f"SELECT application_name, notification_id FROM {self._tracking}")
         return {name.removeprefix(self._reader): at for name, at in rows if name.startswith(self._reader)}
 
     def tagged(self, tags: Collection[str]) -> list[int]:
         sql = f"SELECT DISTINCT position FROM {self._tags} WHERE tag {self.IN_LIST}"
-        return sorted(position for (position,) in self._select(sql, list(tags)))
+        return sorted(position for (position,) in self.select(sql, list(tags)))
 
     def tag_totals(self) -> list[int]:
         sql = f"SELECT COUNT(*), SUM(position), SUM(LENGTH(tag)) FROM {self._tags} WHERE position > 0"
-        return [int(total or 0) for total in self._select(sql)[0]]
+        return [int(total or 0) for total in self.select(sql)[0]]
 
     def get(self, position: int) -> Record:
         with faults(self.log):
@@ -134,23 +153,23 @@ class Store(ABC):
         return Record.of_entry(self.log, entry)
 
     def add_tags(self, tags: Tags) -> None:
-        self._write(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
+        self.write(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
 
     def notes(self, prefix: str) -> dict[str, Note]:
         sql = f"SELECT name, position, body FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
-        rows = self._select(sql, len(prefix), prefix)
+        rows = self.select(sql, len(prefix), prefix)
         return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
     def put_notes(self, notes: Mapping[str, Note]) -> None:
         """A note never moves back to an earlier position, whichever writer is slower."""
-        self._write(
+        self.write(
             f"INSERT INTO {self._notes} AS n VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE "
             "SET position = excluded.position, body = excluded.body WHERE n.position <= excluded.position",
             [(name, *note) for name, note in sorted(notes.items())],
         )
 
     def drop_notes(self, prefix: str) -> None:
-        self._write(f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?", [(len(prefix), prefix)])
+        self.write(f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?", [(len(prefix), prefix)])
 
     def records(self, after: int = 0) -> Iterable[Record]:
         while entries := self.read(after):
@@ -172,6 +191,8 @@ class Database(ABC):
         if partitions is not None and not 1 <= partitions <= MAX_PARTITIONS:
             raise Refused(f"the number of partitions must be from 1 to {MAX_PARTITIONS}")
         self._partitions = partitions
+        self.holder = secrets.token_hex(6)
+        """This process, in leases."""
 
     @property
     def partitions(self) -> int:

@@ -12,7 +12,7 @@ from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import SQLiteCursor, SQLiteDatastore, SQLiteProcessRecorder
 
 from bardo_contracts.errors import Damaged, Refused, Unavailable
-from bardo_runtime.store.base import FORMAT, Conflict, Database, Store, faults
+from bardo_runtime.store.base import FORMAT, LEASES, Conflict, Database, Fenced, Store, faults
 
 _LOCK_TIMEOUT_S = 30
 _OPEN_TRIES = 20
@@ -37,17 +37,22 @@ class _Recorder(SQLiteProcessRecorder):
         self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **kwargs: Any
     ) -> Sequence[int] | None:
         c.executemany(self._insert_tag, kwargs["tags"])
+        if lease := kwargs["lease"]:
+            c.execute("UPDATE leases SET epoch = epoch WHERE name = ? AND epoch = ? RETURNING 1", lease)
+            if not c.fetchall():
+                raise Fenced
         return super()._insert_events(c, stored_events, **kwargs)
 
 
 class SQLiteStore(Store):
     IN_LIST = "IN (SELECT value FROM json_each(?))"
+    NOW = "(julianday('now') * 86400)"
 
     def __init__(self, service: str, partition: int, datastore: SQLiteDatastore) -> None:
         self._datastore = datastore
         recorder = _Recorder(datastore, partition)
         super().__init__(service, partition, recorder)
-        if not self._select("SELECT 1 FROM sqlite_master WHERE name = ?", self._events):
+        if not self.select("SELECT 1 FROM sqlite_master WHERE name = ?", self._events):
             recorder.create_table()
         with datastore.transaction(commit=True) as cursor:
             cursor.execute(
@@ -59,13 +64,16 @@ class SQLiteStore(Store):
                 f"CREATE TABLE IF NOT EXISTS {self._notes} (name TEXT PRIMARY KEY, position INTEGER, body BLOB)"
             )
 
-    def _select(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
+    def evict(self, holder: str) -> None:
+        """SQLite cannot: a process that stalls in a transaction holds the file until it goes on or dies."""
+
+    def select(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
         values = [json.dumps(value) if isinstance(value, list) else value for value in params]
         with faults(self.log), self._datastore.transaction(commit=False) as cursor:
             cursor.execute(sql, values)
             return [tuple(row) for row in cursor.fetchall()]
 
-    def _write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+    def write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         with faults(self.log), self._datastore.transaction(commit=True) as cursor:
             cursor.executemany(sql, rows)
 
@@ -111,6 +119,7 @@ class SQLiteDatabase(Database):
             cursor.execute(
                 f"CREATE TABLE IF NOT EXISTS meta AS SELECT {FORMAT} AS format, {self.partitions} AS partitions"
             )
+            cursor.execute(f"CREATE TABLE IF NOT EXISTS leases {LEASES}")
             cursor.execute("SELECT format, partitions FROM meta")
             rows = cursor.fetchall()
         if not rows:

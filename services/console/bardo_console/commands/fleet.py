@@ -46,7 +46,7 @@ def serve(
 
 
 def _serve(session: Session, place: Place, only: str | None, partitions: int | None) -> None:
-    from bardo_runtime.bus.link import without_password
+    from bardo_runtime.bus.dial import without_password
 
     installed = place.services()
     services = [service for service in installed if only in (None, service.name)]

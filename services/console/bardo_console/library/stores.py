@@ -13,9 +13,10 @@ import nats.errors
 import nats.js.errors
 from nats.aio.client import Client
 
+from bardo.place import Place
 from bardo_console.library.writing import write_whole
 from bardo_contracts.errors import Refused, Unavailable
-from bardo_runtime.bus.link import connect, without_password
+from bardo_runtime.bus.dial import without_password
 
 T = TypeVar("T")
 
@@ -91,7 +92,7 @@ class Bucket:
             raise
 
     async def _open(self, server: str, bucket: str, writing: bool) -> None:
-        self._client = await connect(server)
+        self._client = await Place.of(None, server, None, None).dial().connect()
         stream = self._client.jetstream()
         try:
             self._objects = await stream.object_store(bucket)

@@ -1,0 +1,1 @@
+"""`bardo access`: keys, tokens and certificates."""

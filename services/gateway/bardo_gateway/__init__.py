@@ -1,0 +1,1 @@
+"""A clade over HTTP and MCP, and webhooks."""
