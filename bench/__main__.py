@@ -5,7 +5,7 @@ import sys
 
 from bench.report import Report
 
-PARTS = ("embedded", "fleet", "detection", "markets", "inheritance", "library", "rules")
+PARTS = ("embedded", "fleet", "detection", "markets", "inheritance", "library", "rules", "scale")
 
 report = Report()
 for part in sys.argv[1:] or PARTS:

@@ -3,6 +3,7 @@
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from random import Random
 
 import pytest
@@ -11,8 +12,9 @@ from bardo_contracts import thanatopsis
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import DeathRegistered
-from tests.support.fleet import BARDO, Fleet
-from tests.support.servers import Nats, Postgres, wait_until
+from tests.support.cluster import Cluster
+from tests.support.fleet import BARDO
+from tests.support.servers import wait_until
 from tests.support.streams import as_ticks, fates, guesses, send, small_clade, write_log
 
 AT_ONCE = {"knowledge.last_words_s": 0}
@@ -27,15 +29,16 @@ def undisturbed(clade, golems):
 
 def report_during(fleet, faults):
     """Reports steadily until the faults are over. Gives what was sent."""
-    golems = {f"g{i}": guesses(i, (300 * (i + 1), 0.9), (20_000, 0.9 if i % 2 else 0.4)) for i in range(6)}
+    golems = {f"g{i}": guesses(i, (100 * (i + 1), 0.9), (20_000, 0.9 if i % 2 else 0.4)) for i in range(6)}
     with fleet.connect(timeout_s=90) as clade, ThreadPoolExecutor(1) as background:
         handles = {name: clade.summon(name, settings=AT_ONCE) for name in golems}
         lessons = {name: golem.learn(f"From {name}", "warning") for name, golem in handles.items()}
         trouble, sent = background.submit(faults), 0
-        while (sent < 2_500 or not trouble.done()) and sent < 20_000:
+        while (sent < 1_500 or not trouble.done()) and sent < 20_000:
             for name, golem in handles.items():
                 golem.report(as_ticks(golems[name][sent : sent + 25], sent + 1, cited=[[lessons[name]]] * 25))
             sent += 25
+            time.sleep(0 if trouble.done() else 0.2)
         trouble.result()
     return {name: pairs[:sent] for name, pairs in golems.items()}
 
@@ -59,52 +62,17 @@ def check_nothing_lost_or_doubled(cli, clade, fleet, sent):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_killing_each_service_at_random_moments_changes_no_fate(cli, clade, tmp_path, nats, postgres, seed):
-    random = Random(seed)
-    with Fleet(tmp_path / "fleet", nats.url, postgres.url, apart=True) as fleet:
-
-        def faults():
-            for name in random.sample(fleet.names * (3 if seed else 1), len(fleet.names) * (3 if seed else 1)):
-                time.sleep(random.uniform(0.05, 1))
-                fleet.kill(name)
-                fleet.start(name)
-                if random.random() < 0.7:
-                    fleet.wait(name)
-
-        check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, faults))
-
-
-def test_a_wiped_bus_and_a_crashed_database_change_no_fate(cli, clade, tmp_path):
-    with Nats() as nats, Postgres() as postgres, Fleet(tmp_path / "fleet", nats.url, postgres.url) as fleet:
-
-        def faults():
-            time.sleep(0.5)
-            nats.stop(wipe=True)
-            nats.start()
-            time.sleep(2)
-            postgres.stop()
-            time.sleep(1)
-            postgres.start()
-
-        check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, faults))
-
-
-@pytest.mark.long
-def test_two_writers_of_the_same_partitions_record_each_death_once(cli, clade, fleet, tmp_path):
-    twin = Fleet(tmp_path / "twin", fleet.nats, fleet.database)
-    twin.options[3] = fleet.clade
-    with fleet.connect() as remote:
-        remote.summon("g0", settings=AT_ONCE)
-    key = fleet.home / "clades" / fleet.clade / "clade.key"
-    wait_until(key.exists, "the clade key")
-    (twin.home / "clades" / fleet.clade).mkdir(parents=True)
-    (twin.home / "clades" / fleet.clade / "clade.key").write_bytes(key.read_bytes())
-    with twin:
-        check_nothing_lost_or_doubled(cli, clade, fleet, report_during(fleet, lambda: None))
+def test_no_fault_of_a_replica_the_bus_or_the_database_changes_a_fate(cli, clade, tmp_path, seed):
+    """The short run has each fault once, and two processes. In the long ones each replica of a service has its own."""
+    with Cluster(tmp_path, apart=bool(seed)) as cluster:
+        faults = partial(cluster.suffer, Random(seed), rounds=3 if seed else 1)
+        check_nothing_lost_or_doubled(cli, clade, cluster.replicas[0], report_during(cluster.replicas[0], faults))
+        wait_until(cluster.streams_again, "the stream to be made again")
+    assert "Traceback" not in "".join(replica.errors() for replica in cluster.replicas)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("transport", ["embedded", "fleet"])
+@pytest.mark.parametrize("transport", ["embedded", pytest.param("fleet", marks=pytest.mark.long)])
 def test_a_killed_ingest_is_completed_by_the_next(request, cli, clade, tmp_path, transport, seed):
     golems, random = small_clade(scale=3), Random(seed)
     log = write_log(tmp_path / "log.csv", golems)

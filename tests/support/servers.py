@@ -57,7 +57,7 @@ class Nats:
         self.process.kill()
         self.process.wait()
         if wipe:
-            shutil.rmtree(self.folder / "data")
+            shutil.rmtree(self.folder / "data", ignore_errors=True)
 
     def __enter__(self):
         self.start()

@@ -154,10 +154,10 @@ def test_a_testament_of_2048_long_entries_crosses_nats_whole(cli, fleet, words):
     cli("audit", "verify", *fleet.options)
 
 
+@pytest.mark.long
 def test_two_replicas_write_one_death_and_one_testament(cli, tmp_path, nats, postgres, monkeypatch):
     monkeypatch.setenv("BARDO_CLADE_KEY", "a key that both replicas have")
-    one, other = (Fleet(tmp_path / name, nats.url, postgres.url) for name in "ab")
-    other.options[3] = one.clade
+    one, other = (Fleet(tmp_path / name, nats.url, postgres.url, clade="twins") for name in "ab")
     with one, other, one.connect() as clade:
         for name in "wxyz":
             golem = clade.summon(name, settings=AT_ONCE | {"senescence.max_age_ticks": 50})

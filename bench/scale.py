@@ -1,0 +1,164 @@
+"""10,000 golems that each report every 40 seconds: lag, memory, the time to a death, and failover."""
+
+import asyncio
+import json
+import signal
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+from statistics import quantiles
+
+from bardo.place import CORE
+from bardo_contracts import subjects
+from bardo_contracts.intake import Report as SendReport
+from bardo_contracts.runtime import Head
+from bardo_contracts.senescence import Died, ListVitals
+from bardo_contracts.succession import Summon
+from bardo_contracts.ticks import Ticks
+from bardo_runtime.bus.dial import Dial
+from bardo_runtime.bus.link import AsyncLink
+from bench.report import Report
+from tests.support.fleet import Fleet
+from tests.support.servers import Nats, Postgres
+
+GOLEMS, EVERY_S, ROUNDS = 10_000, 40, 4
+MORTAL_EVERY = 50
+"""One golem in this many reaches an age limit, in the second round or a later one."""
+LIFE = ("intake", "fitness", "senescence")
+
+
+def _log(service: str, golem: str) -> str:
+    return f"{service}.{subjects.partition_of(golem, 4)}"
+
+
+async def _report(link: AsyncLink, golem: str, tick: int) -> None:
+    ticks = Ticks(tick=[tick], predicted={"outcome": ["up"]}, actual={"outcome": ["up" if tick % 3 else "down"]})
+    assert (await link.request(_log("intake", golem), SendReport(ticks=ticks), golem)).accepted == 1
+
+
+def _last_age(number: int) -> int | None:
+    return None if number % MORTAL_EVERY else 2 + number // MORTAL_EVERY % (ROUNDS - 1)
+
+
+async def _summon_all(link: AsyncLink) -> None:
+    async def summon(number: int) -> None:
+        settings = {"senescence.max_age_ticks": _last_age(number), "knowledge.last_words_s": 0}
+        await link.request("succession.0", Summon(settings=settings), f"g{number}")
+
+    for start in range(0, GOLEMS, 200):
+        await asyncio.gather(*map(summon, range(start, min(GOLEMS, start + 200))))
+    while await _lag(link):
+        await asyncio.sleep(1)
+
+
+async def _lag(link: AsyncLink) -> int:
+    """Events that a follower has not read. Sources are asked first, so what arrives meanwhile does not count."""
+    heads = {}
+    for service in CORE:
+        logs = [f"{service}.{partition}" for partition in range(4 if CORE[service] else 1)]
+        heads |= dict(zip(logs, await asyncio.gather(*(link.request(log, Head()) for log in logs)), strict=True))
+    pairs = [("succession.0", f"intake.{p}") for p in range(4)]
+    line = (*LIFE, "curator")
+    pairs += [(f"{a}.{p}", f"{b}.{p}") for a, b in pairwise(line) for p in range(4)]
+    return sum(max(0, heads[source].position - heads[reader].inputs.get(source, 0)) for source, reader in pairs)
+
+
+async def _hold(link: AsyncLink, client, clade: str) -> tuple[list[float], list[float], float]:
+    """Sends on a fixed schedule, whatever the replies do. Gives the delays to deaths and to verdicts, and the rate."""
+    due_at, deaths, judged = {}, [], []
+
+    async def on_death(message) -> None:
+        deaths.append(time.perf_counter() - due_at[json.loads(message.data)["event"]["key"]])
+
+    async def probe(golem: str, tick: int, due: float) -> None:
+        await _report(link, golem, tick)
+        after = {}
+        for service in LIFE:
+            log = _log(service, golem)
+            head = await link.request(log, Head(after=after))
+            while any(head.inputs.get(source, 0) < position for source, position in after.items()):
+                head = await link.request(log, Head(after=after))
+            after = {log: head.position}
+        judged.append(time.perf_counter() - due)
+
+    await client.subscribe(subjects.subject(clade, "event", "senescence", None, Died.TYPE), cb=on_death)
+    start = time.perf_counter()
+    async with asyncio.TaskGroup() as group:
+        for count in range(GOLEMS * ROUNDS):
+            (tick, number), due = divmod(count, GOLEMS), start + count * EVERY_S / GOLEMS
+            await asyncio.sleep(max(0, due - time.perf_counter()))
+            if _last_age(number) == tick + 1:
+                due_at[f"g{number}"] = due
+            group.create_task(probe(f"g{number}", tick, due) if count % 250 == 1 else _report(link, f"g{number}", tick))
+    rate = GOLEMS * ROUNDS / (time.perf_counter() - start)
+    async with asyncio.timeout(120):
+        while len(deaths) < len(due_at):
+            await asyncio.sleep(0.1)
+    return deaths, judged, rate
+
+
+async def _failover(link: AsyncLink, fleet: Fleet, sign: signal.Signals, tick: int) -> float:
+    """From the signal to one replica of each service that a report passes, until every partition has judged one."""
+    golems = {subjects.partition_of(name, 4): name for name in (f"g{number}" for number in range(1, MORTAL_EVERY))}
+
+    async def judged(golem: str) -> None:
+        await _report(link, golem, tick)
+        while (await link.request(_log("senescence", golem), ListVitals(), golem)).golems[golem].age <= tick:
+            await asyncio.sleep(0.02)
+
+    start = time.perf_counter()
+    for service in LIFE:
+        fleet.processes[service].send_signal(sign)
+    await asyncio.gather(*map(judged, golems.values()))
+    return time.perf_counter() - start
+
+
+def _peak_mb(fleet: Fleet) -> dict[str, float]:
+    def peak(pid: int) -> float:
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1_000
+
+    return {name: peak(process.pid) for name, process in fleet.processes.items()}
+
+
+async def _measure(report: Report, fleet: Fleet, standby: Fleet) -> None:
+    client = await Dial(fleet.nats).connect()
+    link = AsyncLink(client, fleet.clade, subjects.reply_prefix(fleet.clade), timeout_s=120)
+    await link.start()
+    start = time.perf_counter()
+    await _summon_all(link)
+    report.figure(f"summoning {GOLEMS:,} golems, s", time.perf_counter() - start)
+    await asyncio.sleep(10)
+    deaths, judged, rate = await _hold(link, client, fleet.clade)
+    report.figure("reports held, a second", rate, at_least=0.98 * GOLEMS / EVERY_S)
+    quarter = len(judged) // 4
+    first, last = (sorted(part)[quarter // 2] for part in (judged[:quarter], judged[-quarter:]))
+    report.figure("median from a report until it is judged, first round, ms", 1_000 * first)
+    report.figure("  last round / that", last / first, at_most=2)
+    report.figure(
+        f"from fatal report to death event, median of {len(deaths)}, ms", 1_000 * sorted(deaths)[len(deaths) // 2]
+    )
+    report.figure("  p99, ms", 1_000 * quantiles(deaths, n=100, method="inclusive")[-1], at_most=250)
+    with fleet.connect(timeout_s=120) as clade:
+        start = time.perf_counter()
+        assert len((await asyncio.to_thread(clade.status)).golems) == GOLEMS
+        report.figure("the status of all, s", time.perf_counter() - start)
+    name, megabytes = max(_peak_mb(fleet).items(), key=lambda item: item[1])
+    report.figure(f"peak memory of the largest service ({name}), MB", megabytes, at_most=500)
+    standby.names = list(LIFE)
+    for tick, sign in enumerate((signal.SIGSTOP, signal.SIGKILL, signal.SIGTERM), ROUNDS):
+        with standby:
+            await asyncio.sleep(10)
+            report.figure(f"failover after {sign.name}, s", await _failover(link, standby, sign, tick), at_most=10)
+            for service in LIFE:
+                standby.processes[service].send_signal(signal.SIGCONT)
+    await client.close()
+
+
+def measure(report: Report) -> None:
+    with tempfile.TemporaryDirectory() as folder, Nats() as bus, Postgres() as postgres:
+        key = {"BARDO_CLADE_KEY": "a key that both replicas have"}
+        fleet, standby = (Fleet(Path(folder, name), bus.url, postgres.url, True, "scale", key) for name in "ab")
+        with fleet:
+            asyncio.run(_measure(report, fleet, standby))
