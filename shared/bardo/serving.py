@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from bardo_runtime import Service
 
 if TYPE_CHECKING:
     from bardo_runtime.bus.host import Host
+    from bardo_runtime.monitor import Monitor
 
 
 def serve(
@@ -25,14 +26,25 @@ def serve(
     database: str | None = None,
     clade: str | None = None,
     on_ready: Callable[[], None] | None = None,
+    monitor: str | int | None = None,
 ) -> None:
-    """Adds your own services to a running fleet. Each keeps its log in the home, or in `database`."""
+    """Adds your own services to a running fleet. Each keeps its log in the home, or in `database`.
+
+    With `monitor`, a port or HOST:PORT, probes and metrics are served there.
+    """
     place = Place.of(home, nats, database, clade)
     if not place.nats:
         raise Refused("serving needs the URL of a fleet: pass nats= or set BARDO_NATS_URL")
-    with closing(open_link(place).transport) as fleet:
-        partitions = fleet.partitions
-    run(services, place, partitions, on_ready)
+    with monitoring(monitor) as watching:
+        with closing(open_link(place).transport) as fleet:
+            partitions = fleet.partitions
+        run(services, place, partitions, on_ready, watching)
+
+
+def monitoring(address: str | int | None) -> AbstractContextManager["Monitor | None"]:
+    from bardo_runtime.monitor import Monitor
+
+    return nullcontext() if address is None else closing(Monitor(str(address)))
 
 
 def run(
@@ -40,9 +52,10 @@ def run(
     place: Place,
     partitions: int | None,
     on_ready: Callable[[], None] | None,
+    monitor: "Monitor | None" = None,
 ) -> None:
     with suppress(asyncio.CancelledError, KeyboardInterrupt):
-        asyncio.run(_run(services, place, partitions, on_ready))
+        asyncio.run(_run(services, place, partitions, on_ready, monitor))
 
 
 async def _run(
@@ -50,6 +63,7 @@ async def _run(
     place: Place,
     partitions: int | None,
     on_ready: Callable[[], None] | None,
+    monitor: "Monitor | None",
 ) -> None:
     from bardo_runtime.bus.host import Host
     from bardo_runtime.bus.outbox import Stream
@@ -62,6 +76,8 @@ async def _run(
     with closing(place.open_database(partitions)) as database:
         stream = Stream(place.clade, int(replicas))
         hosts = [Host(service, partitioned, database, place.dial(), stream) for service in services]
+        if monitor:
+            monitor.hosts = hosts
         stopping = asyncio.Event()
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGINT):

@@ -1,6 +1,7 @@
 """A span for each transaction and each rare event. The SDK is loaded only when something is written."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +12,14 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.trace import Tracer
     from opentelemetry.trace import TracerProvider as AnyProvider
+
+_TRACEPARENT = re.compile(r"00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-([0-9a-f]{2})")
+
+
+def parts(traceparent: str | None) -> tuple[str, ...] | None:
+    """The trace id, span id and flags of a well-formed traceparent."""
+    found = _TRACEPARENT.fullmatch(traceparent or "")
+    return found.groups() if found else None
 
 
 @cache
