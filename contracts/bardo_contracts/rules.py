@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bardo_contracts.base import Event, GolemEvent, LifeEvent, Model
 from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CONDITION_VALUES
-from bardo_contracts.settings import RuleSettings
+from bardo_contracts.settings import RuleSettings, Shared
 from bardo_contracts.traces import RuleKind, Trace, Value
 from bardo_contracts.values import Name, quoted
 
@@ -183,7 +183,7 @@ class NodeTuned(LifeEvent):
 
     TYPE = "rules.node-tuned"
 
-    settings: RuleSettings
+    settings: Shared[RuleSettings]
     evolvable: dict[str, float]
 
 

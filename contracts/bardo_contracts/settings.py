@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused
@@ -30,6 +31,18 @@ Rate = Annotated[float, Field(gt=0, le=0.5)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Window = Annotated[int, Field(ge=1, le=10_000)]
+
+_S = TypeVar("_S", bound=Input)
+_IN_USE: WeakValueDictionary[tuple[type, bytes], Any] = WeakValueDictionary()
+
+
+def _one_copy(settings: _S) -> _S:
+    kept: _S = _IN_USE.setdefault((type(settings), settings.to_json()), settings)
+    return kept
+
+
+Shared = Annotated[_S, AfterValidator(_one_copy)]
+"""Thousands of golems have equal settings, which take 20 KB. A field of this type holds the one copy of them."""
 
 
 class IntakeSettings(Input):

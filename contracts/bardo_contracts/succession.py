@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from bardo_contracts.base import Done, GolemEvent, Listing, Model, Request
 from bardo_contracts.knowledge import Equip, Offer, Origin
 from bardo_contracts.limits import MAX_DIMENSIONS, MAX_NUMBER
-from bardo_contracts.settings import Scale, Settings
+from bardo_contracts.settings import Scale, Settings, Shared
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import Name, Note, TickId
 
@@ -40,7 +40,7 @@ class Birth(Model):
     funding: float | None = None
     seed: int | None = None
     """Makes the stochastic clock repeatable, and so foreseeable. For experiments."""
-    settings: Settings
+    settings: Shared[Settings]
     equip: Equip | None = None
     """Null for a golem that starts with nothing."""
     by: str
@@ -125,7 +125,7 @@ class SettingsChanged(GolemEvent):
     TYPE = "succession.settings-changed"
 
     settings_version: int
-    settings: Settings
+    settings: Shared[Settings]
     before: dict[str, JsonValue]
     """The earlier value of each setting that changed."""
     note: str
@@ -219,7 +219,7 @@ class Registration(Model):
 
     birth: Birth
     born_at: datetime
-    settings: Settings
+    settings: Shared[Settings]
     settings_version: int = 0
     evolved: dict[str, float] = {}
     """The owner's value of each setting that has an evolved one. Successors start from the owner's."""

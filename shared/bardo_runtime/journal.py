@@ -1,15 +1,16 @@
 """Keeps a machine equal to its store: loading, catching up, snapshots, and all-or-nothing appends."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
 
 from bardo_contracts.base import Event, Model
 from bardo_contracts.errors import Damaged
-from bardo_contracts.runtime import Cause
+from bardo_contracts.runtime import Cause, Parked, Unparked
 from bardo_runtime.machine import Machine
 from bardo_runtime.record import Record
 from bardo_runtime.service import Service
@@ -17,11 +18,14 @@ from bardo_runtime.store import Note, Store
 
 _SNAPSHOT_EVENTS = 5_000
 _SNAPSHOT_BYTES = 16_000_000
+_EVENTS_A_STATE = 3
+_STATES_AT_ONCE = 40
 _RECENT_BYTES = 1_000_000
 _SNAPSHOT = "snapshot/"
 _MARK = "mark"
 _STATE = "state/"
 _TAGS_ARE_WHOLE = ""
+_PARKING = {Parked.TYPE: 1, Unparked.TYPE: -1}
 
 
 class _Mark(Model):
@@ -30,6 +34,10 @@ class _Mark(Model):
     hash: str
     keys: int
     state_version: int
+    parked: int | None = None
+    """Null in a snapshot from a release that did not count them."""
+    traces: dict[str, str] = {}
+    """Those that waiting chores continue."""
 
 
 class Journal:
@@ -43,6 +51,12 @@ class Journal:
         """The keys that may have a chore, each with the trace that it continues."""
         self.recent: deque[Record] = deque()
         """The end of the log, so that those who follow closely need not read it back."""
+        self.settled: dict[str, Model] = {}
+        """The states as of the last commit, which another thread may copy."""
+        self.parked = 0
+        """How many parked messages are still open."""
+        self.written: Counter[str] = Counter()
+        """The events that this journal has committed, by type."""
         self._recent_bytes = 0
         self._loaded = False
         self._draft: list[Record] = []
@@ -51,6 +65,8 @@ class Journal:
         self._committed = (0, "", self.machine.time)
         self._unsaved: set[str] = set()
         self._unsaved_events = self._unsaved_bytes = 0
+        self._saving: set[str] = set()
+        self._mark: Note | None = None
 
     @property
     def committed(self) -> int:
@@ -82,36 +98,48 @@ class Journal:
             for tag in machine.tags(record):
                 self._draft_tags.setdefault(tag, []).append(record)
 
-    def commit(self, read: tuple[str, int] | None = None) -> None:
+    def commit(self, read: tuple[str, int] | None = None) -> list[Record]:
         if not self._draft and not read:
-            return
+            return []
         tags = [(tag, record.position) for tag, records in self._draft_tags.items() for record in records]
         self.store.append(self._draft, tags, read)
         if read:
             self.inputs[read[0]] = read[1]
         for record in self._draft:
             self.news.add(record.type)
+            self.written[record.type] += 1
             self._stored(record)
-        self._draft, self._draft_tags, self._undo = [], {}, {}
+        stored, self._draft, self._draft_tags, self._undo = self._draft, [], {}, {}
+        return stored
 
     def rollback(self) -> None:
         self._restore(self._undo, self._committed)
         self._draft, self._draft_tags, self._undo = [], {}, {}
 
     def snapshot(self, *, now: bool = False) -> None:
-        due = self._unsaved_events >= _SNAPSHOT_EVENTS or self._unsaved_bytes >= _SNAPSHOT_BYTES
-        if not (due or (now and self._unsaved_events)):
-            return
+        """Unless it is wanted `now`, it is saved a few states to a call, so that no transaction waits long for it."""
         machine = self.machine
-        mark = _Mark(hash=machine.hash, keys=len(machine.states), state_version=machine.service.state_version)
-        bodies = {_STATE + key: machine.states[key] for key in self._unsaved if key in machine.states}
-        self.store.put_notes(
-            {
-                _SNAPSHOT + name: Note(machine.position, body.model_dump_json().encode())
-                for name, body in (bodies | {_MARK: mark}).items()
-            }
-        )
-        self._unsaved, self._unsaved_events, self._unsaved_bytes = set(), 0, 0
+        events = max(_SNAPSHOT_EVENTS, _EVENTS_A_STATE * len(machine.states))
+        due = self._unsaved_events >= events or self._unsaved_bytes >= _SNAPSHOT_BYTES * events / _SNAPSHOT_EVENTS
+        if (due and not self._mark) or (now and self._unsaved_events):
+            mark = _Mark(
+                hash=machine.hash,
+                keys=len(machine.states),
+                state_version=machine.service.state_version,
+                parked=self.parked,
+                traces={key: trace for key, trace in self.touched.items() if trace},
+            )
+            self._mark, self._saving = Note(machine.position, mark.to_json()), self._saving | self._unsaved
+            self._unsaved, self._unsaved_events, self._unsaved_bytes = set(), 0, 0
+        if not self._mark:
+            return
+        keys = list(islice(self._saving, None if now else _STATES_AT_ONCE))
+        states = {key: machine.states[key].model_dump_json().encode() for key in keys if key in machine.states}
+        notes = {_SNAPSHOT + _STATE + key: Note(machine.position, body) for key, body in states.items()}
+        finished = len(keys) == len(self._saving)
+        self.store.put_notes(notes | {_SNAPSHOT + _MARK: self._mark} if finished else notes)
+        self._saving.difference_update(keys)
+        self._mark = None if finished else self._mark
 
     def _restore(self, states: dict[str, Model | None], tip: tuple[int, str, datetime]) -> None:
         machine = self.machine
@@ -130,7 +158,11 @@ class Journal:
         self.recent.append(record)
         self._recent_bytes += len(record.stored)
         self._unsaved.add(record.key)
-        if self.machine.service.chores:
+        self.parked += _PARKING.get(record.type, 0)
+        if (state := self.machine.states.get(record.key)) is not None:
+            self.settled[record.key] = state
+        # A command that comes while a chore waits must not take it out of the trace that gave rise to it.
+        if self.machine.service.chores and (record.header.cause.id or not self.touched.get(record.key)):
             self.touched[record.key] = record.header.trace
         self._unsaved_events += 1
         self._unsaved_bytes += len(record.stored)
@@ -157,12 +189,14 @@ class Journal:
         machine = self.machine
         machine.states, self._committed = {}, (0, "", datetime.fromtimestamp(0, machine.time.tzinfo))
         self.rollback()
-        self.recent, self._recent_bytes = deque(), 0
+        self.recent, self._recent_bytes, self.parked = deque(), 0, 0
         notes = self.store.notes(_SNAPSHOT)
         saved_at = self._resume(notes)
-        if notes and not machine.position:
+        # Without a mark, another writer may be in the middle of its first snapshot.
+        if _MARK in notes and not machine.position:
             self.store.drop_notes(_SNAPSHOT)
         self._fold_tail(saved_at)
+        self.settled = dict(machine.states)
         if machine.service.taggers and not self.store.tagged([_TAGS_ARE_WHOLE]):
             for record in self.store.records():
                 self.store.add_tags([(tag, record.position) for tag in machine.tags(record)])
@@ -191,4 +225,13 @@ class Journal:
             return {}
         machine.states, self._committed = states, (last.position, last.hash, last.time)
         self.rollback()
+        self.parked = self._count_parked(last.position) if mark.parked is None else mark.parked
+        self.touched = dict(mark.traces)
         return {key: note.position for key, note in saved.items()}
+
+    def _count_parked(self, through: int) -> int:
+        count = after = 0
+        while after < through and (entries := self.store.read(after, types=list(_PARKING))):
+            count += sum(_PARKING[entry.type] for entry in entries if entry.position <= through)
+            after = entries[-1].position
+        return count

@@ -231,3 +231,28 @@ def test_the_newest_logic_decides_and_the_old_one_can_still_be_run(database):
     (cause,), (effect,) = records(running, "till.0"), records(running, "mirror.0")
     assert (effect.header.logic, effect.event.amount) == (2, -1)
     assert running._workers["mirror.0"].machine.react(cause, logic=1) == [Doubled(amount=8)]
+
+
+class Scored(Event):
+    TYPE = "board.scored"
+    player: str
+
+    @property
+    def key(self):
+        return self.player
+
+
+def test_a_restart_in_the_middle_of_a_gradual_snapshot_counts_each_event_once(database, monkeypatch):
+    monkeypatch.setattr(journal, "_SNAPSHOT_EVENTS", 4)
+    monkeypatch.setattr(journal, "_EVENTS_A_STATE", 1)
+    monkeypatch.setattr(journal, "_STATES_AT_ONCE", 1)
+    service, store = Service("board", Total), database().open("board", partitioned=False)[0]
+    service.fold(Scored)(lambda total, scored, header: Total(value=(total or Total()).value + 1))
+    service.command(Add)(lambda context, request: Outcome([Scored(player=str(request.amount % 5))]))
+    writer = Worker(service, 0, 1, store)
+    for number in range(30):
+        writer.call([Call(Add(amount=number))])
+        restarted = Worker(service, 0, 1, store)
+        restarted.journal.sync()
+        assert restarted.machine.states == writer.machine.states
+    assert store.notes("snapshot/mark")[""].position > 20

@@ -23,14 +23,14 @@ from bardo_contracts.curator import (
 from bardo_contracts.knowledge import Judgement, Memory, Origin
 from bardo_contracts.runtime import Header
 from bardo_contracts.senescence import Died
-from bardo_contracts.settings import KnowledgeSettings, Settings
+from bardo_contracts.settings import KnowledgeSettings, Settings, Shared
 
 _SLOW_FADE = 1 / 3
 
 
 class Book(Model):
     owner_of: Origin
-    settings: Settings
+    settings: Shared[Settings]
     memories: dict[str, Memory] = {}
     tallies: dict[str, Tally] = {}
     heard: dict[str, int] = {}

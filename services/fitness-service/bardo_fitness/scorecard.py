@@ -23,7 +23,7 @@ from bardo_contracts.fitness import (
 )
 from bardo_contracts.intake import COMPLETED, PENDING, SCORED, TicksAdmitted
 from bardo_contracts.runtime import Header
-from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale
+from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale, Shared
 from bardo_contracts.succession import Dimension
 from bardo_contracts.ticks import Kind, Ticks
 from bardo_fitness import measuring, series
@@ -44,8 +44,8 @@ class Scorecard(Model):
     kind: Kind
     scale: Scale
     dimensions: list[Dimension]
-    settings: FitnessSettings
-    decline: DeclineSettings
+    settings: Shared[FitnessSettings]
+    decline: Shared[DeclineSettings]
     totals: Totals = Totals()
     figures: Figures = Figures()
     latest_fitness: list[float] = [0.5] * TREND_TICKS

@@ -11,7 +11,7 @@ from pydantic import Field
 from bardo_contracts.base import Model
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rules import Counts, Rule
-from bardo_contracts.settings import RuleSettings
+from bardo_contracts.settings import RuleSettings, Shared
 from bardo_contracts.traces import RuleKind, Trace, Value, canonical, spelling
 
 CLADE = ""
@@ -138,7 +138,7 @@ def term_of(rule: Rule) -> tuple[float, int]:
 class Node(Model):
     golem: str = CLADE
     alive: bool = True
-    settings: RuleSettings = Field(default_factory=RuleSettings)
+    settings: Shared[RuleSettings] = Field(default_factory=RuleSettings)
     evolvable: dict[str, float] = {}
     now: float = 0
     """The time of its latest trace."""

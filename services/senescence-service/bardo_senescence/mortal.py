@@ -16,7 +16,7 @@ from bardo_contracts.senescence import (
     Studied,
     Vitals,
 )
-from bardo_contracts.settings import Settings
+from bardo_contracts.settings import Settings, Shared
 from bardo_contracts.succession import Death
 from bardo_senescence.dice import Keyring
 from bardo_senescence.vitality import phase_of, vitality
@@ -27,7 +27,7 @@ class Mortal(Model):
     funding: float | None
     seed: int | None
     commitment: str
-    settings: Settings
+    settings: Shared[Settings]
     clock: Clock
     age: int = 0
     studies: bool = False
