@@ -4347,6 +4347,279 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/TestamentWritten'
+  webhooks.attempt-failed:
+    address: bardo.{clade}.event.webhooks.{partition}.attempt-failed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.attempt-failed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/AttemptFailed'
+  webhooks.attempted:
+    address: bardo.{clade}.event.webhooks.{partition}.attempted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.attempted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Attempted'
+  webhooks.delivered:
+    address: bardo.{clade}.event.webhooks.{partition}.delivered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.delivered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Delivered'
+  webhooks.dispatch:
+    address: bardo.{clade}.command.webhooks.{partition}.dispatch.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.dispatch
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Dispatch'
+  webhooks.dispatch.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  webhooks.given-up:
+    address: bardo.{clade}.event.webhooks.{partition}.given-up.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.given-up
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/GivenUp'
+  webhooks.noticed:
+    address: bardo.{clade}.event.webhooks.{partition}.noticed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.noticed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Noticed'
+  webhooks.queued:
+    address: bardo.{clade}.event.webhooks.{partition}.queued.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.queued
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Queued'
+  webhooks.receiver-added:
+    address: bardo.{clade}.event.webhooks.{partition}.receiver-added.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.receiver-added
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReceiverAdded'
+  webhooks.receiver-removed:
+    address: bardo.{clade}.event.webhooks.{partition}.receiver-removed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: webhooks.receiver-removed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReceiverRemoved'
 operations:
   curator.citations-tallied:
     action: send
@@ -5199,6 +5472,54 @@ operations:
     summary: 'Legacy: the testament is complete.'
     channel:
       $ref: '#/channels/thanatopsis.testament-written'
+  webhooks.attempt-failed:
+    action: send
+    summary: It will be tried again.
+    channel:
+      $ref: '#/channels/webhooks.attempt-failed'
+  webhooks.attempted:
+    action: send
+    summary: A request is on its way.
+    channel:
+      $ref: '#/channels/webhooks.attempted'
+  webhooks.delivered:
+    action: send
+    summary: The receiver answered with success.
+    channel:
+      $ref: '#/channels/webhooks.delivered'
+  webhooks.dispatch:
+    action: receive
+    summary: The service tells itself which receivers are configured, and which attempts have begun or finished.
+    channel:
+      $ref: '#/channels/webhooks.dispatch'
+    reply:
+      channel:
+        $ref: '#/channels/webhooks.dispatch.reply'
+  webhooks.given-up:
+    action: send
+    summary: It will not be tried again.
+    channel:
+      $ref: '#/channels/webhooks.given-up'
+  webhooks.noticed:
+    action: send
+    summary: Something happened that receivers should hear of.
+    channel:
+      $ref: '#/channels/webhooks.noticed'
+  webhooks.queued:
+    action: send
+    summary: A receiver's notices were taken up to a number. Those from before its time are passed over.
+    channel:
+      $ref: '#/channels/webhooks.queued'
+  webhooks.receiver-added:
+    action: send
+    summary: A URL was configured. It is told nothing from before `since`.
+    channel:
+      $ref: '#/channels/webhooks.receiver-added'
+  webhooks.receiver-removed:
+    action: send
+    summary: A URL is no longer configured.
+    channel:
+      $ref: '#/channels/webhooks.receiver-removed'
 components:
   parameters:
     clade:
@@ -5647,6 +5968,114 @@ components:
       required:
       - question
       title: Ask
+      type: object
+    Attempt:
+      properties:
+        id:
+          title: Id
+          type: string
+        number:
+          title: Number
+          type: integer
+        finished:
+          default: false
+          title: Finished
+          type: boolean
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Error
+      required:
+      - id
+      - number
+      title: Attempt
+      type: object
+    AttemptFailed:
+      description: It will be tried again.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+        id:
+          title: Id
+          type: string
+        about:
+          title: About
+          type: string
+        topic:
+          enum:
+          - golem.declining
+          - golem.warning
+          - golem.senescent
+          - golem.death_advised
+          - golem.died
+          - rule.approval_pending
+          - setting.approval_pending
+          title: Topic
+          type: string
+        attempts:
+          title: Attempts
+          type: integer
+        error:
+          title: Error
+          type: string
+        retry_at:
+          format: date-time
+          title: Retry At
+          type: string
+      required:
+      - receiver
+      - host
+      - id
+      - about
+      - topic
+      - attempts
+      - error
+      - retry_at
+      title: AttemptFailed
+      type: object
+    Attempted:
+      description: A request is on its way.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+        id:
+          title: Id
+          type: string
+        about:
+          title: About
+          type: string
+        topic:
+          enum:
+          - golem.declining
+          - golem.warning
+          - golem.senescent
+          - golem.death_advised
+          - golem.died
+          - rule.approval_pending
+          - setting.approval_pending
+          title: Topic
+          type: string
+        attempts:
+          title: Attempts
+          type: integer
+      required:
+      - receiver
+      - host
+      - id
+      - about
+      - topic
+      - attempts
+      title: Attempted
       type: object
     Average:
       description: Stands for a column that is the moving average of `accuracy`, and would be a third of the log.
@@ -6935,6 +7364,44 @@ components:
       - entries
       title: Delete
       type: object
+    Delivered:
+      description: The receiver answered with success.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+        id:
+          title: Id
+          type: string
+        about:
+          title: About
+          type: string
+        topic:
+          enum:
+          - golem.declining
+          - golem.warning
+          - golem.senescent
+          - golem.death_advised
+          - golem.died
+          - rule.approval_pending
+          - setting.approval_pending
+          title: Topic
+          type: string
+        attempts:
+          title: Attempts
+          type: integer
+      required:
+      - receiver
+      - host
+      - id
+      - about
+      - topic
+      - attempts
+      title: Delivered
+      type: object
     Deposit:
       description: What the Library keeps of a testament.
       properties:
@@ -7087,6 +7554,26 @@ components:
       - weight
       - rate
       title: Dimension
+      type: object
+    Dispatch:
+      additionalProperties: false
+      description: The service tells itself which receivers are configured, and which attempts have begun or finished.
+      properties:
+        receivers:
+          additionalProperties:
+            type: string
+          maxProperties: 16
+          title: Receivers
+          type: object
+        attempts:
+          default: []
+          items:
+            $ref: '#/components/schemas/Attempt'
+          title: Attempts
+          type: array
+      required:
+      - receivers
+      title: Dispatch
       type: object
     Done:
       properties:
@@ -7964,6 +8451,48 @@ components:
       - golem
       - generation
       title: GenerationAssessed
+      type: object
+    GivenUp:
+      description: It will not be tried again.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+        id:
+          title: Id
+          type: string
+        about:
+          title: About
+          type: string
+        topic:
+          enum:
+          - golem.declining
+          - golem.warning
+          - golem.senescent
+          - golem.death_advised
+          - golem.died
+          - rule.approval_pending
+          - setting.approval_pending
+          title: Topic
+          type: string
+        attempts:
+          title: Attempts
+          type: integer
+        error:
+          title: Error
+          type: string
+      required:
+      - receiver
+      - host
+      - id
+      - about
+      - topic
+      - attempts
+      - error
+      title: GivenUp
       type: object
     GolemBorn:
       description: A golem was born.
@@ -9799,6 +10328,19 @@ components:
       - evolvable
       title: NodeTuned
       type: object
+    Noticed:
+      description: Something happened that receivers should hear of.
+      properties:
+        number:
+          title: Number
+          type: integer
+        payload:
+          $ref: '#/components/schemas/Payload'
+      required:
+      - number
+      - payload
+      title: Noticed
+      type: object
     Obituary:
       description: A testament without its entries.
       properties:
@@ -9979,6 +10521,43 @@ components:
       - body
       - followed
       title: Parked
+      type: object
+    Payload:
+      description: The body of a webhook.
+      properties:
+        type:
+          enum:
+          - golem.declining
+          - golem.warning
+          - golem.senescent
+          - golem.death_advised
+          - golem.died
+          - rule.approval_pending
+          - setting.approval_pending
+          title: Type
+          type: string
+        timestamp:
+          format: date-time
+          title: Timestamp
+          type: string
+        text:
+          title: Text
+          type: string
+        event:
+          title: Event
+          type: string
+        data:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          title: Data
+          type: object
+      required:
+      - type
+      - timestamp
+      - text
+      - event
+      - data
+      title: Payload
       type: object
     PhaseChanged:
       description: Vitality moved into another phase.
@@ -10242,6 +10821,30 @@ components:
       - value
       title: ProposeSetting
       type: object
+    Queued:
+      description: A receiver's notices were taken up to a number. Those from before its time are passed over.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+        through:
+          title: Through
+          type: integer
+        payloads:
+          additionalProperties:
+            $ref: '#/components/schemas/Payload'
+          title: Payloads
+          type: object
+      required:
+      - receiver
+      - host
+      - through
+      - payloads
+      title: Queued
+      type: object
     Quit:
       additionalProperties: false
       description: A golem asks to die, or its crash is reported.
@@ -10400,6 +11003,39 @@ components:
           - type: 'null'
           default: null
       title: Receipt
+      type: object
+    ReceiverAdded:
+      description: A URL was configured. It is told nothing from before `since`.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+        since:
+          format: date-time
+          title: Since
+          type: string
+      required:
+      - receiver
+      - host
+      - since
+      title: ReceiverAdded
+      type: object
+    ReceiverRemoved:
+      description: A URL is no longer configured.
+      properties:
+        receiver:
+          title: Receiver
+          type: string
+        host:
+          title: Host
+          type: string
+      required:
+      - receiver
+      - host
+      title: ReceiverRemoved
       type: object
     Recollection:
       properties:

@@ -43,7 +43,7 @@ CLADE_QUESTIONS = (
     "lookout.list",
     *(f"library.{name}" for name in ("find", "show", "browse", "health", "compare", "changes", "recommend", "ask")),
 )
-INTERNAL = ("thanatopsis.proceed", "library.choose-loadout", "rules.review-due")
+INTERNAL = ("thanatopsis.proceed", "library.choose-loadout", "rules.review-due", "webhooks.dispatch")
 """A service sends these to itself. The owner may send anything else."""
 
 

@@ -21,6 +21,7 @@ from bardo_contracts import (
     succession,
     thanatopsis,
     traces,
+    webhooks,
 )
 from bardo_contracts.base import CATALOGUE, Event, Message, Model, Request
 
@@ -40,6 +41,7 @@ _MODULES = {
         rules,
         rule_requests,
         evolution,
+        webhooks,
         runtime,
     )
 }

@@ -31,6 +31,8 @@ CORE = {
     "rules": False,
 }
 """The services that every clade has, and whether each is partitioned."""
+FLEET_ONLY = ("webhooks",)
+"""These wait on the outside world, so they never run in a caller's process. Each has one log."""
 
 _LEAST_KEY_CHARS = 16
 
@@ -116,9 +118,10 @@ class Place:
         raise Refused(f"{self.folder / 'clade.key'} is empty; restore it, or remove it to make a new key")
 
     def services(self) -> list[Service[Any]]:
-        """Every installed service, the core ones first."""
+        """Every installed service, the core ones first. A `build` gives None for one that is not configured."""
         from importlib.metadata import entry_points
 
         environment = Environment(secret_key=cache(self.key), folder=self.folder)
         points = {point.name: point for point in entry_points(group="bardo.services")}
-        return [points[name].load()(environment) for name in (*CORE, *sorted(points.keys() - CORE.keys()))]
+        further = sorted(points.keys() - {*CORE, *(() if self.nats else FLEET_ONLY)})
+        return [service for name in (*CORE, *further) if (service := points[name].load()(environment))]

@@ -1,0 +1,1 @@
+"""Tells receivers of warnings, deaths and pending approvals, signed as Standard Webhooks."""

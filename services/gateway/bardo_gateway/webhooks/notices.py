@@ -1,0 +1,61 @@
+"""Which events are worth a webhook, and what it says."""
+
+import re
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from bardo_contracts.base import Event
+from bardo_contracts.evolution import SettingJudged
+from bardo_contracts.fitness import DeclineWarned
+from bardo_contracts.rules import ApprovalRequested
+from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
+from bardo_contracts.webhooks import Topic
+
+FOLLOWED: tuple[type[Event], ...] = (DeclineWarned, StageChanged, DeathAdvised, Died, ApprovalRequested, SettingJudged)
+
+_ACTIVE = re.compile(r"[^\w .-]")
+
+
+class Notice(NamedTuple):
+    topic: Topic
+    text: str
+    data: dict[str, JsonValue]
+
+
+def _named(name: str) -> str:
+    """Chat programs act on mentions, links and markup, so all but plain characters are percent-encoded."""
+    return "'" + _ACTIVE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name) + "'"
+
+
+def _fields(event: Event, *names: str) -> dict[str, JsonValue]:
+    return {name: getattr(event, name) for name in ("golem", "tick", "age", *names)}
+
+
+def notice_of(event: Event) -> Notice | None:
+    golem = f"Golem {_named(event.key)}"
+    match event:
+        case DeclineWarned():
+            text = f"{golem} is declining: accuracy {event.recent_accuracy:.0%}, usually {event.usual_accuracy:.0%}."
+            return Notice("golem.declining", text, _fields(event, "regime", "usual_accuracy", "recent_accuracy"))
+        case StageChanged(before="healthy", stage="warning"):
+            text = f"{golem} fell into warning, at fitness {event.fitness:.2f}."
+            return Notice("golem.warning", text, _fields(event, "fitness"))
+        case StageChanged(stage="senescent"):
+            text = f"{golem} is senescent, at fitness {event.fitness:.2f}."
+            return Notice("golem.senescent", text, _fields(event, "fitness"))
+        case DeathAdvised():
+            text = f"{golem} would have died after {event.age:,} ticks ({event.cause})."
+            return Notice("golem.death_advised", text, _fields(event, "cause"))
+        case Died():
+            text = f"{golem} died after {event.age:,} ticks ({event.cause})."
+            return Notice("golem.died", text, _fields(event, "cause"))
+        case ApprovalRequested(rule=rule):
+            text = f"Rule {_named(rule.id)} for the task {_named(rule.task)} awaits approval of its {rule.awaiting}."
+            data: dict[str, JsonValue] = {"golem": rule.golem, "id": rule.id, "task": rule.task}
+            return Notice("rule.approval_pending", text, data | {"awaiting": rule.awaiting})
+        case SettingJudged(adjustment=change) if change.status == "pending":
+            text = f"{golem} awaits approval of {_named(change.id)}: {change.setting} = {change.value:g}."
+            data = {"golem": change.golem, "id": change.id, "setting": change.setting, "value": change.value}
+            return Notice("setting.approval_pending", text, data)
+    return None

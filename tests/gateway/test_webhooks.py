@@ -1,0 +1,245 @@
+import base64
+import hashlib
+import hmac
+import json
+import threading
+import time
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+
+import bardo
+from bardo.place import CORE, Place
+from bardo_contracts.evolution import Adjustment, SettingJudged
+from bardo_contracts.rules import ApprovalRequested, Rule
+from bardo_contracts.runtime import Cause
+from bardo_contracts.senescence import StageChanged
+from bardo_contracts.webhooks import Attempt, Dispatch, GivenUp, Noticed
+from bardo_gateway.webhooks import sender
+from bardo_gateway.webhooks.deliveries import WINDOW
+from bardo_gateway.webhooks.notices import notice_of
+from bardo_gateway.webhooks.service import declare
+from bardo_runtime.journal import Journal
+from bardo_runtime.store.sqlite import SQLiteDatabase
+from tests.support.fleet import Fleet
+from tests.support.servers import wait_until
+from tests.support.streams import guesses, send
+
+KEY = bytes(range(32))
+SECRET = "whsec_" + base64.b64encode(KEY).decode()
+START = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body, server = self.rfile.read(int(self.headers["content-length"])), self.server
+        server.heard.append((self.headers, body))
+        server.open.wait(20)
+        self.send_response(server.status)
+        self.send_header("location", server.url)
+        # It promises a body that never comes.
+        self.send_header("content-length", str(10**12))
+        self.end_headers()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def receiver(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ExitStack() as stack:
+
+        def start(status=200, hanging=False):
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Receiver))
+            server.heard, server.status, server.open = [], status, threading.Event()
+            server.url = f"http://127.0.0.1:{server.server_port}/hooks/private-path"
+            server.handle_error = lambda *arguments: None
+            if not hanging:
+                server.open.set()
+            threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+            stack.callback(server.shutdown)
+            stack.callback(server.open.set)
+            return server
+
+        yield start
+
+
+def checked(headers, body):
+    signed = b".".join([headers["webhook-id"].encode(), headers["webhook-timestamp"].encode(), body])
+    assert (
+        headers["webhook-signature"]
+        == "v1," + base64.b64encode(hmac.new(KEY, signed, hashlib.sha256).digest()).decode()
+    )
+    assert abs(time.time() - int(headers["webhook-timestamp"])) < 120
+    return json.loads(body)
+
+
+def test_a_decline_is_told_signed_past_a_hanging_receiver_and_retried_across_a_restart(tmp_path, nats, receiver):
+    hanging, good = receiver(hanging=True), receiver()
+    environment = {"BARDO_WEBHOOK_URLS": f"{hanging.url},\n{good.url}", "BARDO_WEBHOOK_SECRET": SECRET}
+    with Fleet(tmp_path / "fleet", nats.url, environment=environment) as fleet:
+        with fleet.connect() as clade:
+            golem = clade.summon("<!channel> @all", settings={"senescence.grace_ticks": 40})
+            death = send(golem, guesses(2, (600, 0.9), (1_000, 0.4))).death
+        wait_until(lambda: len({checked(*one)["type"] for one in good.heard}) == 4, "four kinds of webhook")
+        assert len(hanging.heard) < 3
+        told = {payload["type"]: payload for payload in (checked(*one) for one in good.heard)}
+        assert told.keys() == {"golem.declining", "golem.warning", "golem.senescent", "golem.died"}
+        assert told["golem.died"]["event"] == death.event
+        assert told["golem.died"]["data"] == {
+            "golem": golem.id,
+            "tick": death.tick,
+            "age": death.age,
+            "cause": death.cause,
+        }
+        assert told["golem.died"]["text"].startswith("Golem '%3C%21channel%3E %40all' died after")
+
+        wait_until(lambda: hanging.heard, "the first attempt")
+        assert fleet.stop() == [0]
+        hanging.open.set()
+        fleet.__enter__()
+
+        def ids(server):
+            return {checked(*one)["event"]: one[0]["webhook-id"] for one in server.heard}
+
+        first = hanging.heard[0][0]["webhook-id"]
+        wait_until(lambda: sum(one[0]["webhook-id"] == first for one in hanging.heard) > 1, "the same id again")
+        wait_until(lambda: ids(hanging).keys() == ids(good).keys(), "the rest")
+        assert not set(ids(hanging).values()) & set(ids(good).values())
+    kept = b"".join(path.read_bytes() for path in fleet.home.rglob("*") if path.is_file())
+    assert b"private-path" not in kept
+    assert SECRET[6:].encode() not in kept
+    assert "Traceback" not in fleet.errors()
+
+
+def test_a_redirect_is_not_followed_and_silence_times_out(receiver, monkeypatch):
+    moved, hanging = receiver(307), receiver(hanging=True)
+    assert sender.Sender(httpx.URL(moved.url), [KEY]).send("a", b"{}").result(10) == "HTTP 307"
+    assert len(moved.heard) == 1
+    monkeypatch.setattr(sender, "TIMEOUT_S", 0.1)
+    assert sender.Sender(httpx.URL(hanging.url), [KEY]).send("a", b"{}").result(10) == "no answer in 0.1 s"
+
+
+def fall(before="healthy", stage="warning"):
+    where = {"golem": "g", "seq": 1, "settings_version": 1, "tick": 1, "age": 1}
+    return StageChanged(**where, fitness=0.3, vitality=0.5, before=before, stage=stage)
+
+
+class Office:
+    """The service's decisions, on a clock of the test's own."""
+
+    def __init__(self, store):
+        self.journal = Journal(declare(), 0, 1, store)
+        self.journal.sync()
+        self.machine, self.now = self.journal.machine, START
+
+    def decide(self, message, **later):
+        self.now += timedelta(**later or {"microseconds": 1})
+        events = self.machine.decide(message, "", self.now, f"senescence.0:{self.machine.position + 1}").events
+        self.journal.draft(events, Cause(type=message.TYPE), self.now, None)
+        self.journal.commit()
+        return events
+
+    def dispatch(self, *attempts, **later):
+        return self.decide(Dispatch(receivers={"r": "host"}, attempts=attempts), **later)
+
+    @property
+    def window(self):
+        return self.machine.states[""].receivers["r"].window
+
+
+@pytest.fixture
+def office(tmp_path):
+    with closing(SQLiteDatabase(tmp_path, 1)) as database:
+        yield Office(database.open("webhooks", partitioned=False)[0])
+
+
+def test_a_new_receiver_is_not_told_old_history(office):
+    for _ in range(250):
+        office.decide(fall())
+    (fresh,) = office.decide(fall(), minutes=6)
+    while office.dispatch():
+        pass
+    assert [delivery.payload for delivery in office.window.values()] == [fresh.payload]
+
+
+def test_a_dead_receiver_costs_bounded_state_and_all_that_it_missed_is_given_up_by_name(office):
+    noticed = [event for _ in range(3 * WINDOW) for event in office.decide(fall())]
+    assert all(isinstance(event, Noticed) for event in noticed)
+    while office.dispatch():
+        pass
+    assert len(office.window) == WINDOW
+    events, pauses = [], []
+    while office.window:
+        (pause,) = {max(timedelta(0), delivery.due - office.now) for delivery in office.window.values()}
+        pauses.append(round(pause.total_seconds()))
+        begun = [Attempt(id=id, number=delivery.attempts + 1) for id, delivery in office.window.items()]
+        office.dispatch(*begun, seconds=pauses[-1] if len(pauses) < 9 else 86_400)
+        assert not office.dispatch(*begun)
+        events += office.dispatch(*(one.model_copy(update={"finished": True, "error": "HTTP 500"}) for one in begun))
+    events += office.dispatch()
+    assert pauses == [0, 2, 10, 30, 120, 300, 900, 900, 900]
+    assert [event.about for event in events if isinstance(event, GivenUp)] == [one.payload.event for one in noticed]
+
+
+def test_removing_a_url_gives_up_what_waited_for_it(office):
+    office.decide(fall())
+    while office.dispatch():
+        pass
+    assert [event.TYPE for event in office.decide(Dispatch(receivers={}))] == [
+        GivenUp.TYPE,
+        "webhooks.receiver-removed",
+    ]
+
+
+def test_approvals_are_told_and_recoveries_are_not():
+    rule = Rule(
+        id="r1",
+        task="a\nb",
+        kind="query_routing",
+        conditions={},
+        decision="x",
+        origin="mined",
+        created=START,
+        awaiting="renewal",
+    )
+    told = notice_of(ApprovalRequested(rule=rule, at=START, reason=""))
+    assert told.text == "Rule 'r1' for the task 'a%0Ab' awaits approval of its renewal."
+    for status, topic in (("pending", "setting.approval_pending"), ("rejected", None)):
+        change = Adjustment(id="s1", golem="g", setting="a.b", value=1, before=2, status=status, created=START)
+        assert (notice_of(SettingJudged(golem="g", adjustment=change, at=START, reason="")) or [None])[0] == topic
+    assert not notice_of(fall("senescent", "warning"))
+    assert not notice_of(fall("warning", "healthy"))
+
+
+def test_it_runs_only_on_a_fleet_that_has_urls(home, monkeypatch):
+    def further(nats):
+        return [service.name for service in Place.of(home, nats, None, None).services()[len(CORE) :]]
+
+    monkeypatch.delenv("BARDO_WEBHOOK_URLS", raising=False)
+    assert further("nats://127.0.0.1:1") == []
+    monkeypatch.setenv("BARDO_WEBHOOK_URLS", "http://127.0.0.1:1/")
+    monkeypatch.setenv("BARDO_WEBHOOK_SECRET", SECRET)
+    assert (further("nats://127.0.0.1:1"), further(None)) == (["webhooks"], [])
+
+
+@pytest.mark.parametrize(
+    ("urls", "secret", "cause"),
+    [
+        ("http://127.0.0.1:1/private", "", "need BARDO_WEBHOOK_SECRET"),
+        ("http://127.0.0.1:1/private", "whsec_private1", "at least 24"),
+        ("http://127.0.0.1:1/,ftp://127.0.0.1/private", SECRET, "URL 2"),
+        ("http://127.0.0.1:private", SECRET, "URL 1"),
+        (",".join(f"http://127.0.0.1:1/{n}" for n in range(17)), SECRET, "1 to 16"),
+    ],
+)
+def test_bad_configuration_is_refused_without_being_repeated(home, monkeypatch, urls, secret, cause):
+    monkeypatch.setenv("BARDO_WEBHOOK_URLS", urls)
+    monkeypatch.setenv("BARDO_WEBHOOK_SECRET", secret)
+    with pytest.raises(bardo.Refused, match=cause) as refusal:
+        Place.of(home, "nats://127.0.0.1:1", None, None).services()
+    assert "private" not in str(refusal.value)
