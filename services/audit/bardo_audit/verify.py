@@ -2,14 +2,16 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from bardo.link import Link
 from bardo.place import CORE
 from bardo_audit.chains import check_chain, check_tails
+from bardo_audit.export.format import Tip
 from bardo_audit.findings import Finding, Found, first_difference
+from bardo_audit.heads import check_kept
 from bardo_audit.recompute import Recomputation
 from bardo_audit.sealed import AuditKeyring
 from bardo_contracts.base import Model
@@ -40,10 +42,13 @@ def verify(
     progress: Callable[[int, int], None] | None = None,
     *,
     only: Sequence[str] = (),
+    kept: Mapping[str, Tip] | None = None,
+    views: bool = True,
 ) -> Verification:
     """Audits the clade as it stands, or the logs and decisions of one golem.
 
-    With `only`, every chain is checked, and the decisions of those services alone are made again.
+    With `only`, every chain is checked, and the decisions of those services alone are made again. The `kept`
+    heads must be in the history. `views` are the services' snapshots and indexes, which an export lacks.
     """
     transport, topology = link.transport, link.topology
     names = ("succession", *_OF_ONE_LIFE) if golem else tuple(CORE)
@@ -51,6 +56,7 @@ def verify(
     events = sum(head.position for head in heads.values())
     findings = [found for log, head in heads.items() if (found := check_chain(transport, log, head.position))]
     findings += check_tails(transport, heads)
+    findings = findings or list(check_kept(transport, heads, kept or {}))
     if findings:
         return Verification(ok=False, events=events, findings=findings, heads=heads)
     keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
@@ -66,7 +72,8 @@ def verify(
                 again = Recomputation(transport, topology, services[name], partition, head, store, golem)
                 try:
                     again.run()
-                    findings += _check_view(transport, again.machine, store.tag_totals(), head, golem)
+                    if views:
+                        findings += _check_view(transport, again.machine, store.tag_totals(), head, golem)
                 except Found as found:
                     findings.append(found.finding)
                 except Damaged as error:

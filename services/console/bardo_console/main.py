@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bardo_console.access import commands as access
-from bardo_console.commands import audit, demo, events, fleet, knowledge, logs, owner, runs, status
+from bardo_console.commands import audit, demo, events, fleet, knowledge, logs, owner, runs, status, transfer, webhooks
 from bardo_console.library import commands as library
 from bardo_console.rules import commands as rules
 from bardo_console.session import command
@@ -53,11 +53,15 @@ command(app, knowledge.grimoire)
 command(app, knowledge.read_testament, "testament")
 command(app, audit.replay)
 command(app, events.events)
+command(app, transfer.export)
+command(app, transfer.import_history, "import")
+command(app, webhooks.webhooks)
 command(app, fleet.up)
 command(app, fleet.serve)
 command(app, fleet.migrate)
 _audit = _group("audit", "Check the record, and have a death or a rule explained.")
 command(_audit, audit.verify)
+command(_audit, audit.heads)
 command(_audit, audit.death)
 command(_audit, audit.rule)
 _library = _group("library", "Knowledge that outlives golems.")

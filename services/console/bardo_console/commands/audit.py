@@ -1,8 +1,10 @@
 """Commands that question the record. None of them writes to it."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +13,7 @@ from bardo import Refused
 from bardo.link import Link
 from bardo_console import options, views
 from bardo_console.commands.events import EVENT_ID, history
+from bardo_console.commands.transfer import opened
 from bardo_console.session import FAILED, Session
 from bardo_console.text import counted, progress_bar, say
 from bardo_contracts.runtime import ReadLog
@@ -23,17 +26,44 @@ if TYPE_CHECKING:
 _POSITION = re.compile(r"[0-9]{1,8}")
 
 
-def verify(session: Session) -> None:
+def verify(
+    session: Session,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Verify this file from `bardo export`, and no clade.")
+    ] = None,
+    heads: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Earlier output of `bardo audit heads`, which must still hold.")
+    ] = None,
+) -> None:
     """Check every hash chain and recompute every decision. Exit 1 names the first difference."""
     from bardo_audit import verify as auditing
+    from bardo_audit.export.offline import verify_export
+    from bardo_audit.heads import read_heads
 
-    with session.link() as link, progress_bar("Verifying") as progress:
-        result = auditing.verify(link, session.place.known_key(), progress=progress)
+    kept = read_heads(heads) if heads else {}
+    if export:
+        with opened(export) as file, progress_bar("Verifying") as progress:
+            result = verify_export(file, kept, progress)
+    else:
+        with session.link() as link, progress_bar("Verifying") as progress:
+            result = auditing.verify(link, session.place.known_key(), progress=progress, kept=kept)
     session.answer(result, lambda: views.verification(result))
     if not result.ok:
         if session.json:
             session.note(f"FAILED: {result.findings[0].problem}")
         raise typer.Exit(FAILED)
+
+
+def heads(session: Session) -> None:
+    """Print the end of every hash chain as JSON, to keep elsewhere for `audit verify --heads`."""
+    from bardo_audit.heads import heads_of
+
+    with session.link() as link:
+        found = heads_of(link).heads
+    if not any(tip.position for tip in found.values()):
+        raise Refused("this clade has no events; is it the right --home?")
+    document = {"clade": session.place.clade, "time": datetime.now(UTC), "heads": found}
+    replace(session, json=True).answer(document, lambda: None)
 
 
 def death(session: Session, golem: Annotated[str, typer.Argument(help="A dead golem.")]) -> None:

@@ -1,0 +1,1 @@
+"""A clade's whole history as one file of JSON Lines: writing it, checking it, and restoring it."""

@@ -1,0 +1,47 @@
+"""The first and the last line of an export. Between them is each event exactly as it is stored."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bardo_contracts.base import Model
+from bardo_contracts.limits import MAX_PARTITIONS
+from bardo_runtime.topology import Topology
+
+VERSION = 1
+MAX_LINE_CHARS = 64_000_000
+MAX_SERVICES = 100
+
+LogName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}\.(0|[1-9][0-9]{0,2})$")]
+Position = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Tip(Model):
+    position: Position
+    hash: Annotated[str, Field(pattern=r"^([0-9a-f]{64})?$")]
+
+
+class End(Tip):
+    inputs: dict[LogName, Position]
+    """How far the log's writer had read each log that it follows."""
+
+
+class Opening(Model):
+    bardo_export: int
+    """The version of the format."""
+    clade: str
+    partitions: Annotated[int, Field(ge=1, le=MAX_PARTITIONS)]
+    heads: dict[LogName, End]
+
+    @property
+    def events(self) -> int:
+        return sum(head.position for head in self.heads.values())
+
+    def topology(self) -> Topology:
+        services = dict.fromkeys(log.partition(".")[0] for log in self.heads)
+        return Topology({name: f"{name}.1" in self.heads for name in services}, self.partitions)
+
+
+class Closing(Model):
+    end: Literal[True]
+    events: int

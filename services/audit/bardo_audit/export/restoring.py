@@ -1,0 +1,88 @@
+"""An import is built aside and then put in place, so that no service can meet a part of one."""
+
+import tempfile
+from collections.abc import Collection
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from typing import Protocol
+
+from bardo.place import CORE, FLEET_ONLY, Place
+from bardo_audit.export.format import Opening
+from bardo_audit.export.loading import Progress, load
+from bardo_audit.export.reading import Export
+from bardo_audit.findings import Found
+from bardo_contracts.errors import Damaged, Refused
+from bardo_runtime.store import Database, Store
+
+
+class Site(Protocol):
+    def claimed(self) -> AbstractContextManager[None]:
+        """Keeps other imports out, and clears up after one that was killed."""
+
+    def holds(self, service: str) -> bool: ...
+
+    def aside(self, partitions: int) -> Database: ...
+
+    def put_in_place(self, services: Collection[str]) -> None:
+        """Replaces the stores of these services, which were empty."""
+
+
+def restore(export: Export, place: Place, progress: Progress) -> bool:
+    """False if the history was already there."""
+    if place.nats:
+        raise Refused("an import writes to the stores, so give --home or --database, and no --nats or BARDO_NATS_URL")
+    try:
+        _check(export)
+        site = _site(place)
+        with site.claimed(), tempfile.TemporaryDirectory() as scratch:
+            services = Place(Path(scratch), None, None, place.clade).services()
+            partitioned = dict.fromkeys(FLEET_ONLY, False) | export.opening.topology().partitioned | CORE
+            partitioned |= {service.name: service.partitioned for service in services}
+            with closing(place.open_database()) as database:
+                present = (database.open(name, partitioned=it) for name, it in partitioned.items() if site.holds(name))
+                if _has(export.opening, [store for stores in present for store in stores]):
+                    return False
+            with closing(site.aside(export.opening.partitions)) as database:
+                load(export, database, services, progress)
+            site.put_in_place(partitioned)
+    except Found as found:
+        raise Refused(f"{found}. Nothing was imported") from None
+    return True
+
+
+def _check(export: Export) -> None:
+    for record in export.records():
+        try:
+            _ = record.log.partition(".")[0] in CORE and record.event
+        except Damaged as error:
+            raise Refused(f"{export.name}: {error}") from None
+
+
+def _site(place: Place) -> Site:
+    if place.database:
+        from bardo_audit.export.schemas import Schemas
+
+        return Schemas(place.database, place.clade)
+    from bardo_audit.export.home import Home
+
+    return Home(place.folder)
+
+
+def _has(opening: Opening, stores: list[Store]) -> bool:
+    """Whether the history is there, perhaps with more after it. Otherwise the stores must be empty and idle."""
+    used = {store.log: store for store in stores if store.head()}
+    if not used:
+        if any(
+            store.select(f"SELECT 1 FROM {store.leases} WHERE holder <> '' AND until > {store.NOW}") for store in stores
+        ):
+            raise Refused("services are running on this clade; stop them, import, and start them again", "in_use")
+        return False
+    for log, end in opening.heads.items():
+        store = used.get(log)
+        if end.position and not (store and store.head() >= end.position and store.get(end.position).hash == end.hash):
+            raise Refused(
+                f"this clade already has a history, in which {log}:{end.position} is missing or different; "
+                "import into an empty home or database, or under another --clade",
+                "conflict",
+            )
+    return True

@@ -1,0 +1,33 @@
+"""Turns a clade into the lines of an export."""
+
+from collections.abc import Iterator, Sequence
+
+from bardo.place import CORE
+from bardo_audit.export.cut import consistent_cut
+from bardo_audit.export.format import MAX_LINE_CHARS, VERSION, Closing, Opening
+from bardo_contracts.errors import Damaged, Refused
+from bardo_runtime.transport import Transport, records
+
+
+def opening_of(transport: Transport, logs: Sequence[str], clade: str) -> Opening:
+    cut = consistent_cut(transport, logs)
+    used = {*CORE, *(log.partition(".")[0] for log, end in cut.items() if end.position or end.inputs)}
+    heads = {log: end for log, end in cut.items() if log.partition(".")[0] in used}
+    return Opening(bardo_export=VERSION, clade=clade, partitions=transport.partitions, heads=heads)
+
+
+def lines(transport: Transport, opening: Opening) -> Iterator[bytes]:
+    """A broken chain stops it before the last line, so what was written cannot pass for an export."""
+    yield opening.to_json() + b"\n"
+    for log, end in opening.heads.items():
+        position, digest = 0, ""
+        for record in records(transport, log, until=end.position):
+            if (record.position, record.header.previous) != (position + 1, digest):
+                break
+            if len(record.stored) > MAX_LINE_CHARS:
+                raise Refused(f"event {record.id} is over the limit of {MAX_LINE_CHARS:,} characters for a line")
+            position, digest = record.position, record.hash
+            yield record.stored + b"\n"
+        if (position, digest) != (end.position, end.hash):
+            raise Damaged(f"the log breaks after {log}:{position}")
+    yield Closing(end=True, events=opening.events).to_json() + b"\n"

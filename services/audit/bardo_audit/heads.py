@@ -1,0 +1,61 @@
+"""Chain heads that are kept elsewhere. A history that was rewritten or cut back no longer holds them."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, ValidationError
+
+from bardo.link import Link
+from bardo.place import CORE
+from bardo_audit.export.format import LogName, Tip
+from bardo_audit.export.text import lines_of
+from bardo_audit.findings import Finding
+from bardo_contracts.base import Model
+from bardo_contracts.errors import Damaged, Refused, explain
+from bardo_contracts.runtime import Head, LogHead, ReadLog
+from bardo_runtime import Record
+from bardo_runtime.transport import Transport
+
+MAX_BYTES = 16_000_000
+
+
+class Heads(Model):
+    heads: Annotated[dict[LogName, Tip], Field(min_length=1)]
+
+
+def heads_of(link: Link) -> Heads:
+    heads = {log: link.transport.request(log, Head()) for name in CORE for log in link.topology.logs(name)}
+    for log, head in heads.items():
+        if head.position and not head.hash:
+            raise Damaged(f"event {log}:{head.position} cannot be read")
+    return Heads(heads={log: Tip(position=head.position, hash=head.hash) for log, head in heads.items()})
+
+
+def read_heads(path: Path) -> dict[str, Tip]:
+    text = bytearray()
+    for _, line in lines_of(path, str(path)):
+        text += line + b"\n"
+        if len(text) > MAX_BYTES:
+            raise Refused(f"{path} is over the limit of {MAX_BYTES:,} bytes for a file of heads")
+    try:
+        heads = Heads.model_validate_json(text).heads
+    except ValidationError as error:
+        raise Refused(f"{path} is not what `bardo audit heads` prints: {explain(error)[:200]}") from None
+    if not any(tip.position for tip in heads.values()):
+        raise Refused(f"{path} holds the heads of an empty clade, which any history would pass")
+    return heads
+
+
+def check_kept(transport: Transport, heads: Mapping[str, LogHead], kept: Mapping[str, Tip]) -> Iterator[Finding]:
+    """The chains must have been checked: one hash then vouches for all that is before it."""
+    for log, tip in kept.items():
+        place, end = f"{log}:{tip.position}", heads[log].position if log in heads else 0
+        if tip.position > end:
+            problem = f"{log} ends at event {end}, but the kept head is {place}: it was cut back, or is an older copy"
+            yield Finding(kind="cut_off", at=f"{log}:{end + 1}", problem=problem)
+        elif tip.position:
+            (entry,) = transport.request(log, ReadLog(after=tip.position - 1, limit=1)).entries
+            if Record.of_entry(log, entry).hash != tip.hash:
+                problem = f"event {place} has another hash than the kept head: it, or one before it, was rewritten"
+                yield Finding(kind="changed", at=place, problem=problem)
