@@ -78,7 +78,7 @@ def test_a_service_of_ones_own_runs_embedded_and_catches_up(clade, home):
     assert heard == ["a", "b"]
 
 
-@pytest.mark.parametrize("transport", ["embedded", "fleet"])
+@pytest.mark.parametrize("transport", ["embedded", pytest.param("fleet", marks=pytest.mark.long)])
 def test_the_live_agent_example_is_retired_when_its_world_changes(request, home, transport):
     fleet = request.getfixturevalue("fleet") if transport == "fleet" else None
     where = {"BARDO_NATS_URL": fleet.nats, "BARDO_CLADE": fleet.clade} if fleet else {"BARDO_HOME": str(home)}
