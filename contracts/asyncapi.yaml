@@ -9999,6 +9999,12 @@ components:
           default: false
           title: Busy
           type: boolean
+        release:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Release
       required:
       - position
       - hash

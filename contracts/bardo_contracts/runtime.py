@@ -55,6 +55,8 @@ class LogHead(Model):
     """How far this log's writer has read each log that it follows."""
     busy: bool = False
     """Whether it has work of its own that is due. Only told to a request with `after`."""
+    release: str | None = None
+    """The version of Bardo that serves the log on a fleet."""
 
 
 class Head(Request[LogHead]):

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from bardo.clade import open_link
 from bardo.place import Place
 from bardo_contracts.errors import BardoError, Refused
 from bardo_runtime import Service
+from bardo_runtime.worker import release
 
 if TYPE_CHECKING:
     from bardo_runtime.bus.host import Host
@@ -65,6 +66,7 @@ async def _run(
     on_ready: Callable[[], None] | None,
     monitor: "Monitor | None",
 ) -> None:
+    from bardo_runtime import metrics, otlp, telemetry
     from bardo_runtime.bus.host import Host
     from bardo_runtime.bus.outbox import Stream
 
@@ -73,9 +75,14 @@ async def _run(
         raise Refused("BARDO_STREAM_REPLICAS must be from 1 to 5")
     partitioned = {source: False for service in services for source in service.sources()}
     partitioned |= {service.name: service.partitioned for service in (*place.services(), *services)}
-    with closing(place.open_database(partitions)) as database:
+    otlp.name_process(f"bardo-{services[0].name}" if len(services) == 1 else "bardo")
+    telemetry.prepare()
+    # An upgrade in place must not change what a running process says that it is.
+    release()
+    with closing(place.open_database(partitions)) as database, ExitStack() as stack:
         stream = Stream(place.clade, int(replicas))
         hosts = [Host(service, partitioned, database, place.dial(), stream) for service in services]
+        stack.enter_context(metrics.published(hosts, database, place.clade, monitor))
         if monitor:
             monitor.hosts = hosts
         stopping = asyncio.Event()

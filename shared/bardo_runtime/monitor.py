@@ -38,6 +38,7 @@ class Monitor:
             self._server = _Server(self, host.strip("[]"), int(found["port"]))
         except (OSError, UnicodeError, TypeError) as error:
             raise Refused(f"cannot listen on {address}: {getattr(error, 'strerror', error)}") from None
+        self._scraping = threading.Lock()
         self.url = f"http://{host}:{self._server.server_address[1]}"
         threading.Thread(target=self._server.serve_forever, args=[_POLL_S], name="bardo-monitor", daemon=True).start()
 
@@ -52,7 +53,9 @@ class Monitor:
             case "/readyz":
                 return _verdict([why for host in self.hosts if (why := unready(host))] if self.hosts else ["starting"])
             case "/metrics" if self.scrape:
-                return HTTPStatus.OK, self.scrape()
+                # The exporter mixes up collections that overlap.
+                with self._scraping:
+                    return HTTPStatus.OK, self.scrape()
             case "/metrics":
                 return HTTPStatus.NOT_IMPLEMENTED, b"metrics need the extra: pip install 'bardo-clade[telemetry]'\n"
         return HTTPStatus.NOT_FOUND, b"there are /healthz, /readyz and /metrics\n"

@@ -80,6 +80,14 @@ class Chore(NamedTuple):
     command: Callable[[Any], tuple[str, Request[Any]]]
 
 
+class Measure(NamedTuple):
+    name: str
+    about: str
+    read: Callable[[Sequence[Any]], float | Mapping[str, float]]
+    by: str
+    rising: bool
+
+
 Decide = Callable[[Context[S], Any], Outcome]
 
 
@@ -120,6 +128,8 @@ class Service(Generic[S]):
         self.taggers: dict[str, Callable[[Any], Iterable[str]]] = {}
         self.restaters: dict[str, Callable[[Any], Request[Any]]] = {}
         self.timer: tuple[float, Callable[[datetime], Request[Any]]] | None = None
+        self.measures: list[Measure] = []
+        self.announced: set[str] = set()
 
     def on(
         self, event: type[E], *, logic: int = 1
@@ -195,6 +205,25 @@ class Service(Generic[S]):
             self.lookups[request.TYPE] = answer
 
         return register
+
+    def gauge(
+        self, name: str, about: str, read: Callable[[Sequence[S]], float | Mapping[str, float]], *, by: str = "kind"
+    ) -> None:
+        """Publishes `bardo_<name>`, read from a partition's committed states on another thread.
+
+        `read` gives one number, or one for each of at most 100 values of the label `by`.
+        """
+        self.measures.append(Measure(name, about, read, by, rising=False))
+
+    def counter(
+        self, name: str, about: str, read: Callable[[Sequence[S]], float | Mapping[str, float]], *, by: str = "kind"
+    ) -> None:
+        """As `gauge`, for a total that only rises. It is read from the states, so a restart does not reset it."""
+        self.measures.append(Measure(name, about, read, by, rising=True))
+
+    def announce(self, *events: type[Event]) -> None:
+        """Logs these of its own events once they are stored: their type, id and key, and none of their content."""
+        self.announced |= {event.TYPE for event in events}
 
     def sources(self) -> dict[str, list[str]]:
         """The types that it follows, by the service that owns them."""

@@ -4,13 +4,16 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from time import time_ns
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from bardo_contracts.base import Done, Event, Model, Request
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, explain
+from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.runtime import Cause, Head, Inspect, LogHead, LogPage, Parked, ReadLog, Retry, Unparked
 from bardo_contracts.values import checked_id, quoted
 from bardo_runtime import telemetry
@@ -19,6 +22,9 @@ from bardo_runtime.machine import cause_of
 from bardo_runtime.record import Record
 from bardo_runtime.service import Service
 from bardo_runtime.store import Conflict, Store
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Span
 
 logger = logging.getLogger("bardo")
 T = TypeVar("T")
@@ -48,6 +54,13 @@ def decode(model: type[Request[Any]], body: bytes) -> Request[Any]:
         raise Refused(f"not a valid {model.TYPE}: {explain(error)}") from None
 
 
+@cache
+def release() -> str:
+    from importlib.metadata import version
+
+    return version("bardo-clade")
+
+
 class Worker:
     def __init__(self, service: Service[Any], partition: int, partitions: int, store: Store) -> None:
         self.service = service
@@ -56,22 +69,25 @@ class Worker:
         self.journal = Journal(service, partition, partitions, store)
         self.machine = self.journal.machine
         self._projecting = False
+        self._spans: list[Span] = []
+        self._began_ns = 0
+        self._chore_states: dict[str, Model] = {}
 
     def call(self, calls: Sequence[Call]) -> list[Model | Refused]:
         """Answers requests in order. What they store goes into one transaction."""
-        return self._transact(calls[0].trace, lambda trace: ([self._call(c, trace) for c in calls], None))
+        return self._transact(lambda: ([self._call(call) for call in calls], None))
 
     def consume(self, log: str, records: Sequence[Record], through: int) -> None:
         """Applies the records that are new, and stores their effects together with `through`."""
 
-        def work(trace: str | None) -> tuple[None, tuple[str, int] | None]:
+        def work() -> tuple[None, tuple[str, int] | None]:
             seen = self.journal.inputs.get(log, 0)
             for record in records:
                 if record.position > seen and self.machine.wants(record):
-                    self._consume(record, trace)
+                    self._consume(record)
             return None, ((log, through) if through > seen else None)
 
-        self._transact(records[0].header.trace if records else None, work)
+        self._transact(work)
 
     def look(self, request: Request[Any], key: str) -> Model:
         """Answers a request that stores nothing. Logs can be read even when they are too damaged to load."""
@@ -118,7 +134,9 @@ class Worker:
 
     def do_chore(self, key: str, call: Call) -> None:
         """A chore that changes nothing is not tried again until its state changes or the service restarts."""
-        self.journal.touched.pop(key, None)
+        # If the state has moved on since the call was made from it, the next chore may be due already.
+        if self._chore_states.pop(key, None) is self.machine.states.get(key):
+            self.journal.touched.pop(key, None)
         try:
             self.call([call._replace(answered=False)])
         except BaseException:
@@ -129,6 +147,7 @@ class Worker:
         """It touches no store, so it may run on another thread."""
         assert self.service.chores
         about, command = self.service.chores.command(state)
+        self._chore_states[key] = state
         return Call(command, about, self.journal.touched.get(key))
 
     def stores(self, model: type[Request[Any]]) -> bool:
@@ -156,47 +175,71 @@ class Worker:
         digest = ""
         with suppress(Damaged):
             digest = self._hash_at(position)
-        return LogHead(position=position, hash=digest, partitions=self.machine.partitions, inputs=inputs)
+        partitions, served = self.machine.partitions, self.store.epoch is not None
+        # An embedded writer is the caller's own release, and looking that up would slow every command's start.
+        version = release() if served else None
+        return LogHead(position=position, hash=digest, partitions=partitions, inputs=inputs, release=version)
 
     def _hash_at(self, position: int) -> str:
         if position == self.machine.position:
             return self.machine.hash
         return self.store.get(position).hash if position else ""
 
-    def _transact(self, parent: str | None, work: Callable[[str | None], tuple[T, tuple[str, int] | None]]) -> T:
-        with telemetry.span(f"{self.service.name} transaction", parent, {"bardo.log": self.log}) as trace:
-            for attempt in range(_CONFLICT_TRIES):
-                self.journal.sync(inputs=attempt > 0)
-                try:
-                    result, read = work(trace)
-                    self.journal.commit(read)
-                except Conflict:
-                    continue
-                finally:
-                    self.journal.rollback()
-                with suppress(Unavailable):
-                    self.journal.snapshot()
-                return result
+    def _transact(self, work: Callable[[], tuple[T, tuple[str, int] | None]]) -> T:
+        for attempt in range(_CONFLICT_TRIES):
+            self.journal.sync(inputs=attempt > 0)
+            self._spans.clear()
+            try:
+                result, read = work()
+                stored = self.journal.commit(read)
+            except Conflict:
+                continue
+            finally:
+                self.journal.rollback()
+            for span in self._spans:
+                span.end()
+            self._announce(stored)
+            with suppress(Unavailable):
+                self.journal.snapshot()
+            return result
         raise Unavailable(f"other writers keep appending to {self.log}")
 
-    def _draft(self, events: Sequence[Event], cause: Cause, time: datetime, trace: str | None) -> None:
-        rare = next((event for event in events if not event.FREQUENT), None)
-        if rare is None:
-            return self.journal.draft(events, cause, time, trace)
-        with telemetry.span(rare.TYPE, trace, {"bardo.log": self.log, "bardo.key": rare.key}) as own:
-            return self.journal.draft(events, cause, time, own)
+    def _draft(self, events: Sequence[Event], cause: Cause, time: datetime, parent: str | None) -> None:
+        """Each decision has a span of its own, since those that share a transaction belong to different traces."""
+        chief = max(reversed(events), key=lambda event: (event.TYPE in self.service.announced, not event.FREQUENT))
+        about: telemetry.Attributes = {
+            "bardo.log": self.log,
+            "bardo.position": self.machine.position + 1,
+            "bardo.events": len(events),
+            "bardo.key": chief.key,
+            "bardo.cause": cause.id or cause.type,
+        }
+        trace, span = telemetry.begin(chief.TYPE, parent, about, self._began_ns)
+        self.journal.draft(events, cause, time, trace)
+        if span:
+            self._spans.append(span)
+
+    def _announce(self, stored: Sequence[Record]) -> None:
+        for record in stored:
+            if record.type in self.service.announced or record.type in (Parked.TYPE, Unparked.TYPE):
+                about = {"log": self.log, "type": record.type, "id": record.id, "traceparent": record.header.trace}
+                # The reason for parking may quote the message, so it stays in the store.
+                if isinstance(event := record.event, Parked):
+                    about["key"] = event.about[:MAX_ID_CHARS]
+                    logger.warning("%s is a parked message; `bardo parked list` says why", record.id, extra=about)
+                else:
+                    logger.info("%s %s", record.type, record.id, extra=about | {"key": record.key})
 
     def _now(self, after: datetime | None = None) -> datetime:
         return self.machine.next_time(datetime.now(UTC), after)
 
-    def _consume(self, record: Record, trace: str | None) -> None:
-        trace = record.header.trace or trace
+    def _consume(self, record: Record) -> None:
+        trace, self._began_ns = record.header.trace, time_ns()
         try:
             self._react(record, trace)
         except (*PASSING_FAULTS, Damaged):
             raise
         except Exception as error:
-            logger.warning("%s parked %s: %r", self.log, record.id, error)
             event = parked(record.type, record.key, record.stored, error, followed=True)
             self._draft([event], cause_of(record), self._now(record.time), trace)
 
@@ -204,8 +247,8 @@ class Worker:
         if events := self.machine.react(record):
             self._draft(events, cause_of(record), self._now(record.time), trace)
 
-    def _call(self, call: Call, trace: str | None) -> Model | Refused:
-        request, trace = call.request, call.trace or trace
+    def _call(self, call: Call) -> Model | Refused:
+        request, trace, self._began_ns = call.request, call.trace, time_ns()
         if isinstance(request, Parked):
             return self._park(request, trace)
         try:

@@ -5,7 +5,20 @@ from typing import Annotated
 import typer
 
 from bardo_console.access import commands as access
-from bardo_console.commands import audit, demo, events, fleet, knowledge, logs, owner, runs, status, transfer, webhooks
+from bardo_console.commands import (
+    audit,
+    demo,
+    doctor,
+    events,
+    fleet,
+    knowledge,
+    logs,
+    owner,
+    runs,
+    status,
+    transfer,
+    webhooks,
+)
 from bardo_console.library import commands as library
 from bardo_console.rules import commands as rules
 from bardo_console.session import command
@@ -59,6 +72,7 @@ command(app, webhooks.webhooks)
 command(app, fleet.up)
 command(app, fleet.serve)
 command(app, fleet.migrate)
+command(app, doctor.doctor)
 _audit = _group("audit", "Check the record, and have a death or a rule explained.")
 command(_audit, audit.verify)
 command(_audit, audit.heads)

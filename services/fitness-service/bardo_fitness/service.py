@@ -1,9 +1,11 @@
 """What fitness listens to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bardo_contracts.base import Event
 from bardo_contracts.fitness import (
+    DeclineCleared,
+    DeclineWarned,
     EndReached,
     ListScores,
     Scores,
@@ -18,9 +20,18 @@ from bardo_fitness.scorecard import Scorecard
 from bardo_runtime import Context, Environment, Service
 
 
+def _by_tenth(cards: Sequence[Scorecard]) -> dict[str, int]:
+    counts = [0] * 10
+    for card in cards:
+        counts[min(9, max(0, int(card.figures.fitness * 10)))] += bool(card.totals.ticks)
+    return {f"{tenth / 10:.1f}": count for tenth, count in enumerate(counts)}
+
+
 def build(environment: Environment) -> Service[Scorecard]:
     service = Service("fitness", Scorecard, partitioned=True)
     service.fold(ScoringBegan, ScoringRetuned, TicksScored)(scorecard.evolve)
+    service.announce(DeclineWarned, DeclineCleared)
+    service.gauge("golems_by_fitness", "Scored golems, living or dead, in each tenth.", _by_tenth, by="band")
 
     @service.on(LifeOpened)
     def begin(context: Context[Scorecard], opened: LifeOpened) -> Iterator[Event]:

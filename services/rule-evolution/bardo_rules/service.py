@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bardo_contracts.base import Event, LifeEvent, Model
-from bardo_contracts.evolution import EVOLVABLE, SandboxLogged
+from bardo_contracts.evolution import EVOLVABLE, SandboxLogged, SettingEvolved, SettingJudged, SettingRestored
 from bardo_contracts.intake import DeathHeard, LifeOpened, SettingsApplied
 from bardo_contracts.rule_requests import (
     Approve,
@@ -19,10 +19,10 @@ from bardo_contracts.rule_requests import (
     ReviewDue,
     RollBack,
 )
-from bardo_contracts.rules import NodeTuned
+from bardo_contracts.rules import RULE_CHANGES, NodeTuned
 from bardo_contracts.settings import Settings
 from bardo_contracts.traces import TracesAdmitted
-from bardo_rules import adjustments, fold, monitoring, owner, register, upkeep, views
+from bardo_rules import adjustments, census, fold, monitoring, owner, register, upkeep, views
 from bardo_rules.docket import Docket
 from bardo_rules.state import Node
 from bardo_runtime import Context, Environment, Outcome, Service
@@ -52,6 +52,11 @@ def build(environment: Environment) -> Service[Node]:
     service.fold(*fold.EVENTS)(lambda node, event, header: fold.evolve(node, event, header.time))
     service.tag(SandboxLogged)(lambda logged: [f"{logged.golem}\t{logged.log.id}"])
     service.chore(lambda node: min(node.alarms.values(), default=None), lambda node: (node.golem, ReviewDue()))
+    service.announce(*RULE_CHANGES, SettingJudged, SettingEvolved, SettingRestored)
+    service.counter("decision_traces", "Decisions that agents have traced.", census.traces)
+    service.counter("rule_hits", "Traces that a rule covered, and those that it answered alone.", census.hits)
+    service.gauge("rules", "Rules with each status.", census.statuses, by="status")
+    service.gauge("approvals_waiting", "Rules and settings that wait for the owner.", census.approvals)
 
     def on(event: type[Event], step: Step) -> None:
         service.on(event)(lambda context, message: _deciding(step)(context, message).events)

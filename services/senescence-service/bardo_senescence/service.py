@@ -16,7 +16,7 @@ from bardo_contracts.senescence import (
     Studied,
 )
 from bardo_runtime import Context, Environment, Service
-from bardo_senescence import clocks, dice, mortal
+from bardo_senescence import census, clocks, dice, mortal
 from bardo_senescence.mortal import Mortal
 
 
@@ -27,6 +27,10 @@ def build(environment: Environment) -> Service[Mortal]:
 def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     service = Service("senescence", Mortal, partitioned=True)
     service.fold(ClocksStarted, ClocksRetuned, Aged, Studied, StageChanged, DeathAdvised, Died)(mortal.evolve)
+    service.announce(StageChanged, DeathAdvised, Died)
+    service.gauge("golems", "Golems in each stage.", census.stages, by="stage")
+    service.gauge("golems_by_phase", "Living golems in each phase of vitality.", census.phases, by="phase")
+    service.counter("deaths", "Deaths since the clade began.", census.deaths, by="cause")
     service.on(ScoringBegan)(lambda context, began: [mortal.start(began, keyring)])
 
     @service.on(ScoringRetuned)

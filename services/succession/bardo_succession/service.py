@@ -37,6 +37,7 @@ def build(environment: Environment) -> Service[Registration]:
         GenerationAssessed,
         RoyaltyCredited,
     )(register.evolve)
+    service.announce(GolemBorn, SettingsChanged, SuccessionDecided)
 
     @service.command(Summon)
     def summon(context: Context[Registration], wish: Summon) -> Outcome:

@@ -28,6 +28,7 @@ def build(environment: Environment) -> Service[Dying]:
     service = Service("thanatopsis", Dying, partitioned=True)
     service.fold(DeathAccepted, Settled, LifeReviewed, TestamentWritten)(phases.evolve)
     service.tag(TestamentWritten)(lambda written: [written.golem])
+    service.announce(TestamentWritten)
     service.chore(phases.due, _next_step)
     service.on(GrimoireSealed)(lambda context, sealed: [phases.accept(sealed)])
     service.command(LastWords)(lambda context, it: Outcome(phases.hear(context.key, context.state, it, context.time)))

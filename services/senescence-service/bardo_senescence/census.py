@@ -1,0 +1,25 @@
+"""What senescence counts for its metrics. A zero is given too, so that a first death shows as a rise."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, get_args
+
+from bardo_contracts.senescence import Phase, Stage
+from bardo_contracts.succession import CauseOfDeath
+from bardo_senescence.mortal import Mortal
+
+
+def _tally(choices: Any, found: Iterable[str]) -> dict[str, int]:
+    return dict.fromkeys(get_args(choices), 0) | Counter(found)
+
+
+def stages(golems: Sequence[Mortal]) -> dict[str, int]:
+    return _tally(Stage, (golem.clock.stage for golem in golems))
+
+
+def phases(golems: Sequence[Mortal]) -> dict[str, int]:
+    return _tally(Phase, (golem.clock.phase for golem in golems if not golem.death))
+
+
+def deaths(golems: Sequence[Mortal]) -> dict[str, int]:
+    return _tally(CauseOfDeath, (golem.death.cause for golem in golems if golem.death))
