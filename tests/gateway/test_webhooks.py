@@ -78,7 +78,7 @@ def checked(headers, body):
     return json.loads(body)
 
 
-def test_a_decline_is_told_signed_past_a_hanging_receiver_and_retried_across_a_restart(tmp_path, nats, receiver):
+def test_a_decline_is_told_signed_past_a_hanging_receiver_and_retried_across_a_restart(cli, tmp_path, nats, receiver):
     hanging, good = receiver(hanging=True), receiver()
     environment = {"BARDO_WEBHOOK_URLS": f"{hanging.url},\n{good.url}", "BARDO_WEBHOOK_SECRET": SECRET}
     with Fleet(tmp_path / "fleet", nats.url, environment=environment) as fleet:
@@ -110,6 +110,10 @@ def test_a_decline_is_told_signed_past_a_hanging_receiver_and_retried_across_a_r
         wait_until(lambda: sum(one[0]["webhook-id"] == first for one in hanging.heard) > 1, "the same id again")
         wait_until(lambda: ids(hanging).keys() == ids(good).keys(), "the rest")
         assert not set(ids(hanging).values()) & set(ids(good).values())
+        assert cli("export", fleet.home / "all.jsonl", *fleet.options, "--json").json["left_out"] == []
+    cli("import", fleet.home / "all.jsonl")
+    delivered = [one for one in cli("webhooks", "--json").json["deliveries"] if one["status"] == "delivered"]
+    assert {(one["id"], one["host"]) for one in delivered} >= {(id, "127.0.0.1") for id in ids(good).values()}
     kept = b"".join(path.read_bytes() for path in fleet.home.rglob("*") if path.is_file())
     assert b"private-path" not in kept
     assert SECRET[6:].encode() not in kept

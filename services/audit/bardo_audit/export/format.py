@@ -27,7 +27,7 @@ class End(Tip):
 
 
 class Opening(Model):
-    bardo_export: int
+    bardo_export: Annotated[int, Field(ge=1, le=VERSION)]
     """The version of the format."""
     clade: str
     partitions: Annotated[int, Field(ge=1, le=MAX_PARTITIONS)]

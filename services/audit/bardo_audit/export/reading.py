@@ -58,7 +58,7 @@ class Export:
             version = from_json(line)["bardo_export"]
         except (ValueError, LookupError, TypeError):
             raise Refused(f"{self.name} does not start as the files of `bardo export` do") from None
-        if version != VERSION:
+        if isinstance(version, int) and version > VERSION:
             raise Refused(
                 f"{self.name} is in export format {quoted(version)}, and this release reads format {VERSION}; "
                 "upgrade Bardo"
@@ -88,7 +88,7 @@ class Export:
             record = Record.parse(line)
             from_json(record.data)
         except Damaged as error:
-            self._found("changed", where, f"{where} was changed or cut short: {error}")
+            self._found("changed", where, f"{where} was changed, reformatted or cut short: {error}")
         except ValueError as error:
             self._found("changed", where, f"{where} is not an event: {error}")
         if record.log not in tips or record.position > self.opening.heads[record.log].position:

@@ -97,7 +97,7 @@ def dispatch(context: Context[Post], command: Dispatch) -> Iterator[Event]:
             yield ReceiverAdded(receiver=name, host=host, since=context.time - LOOK_BACK)
     for name, receiver in post.receivers.items():
         for id, delivery in receiver.window.items():
-            about = _about(name, receiver, id, delivery.payload) | {"attempts": delivery.attempts}
+            about = _about(name, receiver, id, delivery.payload, delivery.attempts)
             if name not in command.receivers:
                 yield GivenUp(**about, error="its URL was removed")
             elif id in attempts:
@@ -108,13 +108,14 @@ def dispatch(context: Context[Post], command: Dispatch) -> Iterator[Event]:
             yield from _queue(context, name, receiver)
 
 
-def _about(name: str, receiver: Receiver, id: str, payload: Payload) -> dict[str, Any]:
-    return {"receiver": name, "host": receiver.host, "id": id, "about": payload.event, "topic": payload.type}
+def _about(name: str, receiver: Receiver, id: str, payload: Payload, attempts: int) -> dict[str, Any]:
+    whom = {"receiver": name, "host": receiver.host}
+    return {**whom, "id": id, "about": payload.event, "topic": payload.type, "attempts": attempts}
 
 
 def _progress(delivery: Delivery, attempt: Attempt, about: dict[str, Any], now: datetime) -> Iterator[Event]:
     if not (attempt.finished or delivery.under_way) and attempt.number == delivery.attempts + 1:
-        yield Attempted(**about | {"attempts": attempt.number})
+        yield Attempted.model_validate(about | {"attempts": attempt.number})
     elif attempt.finished and delivery.under_way and attempt.number == delivery.attempts:
         if attempt.error is None:
             yield Delivered(**about)
@@ -137,7 +138,7 @@ def _queue(context: Context[Post], name: str, receiver: Receiver) -> Iterator[Ev
             "msg_" + hashlib.sha256(f"{name} {payload.event} {payload.timestamp.timestamp()}".encode()).hexdigest()[:32]
         )
         if context.time - payload.timestamp > PATIENCE:
-            yield GivenUp(**_about(name, receiver, id, payload), attempts=0, error="it was too old when its turn came")
+            yield GivenUp(**_about(name, receiver, id, payload, 0), error="it was too old when its turn came")
         else:
             payloads[id] = payload
         if len(receiver.window) + len(payloads) == WINDOW:
