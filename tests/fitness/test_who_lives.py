@@ -1,6 +1,6 @@
 """Healthy golems live and stale ones die, on simulated streams of every kind."""
 
-from itertools import accumulate, islice
+from itertools import accumulate
 from random import Random
 from statistics import median
 
@@ -16,14 +16,14 @@ POPULATION = pytest.mark.parametrize("count", [20, pytest.param(100, marks=pytes
 
 @POPULATION
 def test_steady_golems_live_and_few_are_warned(clade, count):
-    golems = list(islice(populations.steady(clade), count))
+    golems = list(populations.steady(clade, count=count))
     assert [golem.ticks for golem in golems if not golem.death] == [20_000] * count
     assert sum(golem.declined_at is not None for golem in golems) <= count // 20
 
 
 @POPULATION
 def test_golems_that_fall_to_a_coin_flip_are_warned_soon_and_all_die(clade, count):
-    falls = [(fall, golem) for fall, _, golem in islice(populations.falling(clade), count)]
+    falls = [(fall, golem) for fall, _, golem in populations.falling(clade, count=count)]
     assert all(golem.death and golem.death.tick > fall for fall, golem in falls)
     assert median(golem.death.tick - fall for fall, golem in falls) <= 700
     assert 0 < median(golem.declined_at - fall for fall, golem in falls) <= 40

@@ -12,11 +12,12 @@ from bardo.credentials import Account
 from bardo.place import Place
 from bardo_contracts import access, subjects
 from bardo_contracts.senescence import Died
+from bardo_gateway.webhooks import service as webhooks
 from bardo_runtime.bus.dial import Dial
 from tests.support.servers import wait_until
 from tests.support.streams import guesses, send
 
-SERVICES = Place.of("unused", None, None, None).services()
+SERVICES = [*Place.of("unused", None, None, None).services(), webhooks.declare()]
 REQUESTS = {name: name in service.decisions for service in SERVICES for name in service.requests}
 """Whether each one changes anything."""
 
