@@ -48,12 +48,12 @@ class Host:
         self._clerk = Desk(f"{service.name}-leases")
         self._tenures: dict[int, tuple[int, asyncio.Event]] = {}
         self._stopping = asyncio.Event()
-        self._renewed_at = 0.0
+        self._renewed_at, self._beat_at = 0.0, time.monotonic()
 
     @property
     def alive(self) -> bool:
         """False once one piece of work has taken so long that only a restart will help."""
-        return self.desk.busy_s() < _STUCK_S
+        return max(self.desk.busy_s(), time.monotonic() - self._beat_at) < _STUCK_S
 
     @property
     def in_touch(self) -> bool:
@@ -132,6 +132,7 @@ class Host:
     async def _keep_leases(self, leases: Leases, stores: list[Store], group: asyncio.TaskGroup) -> None:
         wary_until = 0.0
         while not self._stopping.is_set():
+            self._beat_at = time.monotonic()
             try:
                 if not (self._client.is_connected and self.alive):
                     raise Unavailable("it cannot serve")
