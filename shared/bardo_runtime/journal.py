@@ -72,6 +72,11 @@ class Journal:
     def committed(self) -> int:
         return self._committed[0]
 
+    def just_written(self, after: int) -> list[Record]:
+        """The rest of the log, if it is still in memory. Any thread may ask."""
+        recent = list(self.recent)
+        return recent[after + 1 - recent[0].position :] if recent and recent[0].position - 1 <= after else []
+
     def sync(self, *, inputs: bool = False) -> None:
         """Applies what other writers, or an earlier process, have stored."""
         if not self._loaded:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from itertools import islice
 from time import time_ns
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -87,7 +86,8 @@ class Worker:
                     self._consume(record)
             return None, ((log, through) if through > seen else None)
 
-        self._transact(work)
+        # Whatever a lease's holder has missed makes this commit conflict, so it need not look first.
+        self._transact(work, sure=self.store.epoch is not None)
 
     def look(self, request: Request[Any], key: str) -> Model:
         """Answers a request that stores nothing. Logs can be read even when they are too damaged to load."""
@@ -155,10 +155,9 @@ class Worker:
 
     def records_after(self, position: int) -> Sequence[Record]:
         """The next page of this log, from memory if it has just been written."""
-        recent = self.journal.recent
-        if recent and recent[0].position - 1 <= position < recent[-1].position:
-            return list(islice(recent, position + 1 - recent[0].position, None))
-        return [Record.of_entry(self.log, entry) for entry in self.store.read(position)]
+        return self.journal.just_written(position) or [
+            Record.of_entry(self.log, entry) for entry in self.store.read(position)
+        ]
 
     def close(self) -> None:
         if self._projecting and self.service.projection:
@@ -185,9 +184,10 @@ class Worker:
             return self.machine.hash
         return self.store.get(position).hash if position else ""
 
-    def _transact(self, work: Callable[[], tuple[T, tuple[str, int] | None]]) -> T:
+    def _transact(self, work: Callable[[], tuple[T, tuple[str, int] | None]], *, sure: bool = False) -> T:
         for attempt in range(_CONFLICT_TRIES):
-            self.journal.sync(inputs=attempt > 0)
+            if attempt or not sure:
+                self.journal.sync(inputs=attempt > 0)
             self._spans.clear()
             try:
                 result, read = work()

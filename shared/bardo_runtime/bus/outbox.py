@@ -79,7 +79,8 @@ class Outbox:
         # Asking the store costs a query, so it is asked only when idle, for what another writer left.
         idle = time.monotonic() - self._saved_at >= _SAVE_EVERY_S
         while idle or self._published < worker.journal.committed:
-            records = await self._desk.run(worker.records_after, self._published)
+            records: Sequence[Record] = worker.journal.just_written(self._published)
+            records = records or await self._desk.run(worker.records_after, self._published)
             if not records:
                 break
             await self._publish(records)

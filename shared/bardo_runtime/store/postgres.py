@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from eventsourcing.persistence import StoredEvent
+from eventsourcing.persistence import IntegrityError, StoredEvent
 from eventsourcing.postgres import PostgresDatastore, PostgresProcessRecorder
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import DictRow, dict_row, tuple_row
-from psycopg.sql import SQL, Composed
+from psycopg.rows import dict_row, tuple_row
 
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_runtime.store.base import FORMAT, LEASES, Database, Fenced, Store, faults
@@ -24,26 +23,54 @@ def _session_name(service: str, holder: str) -> str:
     return f"bardo {service} {holder}"
 
 
+# The lock on the lease holds off a takeover, which changes the key, and not a renewal.
+_APPEND = """
+WITH leased AS (
+    SELECT WHERE %(epoch)b::bigint IS NULL
+    OR EXISTS (SELECT FROM {schema}.leases WHERE name = %(lease)b::text AND epoch = %(epoch)b::bigint FOR KEY SHARE)
+), tracked AS (
+    INSERT INTO {schema}.tracking AS t SELECT %(input)b::text, %(read)b::bigint FROM leased WHERE %(read)b::bigint > 0
+    ON CONFLICT (application_name) DO UPDATE SET notification_id = excluded.notification_id
+    WHERE t.notification_id < excluded.notification_id RETURNING 1
+), allowed AS (
+    SELECT FROM leased WHERE %(read)b::bigint = 0 OR EXISTS (SELECT FROM tracked)
+), events AS (
+    INSERT INTO {schema}.events_{partition} SELECT %(log)b::text, e.*
+    FROM allowed, unnest(%(positions)b::bigint[], %(types)b::text[], %(bodies)b::bytea[]) e
+), tags AS (
+    INSERT INTO {schema}.tags_{partition} SELECT g.*
+    FROM allowed, unnest(%(tags)b::text[], %(tagged)b::bigint[]) g ON CONFLICT DO NOTHING
+)
+SELECT EXISTS (SELECT FROM leased) AS leased, EXISTS (SELECT FROM allowed) AS allowed
+"""
+
+
 class _Recorder(PostgresProcessRecorder):
     def __init__(self, datastore: PostgresDatastore, partition: int) -> None:
         super().__init__(datastore, events_table_name=f"events_{partition}", tracking_table_name="tracking")
-        # The library sends events as text, which means escaping every byte twice.
-        self.insert_events_statement = Composed([SQL(self.insert_events_statement.as_string().replace("%s", "%b"))])
-        # This lock holds off a takeover, which changes the key, and not a renewal.
-        self._check_lease = f'SELECT 1 FROM "{datastore.schema}".leases WHERE name = %s AND epoch = %s FOR KEY SHARE'
-        self._insert_tags = (
-            f'INSERT INTO "{datastore.schema}".tags_{partition} '
-            "SELECT * FROM unnest(%b::text[], %b::bigint[]) ON CONFLICT DO NOTHING"
-        )
+        self._append = _APPEND.format(schema=f'"{datastore.schema}"', partition=partition)
 
-    def _insert_events(
-        self, curs: psycopg.Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any
-    ) -> None:
-        if (lease := kwargs["lease"]) and not curs.execute(self._check_lease, lease).fetchall():
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        """One statement, where the library sends seven and locks the table for an order that nothing here reads."""
+        (lease, epoch), tracking, tags = kwargs["lease"] or (None, None), kwargs["tracking"], kwargs["tags"]
+        values = {
+            "lease": lease,
+            "epoch": epoch,
+            "input": tracking and tracking.application_name,
+            "read": tracking.notification_id if tracking else 0,
+            "log": stored_events[0].originator_id if stored_events else None,
+            "positions": [event.originator_version for event in stored_events],
+            "types": [event.topic for event in stored_events],
+            "bodies": [event.state for event in stored_events],
+            "tags": [tag for tag, _ in tags],
+            "tagged": [position for _, position in tags],
+        }
+        with self.datastore.get_connection() as connection:
+            (result,) = connection.execute(self._append, values).fetchall()
+        if not result["leased"]:
             raise Fenced
-        super()._insert_events(curs, stored_events, **kwargs)
-        if tags := kwargs["tags"]:
-            curs.execute(self._insert_tags, [list(column) for column in zip(*tags, strict=True)])
+        if not result["allowed"]:
+            raise IntegrityError("that input has been read already")
 
 
 class PostgresStore(Store):
