@@ -10,7 +10,6 @@ import bardo
 from bardo_console.access.keyring import Keyring
 from tests.deploy.local_pods import LocalPods
 from tests.deploy.tools import NAMESPACE, pods, render
-from tests.support.servers import wait_until
 from tests.support.streams import guesses, send
 
 NATS_DOMAIN, GATEWAY = f"bardo-nats.{NAMESPACE}.svc", f"bardo-gateway.{NAMESPACE}.svc"
@@ -79,7 +78,7 @@ def test_a_golem_lives_dies_and_is_succeeded(release, secrets, cli, monkeypatch)
         golem = clade.summon("g")
         golem.learn("Customers who call twice leave", "heuristic")
         assert send(golem, guesses(0, (500, 0.9), (2_000, 0.3))).death.cause == "epistemic"
-        wait_until(lambda: clade.testament("g"), "the testament")
+        assert clade.testament("g", wait=False)
         assert clade.succeed("g").birth.generation == 1
 
     monkeypatch.setenv("BARDO_TOKEN", token)
