@@ -11,6 +11,7 @@ from bardo_console.commands import (
     doctor,
     events,
     fleet,
+    gateway,
     knowledge,
     logs,
     owner,
@@ -72,6 +73,8 @@ command(app, webhooks.webhooks)
 command(app, fleet.up)
 command(app, fleet.serve)
 command(app, fleet.migrate)
+command(app, gateway.gateway)
+command(app, gateway.mcp)
 command(app, doctor.doctor)
 _audit = _group("audit", "Check the record, and have a death or a rule explained.")
 command(_audit, audit.verify)

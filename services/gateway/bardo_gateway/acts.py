@@ -1,0 +1,85 @@
+"""The acts that take more than one call of the client. HTTP and MCP share them."""
+
+import random
+import time
+from typing import Any
+
+from bardo import Golem, Receipt, Refused, Testament, Trace
+from bardo_contracts.rule_requests import ReadServing, Serving
+from bardo_contracts.rulebook import Rulebook, resolve
+from bardo_contracts.thanatopsis import ReadTestament
+from bardo_contracts.traces import canonical, filled, moment
+from bardo_contracts.values import quoted
+from bardo_gateway.caller import Caller
+from bardo_gateway.shapes import Case, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
+from bardo_gateway.tokens import Credential
+
+
+def summon(caller: Caller, golem: str, wish: Summoning) -> Summoned:
+    fields = dict(wish)
+    days = fields.pop("token_days")
+    born = caller.clade.summon(golem, by=caller.name, **fields)
+    return Summoned(birth=born.birth, credential=_credential(caller, born, days))
+
+
+def succeed(caller: Caller, golem: str, wish: Succeeding) -> Succeeded:
+    fields = dict(wish)
+    days = fields.pop("token_days")
+    if heir := caller.clade.succeed(golem, by=caller.name, **fields):
+        return Succeeded(choice=wish.choice, successor=heir.birth, credential=_credential(caller, heir, days))
+    return Succeeded(choice=wish.choice)
+
+
+def report(golem: Golem, one: Tick) -> Receipt:
+    details: dict[str, Any] = dict(one)
+    tick, predicted, actual, score, pnl = map(details.pop, ("tick", "predicted", "actual", "score", "pnl"))
+    predicts = "predicted" in one.model_fields_set
+    if [predicts or actual is not None, score is not None, pnl is not None].count(True) != 1:
+        raise Refused("give predicted, actual or both; or else score; or else pnl")
+    if score is not None:
+        return golem.score(tick, score, **details)
+    if pnl is not None:
+        return golem.trade(tick, pnl, **details)
+    if actual is None:
+        return golem.predict(tick, predicted, **details)
+    return golem.record(tick, predicted, actual, **details) if predicts else golem.outcome(tick, actual, **details)
+
+
+def testament(caller: Caller, golem: str) -> Testament:
+    """It neither waits for last words nor cuts them short, so a reader may ask."""
+    caller.golem(golem)
+    caller.link.settle(golem, through="thanatopsis")
+    progress = caller.link.send(ReadTestament(), golem)
+    if progress.testament:
+        return progress.testament
+    if progress.deadline is None:
+        raise Refused(f"{quoted(golem)} is alive, and has no testament yet", "alive")
+    until = progress.deadline.isoformat(timespec="seconds")
+    raise Refused(f"{quoted(golem)} may give last words until {until}; empty ones end the wait", "dying")
+
+
+def serving(caller: Caller, golem: str, version: str | None = None) -> Serving:
+    caller.golem(golem)
+    caller.link.settle(golem, through="traces")
+    return caller.link.send(ReadServing.checked(version=version), golem)
+
+
+def decide(caller: Caller, golem: str, case: Case) -> Ruling:
+    """Answers and samples as `Golem.decide` does, and leaves the fallback to the caller."""
+    trace = Trace.checked(**case.model_dump(exclude={"shared"}), decision="?")
+    copy, now = serving(caller, golem), moment(trace.time or time.time())
+    book = Rulebook(rule for rule in copy.rules or () if rule.task == case.task and rule.serves(now))
+    rule = resolve(book.covering(canonical(case.attributes)), golem, shared=case.shared).rule
+    answer = rule.decision if rule else None
+    if rule and rule.kind == "condensation_template":
+        answer = filled(str(answer), case.attributes)
+    if rule is None or answer is None or random.Random(case.id).random() < copy.sample_rate:
+        return Ruling(trace=case.id, sampled=answer is not None)
+    caller.golem(golem).traces(
+        [Trace.checked(**dict(trace) | {"decision": answer, "rule": rule.id, "kind": rule.kind})]
+    )
+    return Ruling(decision=answer, rule=rule.id, trace=case.id)
+
+
+def _credential(caller: Caller, golem: Golem, days: float | None) -> Credential | None:
+    return caller.tokens.mint("agent", golem.id, days=days) if caller.tokens else None

@@ -1,0 +1,63 @@
+"""Puts the routes, the MCP server and the front together."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from anyio import to_thread
+from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from bardo_contracts.errors import BardoError
+from bardo_gateway import errors, mcp_server
+from bardo_gateway.caller import Backend
+from bardo_gateway.front import Front
+from bardo_gateway.limits import Limits
+from bardo_gateway.routes import access, events, golems, lessons, library, logs, probes, rules
+from bardo_gateway.streams import Streams
+
+ROUTERS = (golems.router, lessons.router, library.router, rules.router, events.router, logs.router, access.router)
+_FAILURES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": errors.Failure, "description": "Refused. Only 408 and 429 are worth repeating."},
+    "503": {"model": errors.Failure, "description": "A service did not answer. Repeat the request."},
+}
+
+
+def build(backend: Backend, limits: Limits, stopping: Callable[[], bool]) -> FastAPI:
+    """Any router added to it is behind the front, and finds its `Caller` through `routes.common.may`."""
+    sessions = mcp_server.over_http().session_manager
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # A thread for each request that is let in and one for the probe, so that none queues out of sight.
+        to_thread.current_default_thread_limiter().total_tokens = limits.requests + 1
+        app.state.streams = Streams(backend, limits, stopping)
+        async with sessions.run():
+            yield
+
+    app = FastAPI(
+        title="Bardo",
+        summary="Scores agents (golems) against outcomes, retires the stale ones, and proves why.",
+        version=version("bardo-clade"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    # This only puts the scheme in the document. The front enforces it.
+    documented = Depends(HTTPBearer(auto_error=False, scheme_name="token", bearerFormat="JWT"))
+    for router in ROUTERS:
+        app.include_router(router, prefix="/v1", dependencies=[documented], responses=_FAILURES)
+    app.include_router(probes.router(backend, stopping))
+    app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))
+    for kind in (BardoError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, errors.handle)
+    app.add_middleware(Front, backend=backend, limits=limits)
+    return app

@@ -1,0 +1,52 @@
+"""The clade as one holder of a token sees it."""
+
+import copy
+from typing import Any
+
+from bardo import Birth, Clade, Golem, credentials
+from bardo.link import Link
+from bardo_contracts.access import Grant
+from bardo_contracts.base import Request
+from bardo_gateway.tokens import Tokens
+
+_MOST_BIRTHS = 20_000
+
+
+class Backend:
+    """What all callers share: one connection, and the births, which never change."""
+
+    def __init__(self, link: Link, tokens: Tokens | None = None) -> None:
+        self.link = link
+        self.tokens = tokens
+        self.births: dict[str, Birth] = {}
+
+
+class Caller:
+    """Without a grant, it is the owner of a clade that asks for no tokens."""
+
+    def __init__(self, backend: Backend, grant: Grant | None, trace: str | None = None) -> None:
+        self.grant, self.trace, self.tokens = grant, trace, backend.tokens
+        self.name = grant.name if grant else "owner"
+        self.link = copy.copy(backend.link)
+        if grant:
+            self.link.transport = credentials.Guarded(backend.link.transport, grant)
+        self.clade = Clade(self.link)
+        self._births = backend.births
+
+    def may(self, request: type[Request[Any]], golem: str = "") -> bool:
+        return self.grant is None or self.grant.allows(request.TYPE, golem)
+
+    def require(self, request: type[Request[Any]], golem: str = "") -> None:
+        """The transport would refuse it too, but only after the look-ups that come first."""
+        if self.grant and not self.may(request, golem):
+            raise credentials.forbidden(self.grant, request.TYPE, golem)
+
+    def golem(self, id: str) -> Golem:
+        """Attaching waits for every service, which is needed only once."""
+        if birth := self._births.get(id):
+            return Golem(self.link, birth)
+        golem = self.clade.attach(id)
+        if len(self._births) >= _MOST_BIRTHS:
+            self._births.clear()
+        self._births[id] = golem.birth
+        return golem

@@ -1,0 +1,107 @@
+"""What every request passes before any route: its token, the limits, and its trace."""
+
+import ipaddress
+import logging
+import re
+from contextlib import nullcontext
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from bardo_contracts.access import Grant
+from bardo_contracts.errors import BardoError, Refused
+from bardo_gateway import errors, reading
+from bardo_gateway.caller import Backend, Caller
+from bardo_gateway.limits import Limits
+from bardo_gateway.quotas import Rates, Slots
+from bardo_runtime import telemetry
+
+logger = logging.getLogger("bardo")
+
+PUBLIC = ("/healthz", "/readyz", "/openapi.json")
+STREAM = "/v1/events/stream"
+_HOST = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::[0-9]+)?")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def bearer(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Refused("send a token in the header `Authorization: Bearer TOKEN`", "unauthorized")
+    return token.strip()
+
+
+class Front:
+    def __init__(self, app: ASGIApp, backend: Backend, limits: Limits) -> None:
+        self._app, self._backend, self._limits = app, backend, limits
+        self._rates = Rates(limits.rate_per_s, limits.burst)
+        self._requests = Slots("requests in flight", limits.requests, limits.requests_per_token)
+        self._streams = Slots("open streams", limits.streams, limits.streams_per_token)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        status = 0
+
+        async def answer(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
+            await send(message)
+
+        try:
+            await self._admit(Request(scope, receive), answer)
+        except ClientDisconnect:
+            return None
+        except Exception as error:
+            if not isinstance(error, BardoError):
+                logger.exception("a request failed")
+            if not status:
+                await errors.response_to(error)(scope, receive, answer)
+        # The route's pattern, since a URL holds whatever a caller put there.
+        return logger.debug("%s %s %d", scope["method"], getattr(scope.get("route"), "path", "-"), status)
+
+    async def _admit(self, request: Request, send: Send) -> None:
+        scope, tokens = request.scope, self._backend.tokens
+        if tokens is None:
+            _refuse_foreign(request)
+        if scope["path"] in PUBLIC:
+            return await self._app(scope, request.receive, send)
+        grant = tokens.verify(bearer(request.headers)) if tokens else None
+        holder = grant.id if grant else ""
+        self._rates.spend(holder)
+        scope["path"] = reading.routable(scope["raw_path"], scope["query_string"])
+        with (self._streams if scope["path"] == STREAM else self._requests).take(holder):
+            return await self._pass_on(request, grant, send)
+
+    async def _pass_on(self, request: Request, grant: Grant | None, send: Send) -> None:
+        scope, parent = request.scope, request.headers.get("traceparent")
+        unread = [await reading.json_body(request, self._limits.body_s)]
+        # It is JSON whatever it was called, and `curl -d` calls it a form.
+        MutableHeaders(scope=scope)["content-type"] = "application/json"
+
+        async def receive() -> Message:
+            return {"type": "http.request", "body": unread.pop()} if unread else await request.receive()
+
+        about = {"http.request.method": request.method, "bardo.role": grant.role if grant else "owner"}
+        with nullcontext() if scope["path"] == STREAM else telemetry.span("gateway", parent, about) as trace:
+            request.state.caller = Caller(self._backend, grant, trace)
+            await self._app(scope, receive, send)
+
+
+def _refuse_foreign(request: Request) -> None:
+    """A web page can reach loopback, from its own origin or by pointing its own name there."""
+    host = request.headers.get("host", "")
+    named = _HOST.fullmatch(host)
+    if not (named and is_loopback(named[1] or named[2])):
+        raise Refused("a gateway without an account answers only to a loopback Host", "forbidden")
+    if request.headers.get("origin") not in (None, f"{request.scope['scheme']}://{host}"):
+        raise Refused("a gateway without an account answers no other Origin", "forbidden")

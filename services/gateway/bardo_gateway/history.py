@@ -1,0 +1,118 @@
+"""Reads all logs as one history. A cursor holds a position in each, so it means the same to every gateway."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic_core import from_json
+
+from bardo.link import Link
+from bardo.place import CORE
+from bardo_contracts.access import Grant
+from bardo_contracts.base import CATALOGUE, Event
+from bardo_contracts.errors import Refused
+from bardo_contracts.runtime import Head, Header, ReadLog
+from bardo_contracts.values import checked_id, quoted
+from bardo_gateway.paging import BAD_CURSOR
+from bardo_runtime import Record
+from bardo_runtime.transport import in_time_order
+
+START = "start"
+_POSITION = re.compile(r"[0-9]{1,18}")
+_READ_AHEAD = 200
+_MOST_SCANNED = 5_000
+_MOST_BYTES = 4_000_000
+
+
+class Recorded(Header):
+    golem: str | None
+    hash: str
+    data: dict[str, Any]
+
+    @classmethod
+    def of(cls, record: Record) -> "Recorded":
+        return cls(**dict(record.header), golem=record.key or None, hash=record.hash, data=from_json(record.data))
+
+
+class Heads:
+    """Where each log ends. Streams share the answers, so idle ones cost the services little."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self._known: dict[str, tuple[float, int]] = {}
+
+    def of(self, log: str, max_age_s: float = 0) -> int:
+        now, known = time.monotonic(), self._known.get(log)
+        if known is None or now - known[0] >= max_age_s:
+            known = self._known[log] = now, self.link.transport.request(log, Head()).position
+        return known[1]
+
+
+class Reader:
+    """An agent may not read a log, which holds other golems too. So this reads as the gateway, and sifts."""
+
+    def __init__(self, heads: Heads, grant: Grant | None, golem: str | None, types: Sequence[str]) -> None:
+        if grant and golem is not None and not grant.sees(golem):
+            raise Refused(f"the agent {quoted(grant.golem)} may see only its own events", "forbidden")
+        self._heads, self._grant, topology = heads, grant, heads.link.topology
+        self.golem = checked_id(golem) if golem is not None else (grant and grant.golem) or ""
+        self._types = sorted({name for text in types for name in _types_named(text)})
+        owners = {name.partition(".")[0] for name in self._types}
+        services = [name for name in CORE if name in owners or not owners or "runtime" in owners]
+        self._logs = [log for name in services for log in topology.logs(name, self.golem)]
+        self._positions = {log: 0 for name in CORE for log in topology.logs(name)}
+        self.behind = False
+
+    def cursor(self) -> str:
+        return ".".join(map(str, self._positions.values()))
+
+    def seek(self, cursor: str | None) -> None:
+        """None means the present."""
+        if cursor is None:
+            self._positions |= {log: self._heads.of(log) for log in self._logs}
+        elif cursor != START:
+            numbers = cursor.split(".")
+            if len(numbers) != len(self._positions) or not all(map(_POSITION.fullmatch, numbers)):
+                raise Refused(BAD_CURSOR)
+            self._positions = dict(zip(self._positions, map(int, numbers), strict=True))
+            if any(self._positions[log] > self._heads.of(log) for log in self._logs):
+                raise Refused("that cursor is past the end of this clade's history")
+
+    def read(self, limit: int, max_age_s: float = 0) -> list[tuple[Recorded, str]]:
+        """The next events, each with the cursor after it. It may stop early, and is then still `behind`."""
+        # Effects first, so that the causes of what is read are read with it.
+        heads = {log: self._heads.of(log, max_age_s) for log in reversed(self._logs)}
+        found: list[tuple[Recorded, str]] = []
+        before, size, self.behind = dict(self._positions), 0, False
+        try:
+            merged = in_time_order(self._records(log, head, limit) for log, head in heads.items())
+            for scanned, record in enumerate(merged):
+                if len(found) == limit or scanned == _MOST_SCANNED or size > _MOST_BYTES:
+                    self.behind = True
+                    break
+                self._positions[record.log] = record.position
+                if self.golem in ("", record.key) and (self._grant is None or self._grant.sees(record.key)):
+                    found.append((Recorded.of(record), self.cursor()))
+                    size += len(record.stored)
+        except Exception:
+            # What was found is lost with the error, so the next read must find it again.
+            self._positions = before
+            raise
+        return found
+
+    def _records(self, log: str, head: int, limit: int) -> Iterator[Record]:
+        after, size = self._positions[log], _READ_AHEAD if self.golem else min(limit + 1, _READ_AHEAD)
+        while after < head:
+            page = self._heads.link.transport.request(log, ReadLog(after=after, limit=size, types=self._types))
+            yield from (Record.of_entry(log, entry) for entry in page.entries if entry.position <= head)
+            after = page.through if page.entries else head
+        self._positions[log] = max(self._positions[log], head)
+
+
+def _types_named(text: str) -> list[str]:
+    known = (name for name, model in CATALOGUE.items() if issubclass(model, Event))
+    found = [name for name in known if text in (name, name.partition(".")[2])]
+    if not found:
+        raise Refused(f"there is no event type {quoted(text)}; one is died, or in full senescence.died")
+    return found

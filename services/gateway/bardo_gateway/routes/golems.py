@@ -1,0 +1,118 @@
+"""A life, from the summoning to the successor."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+
+from bardo import GolemStatus, Lineage, Receipt, Testament, Ticks
+from bardo.status import read_page
+from bardo_contracts.base import Done
+from bardo_contracts.intake import Kill, Quit, Report
+from bardo_contracts.lookout import CladeDropped, ListDrops
+from bardo_contracts.succession import Changes, ChangeSettings, ListRegistrations, Succeed, Summon
+from bardo_contracts.thanatopsis import LastWords, ReadTestament
+from bardo_gateway import acts
+from bardo_gateway.caller import Caller
+from bardo_gateway.paging import Page, cursor
+from bardo_gateway.routes.common import Id, Paged, may
+from bardo_gateway.shapes import Learned, Remark, Succeeded, Succeeding, Summoned, Summoning, Tick
+
+router = APIRouter(tags=["golems"])
+Looking = Annotated[Caller, may(ListRegistrations)]
+
+
+class Retuning(Remark):
+    settings: Changes
+
+
+@router.get("/golems")
+def list_golems(caller: Looking, paging: Paged) -> Page[GolemStatus]:
+    """How each golem stands, in the order of their ids."""
+    after = paging.after()
+    caller.link.settle()
+    found, last = read_page(caller.link, now=datetime.now(UTC), after=after, limit=paging.limit)
+    return Page(items=sorted(found, key=lambda status: status.id), next=last and cursor(last))
+
+
+@router.put("/golems/{golem}")
+def summon(caller: Annotated[Caller, may(Summon)], golem: Id, wish: Summoning) -> Summoned:
+    """Gives birth to a golem, which is an agent under watch. Summoning it in the same way again changes nothing."""
+    return acts.summon(caller, golem, wish)
+
+
+@router.get("/golems/{golem}")
+def read_status(caller: Looking, golem: Id) -> GolemStatus:
+    """How it stands once every earlier report has been judged."""
+    return caller.golem(golem).status()
+
+
+@router.post("/golems/{golem}/ticks")
+def report_tick(caller: Annotated[Caller, may(Report)], golem: Id, tick: Tick) -> Receipt:
+    """Reports one tick, or half of one. It is stored when the answer comes."""
+    return acts.report(caller.golem(golem), tick)
+
+
+@router.post("/golems/{golem}/reports")
+def report_ticks(caller: Annotated[Caller, may(Report)], golem: Id, ticks: Ticks) -> Receipt:
+    """Reports many ticks as columns, which is far faster than one by one."""
+    return caller.golem(golem).report(ticks)
+
+
+@router.get("/golems/{golem}/settings")
+def read_settings(caller: Looking, golem: Id) -> dict[str, Any]:
+    """The settings in force, by their `section.key` names."""
+    return caller.clade.settings(golem)
+
+
+@router.patch("/golems/{golem}/settings")
+def change_settings(caller: Annotated[Caller, may(ChangeSettings)], golem: Id, wish: Retuning) -> Done:
+    """Changes a living golem's settings from its next report on."""
+    caller.link.settle(golem, through="succession")
+    done = caller.link.send(ChangeSettings(settings=wish.settings, note=wish.note, by=caller.name), golem)
+    caller.link.settle(golem, through="intake")
+    return done
+
+
+@router.post("/golems/{golem}/quit")
+def quit(caller: Annotated[Caller, may(Quit)], golem: Id, wish: Quit) -> GolemStatus:
+    """The golem asks to die, or reports its crash."""
+    return caller.golem(golem).quit(wish.cause, wish.note)
+
+
+@router.post("/golems/{golem}/kill")
+def kill(caller: Annotated[Caller, may(Kill)], golem: Id, remark: Remark) -> GolemStatus:
+    """The owner ends a life. A golem that is dead stays as it died."""
+    return caller.clade.kill(golem, remark.note, by=caller.name)
+
+
+@router.put("/golems/{golem}/last-words")
+def give_last_words(caller: Annotated[Caller, may(LastWords)], golem: Id, words: LastWords) -> Learned:
+    """Adds to a dead golem's testament, once. Empty last words only end the wait for them."""
+    caller.golem(golem).last_words(words.text, words.lessons)
+    return Learned(ids=[lesson.identity() for lesson in words.lessons])
+
+
+@router.get("/golems/{golem}/testament")
+def read_testament(caller: Annotated[Caller, may(ReadTestament)], golem: Id) -> Testament:
+    """What a dead golem left. Until it is written, the answer is 409 with the code `alive` or `dying`."""
+    return acts.testament(caller, golem)
+
+
+@router.put("/golems/{golem}/succession")
+def succeed(caller: Annotated[Caller, may(Succeed)], golem: Id, wish: Succeeding) -> Succeeded:
+    """Chooses, once, what follows a dead golem. Continuing ends any wait for last words."""
+    return acts.succeed(caller, golem, wish)
+
+
+@router.get("/lineages")
+def list_lineages(caller: Looking, paging: Paged) -> Page[Lineage]:
+    """What each line of golems amounts to over its generations."""
+    return paging.by_key(caller.clade.lineages(), lambda lineage: lineage.id)
+
+
+@router.get("/drops")
+def list_drops(caller: Annotated[Caller, may(ListDrops)], paging: Paged) -> Page[CladeDropped]:
+    """The latest times that most of the clade declined at once."""
+    caller.link.settle()
+    return paging.by_rank(caller.link.ask(ListDrops())[0].drops[paging.offset() :])

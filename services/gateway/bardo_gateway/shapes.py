@@ -1,0 +1,96 @@
+"""What callers send and get, where no message of the contracts fits. Who is acting comes from the token."""
+
+from datetime import datetime
+from typing import Annotated, TypeAlias
+
+from pydantic import BeforeValidator, Field
+
+from bardo import Birth, Equip
+from bardo_contracts.base import Input, Model
+from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CITED, MAX_DIMENSIONS
+from bardo_contracts.succession import Changes, Choice, Funding
+from bardo_contracts.ticks import Amount, EntryId, Kind, Share
+from bardo_contracts.traces import Value, epoch
+from bardo_contracts.values import Cell, Name, Note, TickId
+from bardo_gateway.tokens import Credential
+
+Answer: TypeAlias = Cell | dict[Name, Cell]
+Attributes = Annotated[dict[Name, Value | None], Field(max_length=MAX_ATTRIBUTES)]
+Days = Annotated[float, Field(gt=0, le=36_500, description="How long the token lasts. By default, until revoked.")]
+
+
+class Summoning(Input):
+    kind: Kind | None = None
+    dimensions: Annotated[list[Name], Field(max_length=MAX_DIMENSIONS)] = []
+    archetype: Name = "agent"
+    strategy: Note = ""
+    funding: Funding | None = None
+    seed: int | None = None
+    settings: Changes = {}
+    lineage: Name | None = None
+    predecessor: Name | None = None
+    equip: Annotated[Equip | bool, Field(description="What it gets from the Library; false for nothing.")] = True
+    token_days: Days | None = None
+
+
+class Summoned(Model):
+    birth: Birth
+    credential: Annotated[Credential | None, Field(description="A new agent token, if the gateway can make them.")]
+
+
+class Succeeding(Input):
+    choice: Choice = "continue"
+    successor: Name | None = None
+    strategy: Note | None = None
+    funding: Funding | None = None
+    settings: Changes = {}
+    equip: Equip | bool = True
+    token_days: Days | None = None
+
+
+class Succeeded(Model):
+    choice: Choice
+    successor: Birth | None = None
+    credential: Credential | None = None
+
+
+class Remark(Input):
+    note: Note = ""
+
+
+class Tick(Input):
+    """A prediction, its outcome or both; or else a score; or else a trade. A null prediction counts as a miss."""
+
+    tick: TickId
+    predicted: Answer = None
+    actual: Answer = None
+    score: Share | None = None
+    pnl: Amount | None = None
+    time: float | datetime | None = None
+    regime: str | None = None
+    confidence: Share | None = None
+    balance: Amount | None = None
+    baseline: Answer = None
+    cited: Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None = None
+
+
+class Learned(Model):
+    ids: Annotated[list[str], Field(description="The id of each lesson, in order.")]
+
+
+class Case(Input):
+    id: Annotated[Name, Field(description="Names the trace, so that a repeat is one and an outcome can follow.")]
+    task: Name
+    attributes: Attributes = {}
+    time: Annotated[float, BeforeValidator(epoch)] | None = None
+    pending: bool = False
+    shared: Annotated[bool, Field(description="Other golems rely on it, so a clade rule wins.")] = False
+
+
+class Ruling(Model):
+    """With a decision, its trace has been recorded. Without one, decide, and record a trace under the same id."""
+
+    decision: Value | None = None
+    rule: str | None = None
+    trace: str
+    sampled: Annotated[bool, Field(description="A rule could have answered, and is being graded.")] = False

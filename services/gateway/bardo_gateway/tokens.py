@@ -1,0 +1,88 @@
+"""The clade's account, which tells who holds a token, and its key, which makes new ones."""
+
+import logging
+import os
+from datetime import datetime
+from pathlib import Path
+
+from bardo import credentials
+from bardo.credentials import ACCOUNT, Account, Key
+from bardo.place import secret
+from bardo_contracts.access import Grant, Role, grant_of
+from bardo_contracts.base import Model
+from bardo_contracts.errors import Refused, Unavailable
+
+logger = logging.getLogger("bardo")
+
+_JWT, _KEY = "BARDO_ACCOUNT_JWT", "BARDO_ACCOUNT_KEY"
+
+
+class Credential(Model):
+    token: str
+    id: str
+    """What `bardo access revoke` takes."""
+    expires: datetime | None
+
+
+class Tokens:
+    def __init__(self, clade: str) -> None:
+        self._file = None if os.getenv(_JWT) else Path(os.environ[f"{_JWT}_FILE"])
+        self._seen = self._stamp()
+        self._account: Account | None = _read_account(clade)
+        self._clade = clade
+        self._key = Key.of(seed, ACCOUNT) if (seed := secret(_KEY)) else None
+        if self._key and self._key.public != self._account.public:
+            raise Refused(f"{_KEY} is not the key of the account in {_JWT}")
+
+    @classmethod
+    def configured(cls, clade: str) -> "Tokens | None":
+        """Goes by the variables and not their contents, so that an empty file cannot leave the gateway open."""
+        if os.getenv(_JWT) or os.getenv(f"{_JWT}_FILE"):
+            return cls(clade)
+        if secret(_KEY):
+            raise Refused(f"{_KEY} needs {_JWT} or {_JWT}_FILE beside it")
+        return None
+
+    def verify(self, token: str) -> Grant:
+        return self.account().verify(token)
+
+    def account(self) -> Account:
+        """A file that cannot be read may hold a revocation, so nobody is let in until it can be."""
+        if (stamp := self._stamp()) != self._seen:
+            self._seen = stamp
+            try:
+                self._account = _read_account(self._clade)
+            except Refused as error:
+                self._account = None
+                logger.error("no token is accepted until the account can be read: %s", error)
+        if self._account is None:
+            raise Unavailable("the gateway cannot read its account")
+        return self._account
+
+    def mint(self, role: Role, golem: str | None, name: str = "", days: float | None = None) -> Credential | None:
+        """None without the account's key."""
+        if self._key is None:
+            return None
+        token = credentials.mint(self._key, self._clade, role, golem, name, days or 0)
+        grant = grant_of(token)
+        logger.info("made a token", extra={"id": grant.id, "role": role, "holder": grant.name})
+        return Credential(token=token, id=grant.id, expires=grant.expires)
+
+    def _stamp(self) -> tuple[int, ...]:
+        try:
+            stat = self._file.stat() if self._file else None
+        except OSError:
+            return ()
+        return (stat.st_ino, stat.st_ctime_ns, stat.st_size) if stat else ()
+
+
+def _read_account(clade: str) -> Account:
+    try:
+        account = Account(secret(_JWT) or "")
+    except Refused as error:
+        if error.code != "unauthorized":
+            raise
+        raise Refused(f"{_JWT} is not the account.jwt that `bardo access init` wrote") from None
+    if account.clade != clade:
+        raise Refused(f"the account is for the clade {account.clade!r}, not {clade!r}; pass --clade")
+    return account

@@ -1,0 +1,164 @@
+"""The tools of the MCP server. A docstring here is what a language model reads."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from bardo import Evidence, Golem, Lesson, Refused, Trace
+from bardo_contracts.base import Model, Request
+from bardo_contracts.curator import Recall
+from bardo_contracts.intake import Kill, Quit, Report, Study
+from bardo_contracts.knowledge import Category, Verdict
+from bardo_contracts.succession import ListRegistrations, Summon
+from bardo_contracts.thanatopsis import LastWords, ReadTestament
+from bardo_contracts.ticks import Kind
+from bardo_contracts.traces import RecordTraces, Value
+from bardo_contracts.values import TickId
+from bardo_gateway import acts
+from bardo_gateway.caller import Caller
+from bardo_gateway.shapes import Answer, Attributes, Case, Summoning, Tick
+
+Own = Annotated[str, Field(description="The golem's id. Leave it out to act as your own.")]
+CaseId = Annotated[str, Field(description="Your own unique name for this case, such as a ticket number.")]
+Task = Annotated[str, Field(description="The type of decision, such as route-ticket.")]
+Result = dict[str, Any]
+
+_OF_A_LESSON = {"id", "content", "category", "domain", "confidence", "validations", "contradictions", "provenance"}
+_OF_A_TESTAMENT = {"golem", "death", "last_words", "reflection", "recommendation", "playbook", "checksum"}
+_MOST_LESSONS = 50
+
+
+class Tools:
+    def __init__(self, caller_of: Callable[[Context], Caller], golem: str = "") -> None:
+        self._caller_of, self._default = caller_of, golem
+
+    def recall(self, ctx: Context, query: str = "", budget_tokens: int = 1_000, golem: Own = "") -> Result:
+        """Recall the most relevant and trusted lessons, your own and inherited ones. Call it before a task."""
+        found = self._golem(ctx, Recall, golem).recall(query, budget_tokens)
+        return {"lessons": [_shown(memory, _OF_A_LESSON) for memory in found.memories], "left_out": found.left_out}
+
+    def learn(
+        self,
+        ctx: Context,
+        content: str,
+        category: Category = "insight",
+        domain: str = "general",
+        confidence: float = 0.5,
+        golem: Own = "",
+    ) -> Result:
+        """Record one lesson that could be tested later, with a confidence from 0 to 1. Gives the lesson's id."""
+        return {"id": self._golem(ctx, Study, golem).learn(content, category, domain=domain, confidence=confidence)}
+
+    def give_evidence(
+        self, ctx: Context, lesson: str, verdict: Verdict, source: str, note: str = "", golem: Own = ""
+    ) -> Result:
+        """Say that a source, such as a ticket, bore out or contradicted the lesson with this id. Each counts once."""
+        handle = self._golem(ctx, Study, golem)
+        handle.study(evidence=[Evidence.checked(entry=lesson, verdict=verdict, source=source, note=note)])
+        return {"recorded": True}
+
+    def report(
+        self,
+        ctx: Context,
+        tick: Annotated[TickId, Field(description="Your own unique name or number for this prediction or task.")],
+        predicted: Answer = None,
+        actual: Answer = None,
+        score: Annotated[float | None, Field(description="From 0 to 1, for a golem of the kind score.")] = None,
+        pnl: Annotated[float | None, Field(description="Profit or loss, for a golem of the kind pnl.")] = None,
+        confidence: float | None = None,
+        cited: Annotated[list[str] | None, Field(description="The ids of the lessons that you relied on.")] = None,
+        golem: Own = "",
+    ) -> Result:
+        """Report a prediction, what actually happened, or both; or else a task's score. The outcome may follow
+        later under the same tick. If the answer holds `death`, you have been retired: give your last words."""
+        handle = self._golem(ctx, Report, golem)
+        given = {"predicted": predicted, "actual": actual, "score": score, "pnl": pnl, "confidence": confidence}
+        one = Tick.checked(tick=tick, cited=cited, **{name: it for name, it in given.items() if it is not None})
+        return _shown(acts.report(handle, one))
+
+    def status(self, ctx: Context, golem: Own = "") -> Result:
+        """See how a golem stands after all its reports: its stage, fitness and accuracy, and the reason."""
+        return _shown(self._golem(ctx, ListRegistrations, golem).status())
+
+    def decide(self, ctx: Context, id: CaseId, task: Task, attributes: Attributes, golem: Own = "") -> Result:
+        """Ask whether a proven rule settles a routine case. If the answer holds `decision`, use it. If not, decide
+        yourself and call record_trace with the same id, task and attributes."""
+        caller, name = self._acting(ctx, RecordTraces, golem)
+        return _shown(acts.decide(caller, name, Case.checked(id=id, task=task, attributes=attributes)))
+
+    def record_trace(
+        self,
+        ctx: Context,
+        id: CaseId,
+        task: Task = "",
+        attributes: Attributes | None = None,
+        decision: Value | None = None,
+        outcome: Annotated[Value | None, Field(description="What would have been right, if you know.")] = None,
+        golem: Own = "",
+    ) -> Result:
+        """Record a decision that you made, so that rules can be learned. To add the outcome of an earlier case,
+        give only its id and the outcome."""
+        handle = self._golem(ctx, RecordTraces, golem)
+        if decision is not None:
+            trace = Trace.checked(id=id, task=task, attributes=attributes or {}, decision=decision, outcome=outcome)
+            return _shown(handle.traces([trace]))
+        if outcome is None:
+            raise Refused("give the decision, or the outcome of an earlier one")
+        return _shown(handle.resolve(id, outcome))
+
+    def quit(
+        self, ctx: Context, note: str = "", cause: Literal["apoptosis", "crash"] = "apoptosis", golem: Own = ""
+    ) -> Result:
+        """Retire your golem for good. This does not end a session, and cannot be undone. Give last words next."""
+        return _shown(self._golem(ctx, Quit, golem).quit(cause, note))
+
+    def last_words(self, ctx: Context, text: str = "", lessons: list[str] | None = None, golem: Own = "") -> Result:
+        """After your golem's death, tell its successor what it should know. It can be done once, and only soon."""
+        handle = self._golem(ctx, LastWords, golem)
+        handle.last_words(text, [Lesson.checked(content=content) for content in lessons or ()])
+        return {"recorded": True}
+
+    def read_testament(self, ctx: Context, golem: Own = "") -> Result:
+        """Read what a dead golem left: why it died, its last words, its reflection and its first 50 lessons."""
+        testament = acts.testament(*self._acting(ctx, ReadTestament, golem))
+        lessons = [_shown(entry, _OF_A_LESSON) for entry in testament.entries[:_MOST_LESSONS]]
+        left_out = len(testament.entries) - len(lessons)
+        return _shown(testament, _OF_A_TESTAMENT) | {"lessons": lessons, "left_out": left_out}
+
+    def summon(
+        self,
+        ctx: Context,
+        golem: Own = "",
+        kind: Annotated[Kind | None, Field(description="What it will report. Labels by default.")] = None,
+        strategy: str = "",
+        predecessor: Annotated[str, Field(description="An earlier golem whose lessons it inherits.")] = "",
+        settings: dict[str, Any] | None = None,
+    ) -> Result:
+        """Owners only: give birth to a golem. Summoning it in the same way again changes nothing."""
+        caller, name = self._acting(ctx, Summon, golem)
+        wish = Summoning.checked(kind=kind, strategy=strategy, predecessor=predecessor or None, settings=settings or {})
+        born = acts.summon(caller, name, wish)
+        return born.model_dump(mode="json", exclude={"birth": {"settings"}}, exclude_none=True)
+
+    def kill(self, ctx: Context, golem: Annotated[str, Field(min_length=1)], note: str = "") -> Result:
+        """Owners only: end a golem's life. It cannot be undone."""
+        caller, name = self._acting(ctx, Kill, golem)
+        return _shown(caller.clade.kill(name, note, by=caller.name))
+
+    def _acting(self, ctx: Context, request: type[Request[Any]], golem: str) -> tuple[Caller, str]:
+        caller = self._caller_of(ctx)
+        name = golem or self._default or (caller.grant and caller.grant.golem)
+        if not name:
+            raise Refused("say which golem: this connection has none of its own")
+        caller.require(request, name)
+        return caller, name
+
+    def _golem(self, ctx: Context, request: type[Request[Any]], golem: str) -> Golem:
+        caller, name = self._acting(ctx, request, golem)
+        return caller.golem(name)
+
+
+def _shown(model: Model, fields: set[str] | None = None) -> Result:
+    return model.model_dump(mode="json", include=fields, exclude_none=True)
