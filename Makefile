@@ -12,6 +12,7 @@ demo: .venv/.run
 
 test: .venv/.dev
 	scripts/ensure-servers
+	scripts/ensure-cluster-tools
 	$(BIN)/python -m compileall -q contracts shared services
 	TMPDIR=$(SCRATCH) $(BIN)/pytest -q -n 2 --dist worksteal
 

@@ -158,7 +158,7 @@ async def _measure(report: Report, fleet: Fleet, standby: Fleet) -> None:
 
 def measure(report: Report) -> None:
     with tempfile.TemporaryDirectory() as folder, Nats() as bus, Postgres() as postgres:
-        key = {"BARDO_CLADE_KEY": "a key that both replicas have"}
+        key = {"BARDO_CLADE_KEY": "a key that both replicas have", "BARDO_EMBEDDINGS": "off"}
         fleet, standby = (Fleet(Path(folder, name), bus.url, postgres.url, True, "scale", key) for name in "ab")
         with fleet:
             asyncio.run(_measure(report, fleet, standby))

@@ -6,11 +6,11 @@ import uuid
 import psycopg
 import pytest
 
-import bardo
 from bardo_console.access.keyring import Keyring
 from tests.deploy.local_pods import LocalPods
 from tests.deploy.tools import NAMESPACE, pods, render
-from tests.support.streams import guesses, send
+from tests.support.servers import wait_until
+from tests.support.streams import as_ticks, guesses
 
 NATS_DOMAIN, GATEWAY = f"bardo-nats.{NAMESPACE}.svc", f"bardo-gateway.{NAMESPACE}.svc"
 BUS = [f"bardo-nats-{number}" for number in range(3)]
@@ -45,7 +45,7 @@ def release(tmp_path, secrets, database):
         *given_as_files("nats.secrets", tmp_path / "secrets/nats"),
     )
     workloads = pods(objects)
-    served = workloads.keys() - {"nats", "postgresql", "migrate", "doctor", "gateway"}
+    served = workloads.keys() - {"nats", "postgresql", "migrate", "doctor"}
     with LocalPods(objects, tmp_path, secrets / "ca.crt") as local, socket.create_server(("127.0.0.1", 0)) as receiver:
         local.ports["bardo-postgresql", 5432], local.ports["receiver", 80] = database.port, receiver.getsockname()[1]
         for name in BUS:
@@ -74,12 +74,17 @@ def test_a_golem_lives_dies_and_is_succeeded(release, secrets, cli, monkeypatch)
         release.trust.wrap_socket(plain, server_hostname=f"{BUS[0]}.{NATS_DOMAIN}").close()
 
     token = (secrets / "owner.token").read_text()
-    with bardo.connect(nats=nats, token=token, ca=secrets / "ca.crt") as clade:
-        golem = clade.summon("g")
-        golem.learn("Customers who call twice leave", "heuristic")
-        assert send(golem, guesses(0, (500, 0.9), (2_000, 0.3))).death.cause == "epistemic"
-        assert clade.testament("g", wait=False)
-        assert clade.succeed("g").birth.generation == 1
+
+    def call(method, path, body=None, token=token):
+        url = f"{release.url('gateway', 'api', 'https')}/v1/golems/g{path}"
+        return release.http.request(method, url, json=body, headers={"Authorization": f"Bearer {token}"})
+
+    agent = call("PUT", "", {"settings": {"knowledge.last_words_s": 0}}).json()["token"]
+    call("POST", "/lessons", {"content": "Customers who call twice leave"}, agent).raise_for_status()
+    call("POST", "/reports", as_ticks(guesses(0, (500, 0.9), (2_000, 0.3))).model_dump(), agent).raise_for_status()
+    assert call("GET", "", token=agent).json()["death"]["cause"] == "epistemic"
+    wait_until(lambda: call("GET", "/testament").is_success, "the testament")
+    assert [call("PUT", "/succession", {"choice": "continue"}, by).status_code for by in (agent, token)] == [403, 200]
 
     monkeypatch.setenv("BARDO_TOKEN", token)
     monkeypatch.setenv("BARDO_TLS_CA", str(secrets / "ca.crt"))

@@ -16,6 +16,8 @@ from bardo_contracts.access import grant_of
 from bardo_contracts.errors import Refused, Unavailable
 
 logger = logging.getLogger("bardo")
+# nats-py upgrades a plain stream to TLS, and asyncio then remarks on each orderly close.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received() has no effect" not in str(record.msg))
 
 STAYING: dict[str, Any] = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.25}
 WATCHFUL: dict[str, Any] = {"connect_timeout": 2, "ping_interval": 2, "max_outstanding_pings": 2}
