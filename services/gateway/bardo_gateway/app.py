@@ -1,5 +1,6 @@
 """Puts the routes, the MCP server and the front together."""
 
+import warnings
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -30,6 +31,8 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
 
 def build(backend: Backend, limits: Limits, stopping: Callable[[], bool]) -> FastAPI:
     """Any router added to it is behind the front, and finds its `Caller` through `routes.common.may`."""
+    # FastAPI silences this while it reads a route, but our models are built later, on first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     sessions = mcp_server.over_http().session_manager
 
     @asynccontextmanager

@@ -1,5 +1,6 @@
 """Runs the gateway as a process: checks that it is safe to, listens, and stops on a signal."""
 
+import gc
 import logging
 import signal
 import socket
@@ -69,6 +70,9 @@ def serve(place: Place, host: str, port: int, tls: tuple[Path, Path] | None, rea
         name = f"[{host}]" if ":" in host else host
         url = f"{'https' if tls else 'http'}://{name}:{listener.getsockname()[1]}"
         telemetry.prepare()
+        # A body makes many short-lived objects, which by default would set off collection after collection.
+        gc.freeze()
+        gc.set_threshold(20_000)
         Server(Backend(link, tokens), limits, lambda: ready(url), tls).run([listener])
 
 

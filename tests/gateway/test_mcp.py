@@ -1,0 +1,100 @@
+import asyncio
+import os
+from contextlib import asynccontextmanager
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.gateway.running import BARDO, at
+
+
+@asynccontextmanager
+async def over_http(gateway, token, mode="auto", **headers):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}", **headers}, trust_env=False) as http,
+        Client(streamable_http_client(f"{gateway.url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+async def complaint(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+async def live(client, topic):
+    lesson = (await call(client, "learn", content=f"{topic} goes to billing"))["id"]
+    await call(client, "give_evidence", lesson=lesson, verdict="validated", source="ticket-1")
+    recalled = (await call(client, "recall", query=topic))["lessons"][0]
+    assert (recalled["id"], recalled["validations"]) == (lesson, 1)
+    await call(client, "report", tick="t-1", predicted="billing", cited=[lesson])
+    await call(client, "report", tick="t-1", actual="billing")
+    assert (await call(client, "status"))["accuracy"] == 1
+    case = {"id": "t-2", "task": "route", "attributes": {"queue": "refunds"}}
+    assert "decision" not in await call(client, "decide", **case)
+    assert (await call(client, "record_trace", **case, decision="billing"))["accepted"] == 1
+    assert (await call(client, "record_trace", **case, decision="billing"))["duplicates"] == 1
+    await call(client, "record_trace", id="t-2", outcome="billing")
+    assert "is alive" in await complaint(client, "read_testament")
+    assert (await call(client, "quit"))["death"]["cause"] == "apoptosis"
+    await call(client, "last_words", text="It was billing")
+    testament = await call(client, "read_testament")
+    assert testament["last_words"] == "It was billing"
+    assert lesson in [one["id"] for one in testament["lessons"]]
+
+
+def test_the_official_client_lives_a_life_on_stdio(home):
+    async def main():
+        arguments = [*BARDO[1:], "mcp", "--golem", "eu/bot 1", "--home", str(home)]
+        async with Client(StdioServerParameters(command=BARDO[0], args=arguments, env=dict(os.environ))) as client:
+            assert all(tool.description for tool in (await client.list_tools()).tools)
+            assert "has been born" in await complaint(client, "status")
+            await call(client, "summon")
+            await live(client, "Refunding")
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_official_client_lives_a_life_on_http(gateway, owner, mode):
+    golem, trace = f"mcp-{mode}", "0af7651916cd43dd8448eb211c80319c"
+
+    async def main():
+        async with over_http(gateway, gateway.token("owner"), mode, traceparent=f"00-{trace}-{'1' * 16}-01") as boss:
+            assert "say which golem" in await complaint(boss, "status")
+            born = await call(boss, "summon", golem=golem)
+        async with over_http(gateway, born["credential"]["token"], mode) as client:
+            await live(client, mode)
+
+    asyncio.run(main())
+    assert trace in owner.every("/v1/events", golem=golem, type="born")[0]["trace"]
+
+
+def test_tools_refuse_in_plain_words(gateway, owner):
+    owner.ok("PUT", at("tooled"))
+
+    async def main():
+        async with over_http(gateway, gateway.token("agent", "tooled")) as agent:
+            for tool, golem in (("summon", "new"), ("kill", "tooled"), ("recall", "other"), ("quit", "other")):
+                assert "may not" in await complaint(agent, tool, golem=golem)
+            assert await complaint(agent, "learn") == "content: Field required"
+            assert len(await complaint(agent, "learn", content="x" * 30_000)) < 200
+        async with over_http(gateway, gateway.token("reader")) as reader:
+            await call(reader, "status", golem="tooled")
+            anything = {"golem": "tooled", "content": "a", "lesson": "a", "verdict": "validated", "source": "a"}
+            anything |= {"tick": 1, "id": "a", "task": "a", "attributes": {}}
+            for tool in (await reader.list_tools()).tools:
+                if not tool.annotations.read_only_hint:
+                    arguments = {name: anything[name] for name in tool.input_schema["properties"].keys() & anything}
+                    assert "may not" in await complaint(reader, tool.name, **arguments)
+
+    asyncio.run(main())
