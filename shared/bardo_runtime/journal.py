@@ -59,6 +59,8 @@ class Journal:
         """The events that this journal has committed, by type."""
         self._recent_bytes = 0
         self._loaded = False
+        self.in_doubt = True
+        """Whether `inputs` may be older than the store's, because a commit or a sync was cut short."""
         self._draft: list[Record] = []
         self._draft_tags: dict[str, list[Record]] = {}
         self._undo: dict[str, Model | None] = {}
@@ -77,14 +79,15 @@ class Journal:
         recent = list(self.recent)
         return recent[after + 1 - recent[0].position :] if recent and recent[0].position - 1 <= after else []
 
-    def sync(self, *, inputs: bool = False) -> None:
+    def sync(self) -> None:
         """Applies what other writers, or an earlier process, have stored."""
+        inputs, self.in_doubt = self.in_doubt, True
         if not self._loaded:
             self._load()
-            inputs = True
         # Inputs are read between two looks at the log, so that both belong to the same moment.
         while self._fold_tail({}) or inputs:
             self.inputs, inputs = self.store.inputs(), False
+        self.in_doubt = False
 
     def draft(self, events: Sequence[Event], cause: Cause, time: datetime, trace: str | None) -> None:
         """Applies events in memory. They count only once `commit` succeeds."""
@@ -107,7 +110,9 @@ class Journal:
         if not self._draft and not read:
             return []
         tags = [(tag, record.position) for tag, records in self._draft_tags.items() for record in records]
+        self.in_doubt = True
         self.store.append(self._draft, tags, read)
+        self.in_doubt = False
         if read:
             self.inputs[read[0]] = read[1]
         for record in self._draft:

@@ -185,9 +185,9 @@ class Worker:
         return self.store.get(position).hash if position else ""
 
     def _transact(self, work: Callable[[], tuple[T, tuple[str, int] | None]], *, sure: bool = False) -> T:
-        for attempt in range(_CONFLICT_TRIES):
-            if attempt or not sure:
-                self.journal.sync(inputs=attempt > 0)
+        for _ in range(_CONFLICT_TRIES):
+            if self.journal.in_doubt or not sure:
+                self.journal.sync()
             self._spans.clear()
             try:
                 result, read = work()

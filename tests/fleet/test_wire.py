@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import socket
 import subprocess
+from contextlib import closing
+from urllib.parse import urlsplit
 
 import nats as nats_py
 import pytest
@@ -10,7 +13,10 @@ import pytest
 import bardo
 from bardo_console.local_nats import free_port
 from bardo_contracts import subjects
+from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import Died
+from bardo_runtime.bus.dial import Dial
+from bardo_runtime.bus.link import Link
 from tests.support.fleet import BARDO
 from tests.support.servers import wait_until
 from tests.support.streams import as_ticks, guesses, send
@@ -165,3 +171,23 @@ def test_a_server_that_is_not_there_gives_status_3_and_no_password(cli, server):
 def test_a_bus_with_no_fleet_says_what_to_start(nats):
     with pytest.raises(bardo.Unavailable, match="bardo up"):
         bardo.connect(nats=nats.url, clade="nobody", timeout_s=0.2)
+
+
+def test_bytes_that_are_not_text_and_bad_questions_leave_no_mark(cli, fleet):
+    address = urlsplit(fleet.nats)
+    question = subjects.subject(fleet.clade, "command", "intake", subjects.partition_of("g", 4), "list", "g")
+    lines = [b'CONNECT {"verbose": false}', b"PUB %s \xff 2\r\n{}" % question.encode()]
+    lines += [b"PUB %s 1\r\n{" % question.encode(), b"PING", b""]
+    with fleet.connect(timeout_s=3) as clade, socket.create_connection((address.hostname, address.port)) as raw:
+        golem = clade.summon("g")
+        raw.sendall(b"\r\n".join(lines))
+        assert b"PONG\r\n" in raw.makefile("rb")
+        golem.record(1, "a", "a")
+        assert golem.status().ticks == 1
+    assert cli("parked", "list", *fleet.options, "--json").json["parked"] == []
+
+
+def test_a_client_whose_connection_was_closed_for_good_dials_again(fleet):
+    with closing(Link(Dial(fleet.nats), fleet.clade, "intake.0")) as link:
+        link._run(link._client.close())
+        assert link.request("intake.0", Head()).partitions == 4

@@ -8,11 +8,12 @@ import pytest
 from eventsourcing.persistence import OperationalError
 
 from bardo_contracts.base import Event, Model, Request
-from bardo_contracts.errors import BardoError, Damaged, Refused
+from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
 from bardo_contracts.runtime import Head, Parked, Retry
 from bardo_runtime import Outcome, Record, Service, journal
 from bardo_runtime.embedded import Embedded
 from bardo_runtime.store import Conflict, Note, open_database
+from bardo_runtime.store.leases import Leases
 from bardo_runtime.transport import records
 from bardo_runtime.worker import Call, Worker
 
@@ -256,3 +257,33 @@ def test_a_restart_in_the_middle_of_a_gradual_snapshot_counts_each_event_once(da
         restarted.journal.sync()
         assert restarted.machine.states == writer.machine.states
     assert store.notes("snapshot/mark")[""].position > 20
+
+
+def test_a_commit_whose_answer_was_lost_is_not_applied_again_whatever_fails_next(database, monkeypatch):
+    running = Embedded([till()], database())
+    add(running, 1, 2)
+    first, second = records(running, "till.0")
+    opened = database()
+    (store,) = opened.open("mirror", partitioned=False)
+    store.epoch = Leases(store, 1, opened.holder).renew(seize=True)[0][0]
+    worker, append = Worker(mirror(), 0, 4, store), store.append
+
+    def lost(*arguments):
+        raise Unavailable("no answer")
+
+    with monkeypatch.context() as faulty:
+        faulty.setattr(store, "append", lambda *arguments: lost(append(*arguments)))
+        with pytest.raises(Unavailable):
+            worker.consume("till.0", [first], 1)
+        faulty.setattr(store, "inputs", lost)
+        with pytest.raises(Unavailable):
+            worker.journal.sync()
+    worker.consume("till.0", [first, second], 2)
+    assert [record.event.amount for record in store.records()] == [2, 4]
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_server_that_has_become_read_only_is_a_passing_fault(database):
+    store = store_of(database)
+    with pytest.raises(Unavailable, match="read-only"):
+        store.write(f"DO $$ BEGIN SET TRANSACTION READ ONLY; DELETE FROM {store.leases}; END $$", [()])

@@ -32,6 +32,20 @@ async def note_error(error: Exception) -> None:
     logger.debug("NATS: %r", error)
 
 
+def harden(client: Client) -> Client:
+    """NATS passes on subjects that are not UTF-8, and one of them would end nats-py's reading for good."""
+    process = client._process_msg
+
+    async def process_or_drop(sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
+        try:
+            await process(sid, subject, reply, data, headers)
+        except UnicodeDecodeError:
+            logger.debug("NATS: dropped a message whose subject, inbox or status is not UTF-8")
+
+    client._process_msg = process_or_drop  # type: ignore[method-assign]
+    return client
+
+
 @dataclass(frozen=True)
 class Dial:
     url: str = field(repr=False)
@@ -67,7 +81,7 @@ class Dial:
 
     async def connect(self, on_error: Callable[[Exception], Awaitable[None]] = note_error) -> Client:
         """Fails at once if no server answers now, but afterwards reconnects for ever."""
-        client, errors, where = Client(), list[Exception](), without_password(self.url)
+        client, errors, where = harden(Client()), list[Exception](), without_password(self.url)
 
         async def remember(error: Exception) -> None:
             errors[:] = [*errors[-9:], error]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import nats.errors
@@ -67,7 +68,7 @@ class Host:
     async def run(self) -> None:
         await (await self._bus.connect()).close()
         self._broker = self._make_broker()
-        self._client: Client = await self._broker.connect()
+        self._client: Client = dial.harden(await self._broker.connect())
         try:
             service = self.service
             stores = await self.desk.run(lambda: self._database.open(service.name, partitioned=service.partitioned))
@@ -125,6 +126,10 @@ class Host:
                     duty.cancel()
                 for _, leave in self._tenures.values():
                     leave.set()
+                while self._tenures:
+                    with suppress(*PASSING_FAULTS):
+                        await self._clerk.run(leases.extend)
+                    await asyncio.sleep(_BEAT_S / 5)
         finally:
             with suppress(*PASSING_FAULTS):
                 await self._clerk.run(leases.leave)
@@ -133,10 +138,12 @@ class Host:
         wary_until = 0.0
         while not self._stopping.is_set():
             self._beat_at = time.monotonic()
+            if self._client.is_closed:
+                raise Unavailable(f"NATS has closed the connection for good: {self._client.last_error}")
             try:
                 if not (self._client.is_connected and self.alive):
                     raise Unavailable("it cannot serve")
-                held, share = await self._clerk.run(lambda: leases.renew(seize=time.monotonic() >= wary_until))  # noqa: B023
+                held, share = await self._clerk.run(partial(leases.renew, seize=time.monotonic() >= wary_until))
             except PASSING_FAULTS:
                 # After an outage every lease has run out. The others get a moment to renew theirs.
                 wary_until = time.monotonic() + 2 * _BEAT_S
@@ -162,7 +169,9 @@ class Host:
         station = Station(worker, sources, self.desk, self._client, self._link, self._stream)
         subscribers = []
         try:
-            await patiently(store.log, lambda: self.desk.run(worker.journal.sync))
+            await patiently(store.log, lambda: self.desk.run(lambda: leave.is_set() or worker.journal.sync()))
+            if worker.journal.in_doubt:
+                return
             for subject, handle in station.subscriptions().items():
                 subscribers.append(self._listen(subject, handle))
                 await subscribers[-1].start()

@@ -113,10 +113,9 @@ class Link:
         self._thread = threading.Thread(target=self._loop.run_forever, name="bardo-nats", daemon=True)
         self._thread.start()
         self._client: Client | None = None
+        self._bus, self._clade, self._timeout_s, self._dialling = bus, clade, timeout_s, asyncio.Lock()
         try:
-            self._client = self._run(bus.connect(self._on_error))
-            self._link = AsyncLink(self._client, clade, bus.inbox(clade), timeout_s)
-            self._run(self._link.start())
+            self._run(self._dial())
             head = self._link.request(first_log, Head(), timeout_s=min(timeout_s, _DISCOVERY_S))
             self.partitions = self._run(head).partitions
         except BaseException:
@@ -126,6 +125,8 @@ class Link:
     def request(self, log: str, request: Request[R], key: str = "") -> R:
         if self._loop.is_closed():
             raise Refused("the connection has been closed")
+        if self._client and self._client.is_closed:
+            self._run(self._dial())
         return self._run(self._link.request(log, request, key, telemetry.current_trace()))
 
     def close(self) -> None:
@@ -134,6 +135,15 @@ class Link:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
+
+    async def _dial(self) -> None:
+        """nats-py reconnects by itself, except after an error from the server."""
+        async with self._dialling:
+            if not self._client or self._client.is_closed:
+                client = await self._bus.connect(self._on_error)
+                self._link = AsyncLink(client, self._clade, self._bus.inbox(self._clade), self._timeout_s)
+                await self._link.start()
+                self._client = client
 
     async def _on_error(self, error: Exception) -> None:
         await note_error(error)

@@ -130,7 +130,7 @@ class Station:
             request = decode(model, body)
         except Refused as error:
             # A bad question loses nothing, and the sender of an oversized message still has it.
-            if inbox and (error.code == "too_large" or (model and not self.worker.stores(model))):
+            if (inbox and error.code == "too_large") or (model and not self.worker.stores(model)):
                 return await self._reply(inbox, error)
             request = parked(model.TYPE if model else address.name, address.key, body, error)
         if isinstance(request, Parked) or self.worker.stores(type(request)):

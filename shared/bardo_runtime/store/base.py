@@ -47,6 +47,10 @@ class Note(NamedTuple):
     body: bytes
 
 
+_PASSING_STATES = ("25P03", "25006")
+"""PostgreSQL ended a transaction that had stalled; or the server is read-only, as a primary is after a failover."""
+
+
 @contextmanager
 def faults(where: str) -> Iterator[None]:
     try:
@@ -58,6 +62,8 @@ def faults(where: str) -> Iterator[None]:
             raise Damaged(f"the database of {where} has {error}") from error
         raise Unavailable(f"the database of {where} failed: {str(error).strip()}") from error
     except PersistenceError as error:
+        if getattr(error.__cause__ or error.__context__, "sqlstate", None) in _PASSING_STATES:
+            raise Unavailable(f"the database of {where} failed: {str(error).strip()}") from error
         raise Damaged(f"the database of {where} cannot be used: {str(error).strip()}") from error
 
 

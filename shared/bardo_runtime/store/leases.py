@@ -23,7 +23,7 @@ class Leases:
         Free partitions are taken up to that share, and those whose lease has run out only if it may `seize`.
         """
         store, table, now = self._store, self._table, self._now
-        store.write(f"UPDATE {table} SET until = {now} + ? WHERE holder = ?", [(LEASE_S, self._holder)])
+        self.extend()
         rows = self._rows()
         member = f"replica {self._holder}"
         if missing := [name for name in (*self._names, member) if name not in rows]:
@@ -45,6 +45,10 @@ class Leases:
             )
         rows = self._rows() if wanted else rows
         return {int(name): rows[name][1] for name in self._names if rows[name][0] == self._holder}, share
+
+    def extend(self) -> None:
+        sql = f"UPDATE {self._table} SET until = {self._now} + ? WHERE holder = ?"
+        self._store.write(sql, [(LEASE_S, self._holder)])
 
     def release(self, partition: int) -> None:
         sql = f"UPDATE {self._table} SET holder = '', epoch = epoch + 1 WHERE name = ? AND holder = ?"

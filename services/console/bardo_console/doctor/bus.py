@@ -82,7 +82,7 @@ async def _stream(client: Client, place: Place, servers: int) -> list[Check]:
         judged(
             "nats.replicas",
             (replicas or 1) >= wanted,
-            f"replicas: {replicas}, servers seen: {servers}",
+            f"replicas: {replicas}, servers: at least {servers}",
             f"Run `nats stream edit {name} --replicas {wanted}`, and set BARDO_STREAM_REPLICAS={wanted}.",
         ),
     ]
