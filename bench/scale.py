@@ -7,7 +7,7 @@ import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
-from statistics import quantiles
+from statistics import median, quantiles
 
 from bardo.place import CORE
 from bardo_contracts import subjects
@@ -25,6 +25,7 @@ from tests.support.servers import Nats, Postgres
 GOLEMS, EVERY_S, ROUNDS = 10_000, 40, 4
 MORTAL_EVERY = 50
 """One golem in this many reaches an age limit, in the second round or a later one."""
+QUIET_DEATHS, QUIET_EVERY_S = 200, 0.04
 LIFE = ("intake", "fitness", "senescence")
 
 
@@ -64,12 +65,26 @@ async def _lag(link: AsyncLink) -> int:
     return sum(max(0, heads[source].position - heads[reader].inputs.get(source, 0)) for source, reader in pairs)
 
 
-async def _hold(link: AsyncLink, client, clade: str) -> tuple[list[float], list[float], float]:
-    """Sends on a fixed schedule, whatever the replies do. Gives the delays to deaths and to verdicts, and the rate."""
-    due_at, deaths, judged = {}, [], []
+class _Deaths:
+    """The time from when a fatal report was due to be sent until its death event arrives."""
 
-    async def on_death(message) -> None:
-        deaths.append(time.perf_counter() - due_at[json.loads(message.data)["event"]["key"]])
+    def __init__(self) -> None:
+        self.due_at, self._delays_ms = {}, []
+
+    async def hear(self, message) -> None:
+        self._delays_ms.append(1_000 * (time.perf_counter() - self.due_at[json.loads(message.data)["event"]["key"]]))
+
+    async def median_and_p99(self) -> tuple[float, float]:
+        async with asyncio.timeout(120):
+            while len(self._delays_ms) < len(self.due_at):
+                await asyncio.sleep(0.1)
+        delays, self.due_at, self._delays_ms = self._delays_ms, {}, []
+        return median(delays), quantiles(delays, n=100, method="inclusive")[-1]
+
+
+async def _hold(link: AsyncLink, deaths: _Deaths) -> tuple[list[float], float]:
+    """Sends on a fixed schedule, whatever the replies do. Gives the delays to verdicts, and the rate."""
+    judged = []
 
     async def probe(golem: str, tick: int, due: float) -> None:
         await _report(link, golem, tick)
@@ -82,20 +97,28 @@ async def _hold(link: AsyncLink, client, clade: str) -> tuple[list[float], list[
             after = {log: head.position}
         judged.append(time.perf_counter() - due)
 
-    await client.subscribe(subjects.subject(clade, "event", "senescence", None, Died.TYPE), cb=on_death)
     start = time.perf_counter()
     async with asyncio.TaskGroup() as group:
         for count in range(GOLEMS * ROUNDS):
             (tick, number), due = divmod(count, GOLEMS), start + count * EVERY_S / GOLEMS
             await asyncio.sleep(max(0, due - time.perf_counter()))
             if _last_age(number) == tick + 1:
-                due_at[f"g{number}"] = due
+                deaths.due_at[f"g{number}"] = due
             group.create_task(probe(f"g{number}", tick, due) if count % 250 == 1 else _report(link, f"g{number}", tick))
-    rate = GOLEMS * ROUNDS / (time.perf_counter() - start)
-    async with asyncio.timeout(120):
-        while len(deaths) < len(due_at):
-            await asyncio.sleep(0.1)
-    return deaths, judged, rate
+    return judged, GOLEMS * ROUNDS / (time.perf_counter() - start)
+
+
+async def _die_quietly(link: AsyncLink, deaths: _Deaths) -> None:
+    """The same path at a tenth of the load, where nothing queues for a processor."""
+    names = [f"q{number}" for number in range(QUIET_DEATHS)]
+    wish = Summon(settings={"senescence.max_age_ticks": 1, "knowledge.last_words_s": 3_600})
+    await asyncio.gather(*(link.request("succession.0", wish, name) for name in names))
+    await asyncio.sleep(3)
+    async with asyncio.TaskGroup() as group:
+        for name in names:
+            deaths.due_at[name] = time.perf_counter()
+            group.create_task(_report(link, name, 0))
+            await asyncio.sleep(QUIET_EVERY_S)
 
 
 async def _failover(link: AsyncLink, fleet: Fleet, sign: signal.Signals, tick: int) -> float:
@@ -130,19 +153,25 @@ async def _measure(report: Report, fleet: Fleet, standby: Fleet) -> None:
     await _summon_all(link)
     report.figure(f"summoning {GOLEMS:,} golems, s", time.perf_counter() - start)
     await asyncio.sleep(10)
-    deaths, judged, rate = await _hold(link, client, fleet.clade)
+    deaths = _Deaths()
+    await client.subscribe(subjects.subject(fleet.clade, "event", "senescence", None, Died.TYPE), cb=deaths.hear)
+    judged, rate = await _hold(link, deaths)
     report.figure("reports held, a second", rate, at_least=0.98 * GOLEMS / EVERY_S)
-    quarter = len(judged) // 4
-    first, last = (sorted(part)[quarter // 2] for part in (judged[:quarter], judged[-quarter:]))
-    report.figure("median from a report until it is judged, first round, ms", 1_000 * first)
-    report.figure("  last round / that", last / first, at_most=2)
-    report.figure(
-        f"from fatal report to death event, median of {len(deaths)}, ms", 1_000 * sorted(deaths)[len(deaths) // 2]
-    )
-    report.figure("  p99, ms", 1_000 * quantiles(deaths, n=100, method="inclusive")[-1], at_most=250)
+    each = len(judged) // ROUNDS
+    for number in range(ROUNDS):
+        # A service 1% too slow would be 1.4 s behind by the middle of the last round.
+        delay_ms = 1_000 * median(judged[number * each : (number + 1) * each])
+        report.figure(f"median from a report until it is judged, round {number + 1}, ms", delay_ms, at_most=1_000)
+    usual, worst = await deaths.median_and_p99()
+    report.figure("from fatal report to death event, median, ms", usual)
+    report.figure("  p99, ms", worst, at_most=250)
+    await _die_quietly(link, deaths)
+    usual, worst = await deaths.median_and_p99()
+    report.figure("the same at a tenth of the load, median, ms", usual)
+    report.figure("  p99, ms", worst, at_most=250)
     with fleet.connect(timeout_s=120) as clade:
         start = time.perf_counter()
-        assert len((await asyncio.to_thread(clade.status)).golems) == GOLEMS
+        assert len((await asyncio.to_thread(clade.status)).golems) == GOLEMS + QUIET_DEATHS
         report.figure("the status of all, s", time.perf_counter() - start)
     name, megabytes = max(_peak_mb(fleet).items(), key=lambda item: item[1])
     report.figure(f"peak memory of the largest service ({name}), MB", megabytes, at_most=500)

@@ -169,7 +169,7 @@ class Host:
         station = Station(worker, sources, self.desk, self._client, self._link, self._stream)
         subscribers = []
         try:
-            await patiently(store.log, lambda: self.desk.run(lambda: leave.is_set() or worker.journal.sync()))
+            await patiently(store.log, lambda: self.desk.run(lambda: None if leave.is_set() else worker.journal.sync()))
             if worker.journal.in_doubt:
                 return
             for subject, handle in station.subscriptions().items():
