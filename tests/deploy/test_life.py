@@ -79,7 +79,7 @@ def test_a_golem_lives_dies_and_is_succeeded(release, secrets, cli, monkeypatch)
         url = f"{release.url('gateway', 'api', 'https')}/v1/golems/g{path}"
         return release.http.request(method, url, json=body, headers={"Authorization": f"Bearer {token}"})
 
-    agent = call("PUT", "", {"settings": {"knowledge.last_words_s": 0}}).json()["token"]
+    agent = call("PUT", "", {"settings": {"knowledge.last_words_s": 0}}).json()["credential"]["token"]
     call("POST", "/lessons", {"content": "Customers who call twice leave"}, agent).raise_for_status()
     call("POST", "/reports", as_ticks(guesses(0, (500, 0.9), (2_000, 0.3))).model_dump(), agent).raise_for_status()
     assert call("GET", "", token=agent).json()["death"]["cause"] == "epistemic"
