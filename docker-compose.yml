@@ -108,6 +108,9 @@ services:
   lookout:
     <<: *service
     command: [serve, lookout, --partitions, "4", --monitor, "0.0.0.0:9464"]
+  daimon:
+    <<: *service
+    command: [serve, daimon, --partitions, "4", --monitor, "0.0.0.0:9464"]
   curator:
     <<: *service
     command: [serve, curator, --partitions, "4", --monitor, "0.0.0.0:9464"]

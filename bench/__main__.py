@@ -5,7 +5,18 @@ import sys
 
 from bench.report import Report
 
-PARTS = ("embedded", "fleet", "detection", "markets", "inheritance", "library", "rules", "scale")
+PARTS = (
+    "embedded",
+    "fleet",
+    "detection",
+    "markets",
+    "inheritance",
+    "library",
+    "rules",
+    "scale",
+    "understudies",
+    "evaluation",
+)
 
 report = Report()
 for part in sys.argv[1:] or PARTS:

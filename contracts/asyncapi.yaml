@@ -403,6 +403,285 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/GrimoireSealed'
+  daimon.appraisal-judged:
+    address: bardo.{clade}.event.daimon.{partition}.appraisal-judged.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.appraisal-judged
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/AppraisalJudged'
+  daimon.appraise:
+    address: bardo.{clade}.command.daimon.{partition}.appraise.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.appraise
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Appraise'
+  daimon.appraise.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/AppraisalRuling'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  daimon.attuned:
+    address: bardo.{clade}.event.daimon.{partition}.attuned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.attuned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Attuned'
+  daimon.felt:
+    address: bardo.{clade}.event.daimon.{partition}.felt.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.felt
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Felt'
+  daimon.mourned:
+    address: bardo.{clade}.event.daimon.{partition}.mourned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.mourned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Mourned'
+  daimon.read-arc:
+    address: bardo.{clade}.command.daimon.{partition}.read-arc.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.read-arc
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadArc'
+  daimon.read-arc.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Arc'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  daimon.read-mood:
+    address: bardo.{clade}.command.daimon.{partition}.read-mood.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.read-mood
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadMood'
+  daimon.read-mood.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Mood'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  daimon.trust-changed:
+    address: bardo.{clade}.event.daimon.{partition}.trust-changed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.trust-changed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TrustChanged'
+  daimon.went-flat:
+    address: bardo.{clade}.event.daimon.{partition}.went-flat.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.went-flat
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/WentFlat'
   fitness.began:
     address: bardo.{clade}.event.fitness.{partition}.began.{golem}
     parameters:
@@ -4692,6 +4971,60 @@ operations:
     summary: The Grimoire as it stood at the death.
     channel:
       $ref: '#/channels/curator.sealed'
+  daimon.appraisal-judged:
+    action: send
+    summary: A model's appraisal was checked against the rules'.
+    channel:
+      $ref: '#/channels/daimon.appraisal-judged'
+  daimon.appraise:
+    action: receive
+    summary: A model's appraisal of the latest scored tick. Only the first for each tick counts.
+    channel:
+      $ref: '#/channels/daimon.appraise'
+    reply:
+      channel:
+        $ref: '#/channels/daimon.appraise.reply'
+  daimon.attuned:
+    action: send
+    summary: A golem has a daimon, with these settings from here.
+    channel:
+      $ref: '#/channels/daimon.attuned'
+  daimon.felt:
+    action: send
+    summary: The heart after some ticks, or a study.
+    channel:
+      $ref: '#/channels/daimon.felt'
+  daimon.mourned:
+    action: send
+    summary: A golem died, and its siblings will feel it.
+    channel:
+      $ref: '#/channels/daimon.mourned'
+  daimon.read-arc:
+    action: receive
+    summary: The arc of the golem in the subject, up to `age` or so far.
+    channel:
+      $ref: '#/channels/daimon.read-arc'
+    reply:
+      channel:
+        $ref: '#/channels/daimon.read-arc.reply'
+  daimon.read-mood:
+    action: receive
+    summary: The mood of the golem in the subject.
+    channel:
+      $ref: '#/channels/daimon.read-mood'
+    reply:
+      channel:
+        $ref: '#/channels/daimon.read-mood.reply'
+  daimon.trust-changed:
+    action: send
+    summary: The share of a model's appraisals that were overridden crossed a limit.
+    channel:
+      $ref: '#/channels/daimon.trust-changed'
+  daimon.went-flat:
+    action: send
+    summary: Nearly every tick draws the same emotion. The daimon is more sensitive until that ends.
+    channel:
+      $ref: '#/channels/daimon.went-flat'
   fitness.began:
     action: send
     summary: A birth, in its place among the scores.
@@ -5743,6 +6076,57 @@ components:
       - now
       title: AdvanceClock
       type: object
+    AffectSettings:
+      additionalProperties: false
+      properties:
+        enabled:
+          default: false
+          title: Enabled
+          type: boolean
+        pleasure:
+          default: 0.0
+          maximum: 1
+          minimum: -1
+          title: Pleasure
+          type: number
+        arousal:
+          default: 0.0
+          maximum: 1
+          minimum: -1
+          title: Arousal
+          type: number
+        dominance:
+          default: 0.0
+          maximum: 1
+          minimum: -1
+          title: Dominance
+          type: number
+        exploration:
+          default: 1.0
+          maximum: 2
+          minimum: 0.1
+          title: Exploration
+          type: number
+        entropy_bits:
+          default: 0.3
+          maximum: 3
+          minimum: 0
+          title: Entropy Bits
+          type: number
+        override_distance:
+          default: 1.0
+          exclusiveMinimum: 0
+          maximum: 4
+          title: Override Distance
+          type: number
+        contagion:
+          default: 0.1
+          maximum: 0.3
+          minimum: 0
+          title: Contagion
+          type: number
+      title: AffectSettings
+      type: object
     Affected:
       properties:
         entries:
@@ -5872,6 +6256,98 @@ components:
       - commentary
       title: Answered
       type: object
+    AppraisalJudged:
+      description: A model's appraisal was checked against the rules'.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        ruling:
+          $ref: '#/components/schemas/AppraisalRuling'
+        mood:
+          maxItems: 3
+          minItems: 3
+          prefixItems:
+          - type: number
+          - type: number
+          - type: number
+          title: Mood
+          type: array
+      required:
+      - golem
+      - ruling
+      - mood
+      title: AppraisalJudged
+      type: object
+    AppraisalRuling:
+      description: What became of a model's appraisal.
+      properties:
+        age:
+          title: Age
+          type: integer
+        used:
+          maxItems: 3
+          minItems: 3
+          prefixItems:
+          - type: number
+          - type: number
+          - type: number
+          title: Used
+          type: array
+        distance:
+          title: Distance
+          type: number
+        overridden:
+          title: Overridden
+          type: boolean
+        appraisals:
+          title: Appraisals
+          type: integer
+        overrides:
+          title: Overrides
+          type: integer
+        trust:
+          enum:
+          - trusted
+          - doubted
+          - disabled
+          title: Trust
+          type: string
+      required:
+      - age
+      - used
+      - distance
+      - overridden
+      - appraisals
+      - overrides
+      - trust
+      title: AppraisalRuling
+      type: object
+    Appraise:
+      additionalProperties: false
+      description: A model's appraisal of the latest scored tick. Only the first for each tick counts.
+      properties:
+        pleasure:
+          maximum: 1
+          minimum: -1
+          title: Pleasure
+          type: number
+        arousal:
+          maximum: 1
+          minimum: -1
+          title: Arousal
+          type: number
+        dominance:
+          maximum: 1
+          minimum: -1
+          title: Dominance
+          type: number
+      required:
+      - pleasure
+      - arousal
+      - dominance
+      title: Appraise
+      type: object
     ApprovalRequested:
       description: The owner must approve its compilation, renewal or promotion.
       properties:
@@ -5919,6 +6395,40 @@ components:
       required:
       - id
       title: Approve
+      type: object
+    Arc:
+      description: The shape of a life, from its mean pleasure in each third. Those are null for one under 150 ticks.
+      properties:
+        narrative:
+          enum:
+          - redemptive
+          - contaminating
+          - progressive
+          - tragic
+          - stable
+          title: Narrative
+          type: string
+        early:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Early
+        middle:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Middle
+        late:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Late
+      required:
+      - narrative
+      title: Arc
       type: object
     Arrival:
       additionalProperties: false
@@ -6076,6 +6586,34 @@ components:
       - topic
       - attempts
       title: Attempted
+      type: object
+    Attuned:
+      description: A golem has a daimon, with these settings from here.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        lineage:
+          title: Lineage
+          type: string
+        archetype:
+          title: Archetype
+          type: string
+        whim:
+          title: Whim
+          type: string
+        settings:
+          $ref: '#/components/schemas/AffectSettings'
+        heart:
+          $ref: '#/components/schemas/Heart'
+      required:
+      - golem
+      - lineage
+      - archetype
+      - whim
+      - settings
+      - heart
+      title: Attuned
       type: object
     Average:
       description: Stands for a column that is the moving average of `accuracy`, and would be a third of the log.
@@ -7091,6 +7629,12 @@ components:
         event:
           title: Event
           type: string
+        understudy:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Understudy
       required:
       - cause
       - age
@@ -7146,6 +7690,7 @@ components:
           - roll
           - age
           - request
+          - understudy
           title: Rule
           type: string
         value:
@@ -7174,6 +7719,11 @@ components:
           $ref: '#/components/schemas/Figures'
         clock:
           $ref: '#/components/schemas/Clock'
+        upstaging:
+          anyOf:
+          - $ref: '#/components/schemas/Upstaging'
+          - type: 'null'
+          default: null
       required:
       - golem
       - seq
@@ -7483,6 +8033,7 @@ components:
           - roll
           - age
           - request
+          - understudy
           title: Rule
           type: string
         value:
@@ -7511,6 +8062,11 @@ components:
           $ref: '#/components/schemas/Figures'
         clock:
           $ref: '#/components/schemas/Clock'
+        upstaging:
+          anyOf:
+          - $ref: '#/components/schemas/Upstaging'
+          - type: 'null'
+          default: null
         note:
           default: ''
           title: Note
@@ -7782,6 +8338,26 @@ components:
       - entries
       title: EntriesShared
       type: object
+    Episode:
+      description: A stirring moment, which the mind may wander back to.
+      properties:
+        text:
+          title: Text
+          type: string
+        pad:
+          maxItems: 3
+          minItems: 3
+          prefixItems:
+          - type: number
+          - type: number
+          - type: number
+          title: Pad
+          type: array
+      required:
+      - text
+      - pad
+      title: Episode
+      type: object
     Equip:
       additionalProperties: false
       description: What a newborn is to be given from the Library.
@@ -7883,6 +8459,47 @@ components:
       - age
       - judgements
       title: EvidenceCounted
+      type: object
+    Felt:
+      description: The heart after some ticks, or a study.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        heart:
+          $ref: '#/components/schemas/Heart'
+        episodes:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Episode'
+            type: array
+          - type: 'null'
+          default: null
+          title: Episodes
+        pleasures:
+          default: []
+          items:
+            type: number
+          title: Pleasures
+          type: array
+        evidence:
+          default: []
+          items:
+            type: string
+          title: Evidence
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - heart
+      title: Felt
       type: object
     Figures:
       description: A golem's scores after some tick.
@@ -8815,6 +9432,96 @@ components:
       - testaments
       - verdict
       title: Health
+      type: object
+    Heart:
+      description: All that changes from tick to tick.
+      properties:
+        age:
+          default: 0
+          title: Age
+          type: integer
+        mood:
+          maxItems: 3
+          minItems: 3
+          prefixItems:
+          - type: number
+          - type: number
+          - type: number
+          title: Mood
+          type: array
+        latest:
+          default:
+          - 0.0
+          - 0.0
+          - 0.0
+          maxItems: 3
+          minItems: 3
+          prefixItems:
+          - type: number
+          - type: number
+          - type: number
+          title: Latest
+          type: array
+        regime:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Regime
+        balance:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Balance
+        emotions:
+          default: ''
+          title: Emotions
+          type: string
+        pleasure_sum:
+          default: 0.0
+          title: Pleasure Sum
+          type: number
+        entropy_bits:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Entropy Bits
+        flat:
+          default: false
+          title: Flat
+          type: boolean
+        mourned:
+          default: 0
+          title: Mourned
+          type: integer
+        highlights:
+          additionalProperties:
+            type: integer
+          default: {}
+          propertyNames:
+            enum:
+            - profit
+            - loss
+            - heavy_loss
+            - miss
+            - regime_shift
+            - sibling_death
+            - validated
+            - contradicted
+            - memory
+          title: Highlights
+          type: object
+        remembered:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Remembered
+      required:
+      - mood
+      title: Heart
       type: object
     Hindsight:
       additionalProperties: false
@@ -10297,6 +11004,79 @@ components:
       - counts
       title: Monitor
       type: object
+    Mood:
+      properties:
+        emotion:
+          enum:
+          - calm
+          - joy
+          - surprise
+          - trust
+          - anticipation
+          - anger
+          - fear
+          - disgust
+          - sadness
+          title: Emotion
+          type: string
+        pleasure:
+          title: Pleasure
+          type: number
+        arousal:
+          title: Arousal
+          type: number
+        dominance:
+          title: Dominance
+          type: number
+        exploration:
+          title: Exploration
+          type: number
+        context:
+          title: Context
+          type: string
+        entropy_bits:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Entropy Bits
+        flat:
+          title: Flat
+          type: boolean
+        override_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Override Rate
+        trust:
+          enum:
+          - trusted
+          - doubted
+          - disabled
+          title: Trust
+          type: string
+      required:
+      - emotion
+      - pleasure
+      - arousal
+      - dominance
+      - exploration
+      - context
+      - flat
+      - trust
+      title: Mood
+      type: object
+    Mourned:
+      description: A golem died, and its siblings will feel it.
+      properties:
+        golem:
+          title: Golem
+          type: string
+      required:
+      - golem
+      title: Mourned
+      type: object
     NodeLeft:
       description: A golem died. It has no more say.
       properties:
@@ -10869,6 +11649,19 @@ components:
           type: string
       title: Quit
       type: object
+    ReadArc:
+      additionalProperties: false
+      description: The arc of the golem in the subject, up to `age` or so far.
+      properties:
+        age:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          title: Age
+      title: ReadArc
+      type: object
     ReadGrimoire:
       additionalProperties: false
       description: All that a golem holds, as of `age`.
@@ -10905,6 +11698,16 @@ components:
           title: Types
           type: array
       title: ReadLog
+      type: object
+    ReadMood:
+      additionalProperties: false
+      description: The mood of the golem in the subject.
+      properties:
+        brief:
+          default: false
+          title: Brief
+          type: boolean
+      title: ReadMood
       type: object
     ReadRegister:
       additionalProperties: false
@@ -10977,6 +11780,18 @@ components:
           default: false
           title: Quarantined
           type: boolean
+        favoured:
+          additionalProperties:
+            maxLength: 200
+            minLength: 1
+            type: string
+          default: {}
+          maxProperties: 8
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+          title: Favoured
+          type: object
         age:
           default: 0
           minimum: 0
@@ -12690,6 +13505,8 @@ components:
           $ref: '#/components/schemas/DeclineSettings'
         senescence:
           $ref: '#/components/schemas/SenescenceSettings'
+        understudies:
+          $ref: '#/components/schemas/UnderstudySettings'
         vitality:
           $ref: '#/components/schemas/VitalitySettings'
         economic:
@@ -12702,6 +13519,8 @@ components:
           $ref: '#/components/schemas/LibrarySettings'
         rules:
           $ref: '#/components/schemas/RuleSettings'
+        affect:
+          $ref: '#/components/schemas/AffectSettings'
       title: Settings
       type: object
     SettingsApplied:
@@ -13783,6 +14602,31 @@ components:
           - type: 'null'
           default: null
           title: Cited
+        understudies:
+          anyOf:
+          - additionalProperties:
+              additionalProperties:
+                items:
+                  anyOf:
+                  - type: string
+                  - type: number
+                  - type: integer
+                  - type: boolean
+                  - type: 'null'
+                type: array
+              maxProperties: 64
+              propertyNames:
+                maxLength: 200
+                minLength: 1
+              type: object
+            maxProperties: 16
+            propertyNames:
+              maxLength: 200
+              minLength: 1
+            type: object
+          - type: 'null'
+          default: null
+          title: Understudies
       required:
       - tick
       title: Ticks
@@ -13925,6 +14769,14 @@ components:
           - type: 'null'
           default: null
           title: Warned
+        upstaged:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Upstaging'
+            type: array
+          - type: 'null'
+          default: null
+          title: Upstaged
         balance:
           anyOf:
           - items:
@@ -14286,6 +15138,50 @@ components:
       - confidence
       title: Trial
       type: object
+    TrustChanged:
+      description: The share of a model's appraisals that were overridden crossed a limit.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        trust:
+          enum:
+          - trusted
+          - doubted
+          - disabled
+          title: Trust
+          type: string
+        override_rate:
+          title: Override Rate
+          type: number
+      required:
+      - golem
+      - trust
+      - override_rate
+      title: TrustChanged
+      type: object
+    UnderstudySettings:
+      additionalProperties: false
+      properties:
+        enabled:
+          default: true
+          title: Enabled
+          type: boolean
+        preset:
+          default: standard
+          enum:
+          - standard
+          - eager
+          title: Preset
+          type: string
+        false_deaths:
+          default: 0.05
+          maximum: 0.5
+          minimum: 1.0e-12
+          title: False Deaths
+          type: number
+      title: UnderstudySettings
+      type: object
     Unparked:
       description: A parked message was applied or dismissed.
       properties:
@@ -14299,6 +15195,43 @@ components:
       - id
       - applied
       title: Unparked
+      type: object
+    Upstaging:
+      description: The proof that a golem's understudies are better than it, and the one that led when it was complete.
+      properties:
+        age:
+          title: Age
+          type: integer
+        understudy:
+          title: Understudy
+          type: string
+        evidence:
+          title: Evidence
+          type: number
+        needed:
+          title: Needed
+          type: number
+        since:
+          anyOf:
+          - type: integer
+          - type: string
+          - type: 'null'
+          default: null
+          title: Since
+        won:
+          title: Won
+          type: integer
+        lost:
+          title: Lost
+          type: integer
+      required:
+      - age
+      - understudy
+      - evidence
+      - needed
+      - won
+      - lost
+      title: Upstaging
       type: object
     Use:
       description: One golem's net experience of an entry.
@@ -14563,6 +15496,24 @@ components:
       - predicted
       - run_ticks
       title: WentConstant
+      type: object
+    WentFlat:
+      description: Nearly every tick draws the same emotion. The daimon is more sensitive until that ends.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        age:
+          title: Age
+          type: integer
+        entropy_bits:
+          title: Entropy Bits
+          type: number
+      required:
+      - golem
+      - age
+      - entropy_bits
+      title: WentFlat
       type: object
     WentSilent:
       description: No outcome has come for too long. This is no verdict, and the next outcome ends it.

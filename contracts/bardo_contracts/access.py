@@ -27,6 +27,8 @@ OWN_QUESTIONS = (
     "rules.read-serving",
     "rules.list",
     "rules.read-register",
+    "daimon.read-mood",
+    "daimon.read-arc",
 )
 OWN_COMMANDS = (
     "intake.report",
@@ -36,6 +38,7 @@ OWN_COMMANDS = (
     "thanatopsis.last-words",
     "rules.request-review",
     "rules.propose-setting",
+    "daimon.appraise",
 )
 CLADE_QUESTIONS = (
     "runtime.read-log",

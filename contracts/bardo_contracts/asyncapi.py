@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from bardo_contracts import (
     curator,
+    daimon,
     evolution,
     fitness,
     intake,
@@ -34,6 +35,7 @@ _MODULES = {
         senescence,
         lookout,
         curator,
+        daimon,
         thanatopsis,
         library,
         library_requests,

@@ -188,4 +188,6 @@ class Recall(Request[Recollection]):
     domain: Name | None = None
     quarantined: bool = False
     """Also what is waiting to be tested."""
+    favoured: Annotated[dict[Name, Name], Field(max_length=8)] = {}
+    """Entries with one of these annotations rank higher."""
     age: Annotated[int, Field(ge=0)] = 0

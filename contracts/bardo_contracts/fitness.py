@@ -60,6 +60,21 @@ class FirstDecline(Model):
     tick: TickId
 
 
+class Upstaging(Model):
+    """The proof that a golem's understudies are better than it, and the one that led when it was complete."""
+
+    age: int
+    understudy: str
+    evidence: float
+    """Were no understudy better, it would reach this in at most one life in so many."""
+    needed: float
+    since: TickId | None = None
+    """Where that understudy's present lead began."""
+    won: int
+    lost: int
+    """The ticks from then on where it did better than the golem, and worse."""
+
+
 class Average(Model):
     """Stands for a column that is the moving average of `accuracy`, and would be a third of the log."""
 
@@ -95,6 +110,7 @@ class TicksScored(LifeEvent):
     cited: list[list[str] | None] | None = None
     warned: list[int] | None = None
     """The ages at which a decline warning fell."""
+    upstaged: list[Upstaging] | None = None
     balance: list[float | None] | None = None
     time: list[float] | float
     pending: list[int] | int

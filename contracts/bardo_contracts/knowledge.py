@@ -32,6 +32,7 @@ Channel: TypeAlias = Literal["death_testament", "live_export", "clade_sync", "pu
 Verdict: TypeAlias = Literal["validated", "contradicted"]
 
 MAX_CONFIDENCE = 0.95
+MAX_ANNOTATIONS = 32
 _CLOSING = ".!?;,。！？；，…"  # noqa: RUF001
 _WORDS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+|[^\W_\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
@@ -69,7 +70,7 @@ class Lesson(Input):
     """Entries that it was derived from. It is flagged if one of them is withdrawn."""
     regime: Name | None = None
     tags: Annotated[list[Name], Field(max_length=32)] = []
-    annotations: Annotated[dict[Name, Note | float], Field(max_length=32)] = {}
+    annotations: Annotated[dict[Name, Note | float], Field(max_length=MAX_ANNOTATIONS)] = {}
     """Free for other services and agents to fill."""
 
     @model_validator(mode="after")

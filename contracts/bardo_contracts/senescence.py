@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from bardo_contracts.base import LifeEvent, Listing, Model
-from bardo_contracts.fitness import Figures
+from bardo_contracts.fitness import Figures, Upstaging
 from bardo_contracts.intake import StudyAdmitted
 from bardo_contracts.knowledge import Origin
 from bardo_contracts.settings import Settings
@@ -125,17 +125,19 @@ class PhaseChanged(Turn):
 
 class Verdict(LifeEvent):
     cause: CauseOfDeath
-    rule: Literal["vitality", "deadline", "reserve", "roll", "age", "request"]
+    rule: Literal["vitality", "deadline", "reserve", "roll", "age", "request", "understudy"]
     value: float | None = None
-    """The vitality, ticks, balance or roll that met the rule."""
+    """The vitality, ticks, balance, roll or evidence that met the rule."""
     limit: float | None = None
     tick: TickId | None = None
     age: int
     figures: Figures
     clock: Clock
+    upstaging: Upstaging | None = None
 
     def death(self, event: str) -> Death:
-        return Death(tick=self.tick, cause=self.cause, age=self.age, event=event)
+        understudy = self.upstaging.understudy if self.upstaging else None
+        return Death(tick=self.tick, cause=self.cause, age=self.age, event=event, understudy=understudy)
 
 
 class DeathAdvised(Verdict):
@@ -163,7 +165,7 @@ class Vitals(Model):
     death: Death | None = None
     final: Figures | None = None
     advised: list[Death] = []
-    """The standing advice, at most one for each cause."""
+    """The standing advice, at most one for each cause, and the latest that names an understudy."""
 
 
 class AllVitals(Model):

@@ -23,11 +23,15 @@ SCALES: dict[Kind, tuple[Scale, ...]] = {
 }
 """The scales that suit each kind of report, with the default first."""
 
-FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates")
-_LOW_VOLUME = {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}
+FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates", "affect.enabled")
+_PRESETS: dict[str, tuple[str, dict[str, float]]] = {
+    "senescence.preset": ("low-volume", {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}),
+    "understudies.preset": ("eager", {"understudies.false_deaths": 0.35}),
+}
 _TABLES = ("fitness.weights", "fitness.rates", "knowledge.domains")
 
 Rate = Annotated[float, Field(gt=0, le=0.5)]
+Level = Annotated[float, Field(ge=-1, le=1)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Window = Annotated[int, Field(ge=1, le=10_000)]
@@ -86,6 +90,26 @@ class SenescenceSettings(Input):
     deadline_ticks: Count = 1_000
     regime_grace_ticks: Annotated[int, Field(ge=0, le=10**12)] = 20
     max_age_ticks: Count | None = None
+
+
+class UnderstudySettings(Input):
+    enabled: bool = True
+    preset: Literal["standard", "eager"] = "standard"
+    false_deaths: Annotated[float, Field(ge=1e-12, le=0.5)] = 0.05
+
+
+class AffectSettings(Input):
+    enabled: bool = False
+    pleasure: Level = 0.0
+    arousal: Level = 0.0
+    dominance: Level = 0.0
+    exploration: Annotated[float, Field(ge=0.1, le=2)] = 1.0
+    entropy_bits: Annotated[float, Field(ge=0, le=3)] = 0.3
+    override_distance: Annotated[float, Field(gt=0, le=4)] = 1.0
+    contagion: Annotated[float, Field(ge=0, le=0.3)] = 0.1
+
+    def personality(self) -> tuple[float, float, float]:
+        return self.pleasure, self.arousal, self.dominance
 
 
 class VitalitySettings(Input):
@@ -165,12 +189,14 @@ class Settings(Input):
     fitness: FitnessSettings = Field(default_factory=FitnessSettings)
     decline: DeclineSettings = Field(default_factory=DeclineSettings)
     senescence: SenescenceSettings = Field(default_factory=SenescenceSettings)
+    understudies: UnderstudySettings = Field(default_factory=UnderstudySettings)
     vitality: VitalitySettings = Field(default_factory=VitalitySettings)
     economic: EconomicSettings = Field(default_factory=EconomicSettings)
     stochastic: StochasticSettings = Field(default_factory=StochasticSettings)
     knowledge: KnowledgeSettings = Field(default_factory=KnowledgeSettings)
     library: LibrarySettings = Field(default_factory=LibrarySettings)
     rules: RuleSettings = Field(default_factory=RuleSettings)
+    affect: AffectSettings = Field(default_factory=AffectSettings)
 
     @model_validator(mode="after")
     def _recovery_is_possible(self) -> Self:
@@ -187,9 +213,10 @@ class Settings(Input):
         """A copy with `changes`, which are `section.key` names or nested tables."""
         flat = self.flat()
         wanted = flattened(changes)
-        if preset := wanted.get("senescence.preset"):
-            standard = Settings().flat()
-            flat |= _LOW_VOLUME if preset == "low-volume" else {name: standard[name] for name in _LOW_VOLUME}
+        for setting, (preset, values) in _PRESETS.items():
+            if wanted.get(setting):
+                standard = Settings().flat()
+                flat |= values if wanted[setting] == preset else {name: standard[name] for name in values}
         for name, value in wanted.items():
             table = next((table for table in _TABLES if name.startswith(f"{table}.")), None)
             if table:

@@ -57,6 +57,8 @@ class Death(Model):
     """Scored ticks, the last one included."""
     event: str
     """The id of the event that records the death."""
+    understudy: str | None = None
+    """The one that should take its place, if it died because they were better."""
 
 
 class Summon(Request[Birth]):

@@ -105,6 +105,7 @@ class Obituary(Model):
     census: Census
     heard: dict[str, int]
     annotations: dict[str, str | float] = {}
+    """What later subscribers add, such as the daimon's arc. Their own logs vouch for it."""
 
 
 class Testament(Obituary):
@@ -115,8 +116,8 @@ class Testament(Obituary):
     checksum: str = ""
 
     def computed_checksum(self) -> str:
-        """SHA-256 of its other fields, as compact JSON with sorted keys and no nulls."""
-        fields = self.model_dump(mode="json", exclude={"checksum"}, exclude_none=True)
+        """SHA-256 of all but it and the annotations, as compact JSON with sorted keys and no nulls."""
+        fields = self.model_dump(mode="json", exclude={"checksum", "annotations"}, exclude_none=True)
         return hashlib.sha256(json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 

@@ -7,7 +7,14 @@ from pydantic import Field, SerializeAsAny, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_CITED, MAX_DIMENSIONS, MAX_ID_CHARS, MAX_NUMBER, MAX_TICKS_PER_REPORT
+from bardo_contracts.limits import (
+    MAX_CITED,
+    MAX_DIMENSIONS,
+    MAX_ID_CHARS,
+    MAX_NUMBER,
+    MAX_TICKS_PER_REPORT,
+    MAX_UNDERSTUDIES,
+)
 from bardo_contracts.values import Cell, Name, TickId, quoted
 
 Kind: TypeAlias = Literal["labels", "numbers", "score", "pnl"]
@@ -28,6 +35,8 @@ Row: TypeAlias = dict[Column, Any]
 """The cells of one tick that are not null."""
 
 TICK: Column = ("tick", "")
+UNDERSTUDY = "understudy_"
+"""With a name after it, the field of an understudy's column."""
 _BY_DIMENSION = ("predicted", "actual", "baseline")
 _PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited")
 
@@ -47,6 +56,8 @@ class Ticks(Input):
     confidence: list[Share | None] | None = None
     cited: list[Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None] | None = None
     """The Grimoire entries behind each prediction."""
+    understudies: Annotated[dict[Name, ByDimension], Field(max_length=MAX_UNDERSTUDIES)] | None = None
+    """What would-be successors predicted. Their scores or profits go under the dimension `outcome`."""
 
     @model_validator(mode="after")
     def _equally_long(self) -> Self:
@@ -61,6 +72,8 @@ class Ticks(Input):
         for name in _BY_DIMENSION:
             for dimension, cells in (fields[name] or {}).items():
                 found[name, dimension] = cells
+        for name, dimensions in (self.understudies or {}).items():
+            found |= {(UNDERSTUDY + name, dimension): cells for dimension, cells in dimensions.items()}
         return found
 
     def rows(self) -> list[Row]:
@@ -79,6 +92,8 @@ class Ticks(Input):
         for (name, dimension), cells in columns.items():
             if name in _BY_DIMENSION:
                 fields.setdefault(name, {})[dimension] = cells
+            elif name.startswith(UNDERSTUDY):
+                fields.setdefault("understudies", {}).setdefault(name.removeprefix(UNDERSTUDY), {})[dimension] = cells
             else:
                 fields[name] = cells
         return Ticks.checked(**fields)

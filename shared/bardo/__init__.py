@@ -9,6 +9,7 @@ from bardo.lineages import Lineage
 from bardo.rules import Rules
 from bardo.serving import serve
 from bardo.status import CladeStatus, GolemStatus
+from bardo_contracts.daimon import Mood
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
 from bardo_contracts.knowledge import Claim, Equip, Evidence, Hindsight, Lesson, Link, Memory
@@ -42,6 +43,7 @@ __all__ = [
     "Lineage",
     "Link",
     "Memory",
+    "Mood",
     "Receipt",
     "Refused",
     "Rule",

@@ -82,6 +82,8 @@ class AsyncGolem(_Threaded[Golem]):
     grimoire = _awaited(Golem.grimoire)
     investigations = _awaited(Golem.investigations)
     last_words = _awaited(Golem.last_words)
+    mood = _awaited(Golem.mood)
+    appraise = _awaited(Golem.appraise)
     trace = _awaited(Golem.trace)
     traces = _awaited(Golem.traces)
     resolve = _awaited(Golem.resolve)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
+from bardo.affect import with_arc
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
@@ -166,17 +167,8 @@ class Clade:
 
     def testament(self, golem: str, *, wait: bool = True) -> Testament:
         """What a dead golem left. It may still be giving last words: `wait` for them, or end that time."""
-        self._registration(golem)
-        while True:
-            self._link.settle(golem, through="thanatopsis")
-            progress = self._link.send(ReadTestament(), golem)
-            if progress.testament:
-                return progress.testament
-            if progress.deadline is None:
-                raise Refused(f"{quoted(golem)} is alive, and has no testament yet", "alive")
-            if not wait:
-                self._link.send(LastWords(), golem)
-            time.sleep(_POLL_S if wait else 0)
+        birth = self._registration(golem).birth
+        return with_arc(self._link, birth, self._written(golem, wait=wait))
 
     def settings(self, golem: str) -> dict[str, Any]:
         """The settings in force, by their `section.key` names."""
@@ -194,14 +186,28 @@ class Clade:
         self._link.settle(golem or "", through="heirs")
         names, owners = [model.TYPE for model in types], {model.owner() for model in types}
         services = [name for name in CORE if name in owners or not types or "runtime" in owners]
+        if "daimon" in services:
+            self._link.settle(golem or "", through="daimon")
         logs = [log for name in services for log in self._link.topology.logs(name, golem or "")]
         history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
         return (record for record in history if golem in (None, record.key))
 
+    def _written(self, golem: str, *, wait: bool) -> Testament:
+        while True:
+            self._link.settle(golem, through="thanatopsis")
+            progress = self._link.send(ReadTestament(), golem)
+            if progress.testament:
+                return progress.testament
+            if progress.deadline is None:
+                raise Refused(f"{quoted(golem)} is alive, and has no testament yet", "alive")
+            if not wait:
+                self._link.send(LastWords(), golem)
+            time.sleep(_POLL_S if wait else 0)
+
     def _await_deposit(self, golem: str) -> None:
         self._link.settle(golem, through="succession")
         if self._registration(golem).death:
-            self.testament(golem, wait=False)
+            self._written(golem, wait=False)
             self._link.settle(golem, through="library")
 
     def _equip(self, wanted: Equip | bool) -> Equip | None:

@@ -13,7 +13,7 @@ from bardo.status import GolemStatus, read_status
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Quit, Receipt, Report
 from bardo_contracts.succession import Birth
-from bardo_contracts.ticks import Ticks
+from bardo_contracts.ticks import DEFAULT_DIMENSION, Ticks
 from bardo_contracts.values import Cell, quoted
 
 Answer: TypeAlias = Cell | Mapping[str, Cell]
@@ -29,13 +29,15 @@ class Details(TypedDict, total=False):
     baseline: Answer
     cited: Sequence[str] | None
     """The ids of the entries behind the prediction. Its outcome then counts for or against them."""
+    understudies: Mapping[str, Answer] | None
+    """By name, what would-be successors predicted, or their scores or profits on the same task."""
 
 
 class Golem(Scholar, Decider):
     """A handle on one life. Each report is stored when its call returns, and is safe to repeat."""
 
     def __init__(self, link: Link, birth: Birth) -> None:
-        Scholar.__init__(self, link, birth.golem)
+        Scholar.__init__(self, link, birth.golem, feels=birth.settings.affect.enabled)
         Decider.__init__(self, link, birth.golem)
         self.birth = birth
 
@@ -83,11 +85,16 @@ class Golem(Scholar, Decider):
             answer = dict.fromkeys(names, answer)
         return {name: [blank if value is None else value] for name, value in answer.items()}
 
+    def _understudy(self, answer: Answer) -> Mapping[str, Sequence[Answer]]:
+        return self._cells(answer, blank="") if self.birth.dimensions else {DEFAULT_DIMENSION: [answer]}
+
     def _one(self, tick: object, details: Details, **columns: Any) -> Receipt:
         given: dict[str, Any] = {name: value for name, value in details.items() if value is not None}
         time = given.setdefault("time", datetime.now(UTC))
         if isinstance(time, datetime):
             given["time"] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        if understudies := given.pop("understudies", None):
+            columns["understudies"] = {name: self._understudy(answer) for name, answer in understudies.items()}
         for name, value in given.items():
             columns[name] = self._cells(value) if name == "baseline" else [value]
         tick = operator.index(tick) if isinstance(tick, SupportsIndex) else tick

@@ -22,6 +22,7 @@ _FOLLOWS = {
     "thanatopsis": ("curator",),
     "library": ("succession", "curator", "thanatopsis"),
     "rules": ("intake",),
+    "daimon": ("fitness", "senescence"),
 }
 _LIFE = ("succession", "intake", "fitness", "senescence")
 _LEGACY = (*_LIFE, "curator", "thanatopsis")
@@ -31,6 +32,7 @@ _ROUTES = {
     "succession": (*_LIFE, "succession", "intake"),
     "lookout": (*_LIFE, "succession", "intake", "lookout"),
     "curator": (*_LIFE, "curator"),
+    "daimon": (*_LIFE, "daimon"),
     "thanatopsis": _LEGACY,
     "library": (*_LEGACY, "library"),
     "traces": ("intake", "rules"),

@@ -29,6 +29,7 @@ CORE = {
     "thanatopsis": True,
     "library": False,
     "rules": False,
+    "daimon": False,
 }
 """The services that every clade has, and whether each is partitioned."""
 FLEET_ONLY = ("webhooks",)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from bardo_contracts.fitness import Figures, Score
 from bardo_contracts.senescence import Vitals
 from bardo_contracts.succession import CauseOfDeath, Death, Registration
+from bardo_contracts.values import quoted
 
-CAUSES: dict[CauseOfDeath, str] = {
+_CAUSES: dict[CauseOfDeath, str] = {
     "epistemic": "it stayed unfit for too long",
     "economic": "its balance ran out",
     "stochastic": "its roll came up",
@@ -23,9 +24,13 @@ def when(death: Death) -> str:
     return "before its first tick" if death.tick is None else f"at tick {death.tick}"
 
 
+def why(death: Death) -> str:
+    return f"the understudy {quoted(death.understudy)} proved better" if death.understudy else _CAUSES[death.cause]
+
+
 def reason(registration: Registration, figures: Figures, score: Score, vitals: Vitals, *, silent: bool) -> str:
     if vitals.death:
-        return f"died {when(vitals.death)}: {CAUSES[vitals.death.cause]}"
+        return f"died {when(vitals.death)}: {why(vitals.death)}"
     remarks = ["silent: no recent outcomes"] if silent else []
     remarks += _remarks(registration, figures, score, vitals)
     return "; ".join(remarks) or "fit"
@@ -34,7 +39,7 @@ def reason(registration: Registration, figures: Figures, score: Score, vitals: V
 def _remarks(registration: Registration, figures: Figures, score: Score, vitals: Vitals) -> Iterator[str]:
     settings, clock = registration.settings.senescence, vitals.clock
     for advice in vitals.advised:
-        yield f"would have died {when(advice)}: {CAUSES[advice.cause]}"
+        yield f"would have died {when(advice)}: {why(advice)}"
     if figures.insufficient_data:
         yield "insufficient data"
     if clock.stage == "warning":

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from bardo.affect import read_mood, tagged
 from bardo.link import Link, in_parts
 from bardo_contracts.base import Done
 from bardo_contracts.curator import Grimoire, ReadGrimoire, Recall, Recollection
+from bardo_contracts.daimon import AppraisalRuling, Appraise, Mood
 from bardo_contracts.intake import Study
 from bardo_contracts.knowledge import Category, Evidence, Lesson, Memory
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
@@ -14,8 +16,8 @@ from bardo_contracts.thanatopsis import LastWords
 
 
 class Scholar:
-    def __init__(self, link: Link, golem: str) -> None:
-        self._link = link
+    def __init__(self, link: Link, golem: str, *, feels: bool) -> None:
+        self._link, self._feels = link, feels
         self.id = golem
 
     def learn(self, /, content: str, category: Category = "insight", **fields: Any) -> str:
@@ -36,7 +38,7 @@ class Scholar:
         self, lessons: Sequence[Lesson] = (), evidence: Sequence[Evidence] = (), retracted: Sequence[str] = ()
     ) -> None:
         """Records many lessons, withdrawals and verdicts at once, in that order."""
-        parts = [*(("lessons", x) for x in lessons), *(("retracted", x) for x in retracted)]
+        parts = [*(("lessons", x) for x in self._tagged(lessons)), *(("retracted", x) for x in retracted)]
         parts += (("evidence", x) for x in evidence)
         in_parts(parts, self._study, MAX_LESSONS_PER_MESSAGE)
 
@@ -50,7 +52,8 @@ class Scholar:
         quarantined: bool = False,
     ) -> Recollection:
         """The most relevant and trusted entries that fit the budget."""
-        filters = {"category": category, "domain": domain, "quarantined": quarantined}
+        filters: dict[str, Any] = {"category": category, "domain": domain, "quarantined": quarantined}
+        filters |= {"favoured": {"emotion": self.mood().emotion}} if self._feels else {}
         return self._link.send(
             Recall.checked(query=query, budget_tokens=budget_tokens, age=self._age(), **filters), self.id
         )
@@ -68,7 +71,23 @@ class Scholar:
     def last_words(self, text: str = "", lessons: Sequence[Lesson] = ()) -> None:
         """Adds to its testament, once, within `knowledge.last_words_s` of its death."""
         self._link.settle(self.id, through="thanatopsis")
-        self._link.send(LastWords.checked(text=text, lessons=lessons), self.id)
+        self._link.send(LastWords.checked(text=text, lessons=self._tagged(lessons)), self.id)
+
+    def mood(self) -> Mood:
+        """How its outcomes have left it feeling, if it was born with `affect.enabled`."""
+        return read_mood(self._link, self.id)
+
+    def appraise(self, pleasure: float, arousal: float, dominance: float) -> AppraisalRuling:
+        """Offers a model's appraisal of the latest scored tick. It is overridden if it is far from the rules'."""
+        wish = Appraise.checked(pleasure=pleasure, arousal=arousal, dominance=dominance)
+        self._link.settle(self.id, through="daimon")
+        return self._link.send(wish, self.id)
+
+    def _tagged(self, lessons: Sequence[Lesson]) -> Sequence[Lesson]:
+        if not (self._feels and lessons):
+            return lessons
+        mood = self.mood()
+        return [tagged(lesson, mood) if isinstance(lesson, Lesson) else lesson for lesson in lessons]
 
     def _age(self) -> int:
         self._link.settle(self.id, through="curator")

@@ -100,7 +100,7 @@ class Embedded:
             self._patiently(partial(self._do_chores, source))
             written, source.journal.news = source.journal.news, set()
             for log, sources in self._sources.items():
-                if not written.isdisjoint(sources.get(source.log, ())):
+                if not (self._workers[log].service.unhurried or written.isdisjoint(sources.get(source.log, ()))):
                     self._patiently(partial(self._catch_up, self._workers[log], [source.log]))
 
     def _do_chores(self, worker: Worker) -> None:

@@ -101,6 +101,9 @@ class Service(Generic[S]):
 
     If a service has several inputs, and whether an event has any effect depends on its state, it must
     `note_ignored`: otherwise an audit cannot tell at which point the event was passed over.
+
+    An `unhurried` service is not told of each event. It catches up when it is waited for, and in a fleet every few
+    seconds, so it adds nothing to the cost of a report.
     """
 
     def __init__(
@@ -111,12 +114,14 @@ class Service(Generic[S]):
         partitioned: bool = False,
         state_version: int = 1,
         note_ignored: bool = False,
+        unhurried: bool = False,
     ) -> None:
         self.name = checked_name(name, "service")
         self.state = state
         self.partitioned = partitioned
         self.state_version = state_version
         self.note_ignored = note_ignored
+        self.unhurried = unhurried
         self.chores: Chore | None = None
         self.projection: Callable[[], Projection] | None = None
         self.lookups: dict[str, Callable[[Any], Model]] = {}
@@ -233,4 +238,4 @@ class Service(Generic[S]):
         return found
 
     def streams(self, source: str) -> bool:
-        return any(self.follows[name].FREQUENT for name in self.sources()[source])
+        return not self.unhurried and any(self.follows[name].FREQUENT for name in self.sources()[source])

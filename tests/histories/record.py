@@ -15,6 +15,7 @@ from bardo_senescence import clocks
 from tests.fitness.test_formulas import messy_ticks
 from tests.support.streams import guesses, send
 from tests.support.traces import feed, rules
+from tests.support.understudies import rivals
 
 HERE = Path(__file__).parent
 AT_ONCE = {"knowledge.last_words_s": 0}
@@ -43,6 +44,7 @@ def honest(clade):
     clade.kill("advised")
     inherit(clade)
     decide(clade)
+    feel(clade)
     for golem, choice in (("old", "continue"), ("crashed", "clean"), ("resigned", "end")):
         clade.succeed(golem, choice)
 
@@ -68,6 +70,15 @@ def decide(clade):
             feed(golem, start, 6, per_day=12, seed=golem.id)
     feed(golems[0], 18, 6, {"refunds": "Sales"}, per_day=12)
     clade.rules.rollback(rules(clade, "active")[-1].id)
+
+
+def feel(clade):
+    """Siblings with affect, one of which is outdone by an understudy."""
+    for name, rival in (("outdone", 0.95), ("mourner", 0.1)):
+        golem = clade.summon(name, archetype="feeling", settings=AT_ONCE | {"affect.enabled": True})
+        golem.report(next(rivals(0, 120, 0.5, {"rival": rival})))
+        golem.validate(golem.learn("It was close", "episode"), "a tick")
+        golem.appraise(0.1, 0.2, 0.3)
 
 
 def wrong(clade):

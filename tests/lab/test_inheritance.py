@@ -13,9 +13,9 @@ from bardo_lab.heuristics import Condition, Heuristic
 from bardo_lab.journal import Journal
 from bardo_lab.learner import Learner
 from bardo_lab.lessons import from_lesson, to_lesson
-from bardo_lab.life import Plan
 from bardo_lab.lineage import live
 from bardo_lab.observation import Observation
+from bardo_lab.plan import Plan
 
 SHORT_LIFE = {"senescence.max_age_ticks": 600}
 
@@ -132,7 +132,9 @@ def test_heirs_route_their_first_real_incidents_better(cli, outside_file, tmp_pa
     features = "location,category,subcategory,u_symptom,opened_by"
     command = ["run", tmp_path / "rows.csv", "--target", "first_group", "--features", features, "--max-age", 2_000]
     heirs, blank = (
-        fmean(one["early_accuracy"] for one in cli(*command, *more, "--json").json["generations"][1:])
+        fmean(
+            one["early_accuracy"] for one in cli(*command, *more, "--no-understudies", "--json").json["generations"][1:]
+        )
         for more in ([], ["--no-inheritance"])
     )
     assert heirs > blank + 0.05

@@ -4,9 +4,9 @@ import pytest
 
 from bardo_contracts.intake import TicksAdmitted
 from bardo_lab import lineage
-from bardo_lab.life import Plan
 from bardo_lab.lineage import live
 from bardo_lab.observation import Observation
+from bardo_lab.plan import Plan
 from bardo_lab.world import DIMENSIONS, simulated_market
 
 
@@ -22,7 +22,7 @@ def flipping(tmp_path):
 
 
 def test_a_frozen_lineage_is_renewed_by_death_and_an_immortal_one_is_not(cli, flipping):
-    command = ["run", flipping, "--target", "label", "--learn-for", 300, "--json"]
+    command = ["run", flipping, "--target", "label", "--learn-for", 300, "--no-understudies", "--json"]
     mortal, immortal = cli(*command).json, cli(*command, "--no-mortality").json
     assert (mortal["ticks"], mortal["deaths"], immortal["deaths"]) == (4_000, 1, 0)
     assert sum(generation["ticks"] for generation in mortal["generations"]) == 4_000
@@ -38,7 +38,10 @@ def test_a_run_over_nats_is_the_embedded_run(cli, fleet, flipping):
     for generation in embedded["generations"] + remote["generations"]:
         (generation["death"] or {}).pop("event", None)
     assert remote == embedded
-    assert embedded["deaths"] == 4
+    causes = {
+        (one["death"]["cause"], bool(one["death"]["understudy"])) for one in embedded["generations"] if one["death"]
+    }
+    assert causes == {("age_limit", False), ("epistemic", True)}
 
 
 @pytest.mark.parametrize("delay", [0, 30])

@@ -58,6 +58,7 @@ services:
   fitness: {}
   senescence: {}
   lookout: {}
+  daimon: {}
   curator: {}
   thanatopsis:
     resources:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, DeathAdvised, Died
 from bardo_curator import service as curator
+from bardo_daimon import service as daimon
 from bardo_fitness import lookout
 from bardo_fitness import service as fitness
 from bardo_intake import service as intake
@@ -72,6 +73,6 @@ class AuditKeyring:
         environment = Environment(secret_key=bytes, folder=Path())
         built: list[Service[Any]] = [
             module.build(environment)
-            for module in (succession, intake, fitness, lookout, curator, thanatopsis, library, rules)
+            for module in (succession, intake, fitness, lookout, curator, thanatopsis, library, rules, daimon)
         ]
         return {service.name: service for service in (*built, senescence.build_with(self))}

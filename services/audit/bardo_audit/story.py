@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from bardo.link import Link
-from bardo.reasons import CAUSES
+from bardo.reasons import why
 from bardo_audit.findings import Finding
 from bardo_audit.verify import verify
 from bardo_contracts.base import Event, Model
@@ -70,7 +70,7 @@ def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
         reproduced=True,
         cause=verdict.cause,
         tick=verdict.tick,
-        summary=f"{golem} {died} {when} ({verdict.cause}): {CAUSES[verdict.cause]}.",
+        summary=f"{golem} {died} {when} ({verdict.cause}): {why(verdict.death(''))}.",
         steps=life.steps(),
         figures=verdict.figures,
         sealed=golem in audit.sealed,
@@ -173,8 +173,8 @@ def _notice_text(notice: DeclineWarned | DeclineCleared | WentConstant, measure:
         return f"It had predicted {quoted(notice.predicted)} for {notice.dimension} {notice.run_ticks:,} times running."
     regime = f" in the regime {quoted(notice.regime)}" if notice.regime else ""
     if isinstance(notice, DeclineCleared):
-        why = "it was back at its usual level" if notice.why == "recovered" else "the lower level had become usual"
-        return f"The decline warning{regime} was lifted: {why}."
+        reason = "it was back at its usual level" if notice.why == "recovered" else "the lower level had become usual"
+        return f"The decline warning{regime} was lifted: {reason}."
     return (
         f"Decline warning{regime}: its {measure} was {notice.recent_accuracy:.0%} over {notice.recent_ticks:,} "
         f"ticks, against a usual {notice.usual_accuracy:.0%} or more."
@@ -203,12 +203,20 @@ def _verdict_text(verdict: Verdict) -> str:
     if isinstance(verdict, Died) and verdict.rule == "request":
         note = f", with the note {quoted(verdict.note)}" if verdict.note else ""
         return f"It died at the request of {quoted(verdict.by)} ({verdict.cause}){note}."
-    why = {
+    opening = "It died" if isinstance(verdict, Died) else "Were the clocks not advisory, it would have died"
+    if proof := verdict.upstaging:
+        lead = "" if proof.since is None else f"From tick {proof.since} on it did better on {proof.won:,} ticks"
+        return (
+            f"{opening} because its understudies proved better, led by {quoted(proof.understudy)}. "
+            + (lead and f"{lead} and worse on {proof.lost:,}. ")
+            + f"The evidence reached {value:,.1f}. Were none of them better, it would pass {limit:,.1f} "
+            f"in at most {100 / limit:.3g}% of lives."
+        )
+    rule = {
         "vitality": f"it was senescent, and its vitality of {value:.3f} was under the fatal {limit:g}",
         "deadline": f"it had been senescent for the limit of {limit:,.0f} ticks without recovering",
         "reserve": f"its balance of {value:,.2f} was at or under the reserve of {limit:,.2f}",
         "roll": f"its roll of {value:.3g} was under this tick's hazard of {limit:.3g}",
         "age": f"it had lived the limit of {limit:,.0f} ticks",
     }[verdict.rule]
-    opening = "It died" if isinstance(verdict, Died) else "Were the clocks not advisory, it would have died"
-    return f"{opening} with fitness at {verdict.figures.fitness:.2f}: {why}."
+    return f"{opening} with fitness at {verdict.figures.fitness:.2f}: {rule}."

@@ -9,6 +9,7 @@ from bardo_console.commands import (
     audit,
     demo,
     doctor,
+    evaluate,
     events,
     fleet,
     gateway,
@@ -58,12 +59,14 @@ command(app, demo.demo)
 command(app, logs.ingest)
 command(app, logs.check)
 command(app, runs.run)
+command(app, evaluate.evaluate)
 command(app, status.status)
 command(app, status.lineage)
 command(app, owner.summon)
 command(app, owner.kill)
 command(app, owner.succeed)
 command(app, knowledge.grimoire)
+command(app, knowledge.mood)
 command(app, knowledge.read_testament, "testament")
 command(app, audit.replay)
 command(app, events.events)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -50,6 +51,11 @@ class Session:
     @staticmethod
     def note(text: str) -> None:
         print(inert(text), file=sys.stderr)
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise Refused(f"{missing[0]} is not installed; add the extra with `pip install '.[{extra}]'` in Bardo's folder")
 
 
 def _common(

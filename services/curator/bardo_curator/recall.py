@@ -6,7 +6,7 @@ from math import log
 from bardo_contracts.curator import Recall, Recollection
 from bardo_contracts.knowledge import Memory, tokens, words
 
-_BLOODSTAIN_BOOST = 1.2
+_BLOODSTAIN_BOOST = _FAVOURED_BOOST = 1.2
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 
 
@@ -21,7 +21,7 @@ def recall(memories: list[Memory], request: Recall) -> Recollection:
         and (memory.category == request.category if request.category else memory.category != "playbook")
     ]
     ranked = sorted(
-        (-relevance * memory.confidence * (_BLOODSTAIN_BOOST if memory.bloodstain else 1), memory.id, memory)
+        (-relevance * memory.confidence * _boost(memory, request), memory.id, memory)
         for memory, relevance in zip(usable, _relevance(usable, request.query), strict=True)
         if relevance
     )
@@ -31,6 +31,11 @@ def recall(memories: list[Memory], request: Recall) -> Recollection:
             chosen.append(memory)
             spent += cost
     return Recollection(memories=chosen, tokens=spent, left_out=len(ranked) - len(chosen))
+
+
+def _boost(memory: Memory, request: Recall) -> float:
+    favoured = any(memory.annotations.get(name) == value for name, value in request.favoured.items())
+    return (_BLOODSTAIN_BOOST if memory.bloodstain else 1) * (_FAVOURED_BOOST if favoured else 1)
 
 
 def _relevance(memories: list[Memory], query: str) -> list[float]:

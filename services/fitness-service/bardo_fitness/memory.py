@@ -14,6 +14,8 @@ from bardo_fitness.decline import Baseline, Decline
 from bardo_fitness.errors import Contest, RSquared
 from bardo_fitness.naive import Forecaster
 from bardo_fitness.scales import Level, Profit, Recalls, Skill
+from bardo_fitness.understudies import Audition
+from bardo_fitness.yardstick import Yardstick
 
 Json = dict[str, Any]
 
@@ -46,6 +48,8 @@ class Memory:
     raw: float = 0.5
     profit: Profit | None = None
     wins: list[float] = field(default_factory=list)
+    audition: Audition | None = None
+    yardsticks: dict[str, Yardstick] | None = None
 
 
 @cache

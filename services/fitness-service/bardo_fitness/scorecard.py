@@ -18,17 +18,19 @@ from bardo_contracts.fitness import (
     Span,
     TicksScored,
     Totals,
+    Upstaging,
     VariedAgain,
     WentConstant,
 )
 from bardo_contracts.intake import COMPLETED, PENDING, SCORED, TicksAdmitted
 from bardo_contracts.runtime import Header
-from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale, Shared
+from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale, Shared, UnderstudySettings
 from bardo_contracts.succession import Dimension
 from bardo_contracts.ticks import Kind, Ticks
-from bardo_fitness import measuring, series
+from bardo_fitness import gaps, measuring, series
 from bardo_fitness.measuring import Batch
 from bardo_fitness.memory import DimensionMemory, Memory, RegimeMemory, difference, freeze, patched, thaw
+from bardo_fitness.understudies import Audition
 
 MAX_REGIMES = 256
 OTHER_REGIMES = "(other)"
@@ -46,6 +48,7 @@ class Scorecard(Model):
     dimensions: list[Dimension]
     settings: Shared[FitnessSettings]
     decline: Shared[DeclineSettings]
+    understudies: Shared[UnderstudySettings]
     totals: Totals = Totals()
     figures: Figures = Figures()
     latest_fitness: list[float] = [0.5] * TREND_TICKS
@@ -62,9 +65,11 @@ def evolve(card: Scorecard, event: ScoringBegan | ScoringRetuned | TicksScored, 
                 dimensions=birth.dimensions,
                 settings=birth.settings.fitness,
                 decline=birth.settings.decline,
+                understudies=birth.settings.understudies,
             )
         case ScoringRetuned(settings=settings):
-            return card.model_copy(update={"settings": settings.fitness, "decline": settings.decline})
+            parts = {"settings": settings.fitness, "decline": settings.decline, "understudies": settings.understudies}
+            return card.model_copy(update=parts)
         case TicksScored():
             totals = event.totals_after(len(event.tick))
             return card.model_copy(
@@ -113,6 +118,7 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
         pnl=ticks.pnl,
         cited=ticks.cited,
         warned=[warning.age for warning in warnings] or None,
+        upstaged=list(_upstagings(memory, batch, card.understudies)) or None,
         balance=ticks.balance,
         time=[admitted.received if t is None else t for t in ticks.time] if ticks.time else admitted.received,
         pending=_pending(admitted),
@@ -179,6 +185,24 @@ def _declines(
                 recent_accuracy=alarm.recent,
                 recent_ticks=alarm.recent_ticks,
                 span=Span(axis="time" if timed else "tick", start=alarm.onset, end=moments[alarm.at]),
+            )
+
+
+def _upstagings(memory: Memory, batch: Batch, settings: UnderstudySettings) -> Iterator[Upstaging]:
+    if not (settings.enabled and batch.ticks.understudies):
+        return
+    memory.audition, memory.yardsticks = memory.audition or Audition(), memory.yardsticks or {}
+    for i, differences in gaps.by_tick(memory.yardsticks, batch):
+        age = batch.age + i + 1
+        if proof := memory.audition.watch(differences, age, batch.ticks.tick[i], settings.false_deaths):
+            yield Upstaging(
+                age=age,
+                understudy=proof.understudy,
+                evidence=proof.evidence,
+                needed=1 / settings.false_deaths,
+                since=proof.record.since,
+                won=proof.record.won,
+                lost=proof.record.lost,
             )
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from bardo import Birth, Equip
 from bardo_contracts.base import Input, Model
-from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CITED, MAX_DIMENSIONS
+from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CITED, MAX_DIMENSIONS, MAX_UNDERSTUDIES
 from bardo_contracts.succession import Changes, Choice, Funding
 from bardo_contracts.ticks import Amount, EntryId, Kind, Share
 from bardo_contracts.traces import Value, epoch
@@ -72,6 +72,7 @@ class Tick(Input):
     balance: Amount | None = None
     baseline: Answer = None
     cited: Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None = None
+    understudies: Annotated[dict[Name, Answer], Field(max_length=MAX_UNDERSTUDIES)] | None = None
 
 
 class Learned(Model):

@@ -9,6 +9,7 @@ from pydantic import Field
 from bardo import Evidence, Golem, Lesson, Refused, Trace
 from bardo_contracts.base import Model, Request
 from bardo_contracts.curator import Recall
+from bardo_contracts.daimon import ReadMood
 from bardo_contracts.intake import Kill, Quit, Report, Study
 from bardo_contracts.knowledge import Category, Verdict
 from bardo_contracts.succession import ListRegistrations, Summon
@@ -26,7 +27,16 @@ Task = Annotated[str, Field(description="The type of decision, such as route-tic
 Result = dict[str, Any]
 
 _OF_A_LESSON = {"id", "content", "category", "domain", "confidence", "validations", "contradictions", "provenance"}
-_OF_A_TESTAMENT = {"golem", "death", "last_words", "reflection", "recommendation", "playbook", "checksum"}
+_OF_A_TESTAMENT = {
+    "golem",
+    "death",
+    "last_words",
+    "reflection",
+    "recommendation",
+    "playbook",
+    "checksum",
+    "annotations",
+}
 _MOST_LESSONS = 50
 
 
@@ -69,18 +79,24 @@ class Tools:
         pnl: Annotated[float | None, Field(description="Profit or loss, for a golem of the kind pnl.")] = None,
         confidence: float | None = None,
         cited: Annotated[list[str] | None, Field(description="The ids of the lessons that you relied on.")] = None,
+        understudies: Annotated[dict[str, Answer] | None, Field(description="Rival models' answers, by name.")] = None,
         golem: Own = "",
     ) -> Result:
         """Report a prediction, what actually happened, or both; or else a task's score. The outcome may follow
         later under the same tick. If the answer holds `death`, you have been retired: give your last words."""
         handle = self._golem(ctx, Report, golem)
         given = {"predicted": predicted, "actual": actual, "score": score, "pnl": pnl, "confidence": confidence}
-        one = Tick.checked(tick=tick, cited=cited, **{name: it for name, it in given.items() if it is not None})
+        stated = {name: it for name, it in given.items() if it is not None}
+        one = Tick.checked(tick=tick, cited=cited, understudies=understudies, **stated)
         return _shown(acts.report(handle, one))
 
     def status(self, ctx: Context, golem: Own = "") -> Result:
         """See how a golem stands after all its reports: its stage, fitness and accuracy, and the reason."""
         return _shown(self._golem(ctx, ListRegistrations, golem).status())
+
+    def mood(self, ctx: Context, golem: Own = "") -> Result:
+        """See how your recent outcomes have left you, and how much to explore. Only for golems born with affect."""
+        return _shown(self._golem(ctx, ReadMood, golem).mood())
 
     def decide(self, ctx: Context, id: CaseId, task: Task, attributes: Attributes, golem: Own = "") -> Result:
         """Ask whether a proven rule settles a routine case. If the answer holds `decision`, use it. If not, decide

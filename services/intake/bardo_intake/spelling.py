@@ -5,7 +5,7 @@ from typing import Any
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NUMBER, MAX_WHOLE_TICK
-from bardo_contracts.ticks import Column, Ticks, title
+from bardo_contracts.ticks import DEFAULT_DIMENSION, UNDERSTUDY, Column, Ticks, title
 from bardo_contracts.values import Cell, label, quoted, tick_id
 from bardo_intake.life import Life
 
@@ -26,7 +26,10 @@ def _check_expected(life: Life, column: Column) -> None:
     expected = _PREDICTIONS if life.dimensions else (life.kind,)
     if name in (*_PREDICTIONS, "score", "pnl") and name not in expected:
         raise Refused(f"it was born to report {' and '.join(expected[:2])}, not {name}")
-    if name in _PREDICTIONS and dimension not in life.dimensions:
+    if name.startswith(UNDERSTUDY) and not life.dimensions:
+        if dimension != DEFAULT_DIMENSION:
+            raise Refused(f"it has no dimensions, so an understudy's {life.kind} goes under {DEFAULT_DIMENSION!r}")
+    elif dimension and dimension not in life.dimensions:
         known = ", ".join(map(quoted, life.dimensions))
         raise Refused(f"it has no dimension {quoted(dimension)}; it was born with {known}")
 
@@ -38,13 +41,14 @@ def _spell(life: Life, column: Column, cells: list[Any]) -> list[Any]:
         return cells if plain else [tick_id(cell) for cell in cells]
     if name == "regime":
         return _each_distinct(cells, lambda cell: label(cell) or None)
-    if name not in _PREDICTIONS:
+    if not column[1]:
         return cells
     # Only a prediction can be blank and still mean something: a miss.
-    blank = "" if name == "predicted" else None
+    blank = "" if name == "predicted" or (life.dimensions and name.startswith(UNDERSTUDY)) else None
     if life.kind == "labels":
         return _each_distinct(cells, lambda cell: label(cell) or blank)
-    return [cell if cell is None else _number(cell, column, blank) for cell in cells]
+    low, high = (0.0, 1.0) if life.kind == "score" else (-MAX_NUMBER, MAX_NUMBER)
+    return [cell if cell is None else _number(cell, column, blank, low, high) for cell in cells]
 
 
 def _each_distinct(cells: list[Any], spell: Callable[[Any], str | None]) -> list[Any]:
@@ -53,12 +57,12 @@ def _each_distinct(cells: list[Any], spell: Callable[[Any], str | None]) -> list
     return cells if same else [spellings[cell] for cell in cells]
 
 
-def _number(cell: str | float, column: Column, blank: str | None) -> Cell:
+def _number(cell: str | float, column: Column, blank: str | None, low: float, high: float) -> Cell:
     if isinstance(cell, str) and not cell.strip():
         return blank
     try:
-        if abs(number := float(cell)) <= MAX_NUMBER:
+        if low <= (number := float(cell)) <= high:
             return number
     except (ValueError, OverflowError):
         pass
-    raise Refused(f"it predicts numbers within ±{MAX_NUMBER:g}, but {title(column)} is {quoted(cell)}")
+    raise Refused(f"it reports numbers from {low:g} to {high:g}, but {title(column)} is {quoted(cell)}")

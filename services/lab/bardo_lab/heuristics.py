@@ -17,6 +17,14 @@ class Condition(NamedTuple):
     test: Literal["is", "above", "at most", "was"]
     value: str | float
 
+    def holds(self, features: Mapping[str, str | float | None], last: Mapping[str, str | None]) -> bool:
+        found = (last if self.test == "was" else features).get(self.name)
+        if self.test in ("is", "was"):
+            return found == self.value
+        if found is None or isinstance(found, str):
+            return False
+        return (found > float(self.value)) == (self.test == "above")
+
     @property
     def text(self) -> str:
         value = self.value if isinstance(self.value, str) else repr(self.value).removesuffix(".0")

@@ -55,6 +55,7 @@ class Journal:
         # Both go by the heuristic's id.
         self._trials: dict[str, _Trial] = {}
         self._questions: dict[str, object] = {}
+        self._borrowed: set[str] = set()
 
     def inherit(self, memories: Iterable[Memory], tick: int) -> int:
         """Adopts the heuristics that a Grimoire was given, and returns how many found room.
@@ -62,10 +63,23 @@ class Journal:
         What siblings share is left in quarantine, since when it arrives is a matter of timing.
         """
         given = [
+            memory for memory in memories if memory.status == "active" and memory.provenance not in ("own", "sibling")
+        ]
+        self._adopt(given, [self._lineage], tick)
+        return len(self._trials)
+
+    def borrow(self, memories: Iterable[Memory], siblings: Sequence[str], tick: int) -> None:
+        """Tries, once each, the heuristics that these lineages have shared."""
+        shared = [memory for memory in memories if memory.provenance == "sibling" and memory.id not in self._borrowed]
+        self._borrowed.update(memory.id for memory in shared)
+        self._adopt(shared, siblings, tick)
+
+    def _adopt(self, memories: Iterable[Memory], lineages: Sequence[str], tick: int) -> None:
+        given = [
             (heuristic, memory)
             for memory in memories
-            if memory.status == "active" and memory.provenance not in ("own", "sibling")
-            if (heuristic := from_lesson(memory, self._lineage)) and heuristic.dimension in self._dimensions
+            for lineage in lineages
+            if (heuristic := from_lesson(memory, lineage)) and heuristic.dimension in self._dimensions
         ]
         # Not in the loadout's order, which depends on what else the Library holds.
         given.sort(key=lambda pair: (-pair[1].confidence, pair[0].id))
@@ -73,9 +87,8 @@ class Journal:
             self._learner.adopt(heuristic, memory.confidence)
         held = self._learner.held()
         for heuristic, memory in given:
-            if heuristic.id in held:
+            if heuristic.id in held and heuristic.id not in self._trials:
                 self._open(heuristic.id, heuristic, memory.id, tick)
-        return len(self._trials)
 
     def cited(self, forecast: Forecast) -> list[str] | None:
         """The strongest recorded heuristic behind each label. Weaker ones would only share in its credit."""

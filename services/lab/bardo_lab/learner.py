@@ -35,7 +35,7 @@ class Forecast:
     """
 
     labels: dict[str, str]
-    confidence: float
+    confidence: float | None
     cited: dict[str, tuple[str, ...]]
     answers: dict[str, Answer] = field(repr=False, compare=False)
 
@@ -50,6 +50,8 @@ class Learner:
     """Predict each row, then give its outcome to `learn` or `observe`: at once or later, but in order."""
 
     def __init__(self, dimensions: Sequence[str]) -> None:
+        self.exploration = 1.0
+        """Scales how often it searches for new heuristics."""
         self._books = {dimension: Rulebook(dimension) for dimension in dimensions}
         self._searches = dict.fromkeys(dimensions, MAX_SAVED_SEARCHES)
         self._recent = RecentRows()
@@ -67,13 +69,13 @@ class Learner:
             answers,
         )
 
-    def learn(self, features: Features, outcome: Outcome) -> None:
+    def learn(self, features: Features, outcome: Outcome, *, predicted: bool = True) -> None:
         """Judges the row as it was predicted, by what was known then.
 
         Otherwise, under a delay, it would learn to lean on a last outcome that it never has in time.
         A row that was not predicted is judged by what is known now.
         """
-        _, facts, answers = self._recall(features) or self._answer(features)
+        _, facts, answers = (predicted and self._recall(features)) or self._answer(features)
         known = self._note(outcome)
         if not known:
             return
@@ -82,18 +84,23 @@ class Learner:
         for dimension, label in known.items():
             book = self._books[dimension]
             book.judge(answers[dimension], label)
-            searches = min(MAX_SAVED_SEARCHES, self._searches[dimension] + SEARCHES_PER_ROW)
+            searches = min(MAX_SAVED_SEARCHES, self._searches[dimension] + SEARCHES_PER_ROW * self.exploration)
             if dimension in missed and searches >= 1:
                 searches -= 1
                 for proposal in self._recent.explain(dimension, SEARCH_SPANS_ROWS):
                     book.consider(proposal, label)
             self._searches[dimension] = searches
 
-    def observe(self, outcome: Outcome) -> None:
+    def observe(self, outcome: Outcome, *, predicted: bool = True) -> None:
         """Takes an outcome as an input to later predictions, and learns nothing from it."""
-        if self._pending:
+        if predicted and self._pending:
             self._pending.popleft()
         self._note(outcome)
+
+    def forget_outcomes(self) -> None:
+        """Keeps its heuristics, and nothing of where it was in the stream."""
+        self._pending.clear()
+        self._latest.clear()
 
     def adopt(self, heuristic: Heuristic, confidence: float) -> None:
         """Starts to use another learner's heuristic, with no record of its own yet.

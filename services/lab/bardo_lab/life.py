@@ -1,37 +1,21 @@
-"""One reference golem: a learner that reports its predictions and keeps its heuristics in its Grimoire."""
+"""One golem of a run: a player that reports its predictions, and keeps its heuristics in its Grimoire."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from random import Random
-from typing import Any
+from dataclasses import dataclass
 
 from bardo import Death, Golem, Ticks
 from bardo_lab.journal import Journal
 from bardo_lab.learner import Forecast, Learner
 from bardo_lab.observation import Observation
+from bardo_lab.plan import Plan
+from bardo_lab.player import Player, Step
 
 # One interval of demurrage, so that a heuristic that keeps being right is validated before it fades.
-_ROWS_PER_STUDY = 250
-_EARLY_TICKS = 100
-_SIBLING_SHARE = 0.8
+ROWS_PER_STUDY = 250
+EARLY_TICKS = 100
+_FIRST_REPORT_ROWS = 32
 _HEURISTICS_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Plan:
-    name: str
-    dimensions: Sequence[str]
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    learn_for: int | None = None
-    """After this many outcomes a golem is frozen, like a deployed model."""
-    delay: int = 0
-    """Each outcome is known this many rows after its own."""
-    sibling: bool = False
-    """A sibling learns from a seeded sample of the rows, so that a clade is not one golem many times."""
-    inherit: bool = True
-    """Whether successors are equipped from the Library."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +23,7 @@ class Generation:
     golem: str
     lineage: str
     generation: int
+    first_tick: int
     ticks: int
     accuracy: float | None
     naive_accuracy: float | None
@@ -50,79 +35,98 @@ class Generation:
 
 
 class Life:
-    def __init__(self, golem: Golem, plan: Plan, lineage: str, first: int) -> None:
-        self.golem = golem
+    def __init__(self, golem: Golem, player: Player, plan: Plan, lineage: str, first: int) -> None:
+        self.golem, self.player = golem, player
+        self._plan, self._first = plan, first
         self._early: list[float] = []
-        self._plan = plan
-        self._learner = Learner(plan.dimensions)
-        self._random = Random(f"{plan.seed} {plan.name} {golem.birth.generation}")
-        self._waiting: deque[tuple[Observation, Forecast]] = deque()
-        self._outcomes = self._rows = 0
+        self._waiting: deque[Forecast] = deque()
+        self._rows = 0
+        # A user's model has no heuristics to write down, so its journal stays empty.
+        self._learner = player.learner if isinstance(player.learner, Learner) else Learner(plan.dimensions)
         self._journal = Journal(self._learner, lineage, plan.dimensions)
-        self._inherited = self._journal.inherit(golem.grimoire().memories, first) if golem.birth.generation else 0
+        heir = golem.birth.generation and plan.inherit and not plan.model
+        self._inherited = self._journal.inherit(golem.grimoire().memories, first) if heir else 0
 
     @property
-    def rows_until_study(self) -> int:
-        """A report must end there, so that what a golem has recorded by its death does not depend on batching."""
-        return _ROWS_PER_STUDY - self._rows % _ROWS_PER_STUDY
+    def rows_until_report(self) -> int:
+        """A report must end at a study, so that what a golem has recorded by its death does not depend on batching.
 
-    def predict(self, row: Observation) -> Forecast:
-        """The row's outcome is put aside until after the prediction, and for `delay` more rows."""
-        forecast = self._learner.predict(row.features)
+        Rows past a death are wasted, and among understudies death often comes early.
+        """
+        until_study = ROWS_PER_STUDY - self._rows % ROWS_PER_STUDY
+        return min(until_study, max(_FIRST_REPORT_ROWS, self._rows)) if self._plan.understudies else until_study
+
+    def predict(self, step: Step) -> Forecast:
+        forecast = self.player.play(step)
         self._rows += 1
-        self._waiting.append((row, forecast))
-        if len(self._waiting) > self._plan.delay:
-            (known, foretold), limit = self._waiting.popleft(), self._plan.learn_for
-            self._journal.score(foretold, known.outcome)
-            self._outcomes += 1
-            skipped = self._plan.sibling and self._random.random() > _SIBLING_SHARE
-            if skipped or (limit is not None and self._outcomes > limit):
-                self._learner.observe(known.outcome)
-            else:
-                self._learner.learn(known.features, known.outcome)
+        self._waiting.append(forecast)
+        if step.known and len(self._waiting) > self._plan.delay:
+            self._journal.score(self._waiting.popleft(), step.known.outcome)
         return forecast
 
-    def report(self, first: int, rows: Sequence[Observation], forecasts: Sequence[Forecast]) -> Death | None:
-        names = self._plan.dimensions
+    def report(
+        self, steps: Sequence[Step], forecasts: Sequence[Forecast], rivals: Sequence[Mapping[str, Mapping[str, str]]]
+    ) -> Death | None:
+        names, rows = self._plan.dimensions, [step.row for step in steps]
+        understudies = {who: {name: [said[who][name] for said in rivals] for name in names} for who in rivals[0]}
         ticks = Ticks.checked(
-            tick=list(range(first, first + len(rows))),
+            tick=[step.number for step in steps],
             predicted={name: [forecast.labels[name] for forecast in forecasts] for name in names},
             actual={name: [row.outcome.get(name) for row in rows] for name in names},
-            confidence=[forecast.confidence for forecast in forecasts],
+            confidence=None if self._plan.model else [forecast.confidence for forecast in forecasts],
             time=[row.time for row in rows] if any(row.time is not None for row in rows) else None,
             regime=[row.regime for row in rows] if any(row.regime for row in rows) else None,
-            cited=[self._journal.cited(forecast) for forecast in forecasts],
+            cited=None if self._plan.model else [self._journal.cited(forecast) for forecast in forecasts],
+            understudies=understudies or None,
         )
         self.golem.report(ticks)
         death = self.golem.status().death
         # The learner may have seen rows past its death, so the dead add nothing, not even last words.
-        if not death and self._rows % _ROWS_PER_STUDY == 0:
-            study = self._journal.study(first + len(rows) - 1 - self._plan.delay)
+        if not death and self._rows % ROWS_PER_STUDY == 0:
+            study = self._journal.study(steps[-1].number - self._plan.delay)
             self.golem.study(lessons=study.lessons, evidence=study.evidence, retracted=study.retracted)
+            if not self._plan.school:
+                self._heed_mood()
         return death
 
+    def confer(self, tick: int, siblings: Sequence[str]) -> None:
+        """Takes up what siblings have shared, and the mood that they have had a part in."""
+        self._heed_mood()
+        if self._plan.inherit and not self._plan.model:
+            self._journal.borrow(self.golem.grimoire().memories, siblings, tick)
+
     def count(self, row: Observation, forecast: Forecast) -> float | None:
-        """The accuracy of a forecast that counts towards the run, if its row has an outcome."""
-        judged = [d for d in self.golem.birth.dimensions if row.outcome.get(d.name) is not None]
+        """The accuracy, or the absolute error, of a forecast that counts towards the run."""
+        judged = [(d, truth) for d in self.golem.birth.dimensions if (truth := row.outcome.get(d.name)) is not None]
+        if self._plan.kind == "numbers":
+            errors = [abs(float(guess) - float(truth)) for d, truth in judged if (guess := forecast.labels[d.name])]
+            return sum(errors) / len(errors) if errors else None
         if not judged:
             return None
-        right = sum(d.weight for d in judged if forecast.labels[d.name] == row.outcome[d.name])
-        accuracy = right / sum(d.weight for d in judged)
-        if len(self._early) < _EARLY_TICKS:
+        right = sum(d.weight for d, truth in judged if forecast.labels[d.name] == truth)
+        accuracy = right / sum(d.weight for d, _ in judged)
+        if len(self._early) < EARLY_TICKS:
             self._early.append(accuracy)
         return accuracy
 
     def summary(self) -> Generation:
         status = self.golem.status()
+        best = [] if self._plan.model else self._learner.heuristics()[:_HEURISTICS_SHOWN]
         return Generation(
             golem=status.id,
             lineage=status.lineage,
             generation=status.generation,
+            first_tick=self._first,
             ticks=status.ticks,
             accuracy=status.accuracy,
             naive_accuracy=status.naive_accuracy,
             early_accuracy=sum(self._early) / len(self._early) if self._early else None,
             inherited=self._inherited,
             death=status.death,
-            heuristics=[heuristic.text for heuristic in self._learner.heuristics()[:_HEURISTICS_SHOWN]],
+            heuristics=[heuristic.text for heuristic in best],
         )
+
+    def _heed_mood(self) -> None:
+        # Under a delay, the mood already reflects outcomes that the learner must not yet know.
+        if self.golem.birth.settings.affect.enabled and not self._plan.delay:
+            self._learner.exploration = self.golem.mood().exploration

@@ -1,15 +1,22 @@
 """Lives lineages of reference golems over observations, with a scripted owner who continues each one."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
+from random import Random
 
-from bardo import Clade, Equip
-from bardo_lab.life import Generation, Life, Plan
+from bardo import Clade, Death, Equip
+from bardo_lab.learner import Forecast
+from bardo_lab.life import Generation, Life
 from bardo_lab.observation import Observation
+from bardo_lab.plan import Plan
+from bardo_lab.player import Player, Step
+from bardo_lab.wings import Wings
 
 OWNER = "scripted owner"
 _ROWS_PER_REPORT = 1_000
+_SIBLING_SHARE = 0.8
 # Room for a whole testament. The reference golem has no context window to fill.
 _LOADOUT = Equip(budget_tokens=200_000)
 
@@ -20,7 +27,11 @@ class Run:
     """Rows with an outcome. Every lineage predicts each of them."""
     accuracy: float | None
     naive_accuracy: float | None
+    error: float | None
+    """The mean absolute error, where numbers are predicted. Accuracy is then the share of wins over naive."""
     deaths: int
+    extra_predictions: int
+    """Those of understudies."""
     generations: list[Generation]
 
 
@@ -31,7 +42,7 @@ def live(
     progress: Callable[[int], None] | None = None,
 ) -> Run:
     taken = {name for golem in clade.status().golems for name in (golem.id, golem.lineage)}
-    lineages = [_Lineage(clade, plan, _free_name(plan.name, taken)) for plan in plans]
+    lineages = [Lineage(clade, plan, _free_name(plan.name, taken)) for plan in plans]
     stream, first = iter(observations), 1
     while rows := list(islice(stream, _ROWS_PER_REPORT)):
         for lineage in lineages:
@@ -41,12 +52,19 @@ def live(
             progress(first - 1)
     generations = [generation for lineage in lineages for generation in lineage.generations()]
     lived = sum(generation.ticks for generation in generations)
-    naive = sum(generation.ticks * (generation.naive_accuracy or 0) for generation in generations)
-    ticks = lineages[0].ticks
+
+    def mean(values: Iterable[float | None]) -> float | None:
+        known = [(value, one.ticks) for value, one in zip(values, generations, strict=True) if value is not None]
+        return sum(value * ticks for value, ticks in known) / lived if known else None
+
+    counted, numbers = sum(lineage.ticks for lineage in lineages), plans[0].kind == "numbers"
+    result = sum(lineage.total for lineage in lineages) / counted if counted else None
     return Run(
-        ticks=ticks,
-        accuracy=sum(lineage.correct for lineage in lineages) / (ticks * len(lineages)) if ticks else None,
-        naive_accuracy=naive / lived if lived else None,
+        ticks=lineages[0].ticks,
+        accuracy=mean(one.accuracy for one in generations) if numbers else result,
+        naive_accuracy=mean(one.naive_accuracy for one in generations),
+        error=result if numbers else None,
+        extra_predictions=sum(lineage.extra_predictions for lineage in lineages),
         deaths=sum(generation.death is not None for generation in generations),
         generations=generations,
     )
@@ -59,51 +77,70 @@ def _free_name(name: str, taken: set[str]) -> str:
     return free
 
 
-class _Lineage:
+class Lineage:
     def __init__(self, clade: Clade, plan: Plan, name: str) -> None:
-        self.ticks, self.correct = 0, 0.0
-        self._clade, self._plan, self._name = clade, plan, name
+        self.ticks, self.total, self.extra_predictions = 0, 0.0, 0
+        self._clade, self._plan, self.name = clade, plan, name
         settings = {"fitness.horizon": plan.delay + 1, "knowledge.last_words_s": 0} | dict(plan.settings)
         founder = clade.summon(
             name,
+            kind=plan.kind,
             dimensions=plan.dimensions,
             settings=settings,
-            # Its own, because lineages take turns over a batch: a sibling could share what is still to come.
-            archetype=f"reference {name}",
+            # Its own by default, because lineages take turns over a batch: a sibling could share what is to come.
+            archetype=f"reference {plan.school or name}",
             equip=False,
             seed=plan.seed,
             by=OWNER,
         )
-        self._life = Life(founder, plan, name, 1)
-        self._ancestors: list[Generation] = []
-        self._takeover: int | None = None
+        self.life = Life(founder, Player(plan), plan, name, 1)
+        self._wings = Wings(plan)
+        self._unknown: deque[Observation] = deque()
+        self._random = Random(f"{plan.seed} {plan.name}")
+        self.ancestors: list[Generation] = []
+        self._death: Death | None = None
+        self._takeover = 0
 
-    def advance(self, first: int, rows: list[Observation]) -> None:
+    def advance(self, first: int, rows: Sequence[Observation]) -> list[Forecast]:
         """Rows are reported in batches, but a successor takes over at the exact row after a death is known.
 
-        What the dead golem predicted beyond that row stays in its log and counts for nothing here.
+        What the dead golem predicted beyond that row stays in its log, and is not among the forecasts returned.
         """
-        while rows:
-            if self._takeover == first:
-                self._succeed(first)
-            mine = rows[: self._life.rows_until_study if self._takeover is None else self._takeover - first]
-            forecasts = [self._life.predict(row) for row in mine]
-            if self._takeover is None and (death := self._life.report(first, mine, forecasts)):
+        steps, acted = [self._step(number, row) for number, row in enumerate(rows, first)], list[Forecast]()
+        self._wings.rehearse(steps)
+        while steps:
+            if self._death and self._takeover == first:
+                self._succeed(self._death)
+            mine = steps[: self._takeover - first if self._death else self.life.rows_until_report]
+            forecasts = [self.life.predict(step) for step in mine]
+            rivals = [self._wings.say(step) for step in mine]
+            if not self._death and (death := self.life.report(mine, forecasts, rivals)):
                 # An owner's kill from outside the run may name an earlier row, or none.
                 known = death.tick + self._plan.delay + 1 if isinstance(death.tick, int) else first
-                self._takeover = max(first, known)
+                self._death, self._takeover = death, max(first, known)
                 mine = mine[: self._takeover - first]
-            for row, forecast in zip(mine, forecasts, strict=False):
-                if (accuracy := self._life.count(row, forecast)) is not None:
-                    self.ticks, self.correct = self.ticks + 1, self.correct + accuracy
-            first, rows = first + len(mine), rows[len(mine) :]
+            self.extra_predictions += len(rivals[0]) * len(mine)
+            for step, forecast in zip(mine, forecasts, strict=False):
+                acted.append(forecast)
+                if (result := self.life.count(step.row, forecast)) is not None:
+                    self.ticks, self.total = self.ticks + 1, self.total + result
+            first, steps = first + len(mine), steps[len(mine) :]
+        return acted
 
     def generations(self) -> Iterator[Generation]:
-        yield from self._ancestors
-        yield self._life.summary()
+        yield from self.ancestors
+        yield self.life.summary()
 
-    def _succeed(self, first: int) -> None:
-        self._ancestors.append(self._life.summary())
-        heir = self._clade.succeed(self._life.golem.id, "continue", by=OWNER, equip=self._plan.inherit and _LOADOUT)
+    def _step(self, number: int, row: Observation) -> Step:
+        self._unknown.append(row)
+        known = self._unknown.popleft() if len(self._unknown) > self._plan.delay else None
+        return Step(number, row, known, not self._plan.sibling or self._random.random() < _SIBLING_SHARE)
+
+    def _succeed(self, death: Death) -> None:
+        plan, first = self._plan, self._takeover
+        self.ancestors.append(self.life.summary())
+        equip = plan.inherit and not plan.model and _LOADOUT
+        heir = self._clade.succeed(self.life.golem.id, "continue", by=OWNER, equip=equip)
         assert heir
-        self._life, self._takeover = Life(heir, self._plan, self._name, first), None
+        player = self._wings.successor(self.life.player, death.understudy, first - plan.delay - 1, first)
+        self.life, self._death = Life(heir, player, plan, self.name, first), None

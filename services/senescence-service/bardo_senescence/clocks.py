@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Damaged
-from bardo_contracts.fitness import TicksScored
+from bardo_contracts.fitness import TicksScored, Upstaging
 from bardo_contracts.senescence import Aged, Clock, DeathAdvised, Died, PhaseChanged, StageChanged
 from bardo_contracts.succession import CauseOfDeath
 from bardo_contracts.values import quoted
@@ -20,6 +20,7 @@ class Strike(NamedTuple):
     rule: str
     value: float
     limit: float
+    upstaging: Upstaging | None = None
 
 
 def age(mortal: Mortal, scored: TicksScored, keyring: Keyring) -> list[Event]:
@@ -39,7 +40,8 @@ class _Clocks:
         )
         self.senescent_age, self.senescent_at = clock.senescent_age, clock.senescent_at
         self.unwell_ticks, self.balance = clock.unwell_ticks, clock.balance
-        self.advised = {advice.cause for advice in mortal.advised}
+        self.advised = {advice.cause for advice in mortal.advised if not advice.understudy}
+        self.upstaged = {proof.age - scored.before.ticks - 1: proof for proof in scored.upstaged or ()}
         self.regime_ticks, self.sheltered = self._count_regimes()
         self.dice = keyring(mortal.golem, mortal.seed) if self.settings.stochastic.enabled else None
         if self.dice and self.dice.commitment != mortal.commitment:
@@ -50,7 +52,7 @@ class _Clocks:
         last = len(fitness) - 1
         low, high = self._uneventful()
         for i, value in enumerate(fitness):
-            if low < value < high and i != last:
+            if low < value < high and i != last and i not in self.upstaged:
                 continue
             yield from self._tick(i, value)
             if self.stage == "dead":
@@ -109,8 +111,8 @@ class _Clocks:
                 self.stage = "dead"
                 yield Died(**self._verdict(strike, i, age), secret=self.mortal.secret(self.keyring))
                 return
-            if strike.cause not in self.advised:
-                self.advised.add(strike.cause)
+            if strike.upstaging or strike.cause not in self.advised:
+                self.advised |= set() if strike.upstaging else {strike.cause}
                 yield DeathAdvised(**self._verdict(strike, i, age))
 
     def _move_stage(self, i: int, fitness: float, age: int) -> None:
@@ -136,6 +138,8 @@ class _Clocks:
             reserve = max(settings.economic.reserve, settings.economic.reserve_share * funding)
             if self.balance <= reserve:
                 strikes.append(Strike("economic", "reserve", self.balance, reserve))
+        if proof := self.upstaged.get(i):
+            strikes.append(Strike("epistemic", "understudy", proof.evidence, proof.needed, proof))
         if self.senescent_age is not None and i not in self.sheltered:
             waited, deadline = age - self.senescent_age, settings.senescence.deadline_ticks
             if self.vitality < settings.vitality.fatal_below:

@@ -60,9 +60,12 @@ def evolve(
             changes = {"age": age, "clock": clock, "regime_ticks": mortal.regime_ticks | (regime_ticks or {})}
         case StageChanged(stage=stage):
             recovered = stage == "healthy"
-            changes = {"advised": [a for a in mortal.advised if not (recovered and a.cause == "epistemic")]}
+            changes = {
+                "advised": [a for a in mortal.advised if a.understudy or not (recovered and a.cause == "epistemic")]
+            }
         case DeathAdvised():
-            changes = {"advised": [*mortal.advised, event.death(header.id)]}
+            standing = [a for a in mortal.advised if not (a.understudy and event.upstaging)]
+            changes = {"advised": [*standing, event.death(header.id)]}
         case Died(clock=clock, figures=figures):
             changes = {"age": event.age, "clock": clock, "death": event.death(header.id), "final": figures}
     return mortal.model_copy(update=changes)

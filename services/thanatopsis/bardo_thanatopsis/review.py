@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from bardo.reasons import CAUSES
+from bardo.reasons import why
 from bardo_contracts.curator import GrimoireSealed
 from bardo_contracts.knowledge import Memory
 from bardo_contracts.playbook import one_line
@@ -50,7 +50,8 @@ def _point(memory: Memory, lead: str = "") -> Point:
 
 def _killed(sealed: GrimoireSealed) -> Iterable[Point]:
     died, figures, events = sealed.died, sealed.died.figures, [sealed.death_event]
-    yield Point(text=f"Cause {died.cause}, after {died.age:,} ticks: {CAUSES[died.cause]}.", events=events)
+    reason = why(died.death(sealed.death_event))
+    yield Point(text=f"Cause {died.cause}, after {died.age:,} ticks: {reason}.", events=events)
     if figures.peak is not None:
         text = f"Fitness peaked at {figures.peak:.2f} at tick {figures.peak_tick}, and ended at {figures.fitness:.2f}."
         yield Point(text=text, events=events)

@@ -70,7 +70,7 @@ class Station:
         found: dict[str, Callable[[Msg], Awaitable[None]]] = {
             subjects.subject(clade, "command", service.name, self.worker.machine.partition): self._receive
         }
-        for log, follower in self.followers.items():
+        for log, follower in () if service.unhurried else self.followers.items():
             source, _, partition = log.partition(".")
             for name in ["*"] if follower.streamed else service.sources()[source]:
                 found[subjects.subject(clade, "event", source, int(partition), name)] = partial(self._hear, log)

@@ -73,11 +73,11 @@ def demo(session: Session, seed: Seed = 0, config: options.Config = None, sets: 
     """Live a simulated clade through three regime shifts, then audit it. It has a clade of its own by default."""
     from bardo_audit.story import tell
     from bardo_audit.verify import verify
-    from bardo_lab.life import Plan
     from bardo_lab.lineage import live
+    from bardo_lab.plan import Plan
     from bardo_lab.world import DIMENSIONS, shift_ticks, simulated_market
 
-    settings = options.wanted_settings(config, sets)
+    settings = {"affect.enabled": True} | options.wanted_settings(config, sets)
     if not session.placed:
         session = replace(session, place=replace(session.place, clade="demo"))
     plans = [

@@ -1,14 +1,13 @@
 """Commands that serve a clade over HTTP and MCP."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bardo import Refused
-from bardo_console.session import Session
+from bardo_console.session import Session, require_extra
 
 
 def gateway(
@@ -47,7 +46,6 @@ def mcp(
 def _prepare(session: Session) -> None:
     from bardo_runtime import logs
 
-    if missing := [name for name in ("fastapi", "mcp", "uvicorn") if not find_spec(name)]:
-        raise Refused(f"{missing[0]} is not installed; add the extra with `pip install '.[gateway]'` in Bardo's folder")
+    require_extra("gateway", "fastapi", "mcp", "uvicorn")
     logs.configure()
     logs.conceal(session.place.token)

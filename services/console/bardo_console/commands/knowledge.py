@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from bardo import Clade, Memory, Testament
-from bardo.reasons import CAUSES, when
+from bardo.reasons import when, why
 from bardo_console.commands.owner import Golem
 from bardo_console.session import Session
 from bardo_console.text import counted, say, table
@@ -37,6 +37,23 @@ def grimoire(
     session.answer({"entries": memories, "playbook": book.playbook, "reflection": book.reflection}, show)
 
 
+def mood(session: Session, golem: Golem) -> None:
+    """Show how a golem's outcomes have left it feeling. It must have been born with affect.enabled=true."""
+    with session.link() as link:
+        felt = Clade(link).attach(golem).mood()
+
+    def show() -> None:
+        for line in felt.context.splitlines():
+            say(line)
+        say(f"Exploration: {felt.exploration:.2f}")
+        if felt.flat:
+            say(f"Its emotions have gone flat, at {felt.entropy_bits:.2f} bits.", "yellow")
+        if felt.override_rate is not None:
+            say(f"Its model's appraisals are {felt.trust}: {felt.override_rate:.0%} strayed too far from the rules'.")
+
+    session.answer(felt, show)
+
+
 def _memories(memories: list[Memory]) -> None:
     if not memories:
         return say("No entries.")
@@ -66,7 +83,9 @@ def read_testament(
 
 
 def _show_testament(left: Testament) -> None:
-    say(f"{left.golem}, generation {left.of.generation}, died {when(left.death)}: {CAUSES[left.death.cause]}.", "bold")
+    say(f"{left.golem}, generation {left.of.generation}, died {when(left.death)}: {why(left.death)}.", "bold")
+    if arc := left.annotations.get("arc"):
+        say(f"The arc of its life was {arc}.")
     if left.last_words:
         say(f"Last words: {left.last_words}")
     if left.commentary.prose:

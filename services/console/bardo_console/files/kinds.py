@@ -10,7 +10,7 @@ from bardo_console.files.layout import BALANCE, CONFIDENCE, PNL, REGIME, SCORE, 
 from bardo_console.files.shelves import Seen, Shelf, Shelves, seen_in
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_DIMENSIONS
-from bardo_contracts.ticks import TICK, Column, Kind
+from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, UNDERSTUDY, Column, Kind
 from bardo_contracts.values import quoted
 
 _CONTEXT = (TICK, TIME, REGIME, BALANCE, CONFIDENCE)
@@ -41,7 +41,8 @@ class Kinds:
         if kind in ("score", "pnl"):
             if (kind, "") not in present:
                 raise self._lacks(golem, kind, kind)
-            return Shape(kind, [], [column for column in present if column in (*_CONTEXT, (kind, ""))])
+            rivals = [c for c in present if c[0].startswith(UNDERSTUDY) and c[1] == DEFAULT_DIMENSION]
+            return Shape(kind, [], [column for column in present if column in (*_CONTEXT, (kind, ""), *rivals)])
         if not self._dimensions:
             raise self._lacks(golem, kind, "predicted or actual")
         dimensions = list(seen) or self._dimensions

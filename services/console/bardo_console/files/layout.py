@@ -8,7 +8,8 @@ from bardo_console.files.chunks import listed
 from bardo_console.files.header import key
 from bardo_console.files.table import Table
 from bardo_contracts.errors import Refused
-from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, Column, title
+from bardo_contracts.limits import MAX_UNDERSTUDIES
+from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, UNDERSTUDY, Column, title
 from bardo_contracts.values import checked_id, quoted
 
 GOLEM: Column = ("golem", "")
@@ -26,6 +27,7 @@ OUTCOME_LINES = 1 << 48
 _PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pnl")}
 _PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
 _BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.-](.+))?")
+_UNDERSTUDY = re.compile(r"understud(?:y|ies)(?:[_.-](.+))?")
 _PARTNER = {"predicted": "actual", "actual": "predicted"}
 
 
@@ -33,6 +35,8 @@ def role(name: str) -> Column | None:
     """What a column with this key means."""
     if found := _BY_DIMENSION.fullmatch(name):
         return found[1], found[2] or DEFAULT_DIMENSION
+    if found := _UNDERSTUDY.fullmatch(name):
+        return UNDERSTUDY + (found[1] or "understudy"), DEFAULT_DIMENSION
     return _PLAIN.get(name)
 
 
@@ -45,7 +49,7 @@ def checked_mapping(columns: Mapping[str, str]) -> dict[str, str]:
         if role(key(ours)) is None:
             import difflib
 
-            names = [*_PLAIN, "predicted", "actual", "baseline"]
+            names = [*_PLAIN, "predicted", "actual", "baseline", "understudy_NAME"]
             near = difflib.get_close_matches(key(ours), names, n=1)
             hint = f"did you mean {near[0]}?" if near else f"the names are {', '.join(names)}."
             raise Refused(
@@ -89,6 +93,7 @@ def lay_out(tables: list[Table], mapping: Mapping[str, str]) -> list[Layout]:
         for column, index in list(layout.indexes.items()):
             if column not in asked and index not in layout.table.nested and _is_stray(column, present):
                 del layout.indexes[column]
+        _place_understudies(layout, {dimension for field, dimension in present if field in _PARTNER})
     log = layouts[0]
     if not log.has("predicted", "actual", "score", "pnl") and len(layouts) == 1:
         raise _nothing_to_score(log.table, "predicted and actual", "predicted=y_pred")
@@ -129,6 +134,32 @@ def _mapped(table: Table, ours: str, theirs: str) -> dict[Column, int]:
         for index, name in enumerate(table.keys)
         if ours in ("predicted", "actual", "baseline") and name.startswith(prefix) and name != prefix
     }
+
+
+def _place_understudies(layout: Layout, dimensions: set[str]) -> None:
+    """`understudy_v2_price` is what `v2` says of `price`, if that is a dimension. A lone one need not be named."""
+    indexes: dict[Column, int] = {}
+    for (field, dimension), index in layout.indexes.items():
+        if field.startswith(UNDERSTUDY):
+            name = field.removeprefix(UNDERSTUDY)
+            endings = [one for one in dimensions if re.fullmatch(f".+[_.-]{re.escape(one)}", name)]
+            if endings:
+                dimension = max(endings, key=len)
+                name = name[: -len(dimension) - 1]
+            elif len(dimensions) == 1:
+                (dimension,) = dimensions
+            elif dimensions and dimension not in dimensions:
+                raise Refused(
+                    f"{layout.table.file}: the column {quoted(layout.table.names[index])} must end in a dimension, "
+                    f"as in understudy_NAME_{min(dimensions)}"
+                )
+            field = UNDERSTUDY + checked_id(name, f"name of an understudy in {layout.table.file}:")
+        if (field, dimension) in indexes:
+            raise layout.table.repeated(indexes[field, dimension], index)
+        indexes[field, dimension] = index
+    if (count := len({field for field, _ in indexes if field.startswith(UNDERSTUDY)})) > MAX_UNDERSTUDIES:
+        raise Refused(f"{layout.table.file} has {count} understudies; the limit is {MAX_UNDERSTUDIES}")
+    layout.indexes = indexes
 
 
 def _is_stray(column: Column, present: set[Column]) -> bool:

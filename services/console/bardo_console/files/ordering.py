@@ -48,8 +48,12 @@ class Sorter:
     def finished(self, golem: str, shelf: Shelf, shape: Shape) -> Shelf:
         shelves, width = self._shelves, len(self._shelves.columns)
         suspect = Seen.FAULT | (Seen.WORD | Seen.UNFIT if shape.kind == "numbers" else 0)
-        positions = [shelves.position[column] for column in shape.columns]
-        doubtful = [index for index in positions if shelf.seen[index] & suspect]
+        doubtful = [
+            shelves.position[column]
+            for column in shape.columns
+            # Beside a score or a profit, a column with a dimension is an understudy's, and was read as labels.
+            if shelf.seen[shelves.position[column]] & suspect or (column[1] and not shape.dimensions)
+        ]
         if shelf.ordered and not doubtful:
             return shelf
         records = shelves.records(shelf)
@@ -72,9 +76,12 @@ class Sorter:
         """Which cells must be good, and whether they must be numbers, depends on the golem's kind."""
         for index in doubtful:
             cell = record[index]
-            if shape.kind == "numbers" and cell and isinstance(cell, str) and as_number(cell) is None:
-                fault = f"{quoted(cell)} is not a number up to {MAX_NUMBER:g}, as this golem's values must be"
-                cell = (f"{fault}; leave the cell empty if there is none", True)
+            if shape.kind != "labels" and cell and isinstance(cell, str):
+                number, share = as_number(cell), shape.kind == "score"
+                if number is None or (share and not 0 <= number <= 1):
+                    bounds = "from 0 to 1" if share else f"up to {MAX_NUMBER:g}"
+                    fault = f"{quoted(cell)} is not a number {bounds}, as this golem's values must be"
+                    cell = (f"{fault}; leave the cell empty if there is none", True)
             if isinstance(cell, tuple):
                 file, line = divmod(record[1], OUTCOME_LINES)
                 # One outcome may serve many golems, but it is one bad row.

@@ -88,7 +88,7 @@ class PredictionLog:
     def _ticks(self, golem: LoggedGolem, columns: Columns) -> Ticks:
         columns[TICK] = self._tick_names(columns[TICK])
         for column, cells in columns.items():
-            if golem.kind == "numbers" and column[1]:
+            if golem.kind != "labels" and column[1]:
                 columns[column] = [cell and float(cell) for cell in cells]
         return Ticks.of_columns(columns)
 

@@ -1,4 +1,4 @@
-"""A golem's Grimoire: the lessons that it holds."""
+"""A golem's Grimoire: the lessons that it holds, and the mood that colours them."""
 
 from typing import Annotated
 
@@ -8,6 +8,7 @@ from pydantic import Field
 from bardo import Lesson, Memory
 from bardo_contracts.base import Input
 from bardo_contracts.curator import ReadGrimoire, Recall, Recollection, ReflectionRequested
+from bardo_contracts.daimon import AppraisalRuling, Appraise, Mood, ReadMood
 from bardo_contracts.intake import Study
 from bardo_contracts.knowledge import Category
 from bardo_contracts.values import Name, Note
@@ -66,3 +67,15 @@ def read_grimoire(caller: Reading, golem: Id, paging: Paged) -> GrimoirePage:
 def list_investigations(caller: Reading, golem: Id, paging: Paged) -> Page[Memory]:
     """The questions that others left open and that it has not tested, most promising first."""
     return paging.by_rank(caller.golem(golem).investigations()[paging.offset() :])
+
+
+@router.get("/mood")
+def read_mood(caller: Annotated[Caller, may(ReadMood)], golem: Id) -> Mood:
+    """How it feels, how much to explore, and a few lines for a prompt. It needs `affect.enabled`."""
+    return caller.golem(golem).mood()
+
+
+@router.post("/appraisals")
+def appraise(caller: Annotated[Caller, may(Appraise)], golem: Id, appraisal: Appraise) -> AppraisalRuling:
+    """Offers a model's appraisal of the latest scored tick. Only the first for each tick counts."""
+    return caller.golem(golem).appraise(**dict(appraisal))

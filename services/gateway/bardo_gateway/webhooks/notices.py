@@ -9,7 +9,7 @@ from bardo_contracts.base import Event
 from bardo_contracts.evolution import SettingJudged
 from bardo_contracts.fitness import DeclineWarned
 from bardo_contracts.rules import ApprovalRequested
-from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
+from bardo_contracts.senescence import DeathAdvised, Died, StageChanged, Verdict
 from bardo_contracts.webhooks import Topic
 
 FOLLOWED: tuple[type[Event], ...] = (DeclineWarned, StageChanged, DeathAdvised, Died, ApprovalRequested, SettingJudged)
@@ -32,6 +32,16 @@ def _fields(event: Event, *names: str) -> dict[str, JsonValue]:
     return {name: getattr(event, name) for name in ("golem", "tick", "age", *names)}
 
 
+def _of_a_verdict(topic: Topic, what: str, verdict: Verdict) -> Notice:
+    text, data = f"{what} after {verdict.age:,} ticks ({verdict.cause}).", _fields(verdict, "cause")
+    if proof := verdict.upstaging:
+        text, data = (
+            f"{text} The understudy {_named(proof.understudy)} proved better.",
+            data | {"understudy": proof.understudy},
+        )
+    return Notice(topic, text, data)
+
+
 def notice_of(event: Event) -> Notice | None:
     golem = f"Golem {_named(event.key)}"
     match event:
@@ -45,11 +55,9 @@ def notice_of(event: Event) -> Notice | None:
             text = f"{golem} is senescent, at fitness {event.fitness:.2f}."
             return Notice("golem.senescent", text, _fields(event, "fitness"))
         case DeathAdvised():
-            text = f"{golem} would have died after {event.age:,} ticks ({event.cause})."
-            return Notice("golem.death_advised", text, _fields(event, "cause"))
+            return _of_a_verdict("golem.death_advised", f"{golem} would have died", event)
         case Died():
-            text = f"{golem} died after {event.age:,} ticks ({event.cause})."
-            return Notice("golem.died", text, _fields(event, "cause"))
+            return _of_a_verdict("golem.died", f"{golem} died", event)
         case ApprovalRequested(rule=rule):
             text = f"Rule {_named(rule.id)} for the task {_named(rule.task)} awaits approval of its {rule.awaiting}."
             data: dict[str, JsonValue] = {"golem": rule.golem, "id": rule.id, "task": rule.task}

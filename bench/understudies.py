@@ -1,0 +1,106 @@
+"""Replacing a River model by understudies, against drift detectors; and how often each does so for nothing."""
+
+import tempfile
+from collections import deque
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from random import Random
+from statistics import fmean
+
+from river import drift
+
+import bardo
+from bardo_console.files.observations import read_observations
+from bardo_lab.model import Model
+from bench import markets
+from bench.report import Report
+from tests.support.understudies import rivals
+
+FILES = {
+    "elec2": ("gaussian", "class"),
+    "gas-sensors": ("gaussian", "gas"),
+    "incidents-2016": ("of_codes", "first_group"),
+}
+LATE, FIXED_AGE, LIVES, STEADY_TICKS = 48, 500, 1_000, 20_000
+PRESETS = ("standard", "eager")
+DETECTORS = {"DDM": drift.binary.DDM, "ADWIN": drift.ADWIN}
+
+
+def _retrained(name: str, policy: str, delay: int) -> dict:
+    """A new model after each alarm. Like an understudy, it learns every outcome that arrives from then on."""
+    learner, target = FILES[name]
+    make = partial(Model, f"bench.learners:{learner}", ["y"], numbers=False)
+    model, detector, waiting, hits, resets = make(), DETECTORS.get(policy, type(None))(), deque(), [], 0
+    words = markets.columns(name).split()
+    options = dict(zip(words[::2], words[1::2], strict=True))
+    chosen = options["--features"].split(",") if "--features" in options else None
+    with read_observations(markets.path(name), required=[target], features=chosen, time=options.get("--time")) as rows:
+        for number, (_, cells) in enumerate(rows, 1):
+            features = {feature: cells[feature] for feature in rows.features}
+            hit = model.predict(features).labels["y"] == cells[target]
+            hits += [] if cells[target] is None else [hit]
+            waiting.append((features, cells[target], hit))
+            alarm = policy == "fixed age" and number % FIXED_AGE == 0
+            features, label, hit = waiting.popleft() if len(waiting) > delay else (None, None, None)
+            if label is not None and detector is not None:
+                detector.update(int(not hit))
+                alarm = detector.drift_detected
+            if alarm:
+                model, resets = make(), resets + 1
+            if label is not None:
+                model.learn(features, {"y": label})
+    return {"accuracy": fmean(hits), "deaths": resets, "extra_predictions": 0, "ticks": len(hits)}
+
+
+def _lived(name: str, policy: str, delay: int) -> dict:
+    if policy not in PRESETS:
+        return _retrained(name, policy, delay)
+    return markets.run(
+        name, f"--model bench.learners:{FILES[name][0]} --delay {delay} --set understudies.preset={policy}"
+    )
+
+
+def _alarms(policy: str, lives: range) -> int:
+    """Steady streams from 60% to 90%. The understudy is as good as the golem, which is the worst case."""
+    alarms = 0
+    with tempfile.TemporaryDirectory() as home, bardo.connect(home) as clade:
+        for life in lives:
+            accuracy = Random(life).uniform(0.6, 0.9)
+            batches = rivals(life, STEADY_TICKS, accuracy, {"twin": accuracy})
+            if policy == "DDM":
+                detector, misses = DETECTORS[policy](), (_misses(ticks) for ticks in batches)
+                alarms += any(detector.update(miss) or detector.drift_detected for batch in misses for miss in batch)
+            else:
+                golem = clade.summon(f"g{life}", settings={"understudies.preset": policy}, equip=False)
+                alarms += any(golem.report(ticks) and golem.status().death for ticks in batches)
+    return alarms
+
+
+def _misses(ticks: bardo.Ticks) -> list[int]:
+    return [int(a != b) for a, b in zip(ticks.predicted["outcome"], ticks.actual["outcome"], strict=True)]
+
+
+def measure(report: Report) -> None:
+    rows = [(policy, delay) for delay in (0, LATE) for policy in (*DETECTORS, *PRESETS)]
+    rows = (
+        [("never replaced", 0), ("fixed age", 0), *rows] if all(markets.path(name).exists() for name in FILES) else []
+    )
+    with ProcessPoolExecutor(2) as pool:
+        runs = {row: [pool.submit(_lived, name, *row) for name in FILES] for row in rows}
+        halves = range(0, LIVES, 2), range(1, LIVES, 2)
+        counts = {policy: [pool.submit(_alarms, policy, half) for half in halves] for policy in ("DDM", *PRESETS)}
+        means = {}
+        for (policy, delay), futures in runs.items():
+            results, label = [future.result() for future in futures], f"{policy}, {delay} late" if delay else policy
+            for name, run in zip(FILES, results, strict=True):
+                cost = f"{run['deaths']} replaced, {run['extra_predictions'] / run['ticks']:.1f} extra"
+                report.figure(f"{label}: {name} ({cost}), %", 100 * run["accuracy"])
+            means[policy, delay] = 100 * fmean(run["accuracy"] for run in results)
+            report.figure(f"{label}: mean, %", means[policy, delay])
+            if policy in PRESETS:
+                lead = means[policy, delay] - max(means[detector, delay] for detector in DETECTORS)
+                report.figure("  less the better detector's", lead, -1 if (policy, delay) == ("standard", 0) else 0)
+        alarms = {policy: 100 * sum(half.result() for half in both) / LIVES for policy, both in counts.items()}
+    report.figure(f"false alarms in {LIVES:,} steady lives: DDM, %", alarms["DDM"])
+    report.figure("  standard, %", alarms["standard"], at_most=5)
+    report.figure("  eager, %", alarms["eager"], at_most=alarms["DDM"])

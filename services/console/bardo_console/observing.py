@@ -1,0 +1,120 @@
+"""The options that say what a file of observations holds, and the rows that they give."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+
+import typer
+
+from bardo_console import options
+from bardo_console.session import Session
+from bardo_contracts.errors import Refused
+from bardo_contracts.settings import SCALES, Settings
+from bardo_contracts.ticks import DEFAULT_DIMENSION
+from bardo_contracts.values import quoted
+
+if TYPE_CHECKING:
+    from bardo_console.files.observations import Observations
+    from bardo_lab.observation import Observation
+
+
+def _column(about: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="COL", help=about)
+
+
+Target = Annotated[str | None, _column("What to predict.")]
+Features = Annotated[str | None, typer.Option(metavar="A,B", help="[default: all other columns]")]
+Price = Annotated[str | None, _column("Predict a market, from this price.")]
+Yield = Annotated[str | None, _column("The market's yield.", "--yield")]
+Gas = Annotated[str | None, _column("The market's gas price.")]
+Protocol = Annotated[str | None, _column("The protocol's state.")]
+Time = Annotated[str | None, _column("Sort the rows by this time.")]
+Model = Annotated[
+    str | None, typer.Option(metavar="MODULE:FACTORY", help="Makes an object with predict_one and learn_one.")
+]
+LearnFor = Annotated[int | None, typer.Option(min=0, metavar="TICKS", help="Then freeze each golem.")]
+Delay = Annotated[int, typer.Option(min=0, max=9_999, metavar="TICKS", help="Outcomes come this late.")]
+NoUnderstudies = Annotated[bool, typer.Option("--no-understudies", help="Nobody competes for a golem's place.")]
+
+
+class Observed(NamedTuple):
+    observations: Iterator["Observation"]
+    dimensions: list[str]
+    kind: Literal["labels", "numbers"]
+    rows: int
+    skipped: int
+
+
+@dataclass(frozen=True)
+class Columns:
+    target: str | None
+    features: str | None
+    price: str | None
+    yield_: str | None
+    gas: str | None
+    protocol: str | None
+    time: str | None
+
+    @contextmanager
+    def read(
+        self, session: Session, file: Path, model: str | None, settings: Mapping[str, Any], **how: Any
+    ) -> Iterator[Observed]:
+        from bardo_console.files.observations import read_observations
+        from bardo_lab.market import market_dimensions, market_observations
+
+        target, price, market = (
+            self.target,
+            self.price,
+            {"yield_": self.yield_, "gas": self.gas, "protocol": self.protocol},
+        )
+        if (target is None) == (price is None):
+            raise Refused("say what to predict with either --target COL or --price COL")
+        if (target and any(market.values())) or (price and self.features):
+            raise Refused("--features goes with --target; --yield, --gas and --protocol go with --price")
+        scale = Settings().changed(settings).fitness.scale
+        allowed = (*SCALES["labels"], *(SCALES["numbers"] if model and target else ()))
+        if scale not in (None, *allowed):
+            raise Refused(f"here fitness.scale must be one of {', '.join(allowed)}; numbers need --model and --target")
+        with read_observations(
+            file,
+            required=[column for column in (target, price, *market.values()) if column],
+            numeric=[column for column in (price, self.yield_, self.gas) if column],
+            features=(options.names(self.features) or None) if target else [],
+            time=self.time,
+            **how,
+        ) as rows:
+            for note in rows.notes:
+                session.note(f"note: {note}")
+            if price:
+                observations = market_observations(rows, price=price, **market)
+                yield Observed(iter(observations), list(market_dimensions(**market)), "labels", rows.rows, rows.skipped)
+            else:
+                numbers = (
+                    bool(model) and scale not in SCALES["labels"] and _measures(rows, str(target), asked=bool(scale))
+                )
+                kind: Any = "numbers" if numbers else "labels"
+                yield Observed(_labelled(rows, str(target)), [DEFAULT_DIMENSION], kind, rows.rows, rows.skipped)
+
+
+def _labelled(rows: "Observations", target: str) -> Iterator["Observation"]:
+    from bardo_lab.observation import Observation
+
+    for moment, cells in rows:
+        outcome = {DEFAULT_DIMENSION: None if cells[target] is None else str(cells[target])}
+        yield Observation({feature: cells[feature] for feature in rows.features}, outcome, moment)
+
+
+def _measures(rows: "Observations", target: str, *, asked: bool) -> bool:
+    """As in a log, numbers are measurements if some have a fraction, or if the scale says so."""
+    from bardo_console.files.shelves import as_number
+
+    fractions = asked
+    for text in (str(cells[target]) for _, cells in rows if cells[target] is not None):
+        if (number := as_number(text)) is None:
+            if asked:
+                raise Refused(f"the scale is one for numbers, but the column {quoted(target)} holds {quoted(text)}")
+            return False
+        fractions = fractions or not number.is_integer()
+    return fractions

@@ -1,0 +1,1 @@
+"""Affect. It only subscribes: no other service knows of it."""

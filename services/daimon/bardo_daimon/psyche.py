@@ -1,0 +1,62 @@
+"""What the daimon keeps of one golem, and of its siblings."""
+
+from collections.abc import Iterator, Mapping
+from statistics import fmean
+from typing import NamedTuple
+
+from bardo_contracts.base import Model
+from bardo_contracts.daimon import AppraisalJudged, AppraisalRuling, Attuned, Episode, Felt, Heart, Mourned, Pad
+from bardo_contracts.errors import Refused
+from bardo_contracts.runtime import Header
+from bardo_contracts.values import quoted
+
+
+class Psyche(Model):
+    """A death can be heard of before the birth, and of a golem that has no daimon."""
+
+    attuned: Attuned | None = None
+    heart: Heart | None = None
+    episodes: list[Episode] = []
+    ruling: AppraisalRuling | None = None
+    dead: bool = False
+
+
+class Siblings(NamedTuple):
+    mood: Pad | None
+    """The mean of the living."""
+    dead: int
+
+
+def evolve(psyche: Psyche | None, event: Attuned | Felt | Mourned | AppraisalJudged, header: Header) -> Psyche:
+    psyche = psyche or Psyche()
+    match event:
+        case Attuned():
+            return psyche.model_copy(update={"attuned": event, "heart": event.heart})
+        case Felt(heart=heart, episodes=episodes):
+            return psyche.model_copy(update={"heart": heart, "episodes": episodes or psyche.episodes})
+        case Mourned():
+            return psyche.model_copy(update={"dead": True})
+        case AppraisalJudged(ruling=ruling, mood=mood):
+            moved = psyche.heart and psyche.heart.model_copy(update={"mood": mood})
+            return psyche.model_copy(update={"ruling": ruling, "heart": moved})
+
+
+def feeling(psyche: Psyche | None, golem: str) -> tuple[Psyche, Attuned, Heart]:
+    if not (psyche and psyche.attuned and psyche.heart):
+        raise Refused(f"no golem {quoted(golem)} has been born with affect.enabled=true", "no_affect")
+    return psyche, psyche.attuned, psyche.heart
+
+
+def siblings(states: Mapping[str, Psyche], lineage: str, archetype: str) -> Siblings:
+    """The golems of the same archetype, in other lineages, that have a daimon."""
+
+    def found() -> Iterator[tuple[Heart, bool]]:
+        for other in states.values():
+            if (who := other.attuned) and other.heart and who.archetype == archetype and who.lineage != lineage:
+                yield other.heart, other.dead
+
+    everyone = list(found())
+    if not (moods := [heart.mood for heart, dead in everyone if not dead]):
+        return Siblings(None, len(everyone))
+    pleasure, arousal, dominance = map(fmean, zip(*moods, strict=True))
+    return Siblings((pleasure, arousal, dominance), len(everyone) - len(moods))

@@ -1,0 +1,98 @@
+"""A sequential test of whether a golem's understudies are doing better than it.
+
+Two gamblers share one unit of money, which is paid out to them a little on each tick where an understudy and the golem
+differ. They bet on the understudies that have lately led. If none is better, no bet can gain on average, so the chance
+that the money ever reaches 1/p is at most p (Ville's inequality), however long the life and however many understudies.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from math import exp, sqrt
+from typing import NamedTuple
+
+from bardo_contracts.values import TickId
+
+MAX_NAMES = 64
+REST_TICKS = 1_000
+"""After a proof, so that a golem that is left alive is not reported on every few ticks."""
+_PAYOUT_PACE = 20
+
+
+class _Gambler(NamedTuple):
+    share: float
+    stake: float
+    memory: float
+    focus: float
+
+
+# One finds a sudden large gap within a dozen ticks, and the other a lasting gap of a few points.
+_GAMBLERS = (_Gambler(share=0.85, stake=0.8, memory=0.8, focus=2.0), _Gambler(0.15, 0.15, 0.998, 0.3))
+
+
+@dataclass(slots=True)
+class Record:
+    """One understudy. The counts run from the last time that it was no further ahead than at any time before."""
+
+    leads: list[float] = field(default_factory=lambda: [0.0] * len(_GAMBLERS))
+    seen: int = 0
+    ahead: float = 0.0
+    since: TickId | None = None
+    won: int = 0
+    lost: int = 0
+
+    def count(self, gap: float, tick: TickId) -> None:
+        self.leads = [gambler.memory * lead + gap for gambler, lead in zip(_GAMBLERS, self.leads, strict=True)]
+        self.ahead += gap
+        if self.ahead <= 0:
+            self.ahead, self.since, self.won, self.lost = 0.0, None, 0, 0
+        else:
+            self.since = tick if self.since is None else self.since
+            self.won, self.lost = self.won + (gap > 0), self.lost + (gap < 0)
+
+
+class Proof(NamedTuple):
+    understudy: str
+    evidence: float
+    record: Record
+
+
+@dataclass(slots=True)
+class Audition:
+    unpaid: float = 1.0
+    purses: list[float] = field(default_factory=lambda: [0.0] * len(_GAMBLERS))
+    bets: int = 0
+    records: dict[str, Record] = field(default_factory=dict)
+    resumes_at: int = 0
+
+    def watch(self, gaps: Mapping[str, float], age: int, tick: TickId, risk: float) -> Proof | None:
+        """A gap is how much better an understudy did on this tick, from -1 to 1. At least one is not 0."""
+        if age < self.resumes_at:
+            return None
+        records = dict(self._records(gaps))
+        paid = self.unpaid * (1 - sqrt((self.bets + _PAYOUT_PACE) / (self.bets + _PAYOUT_PACE + 1)))
+        self.unpaid, self.bets = self.unpaid - paid, self.bets + 1
+        for i, gambler in enumerate(_GAMBLERS):
+            best = max(record.leads[i] for record in records.values())
+            odds = [exp(gambler.focus * (record.leads[i] - best)) for record in records.values()]
+            gain = sum(odd * gaps[name] for odd, name in zip(odds, records, strict=True)) / sum(odds)
+            self.purses[i] = (self.purses[i] + paid * gambler.share) * (1 + gambler.stake * gain)
+        for name, record in records.items():
+            record.count(gaps[name], tick)
+        if (evidence := self.unpaid + sum(self.purses)) < 1 / risk:
+            return None
+        richest = self.purses.index(max(self.purses))
+        leader = max(records, key=lambda name: records[name].leads[richest])
+        self.unpaid, self.purses, self.bets, self.records = 1.0, [0.0] * len(_GAMBLERS), 0, {}
+        self.resumes_at = age + REST_TICKS
+        return Proof(leader, evidence, records[leader])
+
+    def _records(self, gaps: Mapping[str, float]) -> Iterator[tuple[str, Record]]:
+        """In the order of their names, which settles ties. The longest absent makes room for a newcomer."""
+        for name in gaps.keys() & self.records.keys():
+            self.records[name].seen = self.bets
+        for name in sorted(gaps):
+            if name not in self.records:
+                if len(self.records) >= MAX_NAMES:
+                    del self.records[min(self.records, key=lambda old: (self.records[old].seen, old))]
+                self.records[name] = Record(seen=self.bets)
+            yield name, self.records[name]

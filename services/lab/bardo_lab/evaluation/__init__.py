@@ -1,0 +1,1 @@
+"""Paired experiments on whether mortality, affect and memory pay."""

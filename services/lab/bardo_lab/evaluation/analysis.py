@@ -1,0 +1,56 @@
+"""Puts the results of all runs together."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from bardo_lab.evaluation import contrasts, series, verdicts
+from bardo_lab.evaluation.contrasts import Contrast
+from bardo_lab.evaluation.design import BASELINE, CONTROL, FULL, Arm, Design, Mode
+from bardo_lab.evaluation.measures import DIMENSIONS, Figures, mean
+from bardo_lab.evaluation.runner import Results
+from bardo_lab.evaluation.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    mode: Mode
+    simulated: bool
+    design: Design
+    pairs: int
+    power: float
+    pairs_needed: int
+    arms: dict[str, Figures]
+    """Means over the runs."""
+    thesis: list[Contrast]
+    """Mortal against immortal, both with affect and memory."""
+    contrasts: list[Contrast]
+    """In the matrix, each arm against the one with nothing. In a self-check, against the full one."""
+    reversals: float | None
+    verdicts: list[Verdict]
+
+
+def analyse(mode: Mode, design: Design, results: Results) -> Evaluation:
+    def family(arms: list[Arm], against: Arm) -> list[Contrast]:
+        each = [verdicts.contrast(results, arm, against, name) for arm in arms if arm != against for name in DIMENSIONS]
+        return contrasts.corrected(each)
+
+    thesis = [] if mode == "self-check" else family([FULL], CONTROL)
+    others = [] if mode == "paired" else family(list(results), BASELINE if mode == "matrix" else FULL)
+    arms = {}
+    for arm, runs in results.items():
+        names = dict.fromkeys(name for run in runs for name in run.figures)
+        arms[arm.name] = {name: mean(run.figures.get(name) for run in runs) for name in names} | series.describe(runs)
+    reversals = verdicts.reversals(results)
+    return Evaluation(
+        mode=mode,
+        simulated=design.data is None,
+        design=design,
+        pairs=len(results[FULL]),
+        power=contrasts.power(len(results[FULL])),
+        pairs_needed=contrasts.pairs_needed(),
+        arms=arms,
+        thesis=thesis,
+        contrasts=others,
+        reversals=fmean(reversals) if reversals else None,
+        verdicts=list(verdicts.of_the_thesis(thesis, results) if thesis else verdicts.of_the_lab(others)),
+    )

@@ -1,0 +1,33 @@
+"""How one lineage is to live."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+def restarts(model: str | None) -> tuple[int, ...]:
+    """The usual understudies. A very young reference learner is only the naive forecaster, which it heeds anyway."""
+    return (6, 25, 150, 1_000) if model else (150, 1_000)
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    dimensions: Sequence[str]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    learn_for: int | None = None
+    """After this many outcomes a golem is frozen, like a deployed model."""
+    delay: int = 0
+    """Each outcome is known this many rows after its own."""
+    sibling: bool = False
+    """A sibling learns from a seeded sample of the rows, so that a clade is not one golem many times."""
+    inherit: bool = True
+    """Whether successors are equipped from the Library, and predecessors stand as understudies."""
+    understudies: Sequence[int] = ()
+    """A fresh understudy for each number, which starts again from nothing after that many rows."""
+    model: str | None = None
+    """`module:factory`, in place of the reference learner."""
+    kind: Literal["labels", "numbers"] = "labels"
+    school: str | None = None
+    """Lineages of one school are siblings. They must be told when to `confer`."""
