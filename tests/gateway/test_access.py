@@ -9,11 +9,11 @@ PUBLIC = {"check_alive", "check_ready"}
 ANYONE = {"read_grant", "list_heads", "list_events", "stream_events"}
 OWN_READS = {
     *("read_status", "read_settings", "read_testament", "recall", "read_grimoire", "list_investigations"),
-    *("read_serving", "list_golem_rules", "list_golem_adjustments", "read_golem_register"),
+    *("read_serving", "list_golem_rules", "list_golem_adjustments", "read_golem_register", "read_mood"),
 }
 OWN_WRITES = {
     *("report_tick", "report_ticks", "quit", "give_last_words", "learn", "study"),
-    *("record_traces", "decide", "doubt_rule", "propose_setting"),
+    *("record_traces", "decide", "doubt_rule", "propose_setting", "appraise"),
 }
 CLADE_READS = {
     *("list_golems", "list_lineages", "list_drops", "list_parked", "read_changelog"),
