@@ -23,14 +23,15 @@ FILES = {
 }
 LATE, FIXED_AGE, LIVES, STEADY_TICKS = 48, 500, 1_000, 20_000
 PRESETS = ("standard", "eager")
-DETECTORS = {"DDM": drift.binary.DDM, "ADWIN": drift.ADWIN}
+DETECTORS = {"DDM": drift.binary.DDM, "DDM, warmed": drift.binary.DDM, "ADWIN": drift.ADWIN}
 
 
 def _retrained(name: str, policy: str, delay: int) -> dict:
-    """A new model after each alarm. Like an understudy, it learns every outcome that arrives from then on."""
+    """As River's DriftRetrainingClassifier does it, which knows no delay. A warmed model learns from the warning on."""
     learner, target = FILES[name]
     make = partial(Model, f"bench.learners:{learner}", ["y"], numbers=False)
     model, detector, waiting, hits, resets = make(), DETECTORS.get(policy, type(None))(), deque(), [], 0
+    spare = make()
     words = markets.columns(name).split()
     options = dict(zip(words[::2], words[1::2], strict=True))
     chosen = options["--features"].split(",") if "--features" in options else None
@@ -45,8 +46,10 @@ def _retrained(name: str, policy: str, delay: int) -> dict:
             if label is not None and detector is not None:
                 detector.update(int(not hit))
                 alarm = detector.drift_detected
+                if policy == "DDM, warmed" and detector.warning_detected:
+                    spare.learn(features, {"y": label})
             if alarm:
-                model, resets = make(), resets + 1
+                model, spare, resets = spare, make(), resets + 1
             if label is not None:
                 model.learn(features, {"y": label})
     return {"accuracy": fmean(hits), "deaths": resets, "extra_predictions": 0, "ticks": len(hits)}

@@ -26,7 +26,7 @@ SCALES: dict[Kind, tuple[Scale, ...]] = {
 FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates", "affect.enabled")
 _PRESETS: dict[str, tuple[str, dict[str, float]]] = {
     "senescence.preset": ("low-volume", {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}),
-    "understudies.preset": ("eager", {"understudies.false_deaths": 0.35}),
+    "understudies.preset": ("eager", {"understudies.false_deaths": 0.33}),
 }
 _TABLES = ("fitness.weights", "fitness.rates", "knowledge.domains")
 

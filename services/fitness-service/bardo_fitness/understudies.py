@@ -7,7 +7,7 @@ that the money ever reaches 1/p is at most p (Ville's inequality), however long 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from math import exp, sqrt
+from math import exp, inf, sqrt
 from typing import NamedTuple
 
 from bardo_contracts.values import TickId
@@ -23,10 +23,17 @@ class _Gambler(NamedTuple):
     stake: float
     memory: float
     focus: float
+    doubt: float
+    """The lead that keeping its money is taken to have."""
+    by_sign: bool
+    """Whether a lead counts wins, or adds up gaps."""
 
 
-# One finds a sudden large gap within a dozen ticks, and the other a lasting gap of a few points.
-_GAMBLERS = (_Gambler(share=0.85, stake=0.8, memory=0.8, focus=2.0), _Gambler(0.15, 0.15, 0.998, 0.3))
+# One waits for a winning streak, which a sudden large gap brings. The other finds a lasting gap of a few points.
+_GAMBLERS = (
+    _Gambler(share=0.85, stake=0.8, memory=0.5, focus=6.0, doubt=0.5, by_sign=True),
+    _Gambler(share=0.15, stake=0.15, memory=0.998, focus=0.3, doubt=-inf, by_sign=False),
+)
 
 
 @dataclass(slots=True)
@@ -41,7 +48,8 @@ class Record:
     lost: int = 0
 
     def count(self, gap: float, tick: TickId) -> None:
-        self.leads = [gambler.memory * lead + gap for gambler, lead in zip(_GAMBLERS, self.leads, strict=True)]
+        sign, pairs = (gap > 0) - (gap < 0), zip(_GAMBLERS, self.leads, strict=True)
+        self.leads = [gambler.memory * lead + (sign if gambler.by_sign else gap) for gambler, lead in pairs]
         self.ahead += gap
         if self.ahead <= 0:
             self.ahead, self.since, self.won, self.lost = 0.0, None, 0, 0
@@ -74,7 +82,8 @@ class Audition:
         for i, gambler in enumerate(_GAMBLERS):
             best = max(record.leads[i] for record in records.values())
             odds = [exp(gambler.focus * (record.leads[i] - best)) for record in records.values()]
-            gain = sum(odd * gaps[name] for odd, name in zip(odds, records, strict=True)) / sum(odds)
+            kept = exp(gambler.focus * (gambler.doubt - best))
+            gain = sum(odd * gaps[name] for odd, name in zip(odds, records, strict=True)) / (sum(odds) + kept)
             self.purses[i] = (self.purses[i] + paid * gambler.share) * (1 + gambler.stake * gain)
         for name, record in records.items():
             record.count(gaps[name], tick)

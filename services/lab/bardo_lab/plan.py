@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 def restarts(model: str | None) -> tuple[int, ...]:
     """The usual understudies. A very young reference learner is only the naive forecaster, which it heeds anyway."""
-    return (6, 25, 150, 1_000) if model else (150, 1_000)
+    return (2, 25, 150, 1_000) if model else (150, 1_000)
 
 
 @dataclass(frozen=True)
