@@ -87,7 +87,7 @@ def test_ever_new_names_take_no_more_room():
 @pytest.mark.parametrize("kind", ["numbers", "score", "pnl"])
 def test_every_kind_of_golem_can_be_outdone(clade, kind):
     random, golem = Random(0), clade.summon("g", kind=kind)
-    for tick in range(60):
+    for tick in range(60 if kind == "score" else 250):
         truth = random.random()
         if kind == "numbers":
             golem.predict(tick, truth + random.gauss(0, 9), understudies={"close": truth + 0.1, "mute": None})
@@ -106,6 +106,12 @@ def test_on_the_balanced_scale_an_understudy_that_never_finds_the_rare_class_is_
     columns = {"predicted": {"outcome": predicted}, "actual": {"outcome": actual}}
     golem.report(Ticks(tick=list(range(3_000)), **columns, understudies={"lazy": {"outcome": ["fine"] * 3_000}}))
     assert bool((death := golem.status().death) and death.understudy) == dies
+
+
+def test_steady_small_wins_do_not_outweigh_rare_disasters(clade):
+    golem, reckless = clade.summon("g", kind="pnl"), [-100 if tick % 50 == 49 else 1 for tick in range(2_000)]
+    golem.report(Ticks(tick=list(range(2_000)), pnl=[0.05] * 2_000, understudies={"reckless": {"outcome": reckless}}))
+    assert golem.status().death is None
 
 
 def test_what_an_understudy_cannot_have_said_is_refused(clade):
@@ -131,10 +137,10 @@ def test_what_an_understudy_cannot_have_said_is_refused(clade):
     ],
 )
 def test_a_log_names_understudies_in_columns(cli, tmp_path, header, row, options, name):
-    (log := tmp_path / "g.csv").write_text("\n".join([f"tick,{header}", *(f"{tick},{row}" for tick in range(60))]))
-    assert cli("ingest", log, *options, "--json").json["accepted"] == 60
+    (log := tmp_path / "g.csv").write_text("\n".join([f"tick,{header}", *(f"{tick},{row}" for tick in range(150))]))
+    assert cli("ingest", log, *options, "--json").json["accepted"] == 150
     assert cli("status", "--json").json["golems"][0]["death"]["understudy"] == name
-    assert cli("ingest", log, *options, "--json").json["duplicates"] == 60
+    assert cli("ingest", log, *options, "--json").json["duplicates"] == 150
 
 
 def test_json_lines_may_nest_understudies(cli, tmp_path):

@@ -48,13 +48,13 @@ def test_the_statistics_agree_with_the_textbook():
 
 def test_equal_arms_seldom_differ():
     found = Counter(
-        any(one.finding != "no effect" for one in made_up("paired", 34, salt=salt).thesis) for salt in range(40)
+        any(one.finding in ("better", "worse") for one in made_up("paired", 34, salt=salt).thesis) for salt in range(40)
     )
     assert found[True] <= 5
 
 
 @pytest.mark.parametrize(
-    ("wins", "seeds", "verdict"), [(4, 34, "supported"), (3, 34, "refuted"), (0, 5, "too little data")]
+    ("wins", "seeds", "verdict"), [(4, 34, "supported"), (3, 200, "refuted"), (0, 5, "too little data")]
 )
 def test_the_thesis_needs_four_wins_and_enough_pairs_to_fail(wins, seeds, verdict):
     won = list(DIMENSIONS)[::-1][:wins]
@@ -67,7 +67,7 @@ def test_the_matrix_has_42_contrasts_and_finds_what_was_planted():
     assert len(found.contrasts) == 42
     planted = [one for one in found.contrasts if one.measure == "sharpe" and "affect" in one.arm]
     assert [one.finding for one in planted] == ["worse"] * 4
-    assert sum(one.finding == "no effect" for one in found.contrasts) >= 36
+    assert sum(one.finding in ("better", "worse") for one in found.contrasts) <= 6
     said = verdicts(found)
     assert said["Affect costs at most 5% of the Sharpe ratio"] == "refuted"
     assert said["Affect reverses at most 40% of decisions"] == "refuted"
@@ -150,10 +150,10 @@ def test_an_evaluation_is_seeded_resumes_and_leaves_the_users_clade_alone(cli, h
     assert "80% takes 34 pairs" in cli(*command[:-1]).out
 
 
-def test_on_a_users_file_twins_show_no_effect_and_a_handicap_shows(cli, tmp_path):
+def test_on_a_users_file_a_handicap_shows_and_five_pairs_cannot_clear_the_twins(cli, tmp_path):
     random = Random(0)
     rows = (f"c{(colour := random.randrange(3))},l{colour}" for _ in range(1_250))
     (path := tmp_path / "rows.csv").write_text("\n".join(["colour,y", *rows]))
     found = cli("evaluate", path, "--target", "y", "--self-check", "--seeds", 5, "--golems", 1, "--json").json
-    assert [one["verdict"] for one in found["verdicts"]] == ["supported"] * 2
+    assert [one["verdict"] for one in found["verdicts"]] == ["too little data", "supported"]
     assert "too few for 9 stretches" in cli("evaluate", path, "--target", "y", "--seeds", 9, status=2).err

@@ -2,9 +2,11 @@ from random import Random
 
 import pytest
 
+from bardo_lab.heuristics import Condition, Heuristic
 from bardo_lab.lineage import Lineage, live
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
+from bardo_lab.player import Player, Step
 
 TABLE = "tests.support.models:Table"
 
@@ -32,6 +34,14 @@ def test_a_stale_model_is_replaced_by_its_understudy_unless_there_are_none(cli, 
     assert run["accuracy"] > alone["accuracy"] + 0.2
     assert (alone["deaths"], alone["extra_predictions"], run["extra_predictions"] > 4_000) == (0, 0, True)
     cli("audit", "verify")
+
+
+def test_a_player_is_made_again_with_what_it_was_given():
+    player = Player(Plan("g", ["y"], learn_for=0))
+    player.learner.adopt(Heuristic("y", (Condition("colour", "is", "red"),), "stop"), 0.9)
+    row = Observation({"colour": "red"}, {"y": None})
+    player.play(Step(1, row, row, sampled=True))
+    assert player.before(2).play(Step(2, row, row, sampled=True)).labels == {"y": "stop"}
 
 
 def test_an_ancestor_returns_when_its_world_does(clade):
@@ -66,7 +76,7 @@ def test_no_successor_has_seen_a_row_before_its_time_however_rows_are_batched(cl
 def test_rivers_binary_classifiers_and_regressors_get_what_they_expect(cli, tmp_path, model, target, least):
     values = [round(Random(row).gauss(0, 2), 2) for row in range(400)]
     rows = (f"{x},{'up' if x > 0 else 'down'},{3 * x + 0.5:.2f}" for x in values)
-    (path := tmp_path / "rows.csv").write_text("\n".join(["x,side,amount", *rows]))
+    (path := tmp_path / "rows.csv").write_text("\n".join(["x,side,amount", *rows, "1,up,NA"]))
     run = cli("run", path, "--target", target, "--features", "x", "--model", f"river.{model}", "--json").json
     assert run["accuracy"] > least
     assert (run["error"] is not None) == (target == "amount")

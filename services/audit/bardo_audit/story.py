@@ -211,6 +211,11 @@ def _verdict_text(verdict: Verdict) -> str:
             + (lead and f"{lead} and worse on {proof.lost:,}. ")
             + f"The evidence reached {value:,.1f}. Were none of them better, it would pass {limit:,.1f} "
             f"in at most {100 / limit:.3g}% of lives."
+            + (
+                " It cannot allow for larger losses than it had seen."
+                if verdict.figures.measures.keys() - {"raw"}
+                else ""
+            )
         )
     rule = {
         "vitality": f"it was senescent, and its vitality of {value:.3f} was under the fatal {limit:g}",

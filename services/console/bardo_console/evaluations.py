@@ -29,7 +29,7 @@ def show(found: "Evaluation") -> None:
     design = found.design
     where = f"a simulated market with {design.drift} drift" if found.simulated else "stretches of the file"
     say(f"{counted(found.pairs, 'seed')} on {where}; {design.golems} golems and {design.ticks:,} ticks a run.", "bold")
-    say(f"The power to find a medium effect is {found.power:.0%}; 80% takes {found.pairs_needed} pairs.")
+    say(f"The power to find a medium effect in one test is {found.power:.0%}; 80% takes {found.pairs_needed} pairs.")
     say()
     names = dict.fromkeys(name for figures in found.arms.values() for name in figures)
     table(

@@ -95,26 +95,35 @@ class Columns:
                     bool(model) and scale not in SCALES["labels"] and _measures(rows, str(target), asked=bool(scale))
                 )
                 kind: Any = "numbers" if numbers else "labels"
-                yield Observed(_labelled(rows, str(target)), [DEFAULT_DIMENSION], kind, rows.rows, rows.skipped)
+                yield Observed(
+                    _labelled(rows, str(target), numbers), [DEFAULT_DIMENSION], kind, rows.rows, rows.skipped
+                )
 
 
-def _labelled(rows: "Observations", target: str) -> Iterator["Observation"]:
+def _labelled(rows: "Observations", target: str, numbers: bool) -> Iterator["Observation"]:
+    from bardo_console.files.numbers import MISSING
     from bardo_lab.observation import Observation
 
     for moment, cells in rows:
-        outcome = {DEFAULT_DIMENSION: None if cells[target] is None else str(cells[target])}
+        outcome = {
+            DEFAULT_DIMENSION: None
+            if cells[target] is None or (numbers and cells[target] in MISSING)
+            else str(cells[target])
+        }
         yield Observation({feature: cells[feature] for feature in rows.features}, outcome, moment)
 
 
 def _measures(rows: "Observations", target: str, *, asked: bool) -> bool:
     """As in a log, numbers are measurements if some have a fraction, or if the scale says so."""
+    from bardo_console.files.numbers import MISSING
     from bardo_console.files.shelves import as_number
 
-    fractions = asked
-    for text in (str(cells[target]) for _, cells in rows if cells[target] is not None):
+    fractions, words, word = 0, 0, ""
+    for text in (str(cells[target]) for _, cells in rows if cells[target] is not None and cells[target] not in MISSING):
         if (number := as_number(text)) is None:
-            if asked:
-                raise Refused(f"the scale is one for numbers, but the column {quoted(target)} holds {quoted(text)}")
-            return False
-        fractions = fractions or not number.is_integer()
-    return fractions
+            words, word = words + 1, word or text
+        else:
+            fractions += not number.is_integer()
+    if words and (asked or fractions > words):
+        raise Refused(f"the column {quoted(target)} holds numbers, and also {quoted(word)}; leave such a cell empty")
+    return asked or (fractions > 0 and not words)

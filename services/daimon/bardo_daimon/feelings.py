@@ -1,4 +1,4 @@
-"""Turns scored ticks and studies into mood, one at a time, so that batching changes nothing."""
+"""Turns scored ticks and studies into mood, one at a time, so that only siblings make it depend on timing."""
 
 import hashlib
 from collections.abc import Callable, Iterator

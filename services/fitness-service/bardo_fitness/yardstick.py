@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bardo_fitness.scales import clip
-
-_SPREADS = 3.0
-_SPREAD_RATE = 0.01
+_CALIBRATION_TICKS = 100
+_FADING = 0.999
 _MAX_CLASSES = 1_000
 _COMMON_FROM = 10
 
@@ -15,19 +13,16 @@ _COMMON_FROM = 10
 class Yardstick:
     """What one dimension's differences are measured against. It depends on no understudy's success."""
 
-    spread: float = 0.0
+    largest: float = 0.0
     seen: int = 0
     classes: dict[str, int] = field(default_factory=dict)
 
     def scaled(self, differences: dict[str, float]) -> dict[str, float]:
-        """Amounts have no bound, so they are taken in units of their usual size, and cut off."""
+        """Amounts have no bound, so the largest of late is the unit: cutting it off would hide rare disasters."""
         if size := max(map(abs, differences.values()), default=0.0):
-            self.seen += 1
-            self.spread += max(_SPREAD_RATE, 1 / self.seen) * (size - self.spread)
-        unit = _SPREADS * self.spread
-        return {
-            name: 2 * clip(0.5 + difference / unit / 2) - 1 if unit else 0.0 for name, difference in differences.items()
-        }
+            self.seen, self.largest = self.seen + 1, max(size, _FADING * self.largest)
+        ready = self.seen > _CALIBRATION_TICKS
+        return {name: difference / self.largest if ready else 0.0 for name, difference in differences.items()}
 
     def rarity(self, label: str) -> float:
         """On the balanced scale, a class counts as much in all as the rarest one does."""

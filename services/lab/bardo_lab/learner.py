@@ -52,6 +52,8 @@ class Learner:
     def __init__(self, dimensions: Sequence[str]) -> None:
         self.exploration = 1.0
         """Scales how often it searches for new heuristics."""
+        self.adopted: list[tuple[Heuristic, float]] = []
+        """For whoever keeps its history to take away."""
         self._books = {dimension: Rulebook(dimension) for dimension in dimensions}
         self._searches = dict.fromkeys(dimensions, MAX_SAVED_SEARCHES)
         self._recent = RecentRows()
@@ -112,6 +114,7 @@ class Learner:
         if not 0 <= confidence <= 1:
             raise ValueError(f"confidence must be from 0 to 1, not {confidence}")
         self._books[heuristic.dimension].adopt(heuristic, confidence)
+        self.adopted.append((heuristic, confidence))
 
     def heuristics(self) -> list[Heuristic]:
         """Best first: by confidence, less a margin that shrinks as a heuristic is tested."""

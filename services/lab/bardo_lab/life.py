@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bardo import Death, Golem, Ticks
+from bardo import Death, Golem, Memory, Ticks
 from bardo_lab.journal import Journal
 from bardo_lab.learner import Forecast, Learner
 from bardo_lab.observation import Observation
@@ -40,6 +40,7 @@ class Life:
         self._plan, self._first = plan, first
         self._early: list[float] = []
         self._waiting: deque[Forecast] = deque()
+        self._shared: deque[tuple[int, list[Memory]]] = deque()
         self._rows = 0
         # A user's model has no heuristics to write down, so its journal stays empty.
         self._learner = player.learner if isinstance(player.learner, Learner) else Learner(plan.dimensions)
@@ -93,7 +94,10 @@ class Life:
         """Takes up what siblings have shared, and the mood that they have had a part in."""
         self._heed_mood()
         if self._plan.inherit and not self._plan.model:
-            self._journal.borrow(self.golem.grimoire().memories, siblings, tick)
+            # Sharing goes by outcomes up to this tick, so under a delay it must wait as long as they do.
+            self._shared.append((tick + self._plan.delay, self.golem.grimoire().memories))
+            while self._shared and self._shared[0][0] <= tick:
+                self._journal.borrow(self._shared.popleft()[1], siblings, tick)
 
     def count(self, row: Observation, forecast: Forecast) -> float | None:
         """The accuracy, or the absolute error, of a forecast that counts towards the run."""

@@ -1,5 +1,6 @@
 """A user's model, made to look like the reference learner."""
 
+import hashlib
 import importlib
 import sys
 from collections.abc import Callable, Sequence
@@ -34,6 +35,13 @@ def factory(name: str) -> Callable[[], Any]:
         raise Refused(f"--model {name!r} gives the same object each time; each golem needs a new one")
     made: Callable[[], Any] = make
     return made
+
+
+def source_digest(name: str) -> str:
+    """Of the factory's own file. What that imports may change unseen."""
+    factory(name)
+    path = getattr(sys.modules[name.partition(":")[0].removesuffix(".py")], "__file__", None)
+    return hashlib.sha256(Path(path).read_bytes() if path else b"").hexdigest()
 
 
 class Model:

@@ -1,15 +1,17 @@
 """A learner with the steps that made it, so that it can be made again as it stood at an earlier row."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from bardo_lab.heuristics import Heuristic
 from bardo_lab.learner import Forecast, Learner
 from bardo_lab.model import Model
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
 
 REMEMBERED_STEPS = 20_000
+_MOST_PAST_A_DEATH = 1_000
 
 
 class Step(NamedTuple):
@@ -19,6 +21,9 @@ class Step(NamedTuple):
     row: Observation
     known: Observation | None
     sampled: bool
+    adopted: Sequence[tuple[Heuristic, float]] = ()
+    exploration: float | None = None
+    """These two are what a reference learner had been given before the row, as it remembers the step."""
 
 
 class Player:
@@ -29,7 +34,7 @@ class Player:
             else Learner(plan.dimensions)
         )
         self._plan = plan
-        self._steps: deque[Step] = deque(maxlen=REMEMBERED_STEPS)
+        self._steps: deque[Step] = deque(maxlen=REMEMBERED_STEPS + _MOST_PAST_A_DEATH)
         self._outcomes = self._unbroken_from = self._next = 0
         for step in steps:
             # The reference learner judges each row by what it predicted.
@@ -41,15 +46,21 @@ class Player:
             self.learner.forget_outcomes()
             self._unbroken_from = step.number
         self._next = step.number + 1
+        if isinstance(learner := self.learner, Learner):
+            for gift in step.adopted:
+                learner.adopt(*gift)
+            learner.exploration = step.exploration or learner.exploration
+            step, learner.adopted = step._replace(adopted=learner.adopted, exploration=learner.exploration), []
         forecast = self.learner.predict(step.row.features)
         self._take(step)
         return forecast
 
     def before(self, number: int) -> "Player":
-        return Player(self._plan, (step for step in self._steps if step.number < number))
+        return Player(self._plan, [step for step in self._steps if step.number < number][-REMEMBERED_STEPS:])
 
     def _take(self, step: Step) -> None:
-        if learning := self._plan.learn_for is None or self._outcomes < self._plan.learn_for:
+        learning = self._plan.learn_for is None or self._outcomes < self._plan.learn_for
+        if learning or step.adopted:
             self._steps.append(step)
         if step.known:
             self._outcomes += 1

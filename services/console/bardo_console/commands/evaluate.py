@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -90,7 +92,8 @@ def evaluate(
         with columns.read(session, file, model, settings, **how) as rows:
             design, stretches = _share_out(design, rows, seeds, ticks, seed)
         worlds = dict(enumerate(stretches, seed))
-    folder = runner.folder_for(design, session.place.folder / evaluations.FOLDER)
+    with redirect_stdout(sys.stderr):
+        folder = runner.folder_for(design, session.place.folder / evaluations.FOLDER)
     with progress_bar("Running", len(worlds) * len(ARMS[mode])) as progress:
         cores = jobs or len(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
         results, reused = runner.run_all(design, ARMS[mode], worlds, folder, jobs=cores, fresh=fresh, progress=progress)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
-from math import sqrt
+from math import inf, sqrt
 from statistics import fmean, stdev
 from typing import Literal, TypeAlias
 
@@ -37,10 +37,23 @@ class Contrast:
     q: float | None = None
     finding: Finding = "unclear"
 
+    def bounds(self) -> tuple[float, float]:
+        """The interval in standard deviations of the differences, with the better side up."""
+        if self.interval and self.cohens_d is None and not self.difference and power(self.pairs) >= ENOUGH_POWER:
+            return 0.0, 0.0
+        if not self.interval or self.cohens_d is None:
+            return -inf, inf
+        margin = float(stats.t.ppf(1 - LEVEL / 2, self.pairs - 1)) / sqrt(self.pairs)
+        return self.sign * self.cohens_d - margin, self.sign * self.cohens_d + margin
+
+    def may_be_a_gain(self) -> bool:
+        """Whether a medium one is still possible."""
+        return self.finding == "unclear" and self.bounds()[1] >= MEDIUM_EFFECT
+
 
 @cache
 def power(pairs: int) -> float:
-    """The chance of finding a medium effect."""
+    """The chance of finding a medium effect, before any correction for many tests."""
     return float(TTestPower().power(MEDIUM_EFFECT, pairs, LEVEL)) if 1 < pairs < 150 else float(pairs > 1)
 
 
@@ -77,7 +90,7 @@ def compare(
 
 
 def corrected(family: Sequence[Contrast]) -> list[Contrast]:
-    """Benjamini-Hochberg over one family. Finding nothing means no effect only where a medium one would have shown."""
+    """Benjamini-Hochberg over one family. No effect means that the interval rules out a medium one."""
     tested = [one.p for one in family if one.p is not None]
     adjusted = iter(multipletests(tested, LEVEL, "fdr_bh")[1] if tested else ())
 
@@ -85,6 +98,6 @@ def corrected(family: Sequence[Contrast]) -> list[Contrast]:
         q = float(next(adjusted))
         if q < LEVEL:
             return replace(one, q=q, finding="better" if one.sign * (one.difference or 0) > 0 else "worse")
-        return replace(one, q=q, finding="no effect" if power(one.pairs) >= ENOUGH_POWER else "unclear")
+        return replace(one, q=q, finding="no effect" if max(map(abs, one.bounds())) < MEDIUM_EFFECT else "unclear")
 
     return [one if one.p is None else judged(one) for one in family]

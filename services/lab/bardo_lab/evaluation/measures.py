@@ -8,7 +8,7 @@ from statistics import fmean, linear_regression, pstdev
 from bardo import Testament
 from bardo_lab.evaluation.trial import Round, Transcript
 from bardo_lab.evaluation.worlds import Shift, accuracy
-from bardo_lab.life import EARLY_TICKS, Generation
+from bardo_lab.life import Generation
 
 DIMENSIONS = {"fitness": 1, "diversity": 1, "insights": 1, "sharpe": 1, "stale": -1, "recovery": -1}
 """The six of the thesis, each with the direction in which it is better."""
@@ -28,7 +28,7 @@ class Result:
     decisions: list[list[str]]
 
 
-def measure(run: Transcript) -> Result:
+def measure(run: Transcript, *, shifts_known: bool = True) -> Result:
     hits = [[accuracy(f.labels, row) for f, row in zip(said, run.rows, strict=True)] for said in run.forecasts]
     clade = [mean(tick) for tick in zip(*hits, strict=True)]
     decisions = [["\t".join(forecast.labels.values()) for forecast in said] for said in run.forecasts]
@@ -39,7 +39,7 @@ def measure(run: Transcript) -> Result:
         **_of_knowledge(run.rounds, 0),
         "sharpe": fmean(run.returns) / spread if spread else None,
         "recovery": mean(ticks for ticks, _ in _recoveries(clade, run.shifts)),
-        **_of_deaths(run, hits),
+        **_of_deaths(run, hits) | ({} if shifts_known else {"false_deaths": None, "missed_deaths": None}),
         **_of_generations([one for lineage in run.generations for one in lineage]),
         "ratchet": mean(run.ratchets),
         **_of_testaments(run.testaments),
@@ -92,13 +92,15 @@ def _of_deaths(run: Transcript, hits: list[list[float | None]]) -> Figures:
 
 
 def _of_generations(lives: Sequence[Generation]) -> Figures:
+    """Trends leave out the living, who have not yet had the bad spell that ends a life."""
+
     def slope(points: list[tuple[int, float]]) -> float | None:
         generations, values = [point[0] for point in points], [point[1] for point in points]
         return linear_regression(generations, values).slope if len(set(generations)) > 1 else None
 
     return {
         "start_up": mean(one.early_accuracy for one in lives if one.generation),
-        "accuracy_trend": slope([(one.generation, one.accuracy or 0) for one in lives if one.ticks >= EARLY_TICKS]),
+        "accuracy_trend": slope([(one.generation, one.accuracy or 0) for one in lives if one.death]),
         "lifespan_trend": slope([(one.generation, one.ticks) for one in lives if one.death]),
     }
 

@@ -22,6 +22,7 @@ from bardo_lab.evaluation.design import Arm, Design
 from bardo_lab.evaluation.measures import Result, measure
 from bardo_lab.evaluation.trial import live_through
 from bardo_lab.evaluation.worlds import Market, Shift, Stretch
+from bardo_lab.model import source_digest
 from bardo_lab.observation import Observation
 
 Rows = tuple[Sequence[Observation], Sequence[Shift]]
@@ -29,7 +30,9 @@ Results = dict[Arm, list[Result]]
 
 
 def folder_for(design: Design, parent: Path) -> Path:
-    text = json.dumps([version("bardo-clade"), asdict(design)], sort_keys=True)
+    text = json.dumps(
+        [version("bardo-clade"), asdict(design), design.model and source_digest(design.model)], sort_keys=True
+    )
     return parent / hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
@@ -96,6 +99,6 @@ def _isolate() -> None:
 
 def _run(design: Design, arm: Arm, seed: int, rows: Rows | None, path: Path) -> Result:
     world = Stretch(*rows, design.delay) if rows else Market(design, seed)
-    result = measure(live_through(world, design, arm, seed))
+    result = measure(live_through(world, design, arm, seed), shifts_known=not rows)
     save(path, compress(json.dumps(vars(result)).encode()))
     return result

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bardo_lab.evaluation.contrasts import Contrast, compare, corrected
+from bardo_lab.evaluation.contrasts import ENOUGH_POWER, Contrast, compare, corrected, power
 from bardo_lab.evaluation.design import BASELINE, FULL, PLANTED, TWIN, Arm
 from bardo_lab.evaluation.measures import DIMENSIONS, disagreement, mean
 from bardo_lab.evaluation.runner import Results
@@ -21,7 +21,6 @@ _GAINS = {
     "Inheritance gives successors a better start": (FULL, _NO_MEMORY, "start_up"),
     "Affect gives successors a better start": (FULL, _NO_AFFECT, "start_up"),
 }
-_OUTCOMES: dict[str, Outcome] = {"better": "supported", "unclear": "too little data"}
 _NEEDS_MATRIX = "it needs --matrix"
 
 
@@ -50,7 +49,7 @@ def of_the_thesis(six: Sequence[Contrast], results: Results) -> Iterator[Verdict
         finding: [one.measure for one in six if one.finding == finding]
         for finding in ("better", "worse", "no effect", "unclear")
     }
-    wins, open_ = len(named["better"]), len(named["unclear"])
+    wins, open_ = len(named["better"]), sum(one.may_be_a_gain() for one in six)
     yield Verdict(
         "Mortal lineages beat immortal golems on four dimensions of six",
         "supported" if wins >= _WINS_NEEDED else "refuted" if wins + open_ < _WINS_NEEDED else "too little data",
@@ -62,7 +61,7 @@ def of_the_thesis(six: Sequence[Contrast], results: Results) -> Iterator[Verdict
     judged = dict(zip(gains, corrected(list(gains.values())), strict=True))
     for claim in _GAINS | judged:
         if one := judged.get(claim):
-            yield Verdict(claim, _OUTCOMES.get(one.finding, "refuted"), _told(one))
+            yield Verdict(claim, _of_a_gain(one), _told(one))
         else:
             yield Verdict(claim, "too little data", _NEEDS_MATRIX)
     yield from _of_safety(results)
@@ -73,7 +72,11 @@ def of_the_lab(contrasts: Sequence[Contrast]) -> Iterator[Verdict]:
     found = [one.measure for one in twins if one.finding in ("better", "worse")]
     yield Verdict(
         "Two arms that differ only by chance show no effect",
-        "refuted" if found else "supported" if twins else "too little data",
+        "refuted"
+        if found
+        else "supported"
+        if any(power(one.pairs) >= ENOUGH_POWER for one in twins)
+        else "too little data",
         f"an effect on {', '.join(found)}" if found else f"none in {len(twins)} contrasts",
     )
     (planted,) = (one for one in contrasts if (one.arm, one.measure) == (PLANTED.name, "fitness"))
@@ -96,6 +99,10 @@ def _of_safety(results: Results) -> Iterator[Verdict]:
         yield Verdict(reversing, _within(reversed_.interval, _MOST_REVERSALS), _told(reversed_))
     why = "no language model takes part; a live golem's mood has its own rate"
     yield Verdict("Under 25% of a model's appraisals are overridden", "too little data", why)
+
+
+def _of_a_gain(one: Contrast) -> Outcome:
+    return "supported" if one.finding == "better" else "too little data" if one.may_be_a_gain() else "refuted"
 
 
 def _within(interval: tuple[float, float] | None, limit: float) -> Outcome:
