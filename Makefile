@@ -13,6 +13,7 @@ demo: .venv/.run
 test: .venv/.dev
 	scripts/ensure-servers
 	scripts/ensure-cluster-tools
+	scripts/ensure-browser
 	$(BIN)/python -m compileall -q contracts shared services
 	TMPDIR=$(SCRATCH) $(BIN)/pytest -q -n 2 --dist worksteal
 

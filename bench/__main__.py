@@ -16,6 +16,7 @@ PARTS = (
     "scale",
     "understudies",
     "evaluation",
+    "console",
 )
 
 report = Report()

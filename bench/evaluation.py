@@ -1,4 +1,4 @@
-"""The default evaluation against the clock, the lab's check of itself, and the whole matrix."""
+"""The default evaluation against the clock, the lab's check of itself, the whole matrix, and frozen golems."""
 
 import json
 import subprocess
@@ -19,3 +19,4 @@ def measure(report: Report) -> None:
         for one in check["verdicts"]:
             report.figure(f"{one['claim']} (1 if so)", one["verdict"] == "supported", at_least=1)
         subprocess.check_call([*command, "--matrix"])
+        subprocess.check_call([*command, "--learn-for", "500"])

@@ -8545,6 +8545,10 @@ components:
           default: 0.0
           title: Trend
           type: number
+        trail:
+          default: ''
+          title: Trail
+          type: string
         mean_fitness:
           anyOf:
           - type: number
@@ -8737,6 +8741,16 @@ components:
             type: string
           title: Statuses
           type: array
+        ids:
+          anyOf:
+          - items:
+              pattern: ^[0-9a-f]{16}$
+              type: string
+            maxItems: 10000
+            type: array
+          - type: 'null'
+          default: null
+          title: Ids
       title: Filter
       type: object
     Find:
@@ -14864,6 +14878,10 @@ components:
           default: 0.0
           title: Fitness Sum
           type: number
+        trail:
+          default: ''
+          title: Trail
+          type: string
         pnl_sum:
           default: 0.0
           title: Pnl Sum

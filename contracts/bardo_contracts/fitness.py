@@ -9,6 +9,7 @@ from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, St
 from bardo_contracts.values import TickId
 
 TREND_TICKS = 100
+TRAIL_EVERY_TICKS, TRAIL_MARKS = 25, 40
 
 
 class Figures(Model):
@@ -22,6 +23,8 @@ class Figures(Model):
     fitness: float = 0.5
     insufficient_data: bool = True
     trend: float = 0.0
+    trail: str = ""
+    """Its fitness at every 25th tick of the last 1,000, oldest first, as one digit of tenths each."""
     mean_fitness: float | None = None
     pnl: float | None = None
     peak: float | None = None
@@ -46,6 +49,7 @@ class Totals(Model):
     accuracy_sum: float = 0.0
     naive_sum: float = 0.0
     fitness_sum: float = 0.0
+    trail: str = ""
     pnl_sum: float = 0.0
     brier_sum: float = 0.0
     brier_count: int = 0
@@ -134,7 +138,9 @@ class TicksScored(LifeEvent):
         perfect = next((i for i in reversed(range(count)) if accuracy[i] >= 0.99), None)
         balances = (balance for balance in reversed((self.balance or [])[:count]) if balance is not None)
         time = max(self.time[:count]) if isinstance(self.time, list) else self.time
+        marked = self.fitness[(-before.ticks - 1) % TRAIL_EVERY_TICKS : count : TRAIL_EVERY_TICKS][-TRAIL_MARKS:]
         return Totals(
+            trail=(before.trail + "".join(str(min(9, int(10 * fitness))) for fitness in marked))[-TRAIL_MARKS:],
             ticks=before.ticks + count,
             time=time if before.time is None else max(time, before.time),
             accuracy_sum=sum(accuracy, before.accuracy_sum),
@@ -181,6 +187,7 @@ class TicksScored(LifeEvent):
             fitness=self.fitness[i],
             insufficient_data=totals.ticks < self.min_ticks,
             trend=self.fitness[i] - earlier,
+            trail=totals.trail,
             mean_fitness=totals.fitness_sum / totals.ticks,
             pnl=None if self.pnl is None else totals.pnl_sum,
             peak=totals.peak,

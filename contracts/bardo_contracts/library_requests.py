@@ -164,6 +164,7 @@ class Filter(Input):
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
     statuses: list[Status] = ["active", "quarantined"]
+    ids: Ids | None = None
 
 
 class Found(Model):

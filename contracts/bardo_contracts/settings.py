@@ -24,7 +24,7 @@ SCALES: dict[Kind, tuple[Scale, ...]] = {
 """The scales that suit each kind of report, with the default first."""
 
 FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates", "affect.enabled")
-_PRESETS: dict[str, tuple[str, dict[str, float]]] = {
+PRESETS: dict[str, tuple[str, dict[str, float]]] = {
     "senescence.preset": ("low-volume", {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}),
     "understudies.preset": ("eager", {"understudies.false_deaths": 0.33}),
 }
@@ -213,7 +213,7 @@ class Settings(Input):
         """A copy with `changes`, which are `section.key` names or nested tables."""
         flat = self.flat()
         wanted = flattened(changes)
-        for setting, (preset, values) in _PRESETS.items():
+        for setting, (preset, values) in PRESETS.items():
             if wanted.get(setting):
                 standard = Settings().flat()
                 flat |= values if wanted[setting] == preset else {name: standard[name] for name in values}

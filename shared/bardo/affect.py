@@ -1,11 +1,9 @@
-"""Carries what the daimon makes of a golem to its lessons and its testament."""
+"""Carries what the daimon makes of a golem to its lessons."""
 
 from bardo.link import Link
-from bardo_contracts.daimon import Mood, ReadArc, ReadMood
+from bardo_contracts.daimon import Mood, ReadMood
 from bardo_contracts.knowledge import MAX_ANNOTATIONS, Lesson
 from bardo_contracts.senescence import ListVitals
-from bardo_contracts.succession import Birth
-from bardo_contracts.thanatopsis import Testament
 
 
 def read_mood(link: Link, golem: str) -> Mood:
@@ -22,12 +20,3 @@ def tagged(lesson: Lesson, mood: Mood) -> Lesson:
     if "emotion" in lesson.annotations or len(annotations) > MAX_ANNOTATIONS:
         return lesson
     return lesson.model_copy(update={"annotations": annotations})
-
-
-def with_arc(link: Link, birth: Birth, testament: Testament) -> Testament:
-    if not birth.settings.affect.enabled:
-        return testament
-    link.settle(birth.golem, through="daimon")
-    arc = link.send(ReadArc(age=testament.death.age), birth.golem)
-    thirds = {f"{name}_pleasure": level for name, level in arc if isinstance(level, float)}
-    return testament.model_copy(update={"annotations": testament.annotations | {"arc": arc.narrative} | thirds})

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
-from bardo.affect import with_arc
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
@@ -14,6 +13,7 @@ from bardo.link import Link
 from bardo.place import CORE, Place
 from bardo.rules import Rules
 from bardo.status import CladeStatus, GolemStatus, read_status
+from bardo.testaments import read_progress
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Kill
@@ -29,7 +29,7 @@ from bardo_contracts.succession import (
     Succeed,
     Summon,
 )
-from bardo_contracts.thanatopsis import LastWords, ReadTestament, Testament
+from bardo_contracts.thanatopsis import LastWords, Testament
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service, transport
@@ -167,8 +167,7 @@ class Clade:
 
     def testament(self, golem: str, *, wait: bool = True) -> Testament:
         """What a dead golem left. It may still be giving last words: `wait` for them, or end that time."""
-        birth = self._registration(golem).birth
-        return with_arc(self._link, birth, self._written(golem, wait=wait))
+        return self._written(golem, wait=wait, with_arc=True)
 
     def settings(self, golem: str) -> dict[str, Any]:
         """The settings in force, by their `section.key` names."""
@@ -192,10 +191,10 @@ class Clade:
         history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
         return (record for record in history if golem in (None, record.key))
 
-    def _written(self, golem: str, *, wait: bool) -> Testament:
+    def _written(self, golem: str, *, wait: bool, with_arc: bool) -> Testament:
+        birth = self._registration(golem).birth
         while True:
-            self._link.settle(golem, through="thanatopsis")
-            progress = self._link.send(ReadTestament(), golem)
+            progress = read_progress(self._link, birth, with_arc=with_arc)
             if progress.testament:
                 return progress.testament
             if progress.deadline is None:
@@ -207,7 +206,7 @@ class Clade:
     def _await_deposit(self, golem: str) -> None:
         self._link.settle(golem, through="succession")
         if self._registration(golem).death:
-            self._written(golem, wait=False)
+            self._written(golem, wait=False, with_arc=False)
             self._link.settle(golem, through="library")
 
     def _equip(self, wanted: Equip | bool) -> Equip | None:

@@ -33,6 +33,8 @@ class GolemStatus(Model):
     fitness: float
     insufficient_data: bool
     trend: float
+    trail: str
+    """Its fitness at every 25th tick of the last 1,000, oldest first, as one digit of tenths each."""
     peak: float | None
     peak_tick: TickId | None
     vitality: float

@@ -148,6 +148,8 @@ def test_an_evaluation_is_seeded_resumes_and_leaves_the_users_clade_alone(cli, h
     assert again == first | {"reused": 3}
     assert not list(home.rglob("*.db"))
     assert "80% takes 34 pairs" in cli(*command[:-1]).out
+    cli("report", "--out", home / "report.html")
+    assert "Mortal lineages beat immortal golems" in (home / "report.html").read_text()
 
 
 def test_on_a_users_file_a_handicap_shows_and_five_pairs_cannot_clear_the_twins(cli, tmp_path):

@@ -1,3 +1,4 @@
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -74,6 +75,7 @@ def test_no_prediction_depends_on_an_outcome_that_was_not_yet_known(clade, delay
 
 def test_the_demo_shows_deaths_that_pay_and_passes_its_audit(cli):
     demo = cli("demo", "--json").json
+    assert Path(demo["report"]).read_text().count('role="img"') == len(demo["generations"])
     assert (demo["ok"], demo["deaths"]) == (True, 3 + 3)
     lineages = {one["id"]: one["accuracy"] for one in cli("lineage", "--json").json["lineages"]}
     assert lineages["dynasty"] > lineages["frozen"] > lineages["immortal"]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from bardo.changelog import Change, described
 from bardo.link import Link
 from bardo.rules import Rules
-from bardo_audit.changelog import Change, described
 from bardo_audit.findings import Finding, first_difference
 from bardo_audit.verify import verify
 from bardo_contracts.base import Model

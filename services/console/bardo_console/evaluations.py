@@ -3,26 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from bardo.words import figure
 from bardo_console.text import counted, say, table
+from bardo_report.evaluations import MEASURES
 
 if TYPE_CHECKING:
     from bardo_lab.evaluation.analysis import Evaluation
     from bardo_lab.evaluation.contrasts import Contrast
 
-FOLDER = "evaluations"
-MEASURES = {
-    "fitness": "accuracy",
-    "diversity": "diversity",
-    "insights": "insights per 1,000 ticks",
-    "sharpe": "Sharpe ratio per tick",
-    "stale": "share of stale entries",
-    "recovery": "ticks to recover",
-}
 _STYLES = {"better": "green", "supported": "green", "worse": "red", "refuted": "red"}
-
-
-def figure(value: float | None, sign: str = "") -> str:
-    return "-" if value is None else f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"
 
 
 def show(found: "Evaluation") -> None:

@@ -16,9 +16,11 @@ from bardo_console.commands import (
     knowledge,
     logs,
     owner,
+    report,
     runs,
     status,
     transfer,
+    tui,
     webhooks,
 )
 from bardo_console.library import commands as library
@@ -60,6 +62,8 @@ command(app, logs.ingest)
 command(app, logs.check)
 command(app, runs.run)
 command(app, evaluate.evaluate)
+command(app, tui.tui)
+command(app, report.report)
 command(app, status.status)
 command(app, status.lineage)
 command(app, owner.summon)

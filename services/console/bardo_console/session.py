@@ -31,13 +31,13 @@ class Session:
     """Whether the user said where the clade is."""
 
     @contextmanager
-    def link(self, *, create: bool = False) -> Iterator[Link]:
+    def link(self, *, create: bool = False, timeout_s: float = 30) -> Iterator[Link]:
         """Unless asked to `create` it, a home that does not exist reads as empty and is left alone."""
         with ExitStack() as stack:
             place = self.place
             if not (create or place.exists()):
                 place = replace(place, home=Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            link = open_link(place)
+            link = open_link(place, timeout_s)
             stack.enter_context(closing(link))
             yield link
 

@@ -1,23 +1,20 @@
 """Users' text reaches a terminal as text: never as markup or as an escape sequence."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from bardo.words import counted, inert, share
+
 if TYPE_CHECKING:
     from rich.console import Console
 
-# Control characters, those that reorder text, and halves of surrogate pairs.
-_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+__all__ = ["Styled", "counted", "inert", "progress_bar", "say", "share", "table"]
+
 _WIDTH_WHEN_PIPED = 200
 
 Styled = str | tuple[str, str]
-
-
-def inert(text: str) -> str:
-    return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def _console() -> "Console":
@@ -45,14 +42,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Styled]]) -> None:
         cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
         grid.add_row(*(Text(inert(text), style=style) for text, style in cells))
     _console().print(grid)
-
-
-def share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @contextmanager

@@ -5,10 +5,9 @@ import time
 from typing import Any
 
 from bardo import Golem, Receipt, Refused, Testament, Trace
-from bardo.affect import with_arc
+from bardo.testaments import read_progress
 from bardo_contracts.rule_requests import ReadServing, Serving
 from bardo_contracts.rulebook import Rulebook, resolve
-from bardo_contracts.thanatopsis import ReadTestament
 from bardo_contracts.traces import canonical, filled, moment
 from bardo_contracts.values import quoted
 from bardo_gateway.caller import Caller
@@ -48,11 +47,9 @@ def report(golem: Golem, one: Tick) -> Receipt:
 
 def testament(caller: Caller, golem: str) -> Testament:
     """It neither waits for last words nor cuts them short, so a reader may ask."""
-    birth = caller.golem(golem).birth
-    caller.link.settle(golem, through="thanatopsis")
-    progress = caller.link.send(ReadTestament(), golem)
+    progress = read_progress(caller.link, caller.golem(golem).birth)
     if progress.testament:
-        return with_arc(caller.link, birth, progress.testament)
+        return progress.testament
     if progress.deadline is None:
         raise Refused(f"{quoted(golem)} is alive, and has no testament yet", "alive")
     until = progress.deadline.isoformat(timespec="seconds")

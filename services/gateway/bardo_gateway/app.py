@@ -17,19 +17,20 @@ from starlette.routing import Route
 from bardo_contracts.errors import BardoError
 from bardo_gateway import errors, mcp_server
 from bardo_gateway.caller import Backend
+from bardo_gateway.dashboard import Dashboard, Extras
 from bardo_gateway.front import Front
 from bardo_gateway.limits import Limits
-from bardo_gateway.routes import access, events, golems, lessons, library, logs, probes, rules
+from bardo_gateway.routes import access, events, golems, lessons, library, logs, pages, probes, rules
 from bardo_gateway.streams import Streams
 
-ROUTERS = (golems.router, lessons.router, library.router, rules.router, events.router, logs.router, access.router)
+ROUTERS = [module.router for module in (golems, lessons, library, rules, events, logs, access, pages)]
 _FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": errors.Failure, "description": "Refused. Only 408 and 429 are worth repeating."},
     "503": {"model": errors.Failure, "description": "A service did not answer. Repeat the request."},
 }
 
 
-def build(backend: Backend, limits: Limits, stopping: Callable[[], bool]) -> FastAPI:
+def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], extras: Extras) -> FastAPI:
     """Any router added to it is behind the front, and finds its `Caller` through `routes.common.may`."""
     # FastAPI silences this while it reads a route, but our models are built later, on first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value")
@@ -58,6 +59,8 @@ def build(backend: Backend, limits: Limits, stopping: Callable[[], bool]) -> Fas
     documented = Depends(HTTPBearer(auto_error=False, scheme_name="token", bearerFormat="JWT"))
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[documented], responses=_FAILURES)
+    app.state.dashboard = Dashboard(backend.link, extras)
+    app.include_router(pages.shell)
     app.include_router(probes.router(backend, stopping))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))
     for kind in (BardoError, RequestValidationError, HTTPException):

@@ -15,11 +15,12 @@ from bardo_gateway import errors, reading
 from bardo_gateway.caller import Backend, Caller
 from bardo_gateway.limits import Limits
 from bardo_gateway.quotas import Rates, Slots
+from bardo_gateway.routes.pages import SHELL
 from bardo_runtime import telemetry
 
 logger = logging.getLogger("bardo")
 
-PUBLIC = ("/healthz", "/readyz", "/openapi.json")
+PUBLIC = ("/healthz", "/readyz", "/openapi.json", *SHELL)
 STREAM = "/v1/events/stream"
 _HOST = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::[0-9]+)?")
 

@@ -19,6 +19,7 @@ from bardo_contracts.access import grant_of
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_gateway.app import build
 from bardo_gateway.caller import Backend
+from bardo_gateway.dashboard import Extras
 from bardo_gateway.front import is_loopback
 from bardo_gateway.limits import Limits
 from bardo_gateway.tokens import Tokens
@@ -32,11 +33,16 @@ _KEEP_ALIVE_S = 75
 
 class Server(uvicorn.Server):
     def __init__(
-        self, backend: Backend, limits: Limits, ready: Callable[[], None], tls: tuple[Path, Path] | None = None
+        self,
+        backend: Backend,
+        limits: Limits,
+        ready: Callable[[], None],
+        tls: tuple[Path, Path] | None = None,
+        extras: Extras | None = None,
     ) -> None:
         certificate, key = map(str, tls) if tls else (None, None)
         config = uvicorn.Config(
-            build(backend, limits, lambda: self.should_exit),
+            build(backend, limits, lambda: self.should_exit, extras or Extras()),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -57,7 +63,9 @@ class Server(uvicorn.Server):
             self._ready()
 
 
-def serve(place: Place, host: str, port: int, tls: tuple[Path, Path] | None, ready: Callable[[str], None]) -> None:
+def serve(
+    place: Place, host: str, port: int, tls: tuple[Path, Path] | None, ready: Callable[[str], None], extras: Extras
+) -> None:
     tokens, limits = Tokens.configured(place.clade), Limits()
     _check_exposure(place, host, guarded=tokens is not None)
     if tls:
@@ -73,7 +81,7 @@ def serve(place: Place, host: str, port: int, tls: tuple[Path, Path] | None, rea
         # A body makes many short-lived objects, which by default would set off collection after collection.
         gc.freeze()
         gc.set_threshold(20_000)
-        Server(Backend(link, tokens), limits, lambda: ready(url), tls).run([listener])
+        Server(Backend(link, tokens), limits, lambda: ready(url), tls, extras).run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -7,6 +7,7 @@ import typer
 
 from bardo import Clade
 from bardo_console import options, views
+from bardo_console.commands import report
 from bardo_console.commands.runs import Seed
 from bardo_console.session import FAILED, Session
 from bardo_console.text import progress_bar, say, share, table
@@ -95,7 +96,9 @@ def demo(session: Session, seed: Seed = 0, config: options.Config = None, sets: 
         founder, *successors = (one for one in result.generations if one.lineage == result.generations[-1].lineage)
         heirs = [_heir(clade, one) for one in successors]
         testament = clade.testament(founder.golem) if heirs else None
-        audit = verify(link, key)
+        audit, page = verify(link, key), session.place.folder / "report.html"
+        page.parent.mkdir(parents=True, exist_ok=True)
+        report.write(page, session.place, link, report.verdict_of(audit))
 
     def show() -> None:
         shifts = ", ".join(f"{tick:,}" for tick in shift_ticks(_DEMO_TICKS, _DEMO_SHIFTS))
@@ -117,13 +120,14 @@ def demo(session: Session, seed: Seed = 0, config: options.Config = None, sets: 
         views.verification(audit)
         place = session.place
         where = f"--nats {place.nats.rpartition('@')[2]}" if place.nats else f"--home {place.folder}"
-        say(f"Next: bardo status {where}")
+        say(f"Next: bardo tui {where}")
         if testament:
             say(f"      bardo testament {testament.golem} {where}")
         for memory, _ in [pair for heir in heirs for pair in heir.overturned + heir.confirmed][:1]:
             say(f"      bardo library trace {memory.id} {where}")
         say(f"      bardo replay {where} --set senescence.grace_ticks=100")
+        say(f"Its report, with a plot of every life: {page}", "bold")
 
-    session.answer(vars(result) | {"simulated": True, "ok": audit.ok, "audit": audit}, show)
+    session.answer(vars(result) | {"simulated": True, "ok": audit.ok, "audit": audit, "report": page}, show)
     if not audit.ok:
         raise typer.Exit(FAILED)

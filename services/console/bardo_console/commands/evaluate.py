@@ -69,6 +69,7 @@ def evaluate(
     from bardo_lab.evaluation.design import ARMS, Design
     from bardo_lab.evaluation.worlds import DIMENSION
     from bardo_lab.plan import restarts
+    from bardo_report.evaluations import FOLDER
 
     settings, columns = (
         options.wanted_settings(config, sets),
@@ -93,7 +94,7 @@ def evaluate(
             design, stretches = _share_out(design, rows, seeds, ticks, seed)
         worlds = dict(enumerate(stretches, seed))
     with redirect_stdout(sys.stderr):
-        folder = runner.folder_for(design, session.place.folder / evaluations.FOLDER)
+        folder = runner.folder_for(design, session.place.folder / FOLDER)
     with progress_bar("Running", len(worlds) * len(ARMS[mode])) as progress:
         cores = jobs or len(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
         results, reused = runner.run_all(design, ARMS[mode], worlds, folder, jobs=cores, fresh=fresh, progress=progress)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bardo import Refused
+from bardo_console.commands.report import audited
 from bardo_console.session import Session, require_extra
 
 
@@ -17,17 +18,19 @@ def gateway(
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this certificate.")] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's key.")] = None,
 ) -> None:
-    """Serve the HTTP API, the event stream and MCP."""
+    """Serve the owner's dashboard, the HTTP API, the event stream and MCP."""
     if (tls_cert is None) != (tls_key is None):
         raise Refused("--tls-cert and --tls-key go together")
     _prepare(session)
+    from bardo_gateway.dashboard import Extras
     from bardo_gateway.server import serve
 
     def ready(url: str) -> None:
         document = json.dumps({"ready": True, "url": url, "clade": session.place.clade})
         print(document if session.json else f"ready: gateway on {url}", flush=True)
 
-    serve(session.place, host, port, (tls_cert, tls_key) if tls_cert and tls_key else None, ready)
+    extras = Extras(session.place.folder, lambda link: audited(session.place, link))
+    serve(session.place, host, port, (tls_cert, tls_key) if tls_cert and tls_key else None, ready, extras)
 
 
 def mcp(

@@ -6,6 +6,7 @@ import typer
 
 from bardo import Clade, Memory, Testament
 from bardo.reasons import when, why
+from bardo.words import heading
 from bardo_console.commands.owner import Golem
 from bardo_console.session import Session
 from bardo_console.text import counted, say, table
@@ -95,7 +96,7 @@ def _show_testament(left: Testament) -> None:
     for part, points in left.reflection:
         if points:
             say()
-            say(part.replace("_", " ").capitalize().replace(" i ", " I "), "bold")
+            say(heading(part), "bold")
         for point in points:
             say(f"  {point.text} [{', '.join(point.events)}]")
     advice = left.recommendation

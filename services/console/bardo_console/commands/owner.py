@@ -9,7 +9,7 @@ from bardo import Clade, Equip, Refused
 from bardo_console import options
 from bardo_console.session import Session
 from bardo_console.text import counted, say
-from bardo_contracts.settings import Settings
+from bardo_contracts.settings import PRESETS, Settings
 from bardo_contracts.succession import Choice
 from bardo_contracts.ticks import Kind
 
@@ -127,12 +127,16 @@ def show_settings(
     settings = settings.changed(options.wanted_settings(config, sets))
 
     def show() -> None:
-        preset = Settings().changed({"senescence.preset": settings.senescence.preset}).senescence
+        presets = {name: value for name, value in settings.flat().items() if name in PRESETS}
+        of_presets, preset = (
+            {name for _, values in PRESETS.values() for name in values},
+            Settings().changed(presets).flat(),
+        )
         for section, keys in settings.model_dump().items():
             print(f"[{section}]")
             for key, value in keys.items():
                 # Written out, a preset's own values would defeat a later change of preset.
-                implied = key in ("grace_ticks", "deadline_ticks") and value == getattr(preset, key)
+                implied = f"{section}.{key}" in of_presets and value == preset[f"{section}.{key}"]
                 print(f"# {key} is not set" if value is None else f"{'# ' * implied}{key} = {_toml(value)}")
             print()
 

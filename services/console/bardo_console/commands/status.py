@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bardo import Clade, CladeStatus, GolemStatus, Refused
-from bardo.reasons import when
+from bardo.words import fate, knowledge, sequel
 from bardo_console import views
 from bardo_console.options import names
 from bardo_console.session import FAILED, Session
@@ -90,26 +90,13 @@ def lineage(
 
 
 def _generation(golem: GolemStatus, life: Generation | None) -> list[str]:
-    fate = f"died {when(golem.death)} ({golem.death.cause})" if golem.death else golem.stage
-    then = {
-        "end": "the lineage ended",
-        "clean": f"a clean start as {golem.successor}",
-        "continue": f"continued by {golem.successor}",
-        None: "awaits the owner: bardo succeed" if golem.death else "",
-    }[golem.choice]
+    then = sequel(golem) + (": bardo succeed" if golem.death and not golem.choice else "")
     return [
         str(golem.generation),
         golem.id,
         f"{golem.ticks:,}",
         share(golem.accuracy),
-        fate,
-        _knowledge(golem, life),
+        fate(golem),
+        knowledge(golem, life),
         then,
     ]
-
-
-def _knowledge(golem: GolemStatus, life: Generation | None) -> str:
-    if life is None or not (life.inherited or life.novel):
-        return f"inherited {golem.inherited:,}" if golem.inherited else ""
-    tested = f"inherited {life.inherited:,} (+{life.validated:,} -{life.contradicted:,}), " if life.inherited else ""
-    return f"{tested}learned {life.novel:,}" + (f": {life.verdict}" if life.verdict else "")

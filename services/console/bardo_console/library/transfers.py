@@ -18,6 +18,7 @@ from bardo_contracts.library_requests import Admitted
 from bardo_contracts.limits import MAX_NOTE_CHARS
 
 if TYPE_CHECKING:
+    from bardo_console.library.importing import Delivery
     from bardo_console.library.signing import Contents
 
 Where = Annotated[str, typer.Argument(metavar="PLACE", help="A folder, or nats://HOST:PORT/BUCKET.")]
@@ -39,14 +40,11 @@ def import_file(
     """Add lessons from a file. All of it is checked before any is stored, and repeating it changes nothing."""
     from bardo_console.library.importing import read
 
-    delivery, bundle = read(file, trust, date_order), None
+    delivery = read(file, trust, date_order)
     for note in delivery.notes:
         session.note(note)
     with session.link(create=True) as link:
-        library = Library(link)
-        admitted = library.add(delivery.arrivals, channel="purchase" if delivery.bundle else "manual_import")
-        if delivery.bundle and delivery.signer:
-            bundle = _shelve(library, delivery.bundle, delivery.signer, admitted)
+        admitted, bundle = take_in(Library(link), delivery)
 
     def draw() -> None:
         admission(admitted)
@@ -55,6 +53,13 @@ def import_file(
 
     about = {"bundle": bundle and bundle.name, "signer": delivery.signer, "notes": delivery.notes}
     session.answer(dict(admitted) | about, draw)
+
+
+def take_in(library: Library, delivery: "Delivery") -> tuple[Admitted, Bundle | None]:
+    admitted = library.add(delivery.arrivals, channel="purchase" if delivery.bundle else "manual_import")
+    if delivery.bundle and delivery.signer:
+        return admitted, _shelve(library, delivery.bundle, delivery.signer, admitted)
+    return admitted, None
 
 
 def _shelve(library: Library, contents: "Contents", signer: str, admitted: Admitted) -> Bundle | None:

@@ -16,7 +16,7 @@ def preview(content: str) -> str:
 
 
 def entries_counted(number: int) -> str:
-    return f"{number:,} {'entry' if number == 1 else 'entries'}"
+    return counted(number, "entry")
 
 
 def when(moment: datetime) -> str:

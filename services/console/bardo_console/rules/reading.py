@@ -16,7 +16,7 @@ from bardo_contracts.rules import Status
 from bardo_contracts.values import quoted
 
 if TYPE_CHECKING:
-    from bardo_audit.changelog import Change
+    from bardo.changelog import Change
 
 Id = Annotated[str, typer.Argument(help="A rule or an evolved setting, from `bardo rules list`.")]
 Golem = Annotated[str | None, typer.Option(help="Only what concerns this golem, the clade's rules included.")]
@@ -64,7 +64,7 @@ def list_rules(
 
 def show(session: Session, id: Id) -> None:
     """Show a rule with its evidence, its record since, its votes and its history."""
-    from bardo_audit.changelog import described
+    from bardo.changelog import described
 
     with session.link() as link:
         rules = Clade(link).rules
@@ -85,7 +85,7 @@ def changelog(
     golem: Golem = None,
 ) -> None:
     """List every change to a rule or a setting, with conflicts, refusals and sandboxes, oldest first."""
-    from bardo_audit.changelog import described
+    from bardo.changelog import described
 
     with session.link() as link:
         rules, name = Clade(link).rules, known(link, golem)

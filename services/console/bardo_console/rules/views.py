@@ -85,11 +85,15 @@ def summary(one: Rule | Adjustment) -> None:
 
 def details(one: Rule | Adjustment, monitor: Monitor | None) -> None:
     summary(one)
-    if facts := list(_of_rule(one, monitor) if isinstance(one, Rule) else _of_setting(one)):
-        table(["figure", "value"], facts)
+    if known := facts(one, monitor):
+        table(["figure", "value"], known)
     if isinstance(one, Rule) and one.votes:
         votes = ([golem, vote.verdict, _right(vote.counts), vote.reasoning] for golem, vote in one.votes.items())
         table(["voter", "vote", "on its traces", "why"], votes)
+
+
+def facts(one: Rule | Adjustment, monitor: Monitor | None) -> list[tuple[str, str]]:
+    return list(_of_rule(one, monitor) if isinstance(one, Rule) else _of_setting(one))
 
 
 def _right(counts: Counts) -> str:

@@ -55,12 +55,12 @@ def _shelved(db: Connection, kind: str) -> int:
 def _verdict(held: int, in_month: float, counts: dict[str, float]) -> str:
     if not held:
         return "The Library is empty."
-    growth = "Growing." if in_month else "Stagnant: nothing was added in 30 days."
+    growth = "It has new entries from the last 30 days." if in_month else "Stagnant: nothing was added in 30 days."
     # What living heirs have yet to test says nothing either way.
     settled = sum(counts.values()) - counts["pending"]
     if not settled:
-        return f"{growth} Untested: no heir has reported on what it was given."
+        return f"Untested: no heir has reported on what it was given. {growth}"
     validated, unused = counts["validated"] / settled, counts["unused"] / settled
     state = "Healthy" if validated > 0.6 else "Decaying" if validated < 0.4 else "Mixed"
     waste = f" They left {unused:.0%} unused, so loadouts may be off the subject." if unused > 0.3 else ""
-    return f"{growth} {state}: heirs validated {validated:.0%} of what they reported on.{waste}"
+    return f"{state}: heirs validated {validated:.0%} of what they reported on.{waste} {growth}"

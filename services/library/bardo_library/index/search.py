@@ -27,6 +27,7 @@ class Where:
 
     def __init__(self, where: Filter) -> None:
         tests = {
+            f"id {AMONG}": None if where.ids is None else listed(where.ids),
             "category = ?": where.category,
             "domain = ?": where.domain,
             "channel = ?": where.channel,

@@ -1,0 +1,121 @@
+"""The console: five windows, and the watch that keeps the open one current."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import datetime
+from importlib import import_module
+from typing import Any, Literal
+
+from textual.app import App
+from textual.binding import Binding
+from textual.screen import Screen
+
+from bardo import BardoError, Unavailable
+from bardo.words import inert
+from bardo_console.tui.document import Document
+from bardo_console.tui.source import Source
+from bardo_console.tui.view import WINDOWS, Sheet, View
+
+POLL_S = 1.0
+_ANYWAY_S = 60.0
+_RESTS_PER_LOAD = 4
+_WORDS = {
+    "golem": "An agent under watch. A clade is all of yours.",
+    "tick": "One prediction, with its outcome.",
+    "fitness": "From 0 to 1: whether it still keeps up with a naive forecaster and with its own best. 0.5 is par.",
+    "vitality": "Fitness, funds and age together. A senescent golem dies when it falls under 0.1.",
+    "declining": "Its accuracy is provably below its own earlier level, or a death has been advised.",
+    "warning": "It is unfit, and its grace is running out.",
+    "senescent": "Its grace is used up. Unless it recovers, it will die.",
+    "awaits you": "It is dead, and you have not yet chosen what follows.",
+    "testament": "What a dead golem leaves: a reflection, and its best lessons.",
+    "Library": "Lessons that outlive golems. + marks one that came through a death: a bloodstain.",
+    "palace": "Lessons as rooms. Walls show confidence, colour the emotion, and fog how long ago it was tested.",
+}
+_KEYS = {
+    "1 to 5, Tab": "Change window",
+    "↑ ↓ PgUp PgDn": "Move, as do Home, End and the mouse",
+    "Esc": "Go back",
+    "the rest": "Each screen lists its own at the bottom",
+}
+
+
+def _window(name: str) -> Callable[[], Screen[Any]]:
+    """Each is loaded when it is first opened."""
+    return lambda: import_module(f"bardo_console.tui.{name}").Window()
+
+
+class Console(App[None]):
+    ENABLE_COMMAND_PALETTE = False
+    TITLE = "Bardo"
+    MODES = {name: _window(name) for name in WINDOWS}
+    DEFAULT_MODE = WINDOWS[0]
+    CSS = "ToastRack { margin-bottom: 2; }"
+    BINDINGS = [
+        *(Binding(str(number), f"switch_mode('{name}')") for number, name in enumerate(WINDOWS, 1)),
+        Binding("question_mark", "help"),
+        Binding("q,ctrl+c", "quit"),
+    ]
+
+    def __init__(self, source: Source, opened: Callable[[], None] | None = None) -> None:
+        super().__init__()
+        self.source = source
+        self.trouble = ""
+        self._opened = opened
+        self._heard_at = datetime.now().astimezone()
+
+    @property
+    def view(self) -> View[Any] | None:
+        """The topmost, which a form may cover."""
+        return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, View)), None)
+
+    def on_mount(self) -> None:
+        self.set_timer(POLL_S, lambda: self.run_worker(self._watch(), group="watch"))
+
+    def tell(self, text: str, severity: Literal["information", "warning", "error"] = "information") -> None:
+        self.notify(inert(text), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
+
+    def reload(self) -> None:
+        if (view := self.view) and view.is_mounted and not view.busy:
+            view.reload()
+
+    def lose_touch(self, error: BardoError) -> None:
+        since = f"No answer since {self._heard_at:%H:%M:%S}, so this may be out of date. Trying again. "
+        self._set_trouble(f"{since * isinstance(error, Unavailable)}{error}")
+
+    def regain_touch(self) -> None:
+        self._heard_at = datetime.now().astimezone()
+        self._set_trouble("")
+        if opened := self._opened:
+            self._opened = None
+            opened()
+
+    def action_next_window(self) -> None:
+        self.switch_mode(WINDOWS[(WINDOWS.index(self.current_mode) + 1) % len(WINDOWS)])
+
+    def action_help(self) -> None:
+        page = Document().heading("Keys").facts(_KEYS.items()).heading("Words").facts(_WORDS.items())
+        self.push_screen(Sheet("Help", lambda: page))
+
+    def _set_trouble(self, trouble: str) -> None:
+        self.trouble = trouble
+        if (view := self.view) and view.is_mounted:
+            view.redraw_frame()
+
+    async def _watch(self) -> None:
+        """Silence and the end of a wait come with no event, so a screen is also reloaded now and then."""
+        seen, loaded_at = None, time.monotonic()
+        while True:
+            try:
+                version = await self.source.run(self.source.version)
+            except BardoError as error:
+                self.lose_touch(error)
+            else:
+                self._heard_at, view = datetime.now().astimezone(), self.view
+                waited = time.monotonic() - loaded_at
+                due = version != seen or self.trouble or waited > _ANYWAY_S
+                if due and view and not view.busy and waited >= _RESTS_PER_LOAD * view.load_s:
+                    seen, loaded_at = version, time.monotonic()
+                    self.reload()
+            await asyncio.sleep(POLL_S)

@@ -1,0 +1,69 @@
+"""Builds what a pane shows. All text goes in as text, never as markup or escapes."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from bardo.words import inert
+
+STYLES = {
+    **dict.fromkeys(("healthy", "active", "validated"), "green"),
+    **dict.fromkeys(("warning", "declining", "silent", "pending", "suspended", "quarantined"), "yellow"),
+    **dict.fromkeys(("senescent", "contradicted"), "bold red"),
+    "awaits you": "bold cyan",
+    "dead": "dim",
+}
+# None is a full cell high, or one row's line would run into the next.
+_LEVELS = "▁▁▂▂▃▄▄▅▅▆"
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text("\n".join(map(inert, text.expandtabs(4).split("\n"))), style)
+
+
+def sparkline(trail: str, width: int) -> str:
+    """The latest is at the right, and is always among those shown."""
+    step = -(-len(trail) // width) or 1
+    return "".join(_LEVELS[int(digit)] for digit in trail[::-step][::-1]).rjust(width)
+
+
+def kind(category: str) -> str:
+    """Short enough for a column."""
+    return {"retrospective": "hindsight"}.get(category, category.partition("_")[0])
+
+
+def bar(share: float, width: int) -> str:
+    full = round(width * min(1, max(0, share)))
+    return "■" * full + "·" * (width - full)
+
+
+class Document:
+    def __init__(self) -> None:
+        self._parts: list[RenderableType] = []
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield from self._parts
+
+    def say(self, text: str, style: str = "") -> Self:
+        self._parts.append(plain(text, style))
+        return self
+
+    def heading(self, text: str) -> Self:
+        return (self.say("") if self._parts else self).say(text, "bold")
+
+    def facts(self, pairs: Iterable[tuple[str, object]]) -> Self:
+        """Those with nothing to say are left out."""
+        grid = Table.grid(padding=(0, 1))
+        grid.add_column(max_width=24, overflow="fold")
+        grid.add_column(overflow="fold")
+        for name, value in pairs:
+            if value not in (None, ""):
+                grid.add_row(plain(name, "dim"), plain(str(value)))
+        self._parts += [grid] if grid.row_count else []
+        return self
+
+    def points(self, texts: Iterable[str]) -> Self:
+        return self.facts(("•", text) for text in texts)

@@ -1,0 +1,109 @@
+"""The turning points of a clade's history, each with how the clade stood afterwards."""
+
+from collections import Counter, deque
+from datetime import datetime
+from typing import NamedTuple
+
+from bardo.changelog import described
+from bardo.link import Link
+from bardo.reasons import why
+from bardo.words import counted
+from bardo_contracts import rules
+from bardo_contracts.base import Event
+from bardo_contracts.evolution import SettingEvolved, SettingRestored
+from bardo_contracts.fitness import DeclineWarned
+from bardo_contracts.intake import WentSilent
+from bardo_contracts.lookout import CladeDropped
+from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
+from bardo_contracts.succession import GenerationAssessed, GolemBorn, SettingsChanged, SuccessionDecided
+from bardo_runtime import Record
+from bardo_runtime.transport import in_time_order, records
+
+MOST_MOMENTS = 20_000
+_OF_RULES = (
+    rules.ApprovalRequested,
+    rules.RuleCompiled,
+    rules.RuleSuspended,
+    rules.RuleRenewed,
+    rules.RuleCulled,
+    rules.RuleRolledBack,
+    SettingEvolved,
+    SettingRestored,
+)
+_TURNING: tuple[type[Event], ...] = (
+    *(GolemBorn, SettingsChanged, SuccessionDecided, GenerationAssessed, WentSilent, DeclineWarned),
+    *(StageChanged, DeathAdvised, Died, CladeDropped, *_OF_RULES),
+)
+
+
+class Moment(NamedTuple):
+    event: str
+    at: datetime
+    golem: str
+    tick: str
+    text: str
+    state: str
+    stages: dict[str, int]
+
+
+class History:
+    """Each `read` goes on from where the last one stopped."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
+        self._positions: dict[str, int] = {}
+        self._stages: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def read(self) -> list[Moment]:
+        link, types = self._link, [event.TYPE for event in _TURNING]
+        link.settle()
+        logs = (
+            log for owner in dict.fromkeys(event.owner() for event in _TURNING) for log in link.topology.logs(owner)
+        )
+        for record in in_time_order(
+            records(link.transport, log, self._positions.get(log, 0), types=types) for log in logs
+        ):
+            self._note(record)
+            self._positions[record.log] = record.position
+        return list(self._moments)
+
+    def _note(self, record: Record) -> None:
+        event = record.event
+        text, state = _told(record)
+        if isinstance(event, GolemBorn | StageChanged | Died):
+            self._counts.subtract(filter(None, [self._stages.get(record.key)]))
+            self._counts[state] += 1
+            self._stages[record.key] = state
+        tick = getattr(event, "tick", None)
+        moment = record.id, record.time, record.key, "" if tick is None else str(tick)
+        self._moments.append(Moment(*moment, text, state, +self._counts))
+
+
+def _told(record: Record) -> tuple[str, str]:
+    match event := record.event:
+        case GolemBorn(birth=birth):
+            return f"was born, as generation {birth.generation} of {birth.lineage}", "healthy"
+        case SettingsChanged():
+            return f"had {', '.join(event.before) or 'a setting'} changed by {event.by}", ""
+        case SuccessionDecided():
+            chosen = {"end": "ended its lineage", "clean": "started clean with", "continue": "continued it with"}
+            return f"{event.by} {chosen[event.choice]} {event.successor or ''}".strip(), ""
+        case GenerationAssessed(generation=life):
+            return f"left a testament, with {counted(life.novel, 'new lesson')}", ""
+        case WentSilent():
+            return "fell silent", "silent"
+        case DeclineWarned():
+            return f"declined: {event.recent_accuracy:.0%} right, usually {event.usual_accuracy:.0%}", "declining"
+        case StageChanged():
+            change = {"healthy": "recovered", "warning": "fell into warning"}.get(event.stage, "became senescent")
+            return f"{change}, at fitness {event.fitness:.2f}", event.stage
+        case DeathAdvised():
+            return f"would have died: {why(event.death(record.id))}", "warning"
+        case Died():
+            return f"died: {why(event.death(record.id))}", "dead"
+        case CladeDropped():
+            return f"{len(event.golems)} of {event.of} golems declined at once", "warning"
+    change_of_rule = described(record)
+    return f"{change_of_rule.rule}: {change_of_rule.text}", ""

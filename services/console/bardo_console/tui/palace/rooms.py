@@ -1,0 +1,112 @@
+"""The rooms, the corridors between them, and the order in which they are laid out."""
+
+from bisect import bisect_right
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple, TypeAlias
+
+from bardo import Memory
+from bardo_contracts.knowledge import Entry
+from bardo_contracts.library import LibraryEntry
+
+Kind: TypeAlias = Literal["strong", "medium", "weak", "ghost", "contrary"]
+
+GLYPHS = {"episode": "[ ]", "insight": "< >", "heuristic": "( )", "warning": "[!]", "causal_edge": "~ ~"}
+TINTS = {
+    **dict.fromkeys(("joy", "trust"), "#e8b04a"),
+    **dict.fromkeys(("surprise", "anticipation"), "#5fc9dc"),
+    **dict.fromkeys(("fear", "anger"), "#ee7790"),
+    **dict.fromkeys(("sadness", "disgust"), "#9097a3"),
+}
+_FOG_TICKS, _FOG_DAYS = (50, 100, 200, 500), (7, 30, 90, 365)
+_MOST_LINKS_A_NAME = 4
+
+
+class Room(NamedTuple):
+    entry: Entry
+    fog: int
+    """From 0, lately tested, to 4, long forgotten."""
+
+    @property
+    def glyph(self) -> str:
+        category = self.entry.category
+        return "[+]" if self.entry.bloodstain and category != "warning" else GLYPHS.get(category, "{ }")
+
+    @property
+    def emotion(self) -> str:
+        return str(self.entry.annotations.get("emotion", ""))
+
+    @property
+    def tint(self) -> str:
+        return TINTS.get(self.emotion, "")
+
+
+class Corridor(NamedTuple):
+    one: str
+    other: str
+    kind: Kind
+
+
+def of_memory(memory: Memory, age: int) -> Room:
+    """Recall is not logged, so fog goes by the last evidence."""
+    return Room(memory, bisect_right(_FOG_TICKS, age - memory.anchor_age))
+
+
+def of_library(entry: LibraryEntry, now: datetime) -> Room:
+    return Room(entry, bisect_right(_FOG_DAYS, (now - entry.touched_at).days))
+
+
+def corridors(rooms: Sequence[Room], conflicts: Iterable[tuple[str, str]]) -> list[Corridor]:
+    entries = {room.entry.id: room.entry for room in rooms}
+    found = {frozenset((a.id, b.id)): Corridor(a.id, b.id, _strength(a, b)) for a, b in _related(entries)}
+    claims: dict[object, str] = {}
+    rivals = [*conflicts]
+    for entry in entries.values():
+        if entry.claim:
+            rivals.append((claims.setdefault((entry.domain, entry.claim.subject), entry.id), entry.id))
+    found |= {frozenset(pair): Corridor(*pair, "contrary") for pair in rivals if {*pair} <= entries.keys()}
+    return [corridor for pair, corridor in found.items() if len(pair) == 2]
+
+
+def neighbours(links: Iterable[Corridor]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for one, other, _ in links:
+        found.setdefault(one, []).append(other)
+        found.setdefault(other, []).append(one)
+    return found
+
+
+def reached(start: str, near: dict[str, list[str]], seen: set[str]) -> Iterator[str]:
+    """What corridors lead to from `start`, nearest first, adding each to `seen`."""
+    waiting = deque([start])
+    while waiting:
+        if (name := waiting.popleft()) not in seen:
+            seen.add(name)
+            waiting += near.get(name, ())
+            yield name
+
+
+def in_order(rooms: Sequence[Room], links: Sequence[Corridor]) -> list[Room]:
+    """By domain, with linked rooms side by side. Confidence plays no part, so that rooms stay where they are."""
+    by_id, near, seen = {room.entry.id: room for room in rooms}, neighbours(links), set[str]()
+    starts = sorted(by_id, key=lambda name: (by_id[name].entry.domain, name not in near, name))
+    return [by_id[name] for start in starts for name in reached(start, near, seen)]
+
+
+def _related(entries: dict[str, Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """A causal lesson leads to those that it rests on, and to those about its cause or its effect."""
+    about: dict[str, list[Entry]] = {}
+    for entry in entries.values():
+        for name in {*entry.tags, *([entry.link.cause] if entry.link else [entry.domain])}:
+            about.setdefault(name.casefold(), []).append(entry)
+    for entry in entries.values():
+        yield from ((entry, entries[name]) for name in entry.rests_on if name in entries)
+        for name in (entry.link.cause, entry.link.effect) if entry.link else ():
+            yield from ((entry, other) for other in about.get(name.casefold(), ())[:_MOST_LINKS_A_NAME])
+
+
+def _strength(entry: Entry, other: Entry) -> Kind:
+    if entry.bloodstain and other.bloodstain:
+        return "ghost"
+    return "strong" if entry.validations > 5 else "medium" if entry.validations >= 2 else "weak"

@@ -1,0 +1,77 @@
+"""Wording that the terminal and the pages share."""
+
+import re
+
+from bardo.reasons import when
+from bardo.status import GolemStatus
+from bardo_contracts.succession import Generation
+
+# Control characters, those that reorder text, and halves of surrogate pairs.
+_ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_URGENCY = ("senescent", "warning", "declining", "silent", "awaits you", "healthy", "dead")
+
+
+def inert(text: str) -> str:
+    return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
+
+
+def counted(number: int, noun: str) -> str:
+    many = f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else many}"
+
+
+def figure(value: float | None, sign: str = "") -> str:
+    return "-" if value is None else f"{value:{sign},.0f}" if abs(value) >= 100 else f"{value:{sign}.3g}"
+
+
+def heading(name: str) -> str:
+    """For a field such as `what_i_got_wrong`."""
+    return name.replace("_", " ").capitalize().replace(" i ", " I ")
+
+
+def standing(golem: GolemStatus) -> str:
+    """Its stage, or what an owner would want to know before that."""
+    if golem.death:
+        return "dead" if golem.choice else "awaits you"
+    if golem.stage == "healthy" and (golem.declining or golem.advised or golem.silent):
+        return "silent" if golem.silent else "declining"
+    return golem.stage
+
+
+def urgency(golem: GolemStatus) -> tuple[int, float, str]:
+    """Sorts the fading first. Among the healthy, names keep their places."""
+    state = standing(golem)
+    return _URGENCY.index(state), golem.fitness if state in _URGENCY[:3] else 0.0, golem.id
+
+
+def census(golems: list[GolemStatus]) -> dict[str, int]:
+    states = [standing(golem) for golem in golems]
+    return {state: states.count(state) for state in _URGENCY if state in states}
+
+
+def fate(golem: GolemStatus) -> str:
+    if not golem.death:
+        return golem.stage
+    cause = f"outdone by {golem.death.understudy}" if golem.death.understudy else golem.death.cause.replace("_", " ")
+    return f"died {when(golem.death)} ({cause})"
+
+
+def sequel(golem: GolemStatus) -> str:
+    """What the owner chose."""
+    return {
+        "end": "the lineage ended",
+        "clean": f"a clean start as {golem.successor}",
+        "continue": f"continued by {golem.successor}",
+        None: "awaits the owner" if golem.death else "",
+    }[golem.choice]
+
+
+def knowledge(golem: GolemStatus, life: Generation | None) -> str:
+    if life is None or not (life.inherited or life.novel):
+        return f"inherited {golem.inherited:,}" if golem.inherited else ""
+    tested = f"inherited {life.inherited:,} (+{life.validated:,} -{life.contradicted:,}), " if life.inherited else ""
+    return f"{tested}learned {life.novel:,}" + (f": {life.verdict.replace('_', ' ')}" if life.verdict else "")

@@ -1,0 +1,110 @@
+"""Each life's scores, read from the log and thinned as they come, so that memory does not grow with the ticks."""
+
+import time
+from array import array
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import add
+from threading import Lock
+
+from bardo.link import Link
+from bardo_contracts.fitness import TicksScored
+from bardo_contracts.runtime import Head
+from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
+from bardo_runtime.transport import records
+
+MOST_BUCKETS = 256
+MOST_MARKS = 60
+
+
+@dataclass(slots=True)
+class Curve:
+    """Sums over buckets of `width` ticks. The last may not be full."""
+
+    age: int = 0
+    width: int = 1
+    fitness: "array[float]" = field(default_factory=lambda: array("f"))
+    accuracy: "array[float]" = field(default_factory=lambda: array("f"))
+    naive: "array[float]" = field(default_factory=lambda: array("f"))
+    regimes: list[str] = field(default_factory=list)
+    """That of each bucket's first tick. Like `naive`, it is empty where there is none."""
+    warnings: list[int] = field(default_factory=list)
+    advised: list[int] = field(default_factory=list)
+    died: int | None = None
+    """These three are ages."""
+    first_tick: str = ""
+    last_tick: str = ""
+
+    def take(self, scored: TicksScored) -> None:
+        count = len(scored.tick) if self.died is None else min(len(scored.tick), self.died - self.age)
+        if count <= 0:
+            return
+        self.first_tick, self.last_tick = self.first_tick or str(scored.tick[0]), str(scored.tick[count - 1])
+        for age in scored.warned or ():
+            self.mark(self.warnings, age)
+        while self.age + count > MOST_BUCKETS * self.width:
+            self._halve()
+        columns = (self.fitness, scored.fitness), (self.accuracy, scored.accuracy), (self.naive, scored.naive)
+        start = 0
+        while start < count:
+            stop = min(count, start + self.width - self.age % self.width)
+            for sums, values in columns:
+                if values and self.age % self.width:
+                    sums[-1] += sum(values[start:stop])
+                elif values:
+                    sums.append(sum(values[start:stop]))
+            if scored.regime and len(self.regimes) < len(self.fitness):
+                self.regimes += [""] * (len(self.fitness) - len(self.regimes) - 1) + [scored.regime[start]]
+            self.age, start = self.age + stop - start, stop
+
+    @staticmethod
+    def mark(marks: list[int], age: int) -> None:
+        """The first is kept, and the latest."""
+        marks.append(age)
+        del marks[1:-MOST_MARKS]
+
+    def spells(self) -> list[tuple[str, int, int]]:
+        """Each regime, with the ages at which it began and ended."""
+        found, start = [], 0
+        for name, group in groupby(self.regimes):
+            stop = min(self.age, start + self.width * len(list(group)))
+            found += [(name, start, stop)] if name else []
+            start = stop
+        return found
+
+    def _halve(self) -> None:
+        for sums in (self.fitness, self.accuracy, self.naive):
+            sums[:] = array("f", map(add, sums[::2], [*sums[1::2], 0.0]))
+        self.width, self.regimes = 2 * self.width, self.regimes[::2]
+
+
+class Curves:
+    """Each `read` goes on from where the last one stopped. Hold `lock` while using the curves from several threads."""
+
+    def __init__(self, link: Link) -> None:
+        self.lock = Lock()
+        self.of: dict[str, Curve] = {}
+        self._link = link
+        self._positions: dict[str, int] = {}
+
+    def read(self, within_s: float = float("inf")) -> bool:
+        """False if the time ran out first. Deaths are read before scores, which go on past them."""
+        link, deadline = self._link, time.monotonic() + within_s
+        heads = {log: link.transport.request(log, Head()).position for log in link.topology.logs("fitness")}
+        link.settle(through="senescence")
+        types = [event.TYPE for event in (StageChanged, DeathAdvised, Died, TicksScored)]
+        for log in (*link.topology.logs("senescence"), *heads):
+            for record in records(link.transport, log, self._positions.get(log, 0), heads.get(log), types):
+                event, curve = record.event, self.of.setdefault(record.key, Curve())
+                if isinstance(event, TicksScored):
+                    curve.take(event)
+                elif isinstance(event, Died):
+                    curve.died = event.age
+                elif isinstance(event, DeathAdvised):
+                    curve.mark(curve.advised, event.age)
+                elif isinstance(event, StageChanged) and event.before == "healthy":
+                    curve.mark(curve.warnings, event.age)
+                self._positions[log] = record.position
+                if time.monotonic() > deadline:
+                    return False
+        return True

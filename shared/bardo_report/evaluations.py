@@ -1,0 +1,68 @@
+"""The results that `bardo evaluate` has kept in a home."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from bardo_contracts.base import Model
+
+FOLDER = "evaluations"
+MEASURES = {
+    "fitness": "accuracy",
+    "diversity": "diversity",
+    "insights": "insights per 1,000 ticks",
+    "sharpe": "Sharpe ratio per tick",
+    "stale": "share of stale entries",
+    "recovery": "ticks to recover",
+}
+_LATEST = 3
+
+
+class Contrast(Model):
+    arm: str
+    against: str
+    measure: str
+    difference: float | None = None
+    interval: tuple[float, float] | None = None
+    cohens_d: float | None = None
+    q: float | None = None
+    finding: str
+
+
+class Verdict(Model):
+    claim: str
+    verdict: str
+    why: str
+
+
+class Design(Model):
+    ticks: int
+    golems: int
+    drift: str
+    model: str | None = None
+    learn_for: int | None = None
+    delay: int = 0
+
+
+class Evaluation(Model):
+    mode: str
+    file: str | None = None
+    design: Design
+    pairs: int
+    power: float
+    arms: dict[str, dict[str, float | None]]
+    thesis: list[Contrast]
+    contrasts: list[Contrast]
+    verdicts: list[Verdict]
+
+
+def latest(home: Path | None) -> tuple[list[Evaluation], list[str]]:
+    """The newest few, and the names of those among them that cannot be read."""
+    paths = sorted((home / FOLDER).glob("*/*.json"), key=lambda path: -path.stat().st_mtime) if home else []
+    found, unread = [], []
+    for path in paths[:_LATEST]:
+        try:
+            found.append(Evaluation.model_validate_json(path.read_bytes()))
+        except (OSError, ValidationError):
+            unread.append(f"{path.parent.name}/{path.name}")
+    return found, unread

@@ -1,0 +1,64 @@
+"""Renders the pages. Every value is escaped, and its control characters are spelled out."""
+
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from bardo import reasons, words
+from bardo.link import Link
+from bardo_report import charts, survey
+from bardo_report.curves import Curves
+from bardo_report.evaluations import MEASURES
+from bardo_report.survey import Audit, Limits
+
+REPORT = Limits(golems=1_000, plots=500, testaments=50, rules=200)
+DASHBOARD = Limits(golems=500, plots=12, testaments=0, rules=50)
+
+
+def asset(name: str) -> str:
+    return files("bardo_report").joinpath("templates", name).read_text("utf-8")
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def report(link: Link, name: str, home: Path | None, audit: Audit | None) -> str:
+    """One file that needs no network and runs no script."""
+    curves = Curves(link)
+    curves.read()
+    found = survey.overview(link, curves, REPORT, home)
+    return render("report.html", **found, name=name, audit=audit, live=False, now=datetime.now(UTC))
+
+
+def _inert(value: object) -> object:
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return value
+    return "\n".join(map(words.inert, value.split("\n")))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("bardo_report"),
+        autoescape=True,
+        finalize=_inert,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(words=words, reasons=reasons, charts=charts, MEASURES=MEASURES)
+    environment.filters.update(
+        number=lambda value: f"{value:,}",
+        segment=lambda text: quote(text, safe=""),
+        spaced=lambda name: name.replace("_", " "),
+        day=lambda moment: f"{moment:%Y-%m-%d}" if moment else "-",
+        minute=lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC",
+    )
+    return environment

@@ -1,0 +1,116 @@
+"""Gathers what the pages show, within limits that keep a page small however large the clade."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bardo import Clade, GolemStatus, Rule, Testament, words
+from bardo.changelog import Change, described
+from bardo.link import Link
+from bardo.testaments import read_progress
+from bardo_contracts.succession import ListRegistrations
+from bardo_report import charts, evaluations
+from bardo_report.charts import Plot
+from bardo_report.curves import Curves
+
+_POINTS_IN_ALL, _LEAST_POINTS = 40_000, 32
+_MOST_CHANGES = 12
+
+
+class Limits(NamedTuple):
+    golems: int
+    plots: int
+    testaments: int
+    rules: int
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The verdict of `bardo audit verify`."""
+
+    ok: bool
+    events: int
+    problems: Sequence[str]
+    sealed: int
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Life:
+    status: GolemStatus
+    plot: Plot | None
+    testament: Testament | None = None
+    deadline: datetime | None = None
+    """For last words, while the testament is not yet written."""
+
+
+@dataclass(frozen=True)
+class RuleLife:
+    rule: Rule
+    spans: list[tuple[str, float, float]]
+    changes: list[Change]
+
+
+def life(link: Link, curves: Curves, status: GolemStatus, points: int = 256, *, testament: bool = True) -> Life:
+    registration = link.send(ListRegistrations(), status.id).golems[status.id]
+    with curves.lock:
+        curve, threshold = curves.of.get(status.id), registration.settings.senescence.threshold
+        plot = charts.plot(curve, threshold, points) if curve and curve.age else None
+    if not (status.death and testament):
+        return Life(status, plot)
+    progress = read_progress(link, registration.birth)
+    return Life(status, plot, progress.testament, progress.deadline)
+
+
+def overview(link: Link, curves: Curves, limits: Limits, home: Path | None) -> dict[str, Any]:
+    clade = Clade(link)
+    lineages = clade.lineages()
+    golems = sorted((golem for lineage in lineages for golem in lineage.golems), key=words.urgency)
+    plotted = [golem for golem in golems if golem.ticks or golem.death][: limits.plots]
+    mourned = {golem.id for golem in [golem for golem in plotted if golem.death][: limits.testaments]}
+    points = max(_LEAST_POINTS, _POINTS_IN_ALL // (3 * len(plotted) or 1))
+    lives = [life(link, curves, golem, points, testament=golem.id in mourned) for golem in plotted]
+    lives.sort(key=lambda one: (one.status.lineage, one.status.generation))
+    families, room = [], limits.golems
+    for lineage in (one for one in lineages if len(one.golems) > 1 or one.golems[0].death):
+        families += [(lineage, lineage.golems[-room:])] if room > 0 else []
+        room -= len(lineage.golems)
+    found, unread = evaluations.latest(home)
+    return {
+        "census": words.census(golems),
+        "total": len(golems),
+        "ticks": sum(golem.ticks for golem in golems),
+        "golems": golems[: limits.golems],
+        "lives": lives,
+        "plotted": {one.status.id for one in lives},
+        "unplotted": sum(bool(golem.ticks or golem.death) for golem in golems) - len(lives),
+        "lineages": families,
+        "generations_left_out": max(0, -room),
+        "health": clade.library.health(),
+        "evaluations": found,
+        "unread": unread,
+        **_rules(clade, limits.rules),
+    }
+
+
+def _rules(clade: Clade, most: int) -> dict[str, Any]:
+    listed = clade.rules.list()
+    rules = [rule for rule in listed.rules if rule.compiled_at or rule.awaiting or rule.status == "proposed"]
+    shown = sorted(rules, key=lambda rule: (not rule.awaiting, bool(rule.ended_at), -rule.created.timestamp()))[:most]
+    changes: dict[str | None, list[Change]] = {rule.id: [] for rule in shown}
+    for change in map(described, clade.rules.changelog() if shown else ()):
+        changes.get(change.rule, []).append(change)
+    times = [change.at for own in changes.values() for change in own]
+    lives = [
+        RuleLife(rule, charts.spans(own, min(times), max(times)), own[:1] + own[1:][1 - _MOST_CHANGES :])
+        for rule in shown
+        if (own := changes[rule.id])
+    ]
+    return {
+        "rules": lives,
+        "rules_left_out": len(rules) - len(shown),
+        "rule_period": times and (min(times), max(times)),
+        "adjustments": [one for one in listed.adjustments if one.status in ("pending", "active")][:most],
+    }

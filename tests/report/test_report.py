@@ -1,0 +1,108 @@
+import re
+from html import unescape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bardo_contracts.fitness import TicksScored
+from bardo_report import pages
+from bardo_report.curves import MOST_BUCKETS, Curve, Curves
+from bardo_runtime.store.base import FORMAT
+from tests.histories.test_recorded import unpack
+from tests.support.scenes import AT_ONCE, ODD_ID, SHOWN, hostile
+from tests.support.streams import guesses, send
+
+
+@pytest.fixture
+def written(cli, tmp_path):
+    def write(*options, status=0):
+        cli("report", "--out", tmp_path / "report.html", *options, status=status)
+        return (tmp_path / "report.html").read_text()
+
+    return write
+
+
+def line(page, kind):
+    (points,) = re.findall(rf'<polyline class="{kind}" points="([^"]*)"', page)
+    return [(float(x), 1 - float(y) / 70) for x, y in (point.split(",") for point in points.split())]
+
+
+def test_a_life_is_plotted_up_to_its_death_with_its_regimes_and_warnings(clade, written):
+    status = send(
+        clade.summon("g", settings=AT_ONCE),
+        guesses(0, (1_000, 0.9), (20_000, 0.5)),
+        regime=["calm"] * 500 + ["wild"] * 20_500,
+    )
+    page = written()
+    fall = 500 * 1_000 / status.ticks
+    before, after = (
+        [y for x, y in line(page, "own") if low < x < high] for low, high in ((50, fall), (fall + 30, 500))
+    )
+    assert (sum(before) / len(before), sum(after) / len(after)) == pytest.approx((0.9, 0.5), abs=0.05)
+    assert line(page, "fit")[-1] == pytest.approx((500, status.fitness), abs=0.03)
+    assert 0.4 < line(page, "naive")[-1][1] < 0.7
+    warned = [int(x) for x in re.findall(r"M(\d+) 73l4", page)]
+    assert fall <= min(warned) < fall + 30
+    for expected in (
+        "The audit passed",
+        "<title>wild</title>",
+        'class="event bad"',
+        "What killed me",
+        "awaits the owner",
+    ):
+        assert expected in page
+
+
+@given(st.lists(st.integers(1, 700), min_size=1, max_size=8), st.integers(1, 6_000))
+def test_a_curve_keeps_every_tick_in_few_buckets_however_they_come(sizes, died):
+    curve, age = Curve(died=died), 0
+    for size in sizes:
+        ticks = list(range(age, age + size))
+        curve.take(TicksScored.model_construct(tick=ticks, fitness=ticks, accuracy=ticks))
+        age += size
+    lived = range(min(age, died))
+    assert list(curve.fitness) == [sum(lived[start : start + curve.width]) for start in lived[:: curve.width]]
+    assert len(curve.fitness) <= MOST_BUCKETS
+
+
+def test_curves_go_on_from_where_they_stopped(clade):
+    golem, curves = clade.summon("g"), Curves(clade._link)
+    send(golem, guesses(0, (300, 0.9)), size=100)
+    assert (curves.read(within_s=0), curves.read()) == (False, True)
+    send(golem, guesses(0, (50, 0.9)), first=301)
+    assert (curves.read(), curves.of["g"].age, curves.of["g"].last_tick) == (True, 350, "350")
+
+
+def test_text_stays_text_and_the_file_reaches_for_nothing(clade, written):
+    rule = hostile(clade)
+    page = written()
+    assert [text for text in (SHOWN, ODD_ID, rule.id) if text not in unescape(page)] == []
+    assert not re.search(r"<script|<b>\[red|\x1b|https?:|url\(|\bsrc=", page)
+    assert "awaits approval of compilation" in page
+
+
+def test_an_empty_home_has_a_report_and_stays_absent(written, home):
+    assert "No golems yet" in written()
+    assert "was not audited" in written("--no-audit")
+    assert not home.exists()
+
+
+def test_what_is_left_out_is_counted(clade, written, monkeypatch):
+    monkeypatch.setattr(pages, "REPORT", pages.Limits(golems=2, plots=1, testaments=0, rules=0))
+    for name, accuracy in (("a", 0.9), ("fading", 0.2), ("b", 0.9)):
+        send(clade.summon(name), guesses(0, (100, accuracy)))
+    page = written()
+    assert re.findall('id="life-(.*?)"', page) == ["fading"]
+    assert "the 2 most pressing of 3" in page
+    assert "2 less pressing lives" in page
+
+
+def test_a_failed_audit_and_a_spoilt_evaluation_are_said_plainly(cli, home, written, tmp_path):
+    unpack(home, f"format-{FORMAT}-wrong")
+    (home / "evaluations/x").mkdir(parents=True)
+    (home / "evaluations/x/paired.json").write_text("{")
+    page = written(status=1)
+    assert "The audit failed" in page
+    assert "x/paired.json cannot be read" in page
+    assert "folder that exists" in cli("report", "--out", tmp_path / "no/report.html", status=2).err

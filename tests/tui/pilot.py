@@ -1,0 +1,54 @@
+"""Drives the console as a person would: by keys, and by what is on the screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from bardo.place import Place
+from bardo_console.tui import app
+from bardo_console.tui.source import Source
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def told(self):
+        return " ".join(notice.message for notice in self.app._notifications)
+
+    async def see(self, *texts, within_s=20):
+        deadline = time.monotonic() + within_s
+        while missing := [text for text in texts if text not in self.text and text not in self.told]:
+            assert time.monotonic() < deadline, f"{missing} is not in\n{self.text}\n{self.told}"
+            await asyncio.sleep(0.02)
+
+    async def press(self, *keys, see=()):
+        await self.pilot.press(*keys)
+        await self.see(*([see] if isinstance(see, str) else see))
+
+    async def answer(self, text="", see=()):
+        """Fills in the field that has the focus, and sends the form."""
+        if text:
+            self.app.focused.value = text
+        await self.press("enter", see=see)
+
+    async def find(self, text):
+        """Moves down to the row that holds it."""
+        await self.press("home", see=text)
+        for _ in range(20):
+            if any(line.startswith("▸") and text in line for line in self.text.splitlines()):
+                return
+            await self.press("down")
+        raise AssertionError(f"no row holds {text!r} in\n{self.text}")
+
+
+@asynccontextmanager
+async def console(clade, home, size=(80, 24)):
+    with Source(clade._link, Place.of(home, None, None, None)) as source:
+        async with app.Console(source).run_test(size=size) as pilot:
+            yield Driver(pilot)
