@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 import termios
 import time
+from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -19,7 +21,7 @@ from tests.support.fleet import BARDO
 from tests.support.streams import as_ticks, guesses
 
 GOLEMS, TICKS, ENTRIES = 1_000, 1_000, 10_000
-DOWN, RIGHT = "\x1b[B", "\x1b[C"
+DOWN, RIGHT, LEFT = "\x1b[B", "\x1b[C", "\x1b[D"
 _QUIET_S = 0.3
 
 
@@ -77,8 +79,8 @@ class Terminal:
 
 
 def _keys(terminal: Terminal, report: Report) -> None:
-    def moves(where: str, key: str, text: str) -> None:
-        times = [terminal.press(key, text) for _ in range(30)]
+    def moves(where: str, keys: list[str], text: str) -> None:
+        times = [terminal.press(key, text) for key in islice(cycle(keys), 30)]
         report.figure(f"a move in {where}, median of 30, ms", median(times))
         report.figure("  the slowest, ms", max(times), at_most=100)
 
@@ -88,11 +90,11 @@ def _keys(terminal: Terminal, report: Report) -> None:
         )
         report.figure("  its content, ms", 1_000 * terminal.until(content))
 
-    moves("the clade", DOWN, "▸")
+    moves("the clade", [DOWN], "▸")
     opening("the Library", "2", "[2 Library]", "10,000 entries")
-    moves("the Library", DOWN, "▸")
+    moves("the Library", [DOWN], "▸")
     opening("the palace", "P", "follow corridor", "here")
-    moves("the palace", RIGHT, "here")
+    moves("the palace", [LEFT, RIGHT], "here")
     opening("the timeline", "5", "[5 Timeline]", "turning points")
     report.figure("back to the clade, ms", terminal.press("1", "[1 Clade]", rest_s=_QUIET_S), at_most=100)
 
@@ -103,14 +105,12 @@ def measure(report: Report, home: str | None = None) -> None:
             _fill(home := folder)
         openings = []
         for turn in range(5):
-            terminal = Terminal(home)
-            openings.append(terminal.until("1,000 golems"))
-            if turn == 4:
-                report.figure(
-                    f"opening on {GOLEMS:,} golems and {ENTRIES:,} entries, median of 5, s", median(openings), at_most=2
-                )
-                _keys(terminal, report)
-            terminal.close()
+            with closing(Terminal(home)) as terminal:
+                openings.append(terminal.until("1,000 golems"))
+                if turn == 4:
+                    what = f"opening on {GOLEMS:,} golems and {ENTRIES:,} entries, median of 5, s"
+                    report.figure(what, median(openings), at_most=2)
+                    _keys(terminal, report)
         out, start = Path(folder, "report.html"), time.perf_counter()
         subprocess.check_output([*BARDO, "report", "--home", home, "--out", out])
         report.figure(f"a report on their {GOLEMS * TICKS:,} ticks, MB", out.stat().st_size / 1e6, at_most=5)

@@ -7,6 +7,8 @@ from bardo import Refused
 from bardo_console.session import Session
 
 _PATIENCE_S = 4.0
+_TURN_S = 0.001
+"""How long a background load may keep the interpreter from a key."""
 
 
 def tui(session: Session) -> None:
@@ -15,6 +17,7 @@ def tui(session: Session) -> None:
         raise Refused("the console needs a terminal; `bardo status` and `bardo report` do not")
     # Opening makes many objects and no garbage, and a collection among them all would show as a pause.
     gc.disable()
+    sys.setswitchinterval(_TURN_S)
     from bardo_console.tui.app import Console
     from bardo_console.tui.source import Source
 

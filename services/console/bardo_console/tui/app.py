@@ -19,7 +19,7 @@ from bardo_console.tui.view import WINDOWS, Sheet, View
 
 POLL_S = 1.0
 _ANYWAY_S = 60.0
-_RESTS_PER_LOAD = 4
+_RESTS_PER_LOAD, _LONGEST_REST_S = 2, 20.0
 _WORDS = {
     "golem": "An agent under watch. A clade is all of yours.",
     "tick": "One prediction, with its outcome.",
@@ -42,8 +42,13 @@ _KEYS = {
 
 
 def _window(name: str) -> Callable[[], Screen[Any]]:
-    """Each is loaded when it is first opened."""
     return lambda: import_module(f"bardo_console.tui.{name}").Window()
+
+
+def _load_screens() -> None:
+    """After the start and before the first key, so that neither waits for it."""
+    for name in (*WINDOWS, "death", "mind", "palace.screen"):
+        import_module(f"bardo_console.tui.{name}")
 
 
 class Console(App[None]):
@@ -103,19 +108,21 @@ class Console(App[None]):
         if (view := self.view) and view.is_mounted:
             view.redraw_frame()
 
+    def _is_due(self, view: View[Any], version: list[int]) -> bool:
+        """Silence comes with no event, so a screen is also reloaded now and then. A slow one rests in between."""
+        waited = time.monotonic() - view.loaded_at
+        changed = version != view.version or bool(self.trouble) or waited > _ANYWAY_S
+        return changed and waited >= min(_LONGEST_REST_S, _RESTS_PER_LOAD * view.load_s)
+
     async def _watch(self) -> None:
-        """Silence and the end of a wait come with no event, so a screen is also reloaded now and then."""
-        seen, loaded_at = None, time.monotonic()
+        await self.source.run(_load_screens)
         while True:
             try:
                 version = await self.source.run(self.source.version)
             except BardoError as error:
                 self.lose_touch(error)
             else:
-                self._heard_at, view = datetime.now().astimezone(), self.view
-                waited = time.monotonic() - loaded_at
-                due = version != seen or self.trouble or waited > _ANYWAY_S
-                if due and view and not view.busy and waited >= _RESTS_PER_LOAD * view.load_s:
-                    seen, loaded_at = version, time.monotonic()
+                self._heard_at = datetime.now().astimezone()
+                if self.view and self._is_due(self.view, version):
                     self.reload()
             await asyncio.sleep(POLL_S)

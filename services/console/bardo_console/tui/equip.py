@@ -100,7 +100,7 @@ class Equipping(ListView[Loadout, Option]):
         include, exclude = ([one for one in names if one != name] for names in (wish.include, wish.exclude))
         (include if name in self._chosen else exclude).append(name)
         self._wish = wish.model_copy(update={"include": include, "exclude": exclude})
-        self.rows.refresh()
+        self.rows.redraw()
         return self.reload()
 
     def action_search(self) -> None:

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 from textual import events
 from textual.binding import Binding
 from textual.message import Message
-from textual.widget import Widget
 
 from bardo.words import inert
 from bardo_console.text import Styled
-from bardo_console.tui.document import plain
+from bardo_console.tui.lines import Line, Lines
 
 T = TypeVar("T")
 
@@ -32,8 +31,7 @@ class Moved(Message):
     """The cursor is on another item, or its item has changed."""
 
 
-class Rows(Widget, Generic[T], can_focus=True):
-    DEFAULT_CSS = "Rows { height: 1fr; }"
+class Rows(Lines, Generic[T]):
     BINDINGS = [
         Binding("up", "move(-1)"),
         Binding("down", "move(1)"),
@@ -64,7 +62,7 @@ class Rows(Widget, Generic[T], can_focus=True):
 
     def go_to(self, place: int) -> None:
         self.cursor = max(0, min(place, len(self.items) - 1))
-        self.refresh()
+        self.redraw()
         self.post_message(Moved())
 
     def action_move(self, rows: int) -> None:
@@ -82,28 +80,26 @@ class Rows(Widget, Generic[T], can_focus=True):
     def on_mouse_scroll_up(self) -> None:
         self.action_move(-3)
 
-    def render(self) -> Text:
+    def lines(self) -> list[Line]:
         if not self.items:
-            return plain(f"\n{self._empty}")
+            return [(), *(((inert(line), ""),) for line in self._empty.split("\n"))]
         room = max(1, self.size.height - 1)
         self._top = max(0, self.cursor - room + 1, min(self._top, self.cursor, len(self.items) - room))
         lines = [self._line(" ", [column.title for column in self._columns], "dim underline")]
         for place, item in enumerate(self.items[self._top : self._top + room], self._top):
             here = place == self.cursor
             lines.append(self._line("▸" if here else " ", self._cells(item), _CURSOR * here))
-        return Text("\n", no_wrap=True).join(lines)
+        return lines
 
-    def _line(self, mark: str, cells: Sequence[Styled], style: str) -> Text:
+    def _line(self, mark: str, cells: Sequence[Styled], style: str) -> Line:
         spare = max(0, self.size.width - sum(column.width + 1 for column in self._columns))
-        shares, line = sum(column.grows for column in self._columns) or 1, Text(style=style)
-        for place, (column, cell) in enumerate(zip(self._columns, cells, strict=True)):
+        shares, runs = sum(column.grows for column in self._columns) or 1, list[tuple[str, str]]()
+        for column, cell in zip(self._columns, cells, strict=True):
             text, own = (cell, "") if isinstance(cell, str) else cell
             width = column.width + spare * column.grows // shares
-            part = Text(
-                inert(text[: 2 * width].replace("\n", " ")), own.replace("dim", "") if style == _CURSOR else own
-            )
-            part.truncate(width, overflow="ellipsis")
-            part.align("right" if column.right else "left", width)
-            line.append(" " if place else mark).append_text(part)
-        line.truncate(self.size.width, overflow="crop", pad=True)
-        return line
+            text = inert(text[: 2 * width].replace("\n", " "))
+            room = width - cell_len(text)
+            text = f"{set_cell_size(text, width - 1)}…" if room < 0 else " " * room * column.right + text
+            own = own.replace("dim", "") if style == _CURSOR else own
+            runs.append((f"{' ' if runs else mark}{set_cell_size(text, width)}", f"{own} {style}"))
+        return (*runs, (" " * len(self._columns), style))

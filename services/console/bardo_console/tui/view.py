@@ -47,8 +47,13 @@ class View(Screen[None], Generic[D]):
     def __init__(self) -> None:
         super().__init__()
         self.data: D | None = None
-        self.load_s = 0.0
+        self.version: list[int] = []
+        self.load_s = self.loaded_at = 0.0
         self._loads = 0
+        self._put: dict[str, Document | Text] = {}
+        self._parts = {
+            name: Static(id=name, markup=False) for name in ("tabs", "trouble", "title", "pane", "page", "keys")
+        }
 
     @property
     def console(self) -> "Console":
@@ -72,26 +77,28 @@ class View(Screen[None], Generic[D]):
     def body(self) -> Iterable[Widget]: ...
 
     def compose(self) -> ComposeResult:
-        yield from (Static(id=name, markup=False) for name in ("tabs", "trouble", "title"))
-        yield from self.body()
-        yield Static(id="keys", markup=False)
-
-    def on_mount(self) -> None:
         self.redraw_frame()
+        yield from (self._parts[name] for name in ("tabs", "trouble", "title"))
+        yield from self.body()
+        yield self._parts["keys"]
 
     def on_resize(self) -> None:
         self.redraw_frame()
 
     def on_screen_resume(self) -> None:
         self.redraw_frame()
-        self.reload()
+        # Fetching competes with drawing for the interpreter, and the answer to a key comes first.
+        self._loads += 1
+        self.call_after_refresh(lambda: self.run_worker(self._load()))
 
     def reload(self) -> None:
         self._loads += 1
         self.run_worker(self._load())
 
     def put(self, name: str, content: Document | Text) -> None:
-        self.query_one(f"#{name}", Static).update(content)
+        if self._put.get(name) != content:
+            self._put[name] = content
+            self._parts[name].update(content, layout=name not in ("tabs", "pane"))
 
     def act(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         """Does something to the clade. If `then` gives text, the owner is told it."""
@@ -115,10 +122,10 @@ class View(Screen[None], Generic[D]):
                 f"[{number} {name.title()}]" if here else f" {number} {name.title()} ",
                 "reverse" if here else "not bold",
             )
-        tabs.append("? help  q quit ".rjust(max(0, self.size.width - len(tabs))), "dim not bold")
+        tabs.append("? help  q quit ".rjust(max(0, self.app.size.width - len(tabs))), "dim not bold")
         self.put("tabs", tabs)
         self.put("trouble", plain(f" {self.console.trouble}"))
-        self.query_one("#trouble").display = bool(self.console.trouble)
+        self._parts["trouble"].display = bool(self.console.trouble)
         self.put("keys", Text("\n").join(self._key_lines()))
 
     def _key_lines(self) -> Iterator[Text]:
@@ -127,7 +134,7 @@ class View(Screen[None], Generic[D]):
             if binding.description and self.check_action(binding.action.partition("(")[0], ()):
                 key = binding.key_display or binding.key.partition(",")[0]
                 hint = Text.assemble((_KEY_NAMES.get(key, key), "bold cyan"), f" {binding.description}  ")
-                if len(line) + len(hint) > self.size.width:
+                if len(line) + len(hint) > self.app.size.width:
                     yield line
                     line = Text()
                 line += hint
@@ -137,7 +144,7 @@ class View(Screen[None], Generic[D]):
     async def _load(self) -> None:
         began = time.monotonic()
         try:
-            data = await self.source.run(self.fetch)
+            self.version, data = await self.source.run(lambda: (self.source.version(), self.fetch()))
         except Refused as error:
             self.console.tell(str(error), "error")
         except BardoError as error:
@@ -147,7 +154,7 @@ class View(Screen[None], Generic[D]):
             self.show(data)
             self.console.regain_touch()
         finally:
-            self._loads -= 1
+            self._loads, self.loaded_at = self._loads - 1, time.monotonic()
 
 
 class ListView(View[D], Generic[D, T]):
@@ -159,7 +166,7 @@ class ListView(View[D], Generic[D, T]):
     def about(self, item: T) -> Document: ...
 
     def body(self) -> Iterable[Widget]:
-        return self.rows, Static(id="pane", markup=False)
+        return self.rows, self._parts["pane"]
 
     def on_moved(self) -> None:
         item = self.rows.current
@@ -175,7 +182,8 @@ class Page(View[D]):
     def written(self, data: D) -> tuple[str, Document]: ...
 
     def body(self) -> Iterable[Widget]:
-        return [VerticalScroll(Static("Loading…", id="page", markup=False))]
+        self.put("page", Text("Loading…"))
+        return [VerticalScroll(self._parts["page"])]
 
     def show(self, data: D) -> None:
         title, document = self.written(data)

@@ -4,8 +4,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from rich.cells import get_character_cell_size
-from rich.text import Text
 
+from bardo_console.tui.lines import Line
 from bardo_console.tui.palace.rooms import Kind
 
 STROKES: dict[Kind, tuple[str, str, str]] = {
@@ -45,10 +45,6 @@ class Canvas:
             done = step / (steps or 1)
             self.put(round(x + done * dx), round(y + done * dy), marks[min(step % 4, len(marks) - 1)], style)
 
-    def text(self) -> Text:
-        text = Text(no_wrap=True)
-        for number, row in enumerate(self._cells):
-            text.append("\n" * bool(number))
-            for style, run in groupby(row, itemgetter(1)):
-                text.append("".join(cell[0] for cell in run), style)
-        return text
+    def lines(self) -> list[Line]:
+        runs = (groupby(row, itemgetter(1)) for row in self._cells)
+        return [tuple(("".join(map(itemgetter(0), run)), style) for style, run in row) for row in runs]

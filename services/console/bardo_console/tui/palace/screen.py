@@ -7,16 +7,15 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
 
-from rich.text import Text
 from textual.binding import Binding
 from textual.widget import Widget
-from textual.widgets import Static
 
 from bardo import Refused
 from bardo.words import counted
 from bardo_console.library.views import preview, tally
 from bardo_console.tui.document import Document, plain
 from bardo_console.tui.forms import Field, Values, ask, ask_text
+from bardo_console.tui.lines import Line, Lines
 from bardo_console.tui.palace import graph
 from bardo_console.tui.palace.canvas import Canvas
 from bardo_console.tui.palace.floor import ZOOMS, Floor, columns
@@ -37,17 +36,15 @@ class Holdings(NamedTuple):
     total: int
 
 
-class _Map(Widget, can_focus=True):
-    DEFAULT_CSS = "_Map { height: 1fr; }"
-
+class _Map(Lines):
     def __init__(self, draw: Callable[[Canvas], None]) -> None:
         super().__init__()
         self._draw = draw
 
-    def render(self) -> Text:
+    def lines(self) -> list[Line]:
         canvas = Canvas(self.size.width, self.size.height)
         self._draw(canvas)
-        return canvas.text()
+        return canvas.lines()
 
 
 class Palace(View[Holdings]):
@@ -88,7 +85,7 @@ class Palace(View[Holdings]):
         return self.plan.rooms[self.cursor] if self.plan.rooms else None
 
     def body(self) -> Iterable[Widget]:
-        return self._map, Static(id="pane", markup=False)
+        return self._map, self._parts["pane"]
 
     def on_mount(self) -> None:
         self.set_interval(_FRAME_S, self._animate_map)
@@ -164,11 +161,11 @@ class Palace(View[Holdings]):
 
     def action_zoom(self, step: int) -> None:
         self._zoom = max(0, min(len(ZOOMS) - 1, self._zoom + step))
-        self._map.refresh()
+        self._map.redraw()
 
     def action_minimap(self) -> None:
         self._minimap = not self._minimap
-        self._map.refresh()
+        self._map.redraw()
 
     def action_graph(self) -> None:
         self._graph = None if self._graph else graph.Graph()
@@ -216,7 +213,7 @@ class Palace(View[Holdings]):
             dead = f"; a bloodstain from {room.entry.origin.golem or 'the dead'}" * room.entry.bloodstain
             pane.facts([(room.glyph, f"{preview(room.entry.content)} ({room.entry.domain}, {ways}{dead})")])
         self.put("pane", pane)
-        self._map.refresh()
+        self._map.redraw()
 
     async def _settle_graph(self, shown: graph.Graph, start: str) -> None:
         """A terminal has room for a few dozen: those linked to the cursor, and then those beside it."""
@@ -235,7 +232,7 @@ class Palace(View[Holdings]):
             self._changes, self._gone = {}, []
             self._lay_out()
         if self._graph.step() if self._graph else self._frame % _FRAMES_AN_ASH == 0:
-            self._map.refresh()
+            self._map.redraw()
 
     def _draw(self, canvas: Canvas) -> None:
         plan = self.plan
