@@ -126,6 +126,7 @@ def test_rows_that_the_dead_saw_past_their_death_never_reach_the_heir(clade, mon
     assert found[0][0] > 0
 
 
+@pytest.mark.long
 def test_heirs_route_their_first_real_incidents_better(cli, outside_file, tmp_path):
     with gzip.open(outside_file("incidents-2016.csv.gz"), "rt") as file:
         (tmp_path / "rows.csv").write_text("".join(islice(file, 6_500)))

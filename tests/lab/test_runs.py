@@ -81,6 +81,7 @@ def test_the_demo_shows_deaths_that_pay_and_passes_its_audit(cli):
     assert lineages["dynasty"] > lineages["frozen"] > lineages["immortal"]
 
 
+@pytest.mark.long
 def test_a_learning_golem_keeps_up_with_the_naive_forecaster_on_a_real_market(cli, outside_file):
     market = ["--price", "price", "--yield", "supply_rate", "--gas", "gas_gwei"]
     run = cli("run", outside_file("defi-2023.csv.gz"), *market, "--json").json

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from bardo_console.tui import app
@@ -10,5 +12,7 @@ def anyio_backend():
 
 @pytest.fixture(autouse=True)
 def _quick_polling(monkeypatch):
-    monkeypatch.setattr(app, "POLL_S", 0.1)
+    """The driver waits for the console's own work, so the pilot need not wait for an idle processor."""
+    monkeypatch.setattr("textual.app.wait_for_idle", asyncio.sleep)
+    monkeypatch.setattr(app, "POLL_S", 0.2)
     monkeypatch.setattr(app, "_RESTS_PER_LOAD", 0)

@@ -11,15 +11,19 @@ from bardo_console.tui.source import Source
 
 class Driver:
     def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
+        self.pilot, self.app, self.told = pilot, pilot.app, ""
+        notify = self.app.notify
+
+        def remember(message, **how):
+            """On a slow machine a notice may be gone before it is looked for."""
+            self.told += f"{message}\n"
+            notify(message, **how)
+
+        self.app.notify = remember
 
     @property
     def text(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
-    @property
-    def told(self):
-        return " ".join(notice.message for notice in self.app._notifications)
 
     async def see(self, *texts, within_s=20):
         deadline = time.monotonic() + within_s
@@ -28,7 +32,11 @@ class Driver:
             await asyncio.sleep(0.02)
 
     async def press(self, *keys, see=()):
-        await self.pilot.press(*keys)
+        self.told = ""
+        for key in keys:
+            await self.pilot.press(key)
+            while self.app.view.busy or any(worker.group != "watch" for worker in self.app.workers):
+                await asyncio.sleep(0.005)
         await self.see(*([see] if isinstance(see, str) else see))
 
     async def answer(self, text="", see=()):

@@ -78,6 +78,10 @@ class Console(App[None]):
     def on_mount(self) -> None:
         self.set_timer(POLL_S, lambda: self.run_worker(self._watch(), group="watch"))
 
+    def delay_update(self, delay: float = 0.005) -> None:
+        """Textual holds back 50 ms at each change of window, which is half of what a key may take."""
+        super().delay_update(delay)
+
     def tell(self, text: str, severity: Literal["information", "warning", "error"] = "information") -> None:
         self.notify(inert(text), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
 
