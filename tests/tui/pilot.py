@@ -34,10 +34,18 @@ class Driver:
     async def press(self, *keys, see=()):
         self.told = ""
         for key in keys:
+            await self._until_ready()
             await self.pilot.press(key)
-            while self.app.view.busy or any(worker.group != "watch" for worker in self.app.workers):
-                await asyncio.sleep(0.005)
+        await self._until_ready()
         await self.see(*([see] if isinstance(see, str) else see))
+
+    async def _until_ready(self):
+        app, calm = self.app, 0
+        while calm < 3:
+            await asyncio.sleep(0.002)
+            unfocused = not app.screen.is_mounted or (app.screen.focus_chain and not app.focused)
+            working = app.view.busy or any(worker.group != "watch" for worker in app.workers)
+            calm = 0 if unfocused or working else calm + 1
 
     async def answer(self, text="", see=()):
         """Fills in the field that has the focus, and sends the form."""

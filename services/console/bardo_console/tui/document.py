@@ -9,10 +9,12 @@ from rich.text import Text
 
 from bardo.words import inert
 
+# A true red is nearly black when colour is turned off.
+RED = "#ff9a9a"
 STYLES = {
     **dict.fromkeys(("healthy", "active", "validated"), "green"),
     **dict.fromkeys(("warning", "declining", "silent", "pending", "suspended", "quarantined"), "yellow"),
-    **dict.fromkeys(("senescent", "contradicted"), "bold red"),
+    **dict.fromkeys(("senescent", "contradicted"), f"bold {RED}"),
     "awaits you": "bold cyan",
     "dead": "dim",
 }

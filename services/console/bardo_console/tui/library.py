@@ -108,14 +108,14 @@ class EntryPage(_Tending, Page[Detail]):
 class Window(_Tending, ListView[Stock, LibraryEntry]):
     BINDINGS = [
         Binding("enter", "open", "open"),
-        Binding("slash", "search", "search"),
+        Binding("slash", "search", "find"),
         Binding("f", "filter", "filter"),
         Binding("s,S", "sort", "sort"),
         Binding("k", "question", "ask"),
         Binding("P,p", "palace", "palace"),
         Binding("b,B", "bundles", "bundles"),
-        Binding("c", "conflicts", "conflicts"),
         Binding("h", "health", "health"),
+        Binding("c", "conflicts", "conflicts"),
         *_OF_AN_ENTRY,
         Binding("i,I", "import_", "import"),
         Binding("u", "curate", "curate"),

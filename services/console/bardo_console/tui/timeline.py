@@ -6,7 +6,7 @@ from bardo import GolemStatus, words
 from bardo.words import counted
 from bardo_console.text import Styled
 from bardo_console.tui import clade
-from bardo_console.tui.document import STYLES, Document, plain
+from bardo_console.tui.document import RED, STYLES, Document, plain
 from bardo_console.tui.forms import Field, ask_text
 from bardo_console.tui.history import MOST_MOMENTS, History, Moment
 from bardo_console.tui.rows import Column, Rows
@@ -22,7 +22,7 @@ _STAGES = ("healthy", "warning", "senescent", "dead")
 
 
 def _cells(moment: Moment) -> list[Styled]:
-    style = "red" if moment.state == "dead" else STYLES.get(moment.state, "")
+    style = RED if moment.state == "dead" else STYLES.get(moment.state, "")
     return [(f"{moment.at.astimezone():%m-%d %H:%M}", "dim"), moment.golem, moment.tick, (moment.text, style)]
 
 

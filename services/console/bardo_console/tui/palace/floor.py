@@ -10,7 +10,7 @@ from zlib import crc32
 from rich.cells import set_cell_size
 
 from bardo.words import inert
-from bardo_console.tui.document import bar
+from bardo_console.tui.document import RED, bar
 from bardo_console.tui.palace.canvas import Canvas
 from bardo_console.tui.palace.rooms import Corridor, Room
 
@@ -30,7 +30,7 @@ _WALLS = (
 CHANGES = {
     "new": ("✦", "bold #ffd75f"),
     "stronger": ("▲", "bold green"),
-    "weaker": ("▼", "bold red"),
+    "weaker": ("▼", f"bold {RED}"),
     "gone": ("░", "dim"),
 }
 
