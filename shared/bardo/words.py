@@ -53,6 +53,18 @@ def census(golems: list[GolemStatus]) -> dict[str, int]:
     return {state: states.count(state) for state in _URGENCY if state in states}
 
 
+def measure(golem: GolemStatus) -> str:
+    """What its `accuracy` is."""
+    if golem.naive_accuracy is not None:
+        return "accuracy"
+    return "win rate" if "win_rate" in golem.measures else "beat naive" if "r2" in golem.measures else "score"
+
+
+def record(golem: GolemStatus) -> str:
+    naive = "" if golem.naive_accuracy is None else f" against {share(golem.naive_accuracy)} naive"
+    return counted(golem.ticks, "tick") + f", {measure(golem)} {share(golem.accuracy)}{naive}" * bool(golem.ticks)
+
+
 def fate(golem: GolemStatus) -> str:
     if not golem.death:
         return golem.stage

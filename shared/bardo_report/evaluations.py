@@ -56,9 +56,16 @@ class Evaluation(Model):
     verdicts: list[Verdict]
 
 
+def _changed_at(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0.0
+
+
 def latest(home: Path | None) -> tuple[list[Evaluation], list[str]]:
     """The newest few, and the names of those among them that cannot be read."""
-    paths = sorted((home / FOLDER).glob("*/*.json"), key=lambda path: -path.stat().st_mtime) if home else []
+    paths = sorted((home / FOLDER).glob("*/*.json"), key=_changed_at, reverse=True) if home else []
     found, unread = [], []
     for path in paths[:_LATEST]:
         try:

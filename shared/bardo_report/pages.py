@@ -10,7 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from bardo import reasons, words
+from bardo import Damaged, reasons, words
 from bardo.link import Link
 from bardo_report import charts, survey
 from bardo_report.curves import Curves
@@ -29,12 +29,16 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def report(link: Link, name: str, home: Path | None, audit: Audit | None) -> str:
-    """One file that needs no network and runs no script."""
-    curves = Curves(link)
-    curves.read()
-    found = survey.overview(link, curves, REPORT, home)
-    return render("report.html", **found, name=name, audit=audit, live=False, now=datetime.now(UTC))
+def report(link: Link, name: str, home: Path | None, audit: Audit | None) -> tuple[str, str | None]:
+    """One file that needs no network and runs no script, and the damage, if any kept the record from being read."""
+    curves, found, damage = Curves(link), {}, None
+    try:
+        curves.read()
+        found = survey.overview(link, curves, REPORT, home)
+    except Damaged as error:
+        damage = str(error)
+    about = {"name": name, "audit": audit, "damage": damage, "live": False, "now": datetime.now(UTC)}
+    return render("report.html", **found, **about), damage
 
 
 def _inert(value: object) -> object:

@@ -110,6 +110,7 @@ def test_a_doctored_snapshot_cannot_hide_a_death(cli, home, lived):
 def test_a_fleets_postgresql_is_audited_over_nats(cli, fleet):
     with fleet.connect() as clade:
         send(clade.summon("stale"), small_clade()["stale"], size=500)
+        clade._link.settle(through="daimon")  # A service that has yet to read the event would stop at it.
     cli("audit", "verify", *fleet.options)
     table = f'"bardo_{fleet.clade}_fitness".events_{PART}'
     with psycopg.connect(fleet.database, autocommit=True) as database:
@@ -118,6 +119,8 @@ def test_a_fleets_postgresql_is_audited_over_nats(cli, fleet):
         database.execute(f"ALTER TABLE {table} DISABLE TRIGGER immutable")
         database.execute(f"UPDATE {table} SET state = set_byte(state, 500, 33) WHERE originator_version = 3")
     assert first_finding(cli, *fleet.options) == ("changed", f"fitness.{PART}:3")
+    fleet.stop()
+    assert first_finding(cli, "--database", fleet.database, "--clade", fleet.clade) == ("changed", f"fitness.{PART}:3")
 
 
 def test_without_the_key_only_the_rolls_of_the_living_are_sealed(cli, home):

@@ -12,6 +12,7 @@ from bardo_runtime.store.base import FORMAT
 from tests.histories.test_recorded import unpack
 from tests.support.scenes import AT_ONCE, ODD_ID, SHOWN, hostile
 from tests.support.streams import guesses, send
+from tests.support.tampering import unguarded
 
 
 @pytest.fixture
@@ -106,3 +107,13 @@ def test_a_failed_audit_and_a_spoilt_evaluation_are_said_plainly(cli, home, writ
     assert "The audit failed" in page
     assert "x/paired.json cannot be read" in page
     assert "folder that exists" in cli("report", "--out", tmp_path / "no/report.html", status=2).err
+
+
+def test_a_damaged_record_gives_a_report_that_says_so(home, written):
+    unpack(home, f"format-{FORMAT}-honest")
+    for part in range(4):
+        with unguarded(home, f"fitness.{part}") as (database, table):
+            database.execute(f"UPDATE {table} SET state = CAST(replace(state, 'golem', 'gelom') AS BLOB)")
+    page = written(status=1)
+    assert "The record is damaged" in page
+    assert "was changed" in page

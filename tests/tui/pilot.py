@@ -31,6 +31,12 @@ class Driver:
             assert time.monotonic() < deadline, f"{missing} is not in\n{self.text}\n{self.told}"
             await asyncio.sleep(0.02)
 
+    async def see_no_more(self, text, within_s=20):
+        deadline = time.monotonic() + within_s
+        while text in self.text:
+            assert time.monotonic() < deadline, f"{text!r} is still in\n{self.text}"
+            await asyncio.sleep(0.02)
+
     async def press(self, *keys, see=()):
         self.told = ""
         for key in keys:

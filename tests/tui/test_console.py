@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from bardo import Claim, Lesson
@@ -96,7 +98,7 @@ async def test_the_library_is_searched_bundled_settled_and_tended(clade, home, t
         await ui.press("c", see=("Rebalance at noon", "Rebalance at night"))
         await ui.press("k", see="nothing to settle")
         await ui.press("escape", "i")
-        await ui.answer(str(tmp_path / "none"), see="No such file")
+        await ui.answer("~nobody.csv", see="No such file")
         await ui.answer(str(tmp_path / "more.jsonl"), see="Retry on 429")
         await ui.press("slash")
         await ui.answer("sandwiched", see="Showing 1 matching")
@@ -184,3 +186,20 @@ async def test_it_outlives_the_fleet_and_takes_up_where_it_was(fleet, home):
 
 def test_it_needs_a_terminal(cli):
     assert "needs a terminal" in cli("tui", status=2).err
+
+
+async def test_a_kill_that_is_still_waiting_can_be_cancelled_and_a_fault_ends_nothing(clade, home, monkeypatch):
+    golem, busy = clade.summon("g"), threading.Event()
+    async with console(clade, home) as ui:
+        await ui.see("▸g")
+        await ui.press("k")
+        ui.app.source.start(busy.wait)
+        await ui.pilot.press("enter")
+        await ui.see("Working")
+        await ui.pilot.press("escape")
+        await ui.see_no_more("Working")
+        busy.set()
+        monkeypatch.setattr(ui.app.source.clade, "change_settings", lambda *_: 1 / 0)
+        await ui.press("t")
+        await ui.answer("senescence.mode=advise", see="ZeroDivisionError")
+    assert golem.status().death is None

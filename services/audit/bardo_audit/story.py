@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bardo.link import Link
 from bardo.reasons import why
+from bardo.status import read_status
 from bardo_audit.findings import Finding
 from bardo_audit.verify import verify
 from bardo_contracts.base import Event, Model
@@ -86,7 +87,8 @@ class _Life:
         self._birth: Birth = born.birth
         verdicts = list(self._read("senescence", DeathAdvised, Died))
         if not verdicts or not isinstance(verdict := verdicts[-1].event, Verdict):
-            raise Refused(f"{quoted(golem)} is alive; `bardo status` shows how it stands", "alive")
+            (status,) = read_status(link, golem)
+            raise Refused(f"{quoted(golem)} is alive, at the stage {status.stage}: {status.reason}", "alive")
         self.verdict, self._verdict_id = verdict, verdicts[-1].id
         self._advice = verdicts[:-1]
 

@@ -93,6 +93,8 @@ def ingest(
             say(f"{name} died {when(death)} ({death.cause}).", "red")
         if result.died:
             say("`bardo status` shows the clade, and `bardo audit death GOLEM` explains a death.")
+        elif result.accepted:
+            say("`bardo status` shows who is fading.")
 
     session.answer(result, show)
 

@@ -25,15 +25,16 @@ def report(
     no_audit: Annotated[bool, typer.Option("--no-audit", help="Skip the audit, which takes the most time.")] = False,
 ) -> None:
     """Write one HTML file, which needs no network, with every life, lineage and rule, and the audit's verdict."""
-    if out.is_dir() or not out.parent.is_dir():
+    if (out.exists() and not out.is_file()) or not out.parent.is_dir():
         raise Refused(f"--out {out} must be a file in a folder that exists")
     with session.link() as link, progress_bar("Verifying") as progress:
         audit = None if no_audit else audited(session.place, link, progress)
-        write(out, session.place, link, audit)
-    document = {"out": out, "bytes": out.stat().st_size, "ok": audit and audit.ok}
+        damage = write(out, session.place, link, audit)
+    problem = next(iter(audit.problems if audit else ()), damage)
+    document = {"out": out, "bytes": out.stat().st_size, "ok": False if problem else audit and audit.ok}
     session.answer(document, lambda: say(f"Wrote {out}, {out.stat().st_size / 1_000:,.0f} kB."))
-    if audit and not audit.ok:
-        session.note(f"FAILED: {audit.problems[0]}")
+    if problem:
+        session.note(f"FAILED: {problem}")
         raise typer.Exit(FAILED)
 
 
@@ -50,13 +51,15 @@ def verdict_of(found: "Verification") -> "Audit":
     return Audit(found.ok, found.events, problems, len(found.sealed), datetime.now(UTC))
 
 
-def write(out: Path, place: Place, link: Link, audit: "Audit | None") -> None:
+def write(out: Path, place: Place, link: Link, audit: "Audit | None") -> str | None:
+    """Gives the damage, if any kept the record from being read."""
     from bardo_report import pages
 
-    page = pages.report(link, place.clade, place.folder, audit)
+    (page, damage), out = pages.report(link, place.clade, place.folder, audit), out.resolve()
     draft = out.with_name(f".{out.name}.{os.getpid()}")
     try:
         draft.write_text(page, "utf-8")
         draft.replace(out)
     finally:
         draft.unlink(missing_ok=True)
+    return damage

@@ -46,6 +46,8 @@ def notes(
         said += table.notes() + file.notes()
         if ignored := [table.names[index] for index in file.layout.ignored]:
             said.append(f"{table.file}: ignored the columns {listed(ignored)}")
+    if golem is None and GOLEM not in log.indexes and log.ignored:
+        said.append("all rows go to one golem; if a column names the agent, add --column golem=ITS_NAME")
     if golem is not None and GOLEM in log.indexes:
         said.append(f"ignored --golem, because {log.table.file} has a golem column")
     if log.identity is None:

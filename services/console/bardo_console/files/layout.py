@@ -178,5 +178,5 @@ def _is_stray(column: Column, present: set[Column]) -> bool:
 def _nothing_to_score(table: Table, wanted: str, example: str) -> Refused:
     return Refused(
         f"{table.file} needs the columns {wanted}, or score, or pnl, but has {listed(table.names)}. "
-        f"Map your own names with --column, as in --column {example}"
+        f"Map your own names with --column, as in --column {example}, and likewise golem and tick"
     )

@@ -85,6 +85,12 @@ class Console(App[None]):
     def tell(self, text: str, severity: Literal["information", "warning", "error"] = "information") -> None:
         self.notify(inert(text), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
 
+    def close(self, view: View[Any]) -> None:
+        """With whatever has been opened above it. The owner may have gone to another window meanwhile."""
+        view.finished = True
+        while view in self.screen_stack:
+            self.pop_screen()
+
     def reload(self) -> None:
         if (view := self.view) and view.is_mounted and not view.busy:
             view.reload()

@@ -3,7 +3,7 @@
 from textual.binding import Binding
 
 from bardo import CladeStatus, GolemStatus, Refused, words
-from bardo.words import counted, share
+from bardo.words import counted
 from bardo_console import options
 from bardo_console.text import Styled
 from bardo_console.tui import doors
@@ -81,14 +81,13 @@ class Window(ListView[CladeStatus, GolemStatus]):
         self._announce([golem for golem in data.golems if golem.death])
 
     def about(self, item: GolemStatus) -> Document:
-        naive = "" if item.naive_accuracy is None else f" against {share(item.naive_accuracy)} naive"
         pending = f", {item.pending:,} pending" * bool(item.pending)
         then = words.sequel(item) if item.choice else "press Enter to choose what follows" if item.death else ""
         vitals = f"vitality {item.vitality:.2f}, {item.phase}"
         return (
             Document()
             .say(f"{item.id}: {item.reason}", "bold")
-            .say(f"Accuracy {share(item.accuracy)}{naive} over {counted(item.ticks, 'tick')}{pending}.")
+            .say(f"{words.record(item)}{pending}.")
             .say(f"Generation {item.generation} of {item.lineage}; {then or vitals}.")
         )
 

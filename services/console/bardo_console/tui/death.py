@@ -6,7 +6,6 @@ from textual.binding import Binding
 
 from bardo import Birth, GolemStatus, Testament, words
 from bardo.testaments import read_progress
-from bardo.words import counted, share
 from bardo_console.tui import doors, summoning
 from bardo_console.tui.document import Document, sparkline
 from bardo_console.tui.forms import ask
@@ -46,10 +45,8 @@ class Notice(Page[Remains]):
 
     def written(self, data: Remains) -> tuple[str, Document]:
         status, left = data.status, data.progress.testament
-        naive = "" if status.naive_accuracy is None else f", against {share(status.naive_accuracy)} naive"
-        lived = f"generation {status.generation}, {counted(status.ticks, 'tick')}"
         facts = {
-            "life": f"{lived}, accuracy {share(status.accuracy)}{naive}",
+            "life": f"generation {status.generation}, {words.record(status)}",
             "fitness": f"{sparkline(status.trail, 40).strip()} {status.fitness:.2f} at the end".strip(),
             "then": words.sequel(status) if status.choice else "you have not yet chosen",
         }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 
-from bardo import Birth, Equip, Refused
+from bardo import BardoError, Birth, Equip, Refused
 from bardo.words import counted
 from bardo_console.text import Styled
 from bardo_console.tui import entries
@@ -62,6 +62,7 @@ class Equipping(ListView[Loadout, Option]):
         self._newborn, self._wish = newborn, wish
         self._options: dict[str, Option] = {}
         self._chosen: set[str] = set()
+        self._creating = False
 
     def fetch(self) -> Loadout:
         newborn, dead = self._newborn, self._newborn.predecessor
@@ -89,6 +90,9 @@ class Equipping(ListView[Loadout, Option]):
 
     def about(self, item: Option) -> Document:
         return entries.glance(item.entry).say(f"{item.tier.capitalize()}: {item.why}", "italic")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not self._creating
 
     def action_toggle_entry(self) -> None:
         if not (option := self.rows.current):
@@ -157,12 +161,17 @@ class Equipping(ListView[Loadout, Option]):
         self._create(False)
 
     def _create(self, equip: Equip | bool) -> None:
-        def leave(said: str) -> str:
-            if self.is_current:
-                self.app.pop_screen()
-            return said
+        async def create() -> None:
+            try:
+                said = await self.source.run(lambda: self._newborn.give_birth(equip))
+            except BardoError as error:
+                self._creating = False
+                return self.console.tell(str(error), "error")
+            self.console.close(self)
+            return self.console.tell(said)
 
-        self.act(lambda: self._newborn.give_birth(equip), leave)
+        self._creating = True
+        self.app.run_worker(create())
 
     def _change(self, changes: dict[str, object]) -> None:
         self._wish = self._wish.model_copy(update=changes)

@@ -1,6 +1,8 @@
 """Asks the owner for a few values, or for a yes."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
@@ -29,7 +31,7 @@ class Form(ModalScreen[None], Generic[T]):
     """If `work` is refused, the form says why and stays open with what was typed."""
 
     BINDINGS = [
-        Binding("escape", "dismiss"),
+        Binding("escape", "cancel"),
         Binding("enter", "submit", priority=True),
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
@@ -56,7 +58,7 @@ class Form(ModalScreen[None], Generic[T]):
     ) -> None:
         super().__init__()
         self._view, self._question, self._fields, self._work, self._then = view, question, fields, work, then
-        self._sent = False
+        self._job: Future[T] | None = None
 
     def compose(self) -> ComposeResult:
         with Vertical():
@@ -69,21 +71,29 @@ class Form(ModalScreen[None], Generic[T]):
             yield Static(plain(f"{moving}Enter {'go on' if self._fields else 'yes'}  Esc cancel", "dim"))
 
     def action_submit(self) -> None:
-        if not self._sent:
-            self._sent = True
-            self.app.run_worker(self._submit({str(entry.name): entry.value.strip() for entry in self.query(Input)}))
+        if not self._job:
+            values = {str(entry.name): entry.value.strip() for entry in self.query(Input)}
+            self._job = self._view.source.start(lambda: self._work(values))
+            self._say("Working…")
+            self.app.run_worker(self._finish(self._job))
 
-    async def _submit(self, values: Values) -> None:
+    def action_cancel(self) -> None:
+        if self._job and not self._job.cancel():
+            self._say("It is too late to cancel. Working…")
+        else:
+            self.dismiss()
+
+    def _say(self, text: str) -> None:
+        self.query_one("#refusal", Static).update(plain(text))
+
+    async def _finish(self, job: Future[T]) -> None:
         console = self._view.console
         try:
-            result = await console.source.run(lambda: self._work(values))
+            result = await asyncio.wrap_future(job)
         except BardoError as error:
-            self._sent = False
-            if self.is_current:
-                return self.query_one("#refusal", Static).update(plain(str(error)))
-            return console.tell(str(error), "error")
-        if self.is_current:
-            await self.app.pop_screen()
+            self._job = None
+            return self._say(str(error))
+        await self.app.pop_screen()
         if isinstance(said := self._then(result), str):
             console.tell(said)
         return console.reload()

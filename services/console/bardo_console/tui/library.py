@@ -1,5 +1,6 @@
 """The Library: browse, search, and tend."""
 
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -29,6 +30,7 @@ _COLUMNS = [
     Column("tests", 6),
 ]
 _EMPTY = "  The Library is empty. It fills as golems die, or press i to import lessons."
+_DELETED = "Deleted. To restore it, press f and set the status to deleted."
 _FILTERS = {
     "category": "insight, heuristic, warning, causal_edge, skill, playbook…",
     "domain": "",
@@ -80,12 +82,15 @@ class _Tending(View[Any]):
     def action_delete(self) -> None:
         if entry := self.entry():
             question = f"Delete this? Bundles drop it, and it can be restored.\n{entry.content[:200]}"
-            ask(self, question, [], lambda _: self.source.clade.library.delete([entry.id]), lambda _: "Deleted.")
+            ask(self, question, [], lambda _: self.source.clade.library.delete([entry.id]), lambda _: _DELETED)
 
     def action_restore(self) -> None:
         if entry := self.entry():
             restore = self.source.clade.library.restore
-            self.act(lambda: restore([entry.id]), lambda done: "Restored." if done.entries else "It is active already.")
+            self.act(
+                lambda: restore([entry.id]),
+                lambda done: "Restored." if done.entries else "This one is active. Press f to see others.",
+            )
 
 
 class EntryPage(_Tending, Page[Detail]):
@@ -226,7 +231,7 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
             try:
                 if values["file"] in ("", "-"):
                     raise Refused("name a file or a folder")
-                delivery = read(Path(values["file"]).expanduser())
+                delivery = read(Path(expanduser(values["file"])))  # noqa: PTH111  # It leaves an unknown ~name alone.
             except OSError as error:
                 raise Refused(f"{values['file']}: {error.strerror}") from None
             return " ".join([entries.admission(take_in(self.source.clade.library, delivery)[0]), *delivery.notes])

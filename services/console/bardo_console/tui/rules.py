@@ -1,10 +1,11 @@
 """Rules and evolved settings: their evidence, the owner's approvals, and the changelog."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from textual.binding import Binding
 
-from bardo import Rule
+from bardo import Refused, Rule
 from bardo.changelog import Change, described
 from bardo.words import counted, share
 from bardo_console.rules import views
@@ -62,7 +63,14 @@ class _Judging(View[Any]):
     def action_approve(self) -> None:
         if (one := self.judged()) and _waits(one):
             what = one.awaiting if isinstance(one, Rule) else "change"
-            self._judge(f"Approve the {what} of {one.id}?", one, self.source.clade.rules.approve)
+            rules = self.source.clade.rules
+
+            def approve(id: str, note: str) -> Judged:
+                if _standing(now := rules.show(id)) != _standing(one):
+                    raise Refused(f"it has changed since you looked, and is now {_standing(now)}")
+                return rules.approve(id, note)
+
+            self._judge(f"Approve the {what} of {one.id}?", one, approve)
         else:
             self.console.tell("This waits for no approval.")
 
@@ -70,7 +78,7 @@ class _Judging(View[Any]):
         if one := self.judged():
             self._judge(f"Roll back {one.id}? It ends at once, or is declined.", one, self.source.clade.rules.rollback)
 
-    def _judge(self, question: str, one: Judged, act: Any) -> None:
+    def _judge(self, question: str, one: Judged, act: Callable[[str, str], Judged]) -> None:
         ask(
             self,
             f"{question}\n{_statement(one)}",

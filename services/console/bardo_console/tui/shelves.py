@@ -127,7 +127,6 @@ class Conflicts(ListView[Shelf, Conflict]):
         Binding("m,M", "settle('merge')", "merge"),
         Binding("d,D", "defer", "defer"),
     ]
-    DEFAULT_CSS = "Conflicts > #pane { height: 11; }"
 
     def __init__(self) -> None:
         super().__init__()

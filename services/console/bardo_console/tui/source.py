@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, Self, TypeVar
 
-from bardo import Clade
+from bardo import BardoError, Clade, Refused
 from bardo.link import Link, in_parts
 from bardo.place import CORE, Place
 from bardo_contracts.library_requests import Filter, Find, Found
@@ -34,10 +34,17 @@ class Source:
         self._queue.put(None)
         self._thread.join(_GOODBYE_S)
 
-    async def run(self, work: Callable[[], T]) -> T:
+    def start(self, work: Callable[[], T], *, apart: bool = False) -> Future[T]:
+        """Work that may take long and can be abandoned goes `apart`, so that nothing queues behind it."""
         future: Future[T] = Future()
-        self._queue.put((future, work))
-        return await asyncio.wrap_future(future)
+        if apart:
+            Thread(target=_do, args=(future, work), daemon=True).start()
+        else:
+            self._queue.put((future, work))
+        return future
+
+    async def run(self, work: Callable[[], T], *, apart: bool = False) -> T:
+        return await asyncio.wrap_future(self.start(work, apart=apart))
 
     def version(self) -> list[int]:
         """It changes whenever anything has happened."""
@@ -55,9 +62,15 @@ class Source:
 
     def _work(self) -> None:
         while job := self._queue.get():
-            future, work = job
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(work())
-                except Exception as error:
-                    future.set_exception(error)
+            _do(*job)
+
+
+def _do(future: Future[T], work: Callable[[], T]) -> None:
+    """Whatever goes wrong is told to the owner, and the console lives on."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BardoError as error:
+            future.set_exception(error)
+        except Exception as error:
+            future.set_exception(Refused(f"that failed: {error!r}", "failed"))

@@ -84,6 +84,7 @@ class Then(ListView[list[GolemStatus], GolemStatus]):
     """The clade, rebuilt from the reports that had arrived by some moment."""
 
     BINDINGS = [BACK]
+    SLOW = True
 
     def __init__(self, moment: Moment) -> None:
         super().__init__()

@@ -34,12 +34,16 @@ class View(Screen[None], Generic[D]):
     """`fetch` runs on the source's thread, and `show` on the screen's."""
 
     BINDINGS: ClassVar[list[Any]] = [Binding("tab", "app.next_window")]
+    SLOW = False
+    SCOPED_CSS = False
     DEFAULT_CSS = """
     View > #tabs { height: 1; background: $panel; }
     View > #trouble { height: auto; max-height: 2; background: $error; color: $text; text-style: bold; }
     View > #title { height: auto; max-height: 3; padding: 0 1; }
     Page > #title { color: $text-accent; }
-    View > #pane { height: 5; border-top: solid $panel; padding: 0 1; }
+    #pane { height: 5; border-top: solid $panel; padding: 0 1; }
+    Palace > #pane { height: 3; }
+    Conflicts > #pane { height: 11; }
     View > #keys { height: auto; background: $panel; padding: 0 1; }
     View > VerticalScroll { height: 1fr; padding: 0 1; scrollbar-size-vertical: 1; }
     """
@@ -49,6 +53,7 @@ class View(Screen[None], Generic[D]):
         self.data: D | None = None
         self.version: list[int] = []
         self.load_s = self.loaded_at = 0.0
+        self.finished = False
         self._loads = 0
         self._put: dict[str, Document | Text] = {}
         self._parts = {
@@ -86,6 +91,9 @@ class View(Screen[None], Generic[D]):
         self.redraw_frame()
 
     def on_screen_resume(self) -> None:
+        if self.finished:
+            self.console.close(self)
+            return
         self.redraw_frame()
         # Fetching competes with drawing for the interpreter, and the answer to a key comes first.
         self._loads += 1
@@ -144,7 +152,7 @@ class View(Screen[None], Generic[D]):
     async def _load(self) -> None:
         began = time.monotonic()
         try:
-            self.version, data = await self.source.run(lambda: (self.source.version(), self.fetch()))
+            self.version, data = await self.source.run(lambda: (self.source.version(), self.fetch()), apart=self.SLOW)
         except Refused as error:
             self.console.tell(str(error), "error")
         except BardoError as error:
@@ -195,6 +203,7 @@ class Sheet(Page[Document]):
     """A document that is made once, since that may be slow, and has no keys of its own."""
 
     BINDINGS = [BACK]
+    SLOW = True
 
     def __init__(self, title: str, make: Callable[[], Document]) -> None:
         super().__init__()

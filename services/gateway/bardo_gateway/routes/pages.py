@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, Response
 
 from bardo_contracts.base import Done
+from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import ReadLog
 from bardo_contracts.succession import Succeed
 from bardo_contracts.values import Name
@@ -47,8 +48,11 @@ def _page(template: str, caller: Caller, **values: object) -> HTMLResponse:
 def show_overview_page(caller: Reading, request: Request) -> HTMLResponse:
     """The report's sections, as HTML for the dashboard. The markup may change in any release."""
     dashboard: Dashboard = request.app.state.dashboard
-    state = {"reading": not dashboard.catch_up(), "auditing": dashboard.auditing, "audit": dashboard.audit}
-    found = survey.overview(caller.link, dashboard.curves, pages.DASHBOARD, dashboard.home)
+    try:
+        state = {"reading": not dashboard.catch_up(), "auditing": dashboard.auditing, "audit": dashboard.audit}
+        found = survey.overview(caller.link, dashboard.curves, pages.DASHBOARD, dashboard.home)
+    except Damaged as error:
+        return _page("damaged.html", caller, damage=str(error), audit=None)
     return _page("overview.html", caller, **found, **state)
 
 

@@ -66,7 +66,6 @@ class Palace(View[Holdings]):
         Binding("tab", "cycle", "next view"),
         Binding("u", "curate", "curate"),
     ]
-    DEFAULT_CSS = "Palace > #pane { height: 3; }"
 
     def __init__(self, golem: str | None) -> None:
         super().__init__()
