@@ -12,8 +12,9 @@ from pathlib import Path
 
 import httpx
 
-from bardo_console.local_nats import find_server, free_port
+from bardo_console.local_nats import find_server
 from tests.deploy.tools import container, of_kind, secret_sources
+from tests.support.ports import unused_port
 from tests.support.servers import wait_until
 
 _ADDRESS = re.compile(r"(?P<host>0\.0\.0\.0|[\w.-]+\.svc):(?P<port>\d+)")
@@ -23,13 +24,8 @@ _PROGRAMS = {"bardo": str(Path(sys.executable).with_name("bardo")), "nats-server
 class LocalPods:
     def __init__(self, objects, folder, ca):
         self.objects, self.folder, self.trust = objects, folder, ssl.create_default_context(cafile=ca)
-        self.ports, self.specs, self.processes = defaultdict(self._unused_port), {}, {}
+        self.ports, self.specs, self.processes = defaultdict(unused_port), {}, {}
         self.http = httpx.Client(verify=self.trust, trust_env=False, timeout=30)
-
-    def _unused_port(self):
-        while (port := free_port()) in self.ports.values():
-            pass
-        return port
 
     def secret(self, name, key):
         return base64.b64decode(of_kind(self.objects, "Secret")[name]["data"][key]).decode()

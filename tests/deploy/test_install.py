@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from bardo_console.access.keyring import Keyring
-from bardo_console.local_nats import free_port
 from tests.deploy.tools import BUNDLED, CHART, EXTERNAL, NAMESPACE, container, pods, render, run, tool
+from tests.support.ports import unused_port
 from tests.support.servers import wait_until
 
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
@@ -24,7 +24,7 @@ class Cluster:
         Keyring(folder / "keys").prepare("default", [])
         tls, token = folder / "keys/nats", secrets.token_hex(16)
         (folder / "tokens").write_text(f"{token},admin,admin,system:masters\n")
-        store, peer, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
+        store, peer, port = f"http://127.0.0.1:{unused_port()}", f"http://127.0.0.1:{unused_port()}", unused_port()
         self._start(
             "etcd",
             data_dir=folder / "etcd",

@@ -11,13 +11,13 @@ import nats as nats_py
 import pytest
 
 import bardo
-from bardo_console.local_nats import free_port
 from bardo_contracts import subjects
 from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import Died
 from bardo_runtime.bus.dial import Dial
 from bardo_runtime.bus.link import Link
 from tests.support.fleet import BARDO
+from tests.support.ports import unused_port
 from tests.support.servers import wait_until
 from tests.support.streams import as_ticks, guesses, send
 
@@ -163,7 +163,7 @@ def test_up_starts_its_own_server_on_an_embedded_home_and_stops_cleanly(cli, cla
 @pytest.mark.parametrize("server", ["nats", "database"])
 def test_a_server_that_is_not_there_gives_status_3_and_no_password(cli, server):
     scheme = "nats" if server == "nats" else "postgresql"
-    result = cli("status", f"--{server}", f"{scheme}://user:hunter2@127.0.0.1:{free_port()}", status=3)
+    result = cli("status", f"--{server}", f"{scheme}://user:hunter2@127.0.0.1:{unused_port()}", status=3)
     assert "cannot reach" in result.err
     assert "hunter2" not in result.err
 

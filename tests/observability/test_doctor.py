@@ -8,9 +8,9 @@ import pytest
 from bardo.place import Place
 from bardo_console.access.keyring import Keyring
 from bardo_console.doctor import bus, services
-from bardo_console.local_nats import free_port
 from bardo_contracts.errors import Unavailable
 from bardo_contracts.runtime import LogHead
+from tests.support.ports import unused_port
 from tests.support.servers import Nats
 
 
@@ -34,7 +34,7 @@ def test_migrate_makes_a_home_that_the_doctor_passes_until_it_is_damaged(cli, ho
 
 
 def test_servers_that_are_away_give_status_3(cli):
-    where = f"bardo:a-password@127.0.0.1:{free_port()}"
+    where = f"bardo:a-password@127.0.0.1:{unused_port()}"
     cli("migrate", "--database", f"postgresql://{where}/x", status=3)
     result = cli("doctor", "--nats", f"nats://{where}", "--database", f"postgresql://{where}/x", "--json", status=3)
     assert findings(result) == {"nats.reachable": "failed", "postgres.reachable": "failed"}
@@ -46,7 +46,7 @@ def test_an_owners_token_is_told_what_it_cannot_check_and_when_it_ends(cli, tmp_
     keyring.prepare("default", [])
     monkeypatch.setenv("BARDO_TLS_CA", str(keyring.of_clade("default") / "ca.crt"))
     monkeypatch.setenv("BARDO_TOKEN", keyring.mint("default", "owner", None, "", 3))
-    server, port = Nats(keyring.folder), free_port()
+    server, port = Nats(keyring.folder), unused_port()
     with (server.folder / "conf").open("a") as conf:
         conf.write(f"\nhttp: 127.0.0.1:{port}")
     with server:

@@ -13,12 +13,12 @@ import yaml
 from nats import connect
 from prometheus_client.parser import text_string_to_metric_families
 
-from bardo_console.local_nats import free_port
 from bardo_contracts import subjects
 from bardo_contracts.intake import Report, TicksAdmitted
 from bardo_contracts.senescence import Died
 from tests.support import traces
 from tests.support.fleet import Fleet
+from tests.support.ports import unused_port
 from tests.support.servers import wait_until
 from tests.support.streams import as_ticks, guesses
 
@@ -57,7 +57,7 @@ async def report_together(fleet):
 
 @pytest.fixture(scope="module")
 def watched(tmp_path_factory, nats, postgres, collector):
-    port = free_port()
+    port = unused_port()
     environment = {
         "BARDO_LOG_FORMAT": "json",
         "BARDO_LOG_LEVEL": "debug",

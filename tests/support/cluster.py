@@ -7,15 +7,15 @@ from contextlib import ExitStack
 
 import nats
 
-from bardo_console.local_nats import free_port
 from bardo_runtime.store.leases import LEASE_S
 from tests.support.fleet import Fleet
+from tests.support.ports import unused_port
 from tests.support.servers import Nats, Postgres
 
 
 class Cluster:
     def __init__(self, folder, apart):
-        routes = [free_port() for _ in range(3)]
+        routes = [unused_port() for _ in range(3)]
         self.nodes = [Nats(routes=routes, route_port=port) for port in routes]
         self.postgres = Postgres()
         self.url = ",".join(node.url for node in self.nodes)

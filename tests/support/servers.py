@@ -7,7 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from bardo_console.local_nats import find_server, free_port
+from bardo_console.local_nats import find_server
+from tests.support.ports import unused_port
 
 HINT = "run `make test`, or install it (on Debian: apt-get install nats-server postgresql)"
 
@@ -26,7 +27,7 @@ class Nats:
 
     def __init__(self, keyring=None, routes=(), route_port=None):
         self.folder = Path(tempfile.mkdtemp(prefix="bardo-nats-"))
-        self.port = free_port()
+        self.port = unused_port()
         self.url = f"nats://127.0.0.1:{self.port}"
         lines = [f"listen: 127.0.0.1:{self.port}", f'jetstream {{ store_dir: "{self.folder / "data"}" }}']
         if keyring:
@@ -75,7 +76,7 @@ class Postgres:
         assert found, f"PostgreSQL is missing: {HINT}"
         self.programs = Path(found).parent
         self.folder = Path(tempfile.mkdtemp(prefix="bardo-pg-"))
-        self.port = free_port()
+        self.port = unused_port()
         self.url = f"postgresql://bardo@127.0.0.1:{self.port}/postgres"
         # PostgreSQL refuses to run as root.
         self.user = "postgres" if os.geteuid() == 0 else None
