@@ -16,7 +16,7 @@ from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import Died, ListVitals
 from bardo_contracts.succession import Summon
 from bardo_contracts.ticks import Ticks
-from bardo_runtime.bus.dial import Dial
+from bardo_runtime.bus.connection import Connector
 from bardo_runtime.bus.link import AsyncLink
 from bench.report import Report
 from tests.support.fleet import Fleet
@@ -146,7 +146,7 @@ def _peak_mb(fleet: Fleet) -> dict[str, float]:
 
 
 async def _measure(report: Report, fleet: Fleet, standby: Fleet) -> None:
-    client = await Dial(fleet.nats).connect()
+    client = await Connector(fleet.nats).connect()
     link = AsyncLink(client, fleet.clade, subjects.reply_prefix(fleet.clade), timeout_s=120)
     await link.start()
     start = time.perf_counter()

@@ -10,7 +10,7 @@ from statistics import fmean
 from river import drift
 
 import bardo
-from bardo_console.files.observations import read_observations
+from bardo_files.observations import read_observations
 from bardo_lab.model import Model
 from bench import markets
 from bench.report import Report

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 import bardo
-from bardo_console.main import app
+from bardo_cli.main import app
 from tests.support.fleet import Fleet
 from tests.support.guarded import Guarded
 from tests.support.servers import Nats, Postgres

@@ -96,7 +96,7 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
 
         if own:
             raise Refused("beside a fleet, run your own services with bardo.serve")
-        return Link(NatsLink(place.dial(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
+        return Link(NatsLink(place.connector(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
     services = [*place.services(), *own]
     embedded = Embedded(services, place.open_database(), timeout_s)
     topology = Topology.of(services, embedded.partitions)

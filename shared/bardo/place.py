@@ -16,7 +16,7 @@ from bardo_runtime import Environment, Service
 from bardo_runtime.store import Database, open_database
 
 if TYPE_CHECKING:
-    from bardo_runtime.bus.dial import Dial
+    from bardo_runtime.bus.connection import Connector
 
 DEFAULT_CLADE = "default"
 CORE = {
@@ -83,13 +83,13 @@ class Place:
     def folder(self) -> Path:
         return self.home if self.clade == DEFAULT_CLADE else self.home / "clades" / self.clade
 
-    def dial(self) -> "Dial":
-        from bardo_runtime.bus.dial import Dial
+    def connector(self) -> "Connector":
+        from bardo_runtime.bus.connection import Connector
 
         assert self.nats
         if self.token and (granted := grant_of(self.token).clade) != self.clade:
             raise Refused(f"the token is for the clade {granted!r}, not {self.clade!r}", "unauthorized")
-        return Dial(self.nats, self.token, self.ca)
+        return Connector(self.nats, self.token, self.ca)
 
     def exists(self) -> bool:
         return bool(self.nats or self.database) or self.folder.is_file() or any(self.folder.glob("*.db"))

@@ -81,7 +81,7 @@ async def _run(
     release()
     with closing(place.open_database(partitions)) as database, ExitStack() as stack:
         stream = Stream(place.clade, int(replicas))
-        hosts = [Host(service, partitioned, database, place.dial(), stream) for service in services]
+        hosts = [Host(service, partitioned, database, place.connector(), stream) for service in services]
         stack.enter_context(metrics.published(hosts, database, place.clade, monitor))
         if monitor:
             monitor.hosts = hosts

@@ -159,7 +159,7 @@ def test_a_file_that_windows_saved_reads_the_same(small, tmp_path, encoding, pac
 
 DYING = """
 import os, pathlib, sys
-from bardo_console.__main__ import main
+from bardo_cli.__main__ import main
 from bardo_runtime.store import Store
 owner, name, left = {"loading": (Store, "append", [3]), "moving": (pathlib.Path, "replace", [13])}[sys.argv.pop(1)]
 real = getattr(owner, name)

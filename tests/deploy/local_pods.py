@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from bardo_console.local_nats import find_server
+from bardo_operations.local_nats import find_server
 from tests.deploy.tools import container, of_kind, secret_sources
 from tests.support.ports import unused_port
 from tests.support.servers import wait_until

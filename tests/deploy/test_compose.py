@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bardo_console.access.keyring import Keyring
+from bardo_operations.access.keyring import Keyring
 from tests.deploy.tools import BUNDLED, ROOT, container, of_kind, pods, render, run, secret_keys
 
 COMPOSE = ("docker-compose", "--env-file", "/dev/null")

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 import httpx
 import pytest
 
-from bardo_console.access.keyring import Keyring
+from bardo_operations.access.keyring import Keyring
 from tests.deploy.tools import BUNDLED, CHART, EXTERNAL, NAMESPACE, container, pods, render, run, tool
 from tests.support.ports import unused_port
 from tests.support.servers import wait_until

@@ -6,7 +6,7 @@ import uuid
 import psycopg
 import pytest
 
-from bardo_console.access.keyring import Keyring
+from bardo_operations.access.keyring import Keyring
 from tests.deploy.local_pods import LocalPods
 from tests.deploy.tools import NAMESPACE, pods, render
 from tests.support.servers import wait_until

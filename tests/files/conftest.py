@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from bardo_console.files import decoding, shelves, spool
-from bardo_console.files.predictions import LogOptions, read_log
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import title
+from bardo_files import decoding, shelves, spool
+from bardo_files.predictions import LogOptions, read_log
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from bardo_console.files import golems
-from bardo_console.files.predictions import LogOptions, read_log
-from bardo_console.files.table import open_table
 from bardo_contracts.errors import Refused
+from bardo_files import golems
+from bardo_files.predictions import LogOptions, read_log
+from bardo_files.table import open_table
 
 HEADER = "golem,tick,predicted,actual,confidence\n"
 FIRST, SECOND = "zoë,1,up,down,0.8\n", "zoë,2,up,up,0.25\n"

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bardo_console.files.observations import read_observations
 from bardo_contracts.errors import Refused
+from bardo_files.observations import read_observations
 
 
 @pytest.fixture

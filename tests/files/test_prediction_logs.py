@@ -2,8 +2,8 @@ import tempfile
 
 import pytest
 
-from bardo_console.files.predictions import LogOptions, read_log
 from bardo_contracts.errors import Refused
+from bardo_files.predictions import LogOptions, read_log
 
 PAIRS = "tick,predicted,actual\n"
 

@@ -12,8 +12,8 @@ from bardo.credentials import Account
 from bardo.place import Place
 from bardo_contracts import access, subjects
 from bardo_contracts.senescence import Died
-from bardo_gateway.webhooks import service as webhooks
-from bardo_runtime.bus.dial import Dial
+from bardo_runtime.bus.connection import Connector
+from bardo_webhooks import service as webhooks
 from tests.support.servers import wait_until
 from tests.support.streams import guesses, send
 
@@ -31,7 +31,7 @@ def on_the_wire(guarded, token, work):
         async def complain(error):
             complaints.append(str(error))
 
-        client = await Dial(guarded.nats.url, token, guarded.ca).connect(complain)
+        client = await Connector(guarded.nats.url, token, guarded.ca).connect(complain)
         try:
             result = await work(client)
             for _ in range(2):  # The first ping may overtake what is waiting to be sent.

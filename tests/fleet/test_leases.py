@@ -13,7 +13,7 @@ import bardo
 from bardo_contracts.base import Done, Model, Request
 from bardo_contracts.runtime import Parked
 from bardo_runtime import Outcome, Service
-from bardo_runtime.bus.dial import Dial
+from bardo_runtime.bus.connection import Connector
 from bardo_runtime.bus.host import Host
 from bardo_runtime.bus.link import AsyncLink
 from bardo_runtime.bus.outbox import Stream
@@ -92,10 +92,10 @@ def test_a_full_queue_tells_the_client_and_a_stop_answers_all_that_was_taken(nat
     service.command(Work)(lambda context, work: Outcome([NOTE] if begun.set() or go_on.wait(60) else []))
 
     async def run(database):
-        host = Host(service, {"slow": False}, database, Dial(nats.url), Stream("pressed"))
+        host = Host(service, {"slow": False}, database, Connector(nats.url), Stream("pressed"))
         serving = asyncio.create_task(host.run())
         await host.ready.wait()
-        client = await Dial(nats.url).connect()
+        client = await Connector(nats.url).connect()
         link = AsyncLink(client, "pressed", "bardo.pressed.reply", 60)
         await link.start()
         taken = [asyncio.create_task(link.request("slow.0", Work()))]

@@ -14,7 +14,7 @@ import bardo
 from bardo_contracts import subjects
 from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import Died
-from bardo_runtime.bus.dial import Dial
+from bardo_runtime.bus.connection import Connector
 from bardo_runtime.bus.link import Link
 from tests.support.fleet import BARDO
 from tests.support.ports import unused_port
@@ -187,7 +187,7 @@ def test_bytes_that_are_not_text_and_bad_questions_leave_no_mark(cli, fleet):
     assert cli("parked", "list", *fleet.options, "--json").json["parked"] == []
 
 
-def test_a_client_whose_connection_was_closed_for_good_dials_again(fleet):
-    with closing(Link(Dial(fleet.nats), fleet.clade, "intake.0")) as link:
+def test_a_client_whose_connection_was_closed_for_good_connects_again(fleet):
+    with closing(Link(Connector(fleet.nats), fleet.clade, "intake.0")) as link:
         link._run(link._client.close())
         assert link.request("intake.0", Head()).partitions == 4

@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 import httpx
 
-from bardo_console.access.keyring import Keyring
 from bardo_gateway.caller import Backend
 from bardo_gateway.limits import Limits
 from bardo_gateway.server import Server, listen
+from bardo_operations.access.keyring import Keyring
 
-BARDO = [sys.executable, "-m", "bardo_console"]
+BARDO = [sys.executable, "-m", "bardo_cli"]
 
 
 def at(golem, rest=""):

@@ -130,5 +130,5 @@ def test_it_will_not_start_unsafely(gateway, cli, monkeypatch, tmp_path):
     assert "not the key" in complaint(**own | {"BARDO_ACCOUNT_KEY_FILE": other["BARDO_ACCOUNT_KEY_FILE"]})
     assert "go together" in complaint("--tls-cert", empty)
     assert "PEM" in complaint("--tls-cert", empty, "--tls-key", empty)
-    monkeypatch.setattr("bardo_console.session.find_spec", lambda name: None)
+    monkeypatch.setattr("bardo_cli.session.find_spec", lambda name: None)
     assert ".[gateway]" in complaint()

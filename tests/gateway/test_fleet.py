@@ -3,12 +3,12 @@ import ssl
 import time
 
 from bardo_contracts import subjects
-from bardo_runtime.bus.dial import Dial, note_error
+from bardo_runtime.bus.connection import Connector, note_error
 from tests.gateway.running import Gateway, account_in, at
 
 
 async def send_unreadable(guarded, golem):
-    client = await Dial(guarded.nats.url, guarded.token("agent", golem), guarded.ca).connect(note_error)
+    client = await Connector(guarded.nats.url, guarded.token("agent", golem), guarded.ca).connect(note_error)
     partition = subjects.partition_of(golem, 4)
     await client.publish(subjects.subject(guarded.clade, "command", "intake", partition, "intake.report", golem), b"{")
     await client.flush()

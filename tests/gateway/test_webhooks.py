@@ -18,12 +18,12 @@ from bardo_contracts.rules import ApprovalRequested, Rule
 from bardo_contracts.runtime import Cause
 from bardo_contracts.senescence import StageChanged
 from bardo_contracts.webhooks import Attempt, Dispatch, GivenUp, Noticed
-from bardo_gateway.webhooks import sender
-from bardo_gateway.webhooks.deliveries import WINDOW
-from bardo_gateway.webhooks.notices import notice_of
-from bardo_gateway.webhooks.service import declare
 from bardo_runtime.journal import Journal
 from bardo_runtime.store.sqlite import SQLiteDatabase
+from bardo_webhooks import sender
+from bardo_webhooks.deliveries import WINDOW
+from bardo_webhooks.notices import notice_of
+from bardo_webhooks.service import declare
 from tests.support.fleet import Fleet
 from tests.support.servers import wait_until
 from tests.support.streams import guesses, send

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from bardo_console.library import chain
-from bardo_console.library.chain import Chain
-from bardo_console.library.stores import Folder, open_store
 from bardo_contracts.errors import Refused, Unavailable
+from bardo_operations.backup import chain
+from bardo_operations.backup.chain import Chain
+from bardo_operations.backup.stores import Folder, open_store
 
 KEY = "correct horse battery"
 PARTS = [b"one", b"two", b"three"]

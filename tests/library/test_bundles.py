@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from bardo_console.library import importing, signing
 from bardo_contracts.errors import Refused
+from bardo_files.lessons import importing, signing
 
 LINES = "".join(
     json.dumps({"content": text, "category": "warning", "confidence": 0.8}) + "\n"

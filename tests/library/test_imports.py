@@ -10,10 +10,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bardo_console.library import exporting, importing
 from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Lesson
 from bardo_contracts.library import LibraryEntry
+from bardo_files.lessons import exporting, importing
 
 ROWS = [
     {"content": "Café orders peak at noon", "category": "causal_edge", "domain": "shop", "confidence": 0.8},

@@ -6,10 +6,10 @@ import httpx
 import pytest
 
 from bardo.place import Place
-from bardo_console.access.keyring import Keyring
-from bardo_console.doctor import bus, services
 from bardo_contracts.errors import Unavailable
 from bardo_contracts.runtime import LogHead
+from bardo_operations.access.keyring import Keyring
+from bardo_operations.doctor import bus, services
 from tests.support.ports import unused_port
 from tests.support.servers import Nats
 

@@ -175,6 +175,6 @@ def test_an_unknown_name_is_bad_input(cli, home, command):
 
 
 def test_other_commands_do_not_load_what_learning_needs():
-    code = "import sys, bardo_console.main; print(*sys.modules)"
+    code = "import sys, bardo_cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not [name for name in loaded if name.startswith(("bardo_console.files", "bardo_audit", "bardo_rules"))]
+    assert not [name for name in loaded if name.startswith(("bardo_files", "bardo_audit", "bardo_rules"))]

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
+import bardo_sandbox
 from bardo.clade import open_link
 from bardo.place import Place
-from bardo_audit import sandboxes
 from bardo_contracts.errors import Damaged
 from bardo_contracts.evolution import SandboxLog, SandboxLogged
 from bardo_contracts.traces import DAY_S
@@ -61,7 +61,7 @@ def test_a_sandbox_keeps_only_its_log_and_can_be_run_again_from_that(cli, clade,
     worked.golem.study(retracted=[worked.sound])
     logs = [record.event.log for record in clade.events(SandboxLogged)]
     assert [log.experiment["kind"] for log in logs] == ["rule", "state", "replay", "consolidation", "search", "setting"]
-    assert [sandboxes.rerun(link, "desk", log) for log in logs] == logs
+    assert [bardo_sandbox.rerun(link, "desk", log) for log in logs] == logs
     assert cli("audit", "verify", "--json").json["ok"]
 
 
@@ -69,7 +69,7 @@ def test_a_snapshot_of_another_history_is_not_run(worked, sandbox, link):
     log = SandboxLog.model_validate(sandbox("replay", "desk"))
     forged = {name: (position, "0" * 64) for name, (position, _) in log.snapshot.items()}
     with pytest.raises(Damaged, match="started from"):
-        sandboxes.rerun(link, "desk", log.model_copy(update={"snapshot": forged}))
+        bardo_sandbox.rerun(link, "desk", log.model_copy(update={"snapshot": forged}))
 
 
 def test_a_rule_is_judged_without_compiling_or_locking_out(clade, sandbox):

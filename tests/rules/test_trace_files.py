@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from bardo_console.files import decoding, spool
-from bardo_console.files.traces import TraceColumns, TraceOptions, read_traces
 from bardo_contracts.errors import Refused
 from bardo_contracts.traces import Trace
+from bardo_files import decoding, spool
+from bardo_files.traces import TraceColumns, TraceOptions, read_traces
 
 PLAIN = "time,queue,team\n2024-03-02 10:00,007,Billing\n2024-03-01 10:00,web,Support\n"
 

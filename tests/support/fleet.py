@@ -9,7 +9,7 @@ import bardo
 from bardo.place import CORE
 from tests.support.servers import wait_until
 
-BARDO = [sys.executable, "-m", "bardo_console"]
+BARDO = [sys.executable, "-m", "bardo_cli"]
 
 
 class Fleet:

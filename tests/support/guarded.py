@@ -4,7 +4,7 @@ import uuid
 from contextlib import ExitStack
 
 import bardo
-from bardo_console.access.keyring import Keyring
+from bardo_operations.access.keyring import Keyring
 from tests.support.fleet import Fleet
 from tests.support.servers import Nats
 

@@ -5,7 +5,7 @@ A port that the system chooses can be taken meanwhile by any outgoing connection
 
 import socket
 
-from bardo_console.local_nats import free_port
+from bardo_operations.local_nats import free_port
 
 _BLOCK = 500
 

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bardo_console.local_nats import find_server
+from bardo_operations.local_nats import find_server
 from tests.support.ports import unused_port
 
 HINT = "run `make test`, or install it (on Debian: apt-get install nats-server postgresql)"

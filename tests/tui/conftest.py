@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bardo_console.tui import app
+from bardo_tui import app
 
 
 @pytest.fixture

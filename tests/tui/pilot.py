@@ -5,8 +5,8 @@ import time
 from contextlib import asynccontextmanager
 
 from bardo.place import Place
-from bardo_console.tui import app
-from bardo_console.tui.source import Source
+from bardo_tui import app
+from bardo_tui.source import Source
 
 
 class Driver:

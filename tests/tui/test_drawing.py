@@ -3,11 +3,11 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from bardo import Lesson
-from bardo_console.tui.palace.canvas import Canvas
-from bardo_console.tui.palace.floor import ZOOMS, Floor, crumbled
-from bardo_console.tui.palace.plan import Plan
-from bardo_console.tui.palace.rooms import Room
 from bardo_contracts.knowledge import Entry
+from bardo_tui.palace.canvas import Canvas
+from bardo_tui.palace.floor import ZOOMS, Floor, crumbled
+from bardo_tui.palace.plan import Plan
+from bardo_tui.palace.rooms import Room
 
 
 def room(text, fog=0, **fields):

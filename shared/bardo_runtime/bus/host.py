@@ -17,7 +17,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 
 from bardo_contracts.errors import BardoError, Unavailable
-from bardo_runtime.bus import dial
+from bardo_runtime.bus import connection
 from bardo_runtime.bus.desk import Desk, patiently, rung
 from bardo_runtime.bus.link import AsyncLink
 from bardo_runtime.bus.outbox import Stream
@@ -38,7 +38,12 @@ _GOODBYE_S = 8.0
 
 class Host:
     def __init__(
-        self, service: Service[Any], partitioned: dict[str, bool], database: Database, bus: dial.Dial, stream: Stream
+        self,
+        service: Service[Any],
+        partitioned: dict[str, bool],
+        database: Database,
+        bus: connection.Connector,
+        stream: Stream,
     ) -> None:
         """`partitioned` says, for each service that this one follows, whether it has several logs."""
         self.service = service
@@ -68,7 +73,7 @@ class Host:
     async def run(self) -> None:
         await (await self._bus.connect()).close()
         self._broker = self._make_broker()
-        self._client: Client = dial.harden(await self._broker.connect())
+        self._client: Client = connection.harden(await self._broker.connect())
         try:
             service = self.service
             stores = await self.desk.run(lambda: self._database.open(service.name, partitioned=service.partitioned))
@@ -94,7 +99,7 @@ class Host:
             self._bus.servers(),
             name=f"bardo-{self.service.name}",
             security=security,
-            error_cb=dial.note_error,
+            error_cb=connection.note_error,
             graceful_timeout=1,
             logger=None,
             apply_types=False,
@@ -102,8 +107,8 @@ class Host:
             ack_policy=AckPolicy.MANUAL,
             parser=_unparsed,
             decoder=_raw,
-            **dial.STAYING,
-            **dial.WATCHFUL,
+            **connection.STAYING,
+            **connection.WATCHFUL,
         )
 
     async def _serve(self, stores: list[Store]) -> None:

@@ -19,7 +19,7 @@ from bardo_contracts.limits import MAX_MESSAGE_BYTES
 from bardo_contracts.runtime import Head
 from bardo_runtime import telemetry
 from bardo_runtime.bus import wire
-from bardo_runtime.bus.dial import Dial, note_error
+from bardo_runtime.bus.connection import Connector, note_error
 
 T = TypeVar("T")
 
@@ -108,7 +108,7 @@ class AsyncLink:
 class Link:
     """The blocking transport. Its connection lives on a thread of its own, so it stays up between calls."""
 
-    def __init__(self, bus: Dial, clade: str, first_log: str, timeout_s: float = 30) -> None:
+    def __init__(self, bus: Connector, clade: str, first_log: str, timeout_s: float = 30) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="bardo-nats", daemon=True)
         self._thread.start()

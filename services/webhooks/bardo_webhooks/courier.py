@@ -1,0 +1,60 @@
+"""The chore. It never waits for a receiver: it records that an attempt began, and later how it finished."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from bardo_contracts.webhooks import Attempt, Dispatch
+from bardo_webhooks.deliveries import Delivery, Post
+
+if TYPE_CHECKING:
+    from bardo_webhooks.sender import Answer, Sender
+
+logger = logging.getLogger("bardo")
+
+_AT_ONCE = datetime.fromtimestamp(0, UTC)
+_POLL = timedelta(seconds=0.1)
+
+
+class Courier:
+    def __init__(self, senders: Mapping[str, "Sender"]) -> None:
+        self._senders = senders
+        self._answers: dict[tuple[str, int], Answer] = {}
+
+    def due(self, post: Post) -> datetime | None:
+        if post.receivers.keys() != self._senders.keys() or any(map(post.can_queue, post.receivers.values())):
+            return _AT_ONCE
+        return min((self._due(id, delivery) for _, id, delivery in self._deliveries(post)), default=None)
+
+    def round(self, post: Post) -> tuple[str, Dispatch]:
+        attempts, answers, now = [], {}, datetime.now(UTC)
+        for sender, id, delivery in self._deliveries(post):
+            number = delivery.attempts + (not delivery.under_way)
+            # An answer is kept until the log has it, since this round's command may fail to be stored.
+            answer = self._answers.get((id, number))
+            if not delivery.under_way and delivery.due <= now:
+                answer = answer or sender.send(id, delivery.payload.to_json())
+                attempts.append(Attempt(id=id, number=number))
+            elif delivery.under_way and (answer is None or answer.done()):
+                error = answer.result() if answer else "the service stopped before the answer came"
+                attempts.append(Attempt(id=id, number=number, finished=True, error=error))
+                if error:
+                    logger.warning("webhook %s to %s, attempt %d: %s", id, sender.host, number, error)
+            if answer:
+                answers[id, number] = answer
+        for key in self._answers.keys() - answers.keys():
+            self._answers[key].cancel()
+        self._answers = answers
+        return "", Dispatch(receivers={name: sender.host for name, sender in self._senders.items()}, attempts=attempts)
+
+    def _deliveries(self, post: Post) -> Iterator[tuple["Sender", str, Delivery]]:
+        for name, sender in self._senders.items():
+            if receiver := post.receivers.get(name):
+                yield from ((sender, id, delivery) for id, delivery in receiver.window.items())
+
+    def _due(self, id: str, delivery: Delivery) -> datetime:
+        if not delivery.under_way:
+            return delivery.due
+        answer = self._answers.get((id, delivery.attempts))
+        return datetime.now(UTC) + _POLL if answer and not answer.done() else _AT_ONCE

@@ -1,0 +1,146 @@
+"""The rules of delivery. The backlog is the log itself: the state holds a cursor and a window for each receiver."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from bardo_contracts.base import Event, Model
+from bardo_contracts.runtime import Header
+from bardo_contracts.webhooks import (
+    Attempt,
+    Attempted,
+    AttemptFailed,
+    Delivered,
+    Dispatch,
+    GivenUp,
+    Noticed,
+    Payload,
+    Queued,
+    ReceiverAdded,
+    ReceiverEvent,
+    ReceiverRemoved,
+)
+from bardo_runtime import Context
+from bardo_webhooks.notices import notice_of
+
+WINDOW = 20
+LOOK_BACK = timedelta(minutes=5)
+"""A fleet's services start together, so a new receiver is told what has only just happened."""
+PATIENCE = timedelta(hours=24)
+_PAUSES_S = (2, 10, 30, 120, 300, 900)
+_PAGE = 200
+
+
+class Delivery(Model):
+    payload: Payload
+    due: datetime
+    attempts: int = 0
+    under_way: bool = False
+
+
+class Receiver(Model):
+    host: str
+    since: datetime
+    through: int = 0
+    window: dict[str, Delivery] = {}
+
+
+class Post(Model):
+    noticed: int = 0
+    receivers: dict[str, Receiver] = {}
+
+    def can_queue(self, receiver: Receiver) -> bool:
+        return receiver.through < self.noticed and len(receiver.window) < WINDOW
+
+
+def evolve(post: Post | None, event: Noticed | ReceiverEvent, header: Header) -> Post:
+    post = post or Post()
+    if isinstance(event, Noticed):
+        return post.model_copy(update={"noticed": event.number})
+    receivers = dict(post.receivers)
+    if isinstance(event, ReceiverAdded):
+        receivers[event.receiver] = Receiver(host=event.host, since=event.since)
+    elif isinstance(event, ReceiverRemoved):
+        del receivers[event.receiver]
+    else:
+        receivers[event.receiver] = _advanced(receivers[event.receiver], event, header.time)
+    return post.model_copy(update={"receivers": receivers})
+
+
+def _advanced(receiver: Receiver, event: ReceiverEvent, time: datetime) -> Receiver:
+    window, through = dict(receiver.window), receiver.through
+    match event:
+        case Queued():
+            window |= {id: Delivery(payload=payload, due=time) for id, payload in event.payloads.items()}
+            through = event.through
+        case Attempted():
+            window[event.id] = window[event.id].model_copy(update={"attempts": event.attempts, "under_way": True})
+        case AttemptFailed():
+            window[event.id] = window[event.id].model_copy(update={"due": event.retry_at, "under_way": False})
+        case Delivered() | GivenUp():
+            window.pop(event.id, None)
+    return receiver.model_copy(update={"window": window, "through": through})
+
+
+def hear(context: Context[Post], event: Event) -> Iterator[Noticed]:
+    if notice := notice_of(event):
+        topic, text, data = notice
+        payload = Payload(type=topic, timestamp=context.time, text=text, event=context.event_id, data=data)
+        yield Noticed(number=context.states.get("", Post()).noticed + 1, payload=payload)
+
+
+def dispatch(context: Context[Post], command: Dispatch) -> Iterator[Event]:
+    post, attempts = context.states.get("", Post()), {attempt.id: attempt for attempt in command.attempts}
+    for name, host in command.receivers.items():
+        if name not in post.receivers:
+            yield ReceiverAdded(receiver=name, host=host, since=context.time - LOOK_BACK)
+    for name, receiver in post.receivers.items():
+        for id, delivery in receiver.window.items():
+            about = _about(name, receiver, id, delivery.payload, delivery.attempts)
+            if name not in command.receivers:
+                yield GivenUp(**about, error="its URL was removed")
+            elif id in attempts:
+                yield from _progress(delivery, attempts[id], about, context.time)
+        if name not in command.receivers:
+            yield ReceiverRemoved(receiver=name, host=receiver.host)
+        elif post.can_queue(receiver):
+            yield from _queue(context, name, receiver)
+
+
+def _about(name: str, receiver: Receiver, id: str, payload: Payload, attempts: int) -> dict[str, Any]:
+    whom = {"receiver": name, "host": receiver.host}
+    return {**whom, "id": id, "about": payload.event, "topic": payload.type, "attempts": attempts}
+
+
+def _progress(delivery: Delivery, attempt: Attempt, about: dict[str, Any], now: datetime) -> Iterator[Event]:
+    if not (attempt.finished or delivery.under_way) and attempt.number == delivery.attempts + 1:
+        yield Attempted.model_validate(about | {"attempts": attempt.number})
+    elif attempt.finished and delivery.under_way and attempt.number == delivery.attempts:
+        if attempt.error is None:
+            yield Delivered(**about)
+        elif attempt.error == "HTTP 410" or now - delivery.payload.timestamp > PATIENCE:
+            yield GivenUp(**about, error=attempt.error)
+        else:
+            pause_s = _PAUSES_S[min(attempt.number, len(_PAUSES_S)) - 1]
+            yield AttemptFailed(**about, error=attempt.error, retry_at=now + timedelta(seconds=pause_s))
+
+
+def _queue(context: Context[Post], name: str, receiver: Receiver) -> Iterator[Event]:
+    payloads, through = dict[str, Payload](), receiver.through
+    for noticed in context.history([str(through + step) for step in range(1, _PAGE + 1)]):
+        assert isinstance(noticed, Noticed)
+        through, payload = noticed.number, noticed.payload
+        if payload.timestamp < receiver.since:
+            continue
+        # Event ids repeat from one clade to the next, and their times do not.
+        id = (
+            "msg_" + hashlib.sha256(f"{name} {payload.event} {payload.timestamp.timestamp()}".encode()).hexdigest()[:32]
+        )
+        if context.time - payload.timestamp > PATIENCE:
+            yield GivenUp(**_about(name, receiver, id, payload, 0), error="it was too old when its turn came")
+        else:
+            payloads[id] = payload
+        if len(receiver.window) + len(payloads) == WINDOW:
+            break
+    yield Queued(receiver=name, host=receiver.host, through=through, payloads=payloads)

@@ -1,0 +1,5 @@
+"""Now `bardo_sandbox`."""
+
+from bardo_sandbox import keep, rerun, run
+
+__all__ = ["keep", "rerun", "run"]

@@ -1,0 +1,109 @@
+"""The whole audit: every chain, then every decision, then what status shows."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from bardo.link import Link
+from bardo.place import CORE
+from bardo_audit.chains import check_chain, check_tails
+from bardo_audit.export.format import Tip
+from bardo_audit.findings import Finding, Found, first_difference
+from bardo_audit.heads import check_kept
+from bardo_audit.recompute import Recomputation
+from bardo_contracts.base import Model
+from bardo_contracts.errors import Damaged
+from bardo_contracts.runtime import Head, Inspect, LogHead
+from bardo_contracts.values import quoted
+from bardo_runtime.machine import Machine
+from bardo_runtime.store.sqlite import SQLiteDatabase
+from bardo_runtime.transport import Transport
+from bardo_sandbox.sealed import AuditKeyring
+
+_OF_ONE_LIFE = ("intake", "fitness", "senescence")
+
+
+class Verification(Model):
+    ok: bool
+    events: int
+    findings: list[Finding]
+    """The first difference in each log that has one, causes before effects."""
+    sealed: list[str] = []
+    """Golems whose stochastic rolls could not be checked without the clade key."""
+    heads: dict[str, LogHead]
+
+
+def verify(
+    link: Link,
+    clade_key: bytes | None,
+    golem: str = "",
+    progress: Callable[[int, int], None] | None = None,
+    *,
+    only: Sequence[str] = (),
+    kept: Mapping[str, Tip] | None = None,
+    views: bool = True,
+) -> Verification:
+    """Audits the clade as it stands, or the logs and decisions of one golem.
+
+    With `only`, every chain is checked, and the decisions of those services alone are made again. The `kept`
+    heads must be in the history. `views` are the services' snapshots and indexes, which an export lacks.
+    """
+    transport, topology = link.transport, link.topology
+    names = ("succession", *_OF_ONE_LIFE) if golem else tuple(CORE)
+    heads = {log: transport.request(log, Head()) for name in names for log in topology.logs(name, golem)}
+    events = sum(head.position for head in heads.values())
+    findings = [found for log, head in heads.items() if (found := check_chain(transport, log, head.position))]
+    findings += check_tails(transport, heads)
+    findings = findings or list(check_kept(transport, heads, kept or {}))
+    if findings:
+        return Verification(ok=False, events=events, findings=findings, heads=heads)
+    keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
+    services, done = keyring.services(), 0
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
+    ):
+        for name in only or (_OF_ONE_LIFE if golem else CORE):
+            for partition, store in enumerate(scratch.open(name, partitioned=CORE[name])):
+                if (head := heads.get(store.log)) is None:
+                    continue
+                again = Recomputation(transport, topology, services[name], partition, head, store, golem)
+                try:
+                    again.run()
+                    if views:
+                        findings += _check_view(transport, again.machine, store.tag_totals(), head, golem)
+                except Found as found:
+                    findings.append(found.finding)
+                except Damaged as error:
+                    findings.append(Finding(kind="changed", at=store.log, problem=str(error)))
+                done += head.position
+                if progress:
+                    progress(done, events)
+    return Verification(ok=not findings, events=events, findings=findings, sealed=keyring.sealed(), heads=heads)
+
+
+def _check_view(
+    transport: Transport, machine: Machine, tags: list[int], head: LogHead, golem: str
+) -> Iterator[Finding]:
+    """A service works from snapshots and an index, which no hash protects."""
+    place, table = f"{machine.log}:{head.position}", f"notes_{machine.partition}"
+    shown, own = transport.request(machine.log, Inspect(keys=[golem] if golem else [])), machine.inspect([], tags)
+    names = sorted(name for name in own.digests | shown.digests if own.digests.get(name) != shown.digests.get(name))
+    problem = None
+    for name in names:
+        states = [
+            inspection.states.get(name, "null")
+            for inspection in (transport.request(machine.log, Inspect(keys=[name])), machine.inspect([name], tags))
+        ]
+        if difference := first_difference(*map(json.loads, states)):
+            path, stated, recomputed = difference
+            problem = f"holds {quoted(stated)} for {quoted(name)} {path}, but its log gives {quoted(recomputed)}"
+            break
+    if not (problem or golem) and shown.tags != tags:
+        problem, table = "has an index that does not match its log", f"tags_{machine.partition}"
+    if problem and transport.request(machine.log, Head()).position == head.position:
+        yield Finding(
+            kind="stale_view", at=place, problem=f"{machine.log} {problem}; empty its table {table} and restart it"
+        )

@@ -1,0 +1,102 @@
+"""Views of the clade."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from bardo import Clade, CladeStatus, GolemStatus, Refused
+from bardo.words import fate, knowledge, sequel
+from bardo_cli import views
+from bardo_cli.options import names
+from bardo_cli.session import FAILED, Session
+from bardo_cli.text import counted, say, share, table
+from bardo_contracts.succession import Generation
+from bardo_contracts.values import quoted
+
+
+def _unanswered_death(golem: GolemStatus) -> bool:
+    return golem.death is not None and golem.death.cause != "owner" and golem.choice is None
+
+
+def _senescent(golem: GolemStatus) -> bool:
+    return golem.stage == "senescent" or _unanswered_death(golem)
+
+
+_GATES: dict[str, Callable[[GolemStatus], bool]] = {
+    "warning": lambda golem: golem.stage == "warning" or _senescent(golem),
+    "senescent": _senescent,
+    "dead": _unanswered_death,
+    "silent": lambda golem: golem.silent,
+    "declining": lambda golem: golem.declining,
+}
+
+
+def status(
+    session: Session,
+    golem: Annotated[str | None, typer.Argument(help="Show every figure of one golem.")] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="|".join(_GATES),
+            help="Exit 1 if a golem is so, or worse. A death counts until the owner has chosen what follows.",
+        ),
+    ] = None,
+) -> None:
+    """Show how each golem stands."""
+    gates = names(",".join(fail_on or ()))
+    if unknown := [gate for gate in gates if gate not in _GATES]:
+        raise Refused(f"--fail-on takes {', '.join(_GATES)}, not {quoted(unknown[0])}")
+    if gates and not session.place.exists():
+        raise Refused(f"there is no clade in {session.place.folder}, so the gate has nothing to check")
+    with session.link() as link:
+        clade = Clade(link)
+        found = clade.status() if golem is None else CladeStatus(golems=[clade.attach(golem).status()])
+    session.answer(found, lambda: views.clade(found) if golem is None else views.details(found.golems[0]))
+    if failing := [one.id for one in found.golems if any(_GATES[gate](one) for gate in gates)]:
+        session.note(f"{counted(len(failing), 'golem')} failed the gate: {', '.join(failing[:20])}")
+        raise typer.Exit(FAILED)
+
+
+def lineage(
+    session: Session,
+    name: Annotated[str | None, typer.Argument(help="A lineage, or one of its golems.")] = None,
+) -> None:
+    """Show lineages: each golem, how it died, and what the owner chose."""
+    with session.link() as link:
+        found = Clade(link).lineages()
+    if name is not None:
+        found = [one for one in found if name in (one.id, *(golem.id for golem in one.golems))]
+        if not found:
+            raise Refused(f"there is no lineage or golem {quoted(name)}", "unborn")
+
+    def show() -> None:
+        for one in found:
+            say(f"{one.id}: {one.status}, {counted(one.ticks, 'tick')}, {share(one.accuracy)} right", "bold")
+            table(
+                [">gen", "golem", ">ticks", ">accuracy", "fate", "knowledge", "then"],
+                (_generation(golem, one.assessments.get(golem.id)) for golem in one.golems),
+            )
+            if (total := one.cumulative) and total.ratchet is not None:
+                say(
+                    f"Ratchet {total.ratchet:.2f}, {counted(total.novel, 'new lesson')}, "
+                    f"lifespans {total.lifespan_trend}, reputation {one.reputation:g}."
+                )
+            say()
+        if not found:
+            views.golems([])
+
+    session.answer({"lineages": found}, show)
+
+
+def _generation(golem: GolemStatus, life: Generation | None) -> list[str]:
+    then = sequel(golem) + (": bardo succeed" if golem.death and not golem.choice else "")
+    return [
+        str(golem.generation),
+        golem.id,
+        f"{golem.ticks:,}",
+        share(golem.accuracy),
+        fate(golem),
+        knowledge(golem, life),
+        then,
+    ]

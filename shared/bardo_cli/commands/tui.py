@@ -1,0 +1,31 @@
+"""Opens the owner's console."""
+
+import gc
+import sys
+
+from bardo import Refused
+from bardo_cli.session import Session
+
+_PATIENCE_S = 4.0
+_TURN_S = 0.001
+"""How long a background load may keep the interpreter from a key."""
+
+
+def tui(session: Session) -> None:
+    """Watch the clade live in the terminal, and make every owner's decision there."""
+    if session.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Refused("the console needs a terminal; `bardo status` and `bardo report` do not")
+    # Opening makes many objects and no garbage, and a collection among them all would show as a pause.
+    gc.disable()
+    sys.setswitchinterval(_TURN_S)
+    from bardo_tui.app import Console
+    from bardo_tui.source import Source
+
+    with session.link(create=True, timeout_s=_PATIENCE_S) as link, Source(link, session.place) as source:
+        Console(source, opened=_collect_again).run()
+
+
+def _collect_again() -> None:
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()

@@ -1,0 +1,32 @@
+"""The table of contents of `bardo library`."""
+
+import typer
+
+from bardo_cli.library import bundles, reading, tending, transfers
+from bardo_cli.library.filters import filtered
+from bardo_cli.session import command
+
+
+def register(group: typer.Typer) -> None:
+    command(group, transfers.import_file, "import")
+    command(group, filtered(reading.list_entries), "list")
+    command(group, filtered(reading.search))
+    command(group, reading.show)
+    command(group, reading.ask)
+    command(group, reading.recommend)
+    command(group, reading.health)
+    command(group, tending.curate)
+    command(group, tending.conflicts)
+    command(group, tending.pull)
+    command(group, tending.delete)
+    command(group, tending.restore)
+    command(group, filtered(transfers.export))
+    command(group, transfers.backup)
+    command(group, transfers.recover)
+    bundle = typer.Typer(help="Named, versioned sets of entries.", no_args_is_help=True, rich_markup_mode=None)
+    group.add_typer(bundle, name="bundle")
+    command(bundle, bundles.list_bundles, "list")
+    command(bundle, bundles.show)
+    command(bundle, bundles.create)
+    command(bundle, bundles.diff)
+    command(bundle, bundles.export)

@@ -1,0 +1,149 @@
+"""Commands that move knowledge between the Library and files."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bardo.library import Filters, Library
+from bardo_cli.library.views import admission, entries_counted
+from bardo_cli.options import DateOrder
+from bardo_cli.session import Session
+from bardo_cli.text import counted, say
+from bardo_contracts.errors import Refused
+from bardo_contracts.library import Bundle
+from bardo_contracts.library_requests import Admitted
+from bardo_contracts.limits import MAX_NOTE_CHARS
+
+if TYPE_CHECKING:
+    from bardo_files.lessons.importing import Delivery
+    from bardo_files.lessons.signing import Contents
+
+Where = Annotated[str, typer.Argument(metavar="PLACE", help="A folder, or nats://HOST:PORT/BUCKET.")]
+KeyFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A file that holds the passphrase. [default: BARDO_BACKUP_KEY]")
+]
+
+
+def import_file(
+    session: Session,
+    file: Annotated[
+        Path, typer.Argument(help="JSON Lines, CSV, Markdown, a folder of Markdown, a signed bundle, or - for a pipe.")
+    ],
+    trust: Annotated[
+        str | None, typer.Option(metavar="FINGERPRINT", help="Accept only a bundle from this signer.")
+    ] = None,
+    date_order: DateOrder = None,
+) -> None:
+    """Add lessons from a file. All of it is checked before any is stored, and repeating it changes nothing."""
+    from bardo_files.lessons.importing import read
+
+    delivery = read(file, trust, date_order)
+    for note in delivery.notes:
+        session.note(note)
+    with session.link(create=True) as link:
+        admitted, bundle = take_in(Library(link), delivery)
+
+    def draw() -> None:
+        admission(admitted)
+        if delivery.signer:
+            say(f"Signed by {delivery.signer}." + (f" Kept as the bundle {bundle.name}." if bundle else ""))
+
+    about = {"bundle": bundle and bundle.name, "signer": delivery.signer, "notes": delivery.notes}
+    session.answer(dict(admitted) | about, draw)
+
+
+def take_in(library: Library, delivery: "Delivery") -> tuple[Admitted, Bundle | None]:
+    admitted = library.add(delivery.arrivals, channel="purchase" if delivery.bundle else "manual_import")
+    if delivery.bundle and delivery.signer:
+        return admitted, _shelve(library, delivery.bundle, delivery.signer, admitted)
+    return admitted, None
+
+
+def _shelve(library: Library, contents: "Contents", signer: str, admitted: Admitted) -> Bundle | None:
+    from bardo_files.lessons.signing import foreign
+
+    deleted = {entry.id for entry in library.list(statuses=["deleted"]).entries} if admitted.withheld else set()
+    entries = [entry for entry in admitted.ids if entry not in deleted]
+    if not entries:
+        return None
+    name, mark = contents.name, f"Signed by {signer}."
+    # Only the same signer may bring a new version of a bundle, whatever another file calls itself.
+    for held in library.bundles().bundles:
+        if held.name == contents.name and not (held.created_by == "purchase" and held.description.endswith(mark)):
+            name = foreign(contents.name, signer)
+    description = f"{contents.description[: MAX_NOTE_CHARS - len(mark) - 1]} {mark}".strip()
+    return library.save_bundle(
+        name, entries, description=description, archetype=contents.archetype, created_by="purchase"
+    )
+
+
+def export(
+    session: Session,
+    where: Filters,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A file, or a folder for Markdown. [default: standard output]")
+    ] = None,
+    form: Annotated[
+        Literal["jsonl", "markdown", "csv"] | None,
+        typer.Option("--format", help="[default: csv for a .csv file, or else jsonl]"),
+    ] = None,
+) -> None:
+    """Write entries as files that people can read and `import` takes. Deleted entries are never written."""
+    from bardo_files.lessons import exporting
+    from bardo_files.writing import write_whole
+
+    out = None if str(out) == "-" else out
+    suffix = out.suffix.lower() if out else ""
+    if (form == "markdown" and not out) or (suffix == ".md" and not form):
+        raise Refused("Markdown is one page for each entry: pass --format markdown --out FOLDER")
+    form = form or ("csv" if suffix == ".csv" else "jsonl")
+    if session.json and not out and form == "csv":
+        raise Refused("standard output cannot hold both CSV and --json; pass --out")
+    with session.link() as link:
+        found = Library(link).list(order="added", **where).entries
+    # Oldest first, so that an import sees a claim's values in the order that they came.
+    entries = sorted((one for one in reversed(found) if one.status != "deleted"), key=lambda one: one.added_at)
+    lines = exporting.csv_lines(entries) if form == "csv" else exporting.json_lines(entries)
+    if not out:
+        session.answer({"exported": len(entries), "entries": entries}, lambda: sys.stdout.buffer.writelines(lines))
+        return
+    if form == "markdown":
+        exporting.write_pages(entries, out)
+    else:
+        write_whole(out, lines)
+    document = {"exported": len(entries), "format": form, "out": out}
+    session.answer(document, lambda: say(f"Wrote {entries_counted(len(entries))} to {out}."))
+
+
+def backup(session: Session, place: Where, key_file: KeyFile = None) -> None:
+    """Add what has changed to an encrypted backup, after checking what is already there."""
+    from bardo_operations.backup import backups, stores
+
+    secret = backups.passphrase(key_file)
+    with session.link() as link, closing(stores.open_store(place, writing=True)) as store:
+        saved = backups.back_up(Library(link), store, secret)
+    text = f"Saved {counted(saved.saved, 'change')}." if saved.saved else "Nothing has changed."
+    session.answer(saved, lambda: say(f"{text} {store.name} holds {counted(saved.segments, 'segment')}."))
+
+
+def recover(session: Session, place: Where, key_file: KeyFile = None) -> None:
+    """Fill the Library from a backup, after checking all of it. What the Library already has stays as it is."""
+    from bardo_files.spool import scratch
+    from bardo_operations.backup import backups, stores
+
+    secret = backups.passphrase(key_file)
+    with scratch() as (_, spool):
+        with closing(stores.open_store(place, writing=False)) as store:
+            contents = backups.Unpacked(store, secret, spool)
+        if not contents.complete:
+            session.note("the last backup was cut short, so the changes that it had not reached are missing")
+        with session.link(create=True) as link:
+            changed = contents.send(Library(link))
+    text = f"Recovered from {store.name}, which holds {entries_counted(contents.entries)}."
+    session.answer(
+        {"entries": contents.entries, "segments": contents.segments, "complete": contents.complete, "changed": changed},
+        lambda: say(text if changed else f"The Library already has all that {store.name} holds."),
+    )

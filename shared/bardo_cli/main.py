@@ -1,0 +1,101 @@
+"""The command line's table of contents."""
+
+from typing import Annotated
+
+import typer
+
+from bardo_cli.commands import (
+    access,
+    audit,
+    demo,
+    doctor,
+    evaluate,
+    events,
+    fleet,
+    gateway,
+    knowledge,
+    logs,
+    owner,
+    report,
+    runs,
+    status,
+    transfer,
+    tui,
+    webhooks,
+)
+from bardo_cli.library import commands as library
+from bardo_cli.rules import commands as rules
+from bardo_cli.session import command
+
+app = typer.Typer(
+    help="Scores agents (golems) against outcomes, retires the stale ones, and proves why.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bardo {version('bardo-clade')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def _group(name: str, about: str) -> typer.Typer:
+    group = typer.Typer(help=about, no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(group, name=name)
+    return group
+
+
+command(app, demo.demo)
+command(app, logs.ingest)
+command(app, logs.check)
+command(app, runs.run)
+command(app, evaluate.evaluate)
+command(app, tui.tui)
+command(app, report.report)
+command(app, status.status)
+command(app, status.lineage)
+command(app, owner.summon)
+command(app, owner.kill)
+command(app, owner.succeed)
+command(app, knowledge.grimoire)
+command(app, knowledge.mood)
+command(app, knowledge.read_testament, "testament")
+command(app, audit.replay)
+command(app, events.events)
+command(app, transfer.export)
+command(app, transfer.import_history, "import")
+command(app, webhooks.webhooks)
+command(app, fleet.up)
+command(app, fleet.serve)
+command(app, fleet.migrate)
+command(app, gateway.gateway)
+command(app, gateway.mcp)
+command(app, doctor.doctor)
+_audit = _group("audit", "Check the record, and have a death or a rule explained.")
+command(_audit, audit.verify)
+command(_audit, audit.heads)
+command(_audit, audit.death)
+command(_audit, audit.rule)
+_library = _group("library", "Knowledge that outlives golems.")
+library.register(_library)
+command(_library, knowledge.trace)
+rules.register(_group("rules", "Decisions that repeat, compiled into rules that expire."))
+access.register(_group("access", "Keys, tokens and certificates for a fleet."))
+_settings = _group("settings", "See the settings, or change those of living golems.")
+command(_settings, owner.show_settings, "show")
+command(_settings, owner.change_settings, "change")
+_parked = _group("parked", "Messages that a service could not apply.")
+command(_parked, events.list_parked, "list")
+command(_parked, events.retry_parked, "retry")

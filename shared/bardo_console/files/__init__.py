@@ -1,0 +1,1 @@
+"""Now `bardo_files`."""

@@ -1,0 +1,5 @@
+"""Now `bardo_cli.main`."""
+
+from bardo_cli.main import app
+
+__all__ = ["app"]

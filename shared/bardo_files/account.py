@@ -1,0 +1,75 @@
+"""Says in plain words how a log was read, and what was left out."""
+
+from collections.abc import Collection, Mapping
+
+from bardo_contracts.ticks import TICK
+from bardo_contracts.values import quoted
+from bardo_files.chunks import listed
+from bardo_files.kinds import Shape
+from bardo_files.layout import GOLEM, TIME, Layout, spelled
+from bardo_files.log_rows import LogRows
+from bardo_files.outcomes import join_column
+from bardo_files.shelves import Shelf, Shelves
+
+_IDENTITY = {TICK: "the tick column", TIME: "its timestamp", None: "the file's content and the row's number"}
+
+
+def reading(
+    layouts: list[Layout], name: str | None, shelves: Collection[Shelf], shapes: Collection[Shape]
+) -> dict[str, str]:
+    log = layouts[0]
+    said = log.table.reading()
+    if name is not None:
+        said["golem"] = f"{quoted(name)} for every row"
+    said |= {spelled(column): f"column {quoted(log.name(column))}" for column in log.indexes}
+    for outcomes in layouts[1:]:
+        joined = spelled(join_column(log, outcomes))
+        how = ", ".join(outcomes.table.reading().values())
+        said["outcomes"] = f"{outcomes.table.file} ({how}), joined by {joined}"
+        for column in outcomes.indexes:
+            said.setdefault(spelled(column), f"column {quoted(outcomes.name(column))} of the outcomes")
+    by_tick = {TICK: "tick", TIME: "time", None: "row"}[log.identity]
+    otherwise = "time, then row" if any(TIME in layout.indexes for layout in layouts) else "row"
+    said["identity"] = _IDENTITY[log.identity]
+    said["order"] = " or ".join(sorted({by_tick if shelf.whole else otherwise for shelf in shelves}))
+    said["kind"] = ", ".join(sorted({shape.kind for shape in shapes}))
+    return said
+
+
+def notes(
+    files: list[LogRows], shelves: Shelves, shapes: Mapping[str, Shape], golem: str | None, joined: int | None
+) -> list[str]:
+    log = files[0].layout
+    said = []
+    for file in files:
+        table = file.layout.table
+        said += table.notes() + file.notes()
+        if ignored := [table.names[index] for index in file.layout.ignored]:
+            said.append(f"{table.file}: ignored the columns {listed(ignored)}")
+    if golem is None and GOLEM not in log.indexes and log.ignored:
+        said.append("all rows go to one golem; if a column names the agent, add --column golem=ITS_NAME")
+    if golem is not None and GOLEM in log.indexes:
+        said.append(f"ignored --golem, because {log.table.file} has a golem column")
+    if log.identity is None:
+        said.append(
+            f"{log.table.file} has no tick or timestamp column, so once a row is added or changed, "
+            "all its rows count as new"
+        )
+    for index, column in enumerate(shelves.columns):
+        kinds = [
+            shape.kind
+            for name, shape in shapes.items()
+            if shelves.by_golem[name].seen[index] and column not in shape.columns
+        ]
+        if kinds:
+            said.append(f"ignored {quoted(spelled(column))} for golems scored on {kinds[0]}")
+    used = {column for shape in shapes.values() for column in shape.columns}
+    for field, partner in (("predicted", "actual"), ("actual", "predicted")):
+        if lone := [spelled((partner, d)) for f, d in sorted(used) if f == field and (partner, d) not in used]:
+            said.append(f"there is no column {listed(lone)}, so ticks stay pending until that is reported")
+    if joined is not None and joined < files[1].count:
+        said.append(
+            f"{files[1].layout.table.file}: left out {files[1].count - joined:,} of {files[1].count:,} "
+            "outcomes, which match no prediction in the log"
+        )
+    return said

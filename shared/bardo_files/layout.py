@@ -1,0 +1,182 @@
+"""Which column of a prediction log serves what."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_UNDERSTUDIES
+from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, UNDERSTUDY, Column, title
+from bardo_contracts.values import checked_id, quoted
+from bardo_files.chunks import listed
+from bardo_files.header import key
+from bardo_files.table import Table
+
+GOLEM: Column = ("golem", "")
+VERSION: Column = ("version", "")
+TIME: Column = ("time", "")
+SCORE: Column = ("score", "")
+PNL: Column = ("pnl", "")
+REGIME: Column = ("regime", "")
+BALANCE: Column = ("balance", "")
+CONFIDENCE: Column = ("confidence", "")
+LINE: Column = ("line", "")
+"""Where a row came from. Lines of the outcomes file count from `OUTCOME_LINES`."""
+OUTCOME_LINES = 1 << 48
+
+_PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pnl")}
+_PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
+_BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.-](.+))?")
+_UNDERSTUDY = re.compile(r"understud(?:y|ies)(?:[_.-](.+))?")
+_PARTNER = {"predicted": "actual", "actual": "predicted"}
+
+
+def role(name: str) -> Column | None:
+    """What a column with this key means."""
+    if found := _BY_DIMENSION.fullmatch(name):
+        return found[1], found[2] or DEFAULT_DIMENSION
+    if found := _UNDERSTUDY.fullmatch(name):
+        return UNDERSTUDY + (found[1] or "understudy"), DEFAULT_DIMENSION
+    return _PLAIN.get(name)
+
+
+def spelled(column: Column) -> str:
+    return "timestamp" if column == TIME else title(column)
+
+
+def checked_mapping(columns: Mapping[str, str]) -> dict[str, str]:
+    for ours in columns:
+        if role(key(ours)) is None:
+            import difflib
+
+            names = [*_PLAIN, "predicted", "actual", "baseline", "understudy_NAME"]
+            near = difflib.get_close_matches(key(ours), names, n=1)
+            hint = f"did you mean {near[0]}?" if near else f"the names are {', '.join(names)}."
+            raise Refused(
+                f"--column {quoted(ours)} is not a column of a log; {hint} "
+                "Bardo's name comes first, as in predicted=y_pred"
+            )
+    return {key(ours): theirs for ours, theirs in columns.items()}
+
+
+@dataclass
+class Layout:
+    table: Table
+    indexes: dict[Column, int]
+
+    @property
+    def identity(self) -> Column | None:
+        """The column that identifies a tick."""
+        return next((column for column in (TICK, TIME) if column in self.indexes), None)
+
+    @property
+    def ignored(self) -> list[int]:
+        used = set(self.indexes.values())
+        return [index for index, name in enumerate(self.table.keys) if name and index not in used]
+
+    def has(self, *fields: str) -> bool:
+        return any(field in fields for field, _ in self.indexes)
+
+    def name(self, column: Column) -> str:
+        return self.table.names[self.indexes[column]]
+
+
+def lay_out(tables: list[Table], mapping: Mapping[str, str]) -> list[Layout]:
+    """For the log and, if there is one, the file of outcomes. One mapping serves both."""
+    for ours, theirs in mapping.items():
+        if not any(_mapped(table, ours, theirs) for table in tables):
+            raise tables[-1 if ours.startswith("actual") else 0].missing(theirs)
+    layouts = [Layout(table, _indexes(table, mapping)) for table in tables]
+    present = {column for layout in layouts for column in layout.indexes}
+    asked = {role(ours) for ours in mapping}
+    for layout in layouts:
+        for column, index in list(layout.indexes.items()):
+            if column not in asked and index not in layout.table.nested and _is_stray(column, present):
+                del layout.indexes[column]
+        _place_understudies(layout, {dimension for field, dimension in present if field in _PARTNER})
+    log = layouts[0]
+    if not log.has("predicted", "actual", "score", "pnl") and len(layouts) == 1:
+        raise _nothing_to_score(log.table, "predicted and actual", "predicted=y_pred")
+    for outcomes in layouts[1:]:
+        if not outcomes.has("actual", "score", "pnl"):
+            raise _nothing_to_score(outcomes.table, "actual", "actual=y_true")
+        if outcomes.has("actual") and not log.has("predicted"):
+            raise _nothing_to_score(log.table, "predicted", "predicted=y_pred")
+    return layouts
+
+
+def _indexes(table: Table, mapping: Mapping[str, str]) -> dict[Column, int]:
+    chosen: dict[Column, int] = {}
+    for ours, theirs in mapping.items():
+        chosen |= _mapped(table, ours, theirs)
+    found: dict[Column, int] = {}
+    for index, name in enumerate(table.keys):
+        column = role(name)
+        if column is None or column in chosen or index in chosen.values():
+            continue
+        if column in found:
+            raise table.repeated(found[column], index)
+        found[column] = index
+    for _, dimension in found | chosen:
+        if dimension:
+            checked_id(dimension, f"name of a dimension in {table.file}:")
+    return dict(sorted((found | chosen).items(), key=lambda item: item[1]))
+
+
+def _mapped(table: Table, ours: str, theirs: str) -> dict[Column, int]:
+    """`predicted=guess` also maps `guess_price` to `predicted_price`, if there is no plain `guess`."""
+    column, index = role(ours), table.find(theirs)
+    if column and index is not None:
+        return {column: index}
+    prefix = f"{key(theirs)}_"
+    return {
+        (ours, name.removeprefix(prefix)): index
+        for index, name in enumerate(table.keys)
+        if ours in ("predicted", "actual", "baseline") and name.startswith(prefix) and name != prefix
+    }
+
+
+def _place_understudies(layout: Layout, dimensions: set[str]) -> None:
+    """`understudy_v2_price` is what `v2` says of `price`, if that is a dimension. A lone one need not be named."""
+    indexes: dict[Column, int] = {}
+    for (field, dimension), index in layout.indexes.items():
+        if field.startswith(UNDERSTUDY):
+            name = field.removeprefix(UNDERSTUDY)
+            endings = [one for one in dimensions if re.fullmatch(f".+[_.-]{re.escape(one)}", name)]
+            if endings:
+                dimension = max(endings, key=len)
+                name = name[: -len(dimension) - 1]
+            elif len(dimensions) == 1:
+                (dimension,) = dimensions
+            elif dimensions and dimension not in dimensions:
+                raise Refused(
+                    f"{layout.table.file}: the column {quoted(layout.table.names[index])} must end in a dimension, "
+                    f"as in understudy_NAME_{min(dimensions)}"
+                )
+            field = UNDERSTUDY + checked_id(name, f"name of an understudy in {layout.table.file}:")
+        if (field, dimension) in indexes:
+            raise layout.table.repeated(indexes[field, dimension], index)
+        indexes[field, dimension] = index
+    if (count := len({field for field, _ in indexes if field.startswith(UNDERSTUDY)})) > MAX_UNDERSTUDIES:
+        raise Refused(f"{layout.table.file} has {count} understudies; the limit is {MAX_UNDERSTUDIES}")
+    layout.indexes = indexes
+
+
+def _is_stray(column: Column, present: set[Column]) -> bool:
+    """Beside a plain `predicted`, a lone `predicted_at` is no dimension: its outcome would never come."""
+    field, dimension = column
+    if field == "baseline":
+        return ("predicted", dimension) not in present and ("actual", dimension) not in present
+    return (
+        field in _PARTNER
+        and dimension != DEFAULT_DIMENSION
+        and (field, DEFAULT_DIMENSION) in present
+        and (_PARTNER[field], dimension) not in present
+    )
+
+
+def _nothing_to_score(table: Table, wanted: str, example: str) -> Refused:
+    return Refused(
+        f"{table.file} needs the columns {wanted}, or score, or pnl, but has {listed(table.names)}. "
+        f"Map your own names with --column, as in --column {example}, and likewise golem and tick"
+    )

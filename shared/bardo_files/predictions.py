@@ -1,0 +1,190 @@
+"""Reads a log of predictions. All of it is checked before any of it is handed on."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_TICKS_PER_REPORT
+from bardo_contracts.ticks import TICK, Kind, Ticks
+from bardo_files import account
+from bardo_files.chunks import Rejects
+from bardo_files.decoding import Progress
+from bardo_files.golems import LoggedGolem, Roster, default_name
+from bardo_files.header import key
+from bardo_files.kinds import Kinds, Shape
+from bardo_files.layout import (
+    GOLEM,
+    LINE,
+    OUTCOME_LINES,
+    PNL,
+    SCORE,
+    Layout,
+    checked_mapping,
+    lay_out,
+    role,
+)
+from bardo_files.log_rows import Columns, LogRows
+from bardo_files.numbers import Mark
+from bardo_files.ordering import Sorter, place
+from bardo_files.outcomes import OutcomeIndex, stand_alone
+from bardo_files.shelves import Shelf, Shelves
+from bardo_files.spool import Spool, scratch
+from bardo_files.table import open_table
+from bardo_files.times import DateOrder
+
+__all__ = ["BATCH_TICKS", "LogOptions", "LoggedGolem", "PredictionLog", "read_log"]
+
+BATCH_TICKS = MAX_TICKS_PER_REPORT
+
+
+@dataclass(frozen=True)
+class LogOptions:
+    golem: str | None = None
+    """For a file without a golem column. The default is the file's name."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """From Bardo's names to the file's."""
+    outcomes: Path | None = None
+    skip_bad_rows: bool = False
+    date_order: DateOrder | None = None
+    decimal: Mark | None = None
+    kind: Kind | None = None
+    """For golems that do not exist yet. The default is what their values show."""
+
+
+@dataclass
+class PredictionLog:
+    rows: int
+    """Good rows, those of the outcomes file included."""
+    skipped: int
+    merged: int
+    """Rows that went into another row of the same tick."""
+    reading: dict[str, str]
+    notes: list[str]
+    latest_time: float | None
+    golems: list[LoggedGolem]
+    _shelves: Shelves = field(repr=False)
+    _shapes: dict[str, Shape] = field(repr=False)
+    _tick_names: Callable[[list[Any]], list[Any]] = field(repr=False)
+
+    def batches(self, golem: LoggedGolem) -> Iterator[Ticks]:
+        """The golem's ticks in order, each once."""
+        shelves = self._shelves
+        held: Columns = {column: [] for column in self._shapes[golem.id].columns}
+        for page in map(shelves.spool.get, shelves.by_golem[golem.id].places):
+            for column, cells in held.items():
+                cells += page[shelves.position[column]]
+            while len(held[TICK]) >= BATCH_TICKS:
+                yield self._ticks(golem, {column: cells[:BATCH_TICKS] for column, cells in held.items()})
+                for cells in held.values():
+                    del cells[:BATCH_TICKS]
+        if held[TICK]:
+            yield self._ticks(golem, held)
+
+    def _ticks(self, golem: LoggedGolem, columns: Columns) -> Ticks:
+        columns[TICK] = self._tick_names(columns[TICK])
+        for column, cells in columns.items():
+            if golem.kind != "labels" and column[1]:
+                columns[column] = [cell and float(cell) for cell in cells]
+        return Ticks.of_columns(columns)
+
+
+@contextmanager
+def read_log(
+    source: Path,
+    options: LogOptions,
+    progress: Progress | None = None,
+    *,
+    known: Callable[[str], Kind | None] | None = None,
+) -> Iterator[PredictionLog]:
+    """`Path("-")` is standard input. `known` gives the kind of a golem that exists, by its id."""
+    mapping = checked_mapping(options.columns)
+    theirs = {key(name) for name in mapping.values()}
+    paths = [source] if options.outcomes is None else [source, options.outcomes]
+    if paths == [Path("-")] * 2:
+        raise Refused("the log and its outcomes cannot both be standard input")
+    with ExitStack() as stack:
+        folder, spool = stack.enter_context(scratch())
+        tables = [
+            stack.enter_context(open_table(path, lambda name: name in theirs or bool(role(name)), report))
+            for path, report in zip(paths, (progress, None), strict=False)
+        ]
+        layouts = lay_out(tables, mapping)
+        name = None if GOLEM in layouts[0].indexes else default_name(source, options.golem)
+        reader = _Reader(layouts, spool, options, name)
+        reader.deal(folder)
+        yield reader.finish(known or (lambda _: None))
+
+
+class _Reader:
+    def __init__(self, layouts: list[Layout], spool: Spool, options: LogOptions, name: str | None) -> None:
+        self._layouts = layouts
+        self._options = options
+        self._name = name
+        self._files = [LogRows(layout, options.date_order, options.decimal) for layout in layouts]
+        self._rejects = Rejects(options.skip_bad_rows)
+        self._roster = Roster(layouts)
+        self._shelves = Shelves(spool, sorted({column for layout in layouts for column in layout.indexes}))
+        self._joined: int | None = None
+
+    def deal(self, folder: Path) -> None:
+        """Reads every row onto its golem's shelf."""
+        scored = [column for column in self._shelves.columns if column[1] or column in (SCORE, PNL)]
+        # With several kinds of column, a bad cell matters only if its golem turns out to be of that kind.
+        postponed = scored if len({field * (not dimension) for field, dimension in scored}) > 1 else []
+        log, *apart = (
+            file.read(self._rejects, postponed, number * OUTCOME_LINES) for number, file in enumerate(self._files)
+        )
+        if apart and not stand_alone(*self._layouts):
+            with closing(OutcomeIndex(folder / "outcomes", *self._layouts)) as index:
+                index.load(apart[0])
+                for columns in log:
+                    self._add(columns)
+                    for outcomes in index.matching(columns):
+                        self._add(outcomes)
+                self._joined = index.used
+        else:
+            for columns in chain(log, *apart):
+                self._add(columns)
+        self._shelves.flush()
+
+    def finish(self, known: Callable[[str], Kind | None]) -> PredictionLog:
+        shelves, layouts, log = self._shelves, self._layouts, self._files[0]
+        file = layouts[0].table.file
+        kinds = Kinds(file, shelves, partial(place, layouts))
+        sorter = Sorter(shelves, layouts, self._rejects, log.tick_names)
+        shapes = {}
+        for golem, shelf in shelves.by_golem.items():
+            shapes[golem] = kinds.shape(golem, shelf, known(golem) or self._options.kind)
+            shelves.by_golem[golem] = sorter.finished(golem, shelf, shapes[golem])
+        living = {golem: shelf for golem, shelf in shelves.by_golem.items() if shelf.rows}
+        if not living or not log.count:
+            raise self._rejects.nothing_left(file)
+        times = [shelf.last_time for shelf in living.values() if shelf.last_time is not None]
+        notes = account.notes(self._files, shelves, shapes, self._options.golem, self._joined)
+        return PredictionLog(
+            rows=sum(file.count for file in self._files) - sorter.dropped,
+            skipped=self._rejects.count,
+            merged=sorter.folded[0] + (sorter.folded[1] if self._joined is None else self._joined),
+            reading=account.reading(layouts, self._name, living.values(), shapes.values()),
+            notes=notes + kinds.notes + self._rejects.notes(),
+            latest_time=max(times, default=None),
+            golems=[self._logged(g, living[g], shapes[g]) for g in self._roster.in_order(living)],
+            _shelves=shelves,
+            _shapes=shapes,
+            _tick_names=log.tick_names,
+        )
+
+    def _add(self, columns: Columns) -> None:
+        if GOLEM not in columns:
+            columns[GOLEM] = [self._name] * len(columns[LINE])
+        self._shelves.add(self._roster.ids(columns), columns)
+
+    def _logged(self, golem: str, shelf: Shelf, shape: Shape) -> LoggedGolem:
+        lineage, version = self._roster.names[golem]
+        dimensions = list(shape.dimensions)
+        return LoggedGolem(golem, lineage, version, shape.kind, dimensions, shelf.rows, shelf.first_balance)

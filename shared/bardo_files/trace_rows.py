@@ -1,0 +1,159 @@
+"""Gives the cells of a file of decisions their values."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_ATTRIBUTES
+from bardo_contracts.values import checked_id, label, quoted
+from bardo_files import cells
+from bardo_files.chunks import Rejects
+from bardo_files.header import key
+from bardo_files.numbers import AMBIGUOUS, MISSING, Decimals, Mark, Numbers, is_broken
+from bardo_files.table import Table
+from bardo_files.times import DateOrder, Times, usual_seconds
+
+_BLANK_ANSWERS = frozenset({"", "?"})
+# These four may be classes: "NA" is also a region.
+_BLANK_FEATURES = MISSING - {"none", "-", "na", "n/a"}
+_YEAR_9000_S = 221_845_392_000
+
+
+@dataclass(frozen=True)
+class TraceColumns:
+    decision: str
+    time: str
+    features: Sequence[str] | None = None
+    """The default is every other named column."""
+    outcome: str | None = None
+    outcome_time: str | None = None
+    node: str | None = None
+    id: str | None = None
+
+    def roles(self) -> dict[str, str]:
+        return {role: name for role, name in vars(self).items() if role != "features" and name is not None}
+
+    def keys(self) -> set[str]:
+        return {key(name) for name in (*self.roles().values(), *(self.features or ()))}
+
+
+class Row(NamedTuple):
+    node: str
+    id: str
+    time: float
+    line: int
+    decision: str
+    outcome: str | None
+    outcome_time: float | None
+    features: tuple[str | None, ...]
+
+
+class TraceRows:
+    def __init__(self, table: Table, columns: TraceColumns, date_order: DateOrder | None, decimal: Mark | None) -> None:
+        self.undecided = 0
+        self.roles = {role: table.require(name) for role, name in columns.roles().items()}
+        self.features = _features(table, columns.features, self.roles)
+        self._table = table
+        self._times: list[Times] = []
+        answers = [self.roles[role] for role in ("decision", "outcome") if role in self.roles]
+        decimals = Decimals(table, decimal, [*answers, *self.features.values()])
+        self._converters: dict[str | int, cells.Converter] = {}
+        for role, index in self.roles.items():
+            numbers = Numbers(decimals, [index])
+            if role in ("decision", "outcome"):
+                # They must be read by one rule, or equal cells could differ.
+                self._converters[role] = _codes(index, Numbers(decimals, answers), _BLANK_ANSWERS)
+            elif role in ("time", "outcome_time"):
+                self._times.append(Times(table, index, date_order, numbers))
+                self._converters[role] = _instants(index, self._times[-1], required=role == "time")
+            else:
+                self._converters[role] = _ids(index, numbers) if role == "id" else cells.ids(index, role, required=True)
+        for index in self.features.values():
+            self._converters[index] = _codes(index, Numbers(decimals, [index]), _BLANK_FEATURES)
+
+    def read(self, golem: str, rejects: Rejects) -> Iterator[Row]:
+        """The rows that have a decision, in the file's order. `golem` is the node of a file that names none."""
+        for chunk in self._table.chunks(announce=True):
+            columns, faults = cells.convert(self._table, chunk, self._converters)
+            # A case that nobody has decided may well lack a time or a node too. Words for a time mark no case at all.
+            for row in [row for row in faults if columns["decision"][row] is None]:
+                written = chunk.columns[self.roles["time"]][row].lower() not in MISSING
+                if not (written and isinstance(columns["time"][row], tuple)):
+                    del faults[row]
+            columns["line"] = list(chunk.lines)
+            columns = cells.drop_bad_rows(self._table, chunk, columns, faults, rejects)
+            self.undecided += columns["decision"].count(None)
+            absent = {"node": golem, "id": ""}
+            fields = [columns.get(name, repeat(absent.get(name))) for name in Row._fields[:-1]]
+            features = zip(*map(columns.__getitem__, self.features.values()), strict=True)
+            rows = map(Row._make, zip(*fields, features if self.features else repeat(()), strict=False))
+            yield from (row for row in rows if row.decision is not None)
+
+    def notes(self) -> list[str]:
+        return [note for times in self._times for note in times.notes()]
+
+
+def _features(table: Table, names: Sequence[str] | None, roles: dict[str, int]) -> dict[str, int]:
+    if names is None:
+        names = [name for index, name in enumerate(table.keys) if name and index not in roles.values()]
+        for name in names:
+            if table.keys.count(name) > 1:
+                first = table.keys.index(name)
+                raise table.repeated(first, table.keys.index(name, first + 1))
+    chosen = {table.require(name): checked_id(name, "name of the feature") for name in names}
+    for role in ("decision", "outcome", "outcome_time"):
+        if (index := roles.get(role)) in chosen:
+            name = quoted(table.names[index])
+            raise Refused(f"the column {name} cannot be a feature: it is not known before the decision")
+    if len(chosen) > MAX_ATTRIBUTES:
+        raise Refused(f"{len(chosen):,} features are over the limit of {MAX_ATTRIBUTES}; name fewer with --features")
+    return {name: index for index, name in chosen.items()}
+
+
+def _codes(index: int, numbers: Numbers, blanks: Collection[str]) -> cells.Converter:
+    """Labels in their own spelling, which rules answer with and templates are cut from."""
+    labels = cells.labels(index, numbers)
+
+    def one(cell: str) -> str | None:
+        if cell.lower() in blanks:
+            return None
+        cell = cell.replace("\xa0", " ").replace("\u202f", " ")
+        # Among words, INF is a team and 123e4567 a hash.
+        if is_broken(cell) and cell[0] != "#" and cell.lower() != "nan" and not numbers.fill_their_columns:
+            return cell if label(cell) else None
+        value: str = _converted(labels, cell)
+        return cell if label(cell) == value else value
+
+    return cells.Converter(index, one)
+
+
+def _ids(index: int, numbers: Numbers) -> cells.Converter:
+    ticks = cells.tick_ids(index, numbers)
+    return cells.Converter(index, lambda cell: str(_converted(ticks, checked_id(cell, "trace id"))))
+
+
+def _instants(index: int, times: Times, *, required: bool) -> cells.Converter:
+    def one(cell: str) -> float | None:
+        if not required and cell.lower() in MISSING:
+            return None
+        if not cell:
+            raise Refused("the time is empty")
+        if not 0 <= (seconds := times.seconds(cell)) <= _YEAR_9000_S:
+            raise Refused(f"{quoted(cell)} is not a time between the years 1970 and 9000")
+        return seconds
+
+    def many(column: list[str]) -> list[float] | None:
+        found = usual_seconds(column)
+        return found if found and min(found) >= 0 else None
+
+    return cells.Converter(index, one, many)
+
+
+def _converted(converter: cells.Converter, cell: str) -> Any:
+    (value,), bad = converter([cell])
+    if bad:
+        fault, skippable = value
+        raise Refused(fault) if skippable else Refused(fault, AMBIGUOUS)
+    return value

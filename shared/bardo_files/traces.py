@@ -1,0 +1,205 @@
+"""Reads a file of decisions as eval traces. All of it is checked before any of it is handed on."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby
+from math import inf
+from operator import attrgetter, itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bardo_contracts.errors import Refused
+from bardo_contracts.traces import DAY_S, RuleKind, Trace, latest_allowed, spelling, template_of
+from bardo_contracts.values import quoted
+from bardo_files.chunks import Problem, Rejects, listed
+from bardo_files.decoding import Progress
+from bardo_files.header import key
+from bardo_files.numbers import Mark
+from bardo_files.spool import Record, Spool, scratch
+from bardo_files.table import Table, open_table
+from bardo_files.times import DateOrder, iso
+from bardo_files.trace_rows import Row, TraceColumns, TraceRows
+
+__all__ = ["Arrival", "TraceColumns", "TraceFile", "TraceOptions", "read_traces"]
+
+MAX_NODES = 1_000
+_PAGE_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class TraceOptions:
+    task: str
+    golem: str
+    """For a file without a column of nodes."""
+    kind: RuleKind = "classification_shortcut"
+    skip_bad_rows: bool = False
+    date_order: DateOrder | None = None
+    decimal: Mark | None = None
+
+
+class Arrival(NamedTuple):
+    day: float
+    """In UTC, since 1970. Outcomes of unknown time come on an endless last day."""
+    node: str
+    what: Trace | tuple[str, str]
+    """A trace, or the id of an earlier one with its outcome."""
+
+
+class TraceFile:
+    def __init__(self, table: Table, spool: Spool, columns: TraceColumns, options: TraceOptions) -> None:
+        self.name, self.task, self.kind = table.file, options.task, options.kind
+        self.late_outcomes, self.has_ids = columns.outcome_time is not None, columns.id is not None
+        self.traces = self.merged = self.pending = 0
+        self.nodes: dict[str, float] = {}
+        """The time of each one's first trace."""
+        self.first_s, self.last_s = inf, -inf
+        self._spool, self._columns, self._undated = spool, columns, 0
+        self._rejects = Rejects(options.skip_bad_rows)
+        reader = TraceRows(table, columns, options.date_order, options.decimal)
+        self.features = list(reader.features)
+        self._width = len(Row._fields) + len(self.features)
+
+        rows = self._sound(self._sorted(reader.read(options.golem, self._rejects), attrgetter("time")))
+        if columns.id is None:
+            rows = self._numbered(self._sorted(map(self._digested, rows), attrgetter("node", "id", "line")))
+        else:
+            rows = self._folded(self._sorted(rows, attrgetter("node", "id")))
+        self._by_id = self._put(self._counted(rows))
+        if not self.traces:
+            if reader.undecided and not self._rejects.count:
+                raise Refused(f"{self.name} has no decisions: the column {quoted(columns.decision)} is blank")
+            raise self._rejects.nothing_left(self.name)
+        self._by_day = self._put(spool.sorted(self._moments(), itemgetter(slice(5)), self._width))
+
+        self.undecided, self.skipped = reader.undecided, self._rejects.count
+        self.reading = table.reading() | {
+            role.replace("_", " "): f"column {quoted(table.names[index])}" for role, index in reader.roles.items()
+        }
+        self.reading["features"] = listed(self.features) or "none"
+        self.notes = [*table.notes(), *reader.notes(), *self._rejects.notes()]
+        if self._undated:
+            self.notes.append(f"{self.name}: outcomes without a time come after the last trace ({self._undated:,})")
+
+    def arrivals(self) -> Iterator[Arrival]:
+        """Day by day and node by node: its traces in time order, and then the outcomes that came that day."""
+        for day, node, is_outcome, _, _, content in self._spool.get_all(self._by_day):
+            yield Arrival(day, node, content if is_outcome else self._trace(Row._make(content), self.late_outcomes))
+
+    def by_id(self) -> Iterator[tuple[str, int, Trace]]:
+        """Each trace with its node and line, and with its outcome however late, sorted by node and id."""
+        return ((row.node, row.line, self._trace(row, False)) for row in self._rows())
+
+    def _trace(self, row: Row, withheld: bool) -> Trace:
+        outcome = None if withheld else row.outcome
+        return Trace(
+            id=row.id,
+            task=self.task,
+            kind=self.kind,
+            time=row.time,
+            attributes={name: cell for name, cell in zip(self.features, row.features, strict=True) if cell is not None},
+            decision=row.decision,
+            outcome=outcome,
+            pending=outcome is None and self._columns.outcome is not None,
+        )
+
+    def _sorted(self, rows: Iterable[Row], order: Callable[[Any], Any]) -> Iterator[Row]:
+        return map(Row._make, self._spool.sorted(rows, order, self._width))
+
+    def _put(self, records: Iterable[Record]) -> list[int]:
+        return self._spool.put_all(map(tuple, records), _PAGE_CELLS // self._width)
+
+    def _rows(self) -> Iterator[Row]:
+        return map(Row._make, self._spool.get_all(self._by_id))
+
+    def _sound(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Leaves out what intake would refuse. The rows come in time order."""
+        now_s, before, latest = time.time(), 0.0, dict[str, float]()
+        for row in rows:
+            if row.time > latest_allowed(latest.get(row.node, before), now_s):
+                fault = f"{iso(row.time)} is too far ahead of both today and the trace before it"
+                self._rejects.add(self.name, Problem(row.line, self._columns.time, fault))
+            elif self.kind != "condensation_template" or self._has_templates(row):
+                before = latest[row.node] = row.time
+                if len(latest) > MAX_NODES:
+                    raise Refused(f"{self.name} has over {MAX_NODES:,} nodes; --node names the golem that decided")
+                yield row
+
+    def _has_templates(self, row: Row) -> bool:
+        attributes = dict(zip(self.features, row.features, strict=True))
+        try:
+            for text in filter(None, (row.decision, row.outcome)):
+                spelling(template_of(text, attributes))
+        except Refused as error:
+            self._rejects.add(self.name, Problem(row.line, None, f"with its slots, {error}"))
+            return False
+        return True
+
+    def _digested(self, row: Row) -> Row:
+        """Of values, so that dialect and the order of columns do not count. The outcome may be filled in later."""
+        named = sorted(
+            (key(name), spelling(cell)) for name, cell in zip(self.features, row.features, strict=True) if cell
+        )
+        content = ascii((self.task, iso(row.time), spelling(row.decision), named))
+        return row._replace(id=hashlib.sha256(content.encode()).hexdigest()[:20])
+
+    def _numbered(self, rows: Iterable[Row]) -> Iterator[Row]:
+        def numbered() -> Iterator[Row]:
+            for _, same in groupby(rows, attrgetter("node", "id")):
+                yield from (row._replace(id=f"{row.id}-{number}") for number, row in enumerate(same, 1))
+
+        # As text, the tenth of a kind comes before the second.
+        return self._sorted(numbered(), attrgetter("node", "id"))
+
+    def _folded(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Rows of one id are one trace, at the earliest of their times. A later one may bring the outcome."""
+        for _, same in groupby(rows, attrgetter("node", "id")):
+            first = judged = next(same)
+            for row in same:  # noqa: B031
+                self.merged += 1
+                self._check_same(first, row, self._columns.decision, first.decision, row.decision)
+                for name, one, other in zip(self.features, first.features, row.features, strict=True):
+                    self._check_same(first, row, name, one, other)
+                if judged.outcome is None:
+                    judged = row
+                elif row.outcome is not None:
+                    self._check_same(judged, row, self._columns.outcome, judged.outcome, row.outcome)
+            yield first._replace(outcome=judged.outcome, outcome_time=judged.outcome_time)
+
+    def _check_same(self, first: Row, second: Row, column: str | None, one: str | None, other: str | None) -> None:
+        if spelling(one or "") != spelling(other or ""):
+            raise Refused(
+                f"{self.name}, lines {first.line} and {second.line}: the trace {quoted(first.id)} has both "
+                f"{quoted(one or '')} and {quoted(other or '')} for {quoted(column)}. Remove one of the rows, "
+                "or give each decision its own id",
+                "conflict",
+            )
+
+    def _counted(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            self.traces += 1
+            self.pending += row.outcome is None and self._columns.outcome is not None
+            self.nodes[row.node] = min(row.time, self.nodes.get(row.node, inf))
+            self.first_s, self.last_s = min(self.first_s, row.time), max(self.last_s, row.time)
+            yield row
+
+    def _moments(self) -> Iterator[Record]:
+        for row in self._rows():
+            yield row.time // DAY_S, row.node, False, row.time, row.line, tuple(row)
+            if self.late_outcomes and row.outcome is not None:
+                self._undated += row.outcome_time is None
+                known = inf if row.outcome_time is None else max(row.time, row.outcome_time)
+                yield known // DAY_S if known < inf else inf, row.node, True, known, row.line, (row.id, row.outcome)
+
+
+@contextmanager
+def read_traces(
+    source: Path, columns: TraceColumns, options: TraceOptions, progress: Progress | None = None
+) -> Iterator[TraceFile]:
+    """`Path("-")` is standard input."""
+    if columns.outcome_time is not None and columns.outcome is None:
+        raise Refused("--outcome-time says when the outcome came, so it needs --outcome")
+    with open_table(source, columns.keys().__contains__, progress) as table, scratch() as (_, spool):
+        yield TraceFile(table, spool, columns, options)

@@ -1,0 +1,112 @@
+"""The folder that holds a NATS server's accounts and each clade's secrets. A secret that exists is never replaced."""
+
+import os
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bardo import credentials
+from bardo.credentials import ACCOUNT, OPERATOR, Account, Key
+from bardo_contracts.access import Role
+from bardo_contracts.errors import Refused
+from bardo_operations.access import certificates
+
+_LOCAL = ("localhost", "127.0.0.1")
+_NATS = """\
+# Written by `bardo access`. Include it in the configuration of each NATS server.
+operator: "{operator}"
+system_account: {system}
+max_control_line: 16384
+resolver: MEMORY
+resolver_preload: {{
+{accounts}
+}}
+"""
+
+
+class Keyring:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def of_clade(self, clade: str) -> Path:
+        return self.folder / "clades" / clade
+
+    def prepare(self, clade: str, hosts: Sequence[str]) -> None:
+        """Adds the clade if it is new, and issues the servers' certificates afresh."""
+        for host in hosts:
+            certificates.host_name(host)
+        top, own, nats = self.folder, self.of_clade(clade), self.folder / "nats"
+        top.mkdir(parents=True, exist_ok=True)
+        if {path.name for path in top.iterdir()} - {".gitignore"} and not (top / "operator.key").exists():
+            raise Refused(f"{top} holds other files; name a new folder for the secrets")
+        top.chmod(0o700)
+        _once(top / ".gitignore", lambda: "*")
+        operator = Key.of(_once(top / "operator.key", lambda: Key(OPERATOR).seed), OPERATOR)
+        account = Key.of(_once(own / "account.key", lambda: Key(ACCOUNT).seed), ACCOUNT)
+        _once(own / "account.jwt", lambda: credentials.sign_account(operator, account.public, clade, {}))
+        _once(own / "service.token", lambda: credentials.mint(account, clade, "service"))
+        _once(own / "owner.token", lambda: credentials.mint(account, clade, "owner"))
+        for name in ("clade.key", "postgres.password"):
+            _once(own / name, lambda: secrets.token_hex(32))
+        _once(own / "webhook.secret", lambda: f"whsec_{secrets.token_hex(24)}")
+        known = _once(top / "hosts", lambda: "\n".join(_LOCAL)).split()
+        _write(top / "hosts", "\n".join(names := list(dict.fromkeys([*known, *hosts]))))
+        ca_key = _once(top / "ca.key", certificates.new_key)
+        ca = _once(top / "ca.crt", lambda: certificates.authority(ca_key))
+        for folder, stem in ((nats, "tls"), (own, "gateway")):
+            key = _once(folder / f"{stem}.key", certificates.new_key)
+            _write(folder / f"{stem}.crt", certificates.server(key, ca_key, names, peer=folder == nats))
+            _write(folder / "ca.crt", ca)
+        self._tell_nats(operator)
+
+    def mint(self, clade: str, role: Role, golem: str | None, name: str, days: float) -> str:
+        return credentials.mint(Key.of(self._read(clade, "account.key"), ACCOUNT), clade, role, golem, name, days)
+
+    def revoke(self, clade: str, token_id: str) -> bool:
+        account = Account(self._read(clade, "account.jwt"))
+        if token_id in account.revoked:
+            return False
+        operator = Key.of((self.folder / "operator.key").read_text(), OPERATOR)
+        revoked = account.revoked | {token_id: int(time.time()) + 1}
+        _write(self.of_clade(clade) / "account.jwt", credentials.sign_account(operator, account.public, clade, revoked))
+        self._tell_nats(operator)
+        return True
+
+    def _read(self, clade: str, name: str) -> str:
+        path = self.of_clade(clade) / name
+        if not path.exists():
+            raise Refused(
+                f"there is no {path}; `bardo access init {self.folder} --clade {clade}` makes it", "not_found"
+            )
+        return path.read_text()
+
+    def _tell_nats(self, operator: Key) -> None:
+        def system_account() -> str:
+            return credentials.sign_account(operator, Key(ACCOUNT).public, "system", {}, jetstream=False)
+
+        system = _once(self.folder / "system.jwt", system_account)
+        jwts = [system, *(path.read_text() for path in sorted(self.folder.glob("clades/*/account.jwt")))]
+        signed = _once(
+            self.folder / "operator.jwt", lambda: operator.sign(operator.public, "bardo", {"type": "operator"})
+        )
+        accounts = "\n".join(f'  {Account(jwt).public}: "{jwt.strip()}"' for jwt in jwts)
+        text = _NATS.format(operator=signed, system=Account(system).public, accounts=accounts)
+        _write(self.folder / "nats" / "auth.conf", text)
+
+
+def _once(path: Path, make: Callable[[], str]) -> str:
+    if not path.exists():
+        _write(path, make())
+    return path.read_text().strip()
+
+
+def _write(path: Path, text: str) -> None:
+    """With no closing newline, which would become part of a password. The top folder keeps other users out."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    with draft.open("w") as file:
+        file.write(text.strip())
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

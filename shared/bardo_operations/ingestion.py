@@ -1,0 +1,145 @@
+"""Sends a prediction log to a clade, acting as its owner. Whatever can be refused is refused first."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from bardo import Receipt, Ticks
+from bardo.golem import send_ticks
+from bardo.link import Link
+from bardo_contracts.base import Model
+from bardo_contracts.errors import Refused
+from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Report
+from bardo_contracts.senescence import ListVitals
+from bardo_contracts.succession import Death, ListRegistrations, Registration, Summon
+from bardo_contracts.values import quoted
+from bardo_files.golems import LoggedGolem
+from bardo_files.predictions import PredictionLog
+from bardo_succession.births import conceive
+
+_OWNER = "ingest"
+# No agent is behind a file to give last words.
+_UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
+
+
+class Ingested(Model):
+    """Each good row was accepted or a duplicate. Pending, too late and after death are among the accepted."""
+
+    accepted: int
+    duplicates: int
+    pending: int
+    too_late: int
+    after_death: int
+    skipped: int
+    born: list[str]
+    died: dict[str, Death]
+    reading: dict[str, str]
+    notes: list[str]
+
+
+def register(link: Link) -> dict[str, Registration]:
+    link.settle()
+    return link.ask(ListRegistrations())[0].golems
+
+
+@dataclass
+class Ingestion:
+    link: Link
+    log: PredictionLog
+    known: Mapping[str, Registration]
+    settings: Mapping[str, Any]
+    funding: float | None = None
+    batch_ticks: int | None = None
+
+    def births(self) -> dict[str, Summon]:
+        latest = {
+            golem.birth.lineage: name
+            for name, golem in sorted(self.known.items(), key=lambda item: item[1].birth.generation)
+            if not golem.choice
+        }
+        closed, wishes = {golem.birth.lineage for golem in self.known.values() if golem.choice}, {}
+        for golem in self.log.golems:
+            if golem.id in self.known:
+                continue
+            balance = golem.first_balance if (golem.first_balance or 0) > 0 else None
+            try:
+                wishes[golem.id] = Summon.checked(
+                    kind=golem.kind,
+                    dimensions=golem.dimensions,
+                    settings=_UNATTENDED | dict(self.settings),
+                    funding=balance if self.funding is None else self.funding,
+                    # A lineage that the owner has closed stays closed.
+                    lineage=golem.id if golem.lineage in closed and golem.lineage not in latest else golem.lineage,
+                    predecessor=latest.get(golem.lineage) if golem.version else None,
+                    by=_OWNER,
+                )
+                conceive(golem.id, wishes[golem.id], None)
+            except Refused as error:
+                raise Refused(f"golem {quoted(golem.id)}: {error}") from None
+            latest[golem.lineage] = golem.id
+        return wishes
+
+    def rehearse(self) -> dict[str, Receipt]:
+        """What the golems that exist would make of their rows. It raises on a conflict."""
+        return {
+            golem.id: sum((send_ticks(self.link, golem.id, t, CheckReport) for t in self.log.batches(golem)), Receipt())
+            for golem in self.log.golems
+            if golem.id in self.known
+        }
+
+    def run(self, progress: Callable[[int, int], None]) -> Ingested:
+        births, rehearsed = self.births(), self.rehearse()
+        for name, wish in births.items():
+            self.link.send(wish, name)
+        self.link.settle(through="intake")
+        wasted, total, done = self._after_death(), Receipt(), 0
+        rows = sum(golem.rows for golem in self.log.golems)
+        for golem in self.log.golems:
+            if golem.id in rehearsed and not rehearsed[golem.id].accepted:
+                total += rehearsed[golem.id]
+                done += golem.rows
+                continue
+            for ticks in self._batches(golem):
+                total += send_ticks(self.link, golem.id, ticks, Report)
+                progress(done := done + len(ticks.tick), rows)
+        self.link.settle()
+        if self.log.latest_time is not None:
+            # The clade's time is the latest that any file has stated, in whatever order they came.
+            stated = [one.stated_s or 0 for part in self.link.ask(ListActivity()) for one in part.golems.values()]
+            self.link.ask(AdvanceClock(now=datetime.fromtimestamp(max(self.log.latest_time, *stated), UTC)))
+        dead = self._after_death()
+        return Ingested(
+            accepted=total.accepted,
+            duplicates=total.duplicates + self.log.merged,
+            pending=total.pending,
+            too_late=total.too_late,
+            after_death=sum(count for _, count in dead.values()) - sum(count for _, count in wasted.values()),
+            skipped=self.log.skipped,
+            born=list(births),
+            died={name: death for name, (death, _) in dead.items() if name not in wasted},
+            reading=self.log.reading,
+            notes=[*self.log.notes, *self._notes(births)],
+        )
+
+    def _batches(self, golem: LoggedGolem) -> Iterator[Ticks]:
+        for ticks in self.log.batches(golem):
+            count, size = len(ticks.tick), self.batch_ticks
+            if size is None or count <= size:
+                yield ticks
+            else:
+                yield from (ticks.take(range(i, min(i + size, count))) for i in range(0, count, size))
+
+    def _after_death(self) -> dict[str, tuple[Death, int]]:
+        """This file's dead golems, each with the number of ticks that were scored after it died."""
+        vitals = {k: v for part in self.link.ask(ListVitals()) for k, v in part.golems.items()}
+        scored = {k: v.scored for part in self.link.ask(ListActivity()) for k, v in part.golems.items()}
+        deaths = {golem.id: vitals[golem.id].death for golem in self.log.golems if golem.id in vitals}
+        return {name: (death, scored[name] - death.age) for name, death in deaths.items() if death}
+
+    def _notes(self, births: Mapping[str, Summon]) -> Iterator[str]:
+        if self.funding is None and any(wish.funding for wish in births.values()):
+            yield "each new golem's first balance was taken as its funding; --funding sets another"
+        older = [self.known[golem.id].settings for golem in self.log.golems if golem.id in self.known]
+        if any(settings.changed(self.settings) != settings for settings in older if self.settings):
+            yield "these settings apply only to golems born now; `bardo settings change` alters the living"

@@ -1,0 +1,105 @@
+"""How to reach NATS: its URLs, a token and TLS."""
+
+import logging
+import ssl
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import nats.errors
+from nats.aio.client import Client
+
+from bardo_contracts import subjects
+from bardo_contracts.access import grant_of
+from bardo_contracts.errors import Refused, Unavailable
+
+logger = logging.getLogger("bardo")
+# nats-py upgrades a plain stream to TLS, and asyncio then remarks on each orderly close.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received() has no effect" not in str(record.msg))
+
+STAYING: dict[str, Any] = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.25}
+WATCHFUL: dict[str, Any] = {"connect_timeout": 2, "ping_interval": 2, "max_outstanding_pings": 2}
+"""A server that has stalled keeps its sockets open, and only unanswered pings give it away."""
+
+
+def without_password(url: str) -> str:
+    return ",".join(part.strip().rpartition("@")[2] for part in url.split(","))
+
+
+async def note_error(error: Exception) -> None:
+    logger.debug("NATS: %r", error)
+
+
+def harden(client: Client) -> Client:
+    """NATS passes on subjects that are not UTF-8, and one of them would end nats-py's reading for good."""
+    process = client._process_msg
+
+    async def process_or_drop(sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
+        try:
+            await process(sid, subject, reply, data, headers)
+        except UnicodeDecodeError:
+            logger.debug("NATS: dropped a message whose subject, inbox or status is not UTF-8")
+
+    client._process_msg = process_or_drop  # type: ignore[method-assign]
+    return client
+
+
+@dataclass(frozen=True)
+class Connector:
+    url: str = field(repr=False)
+    token: str | None = field(default=None, repr=False)
+    ca: Path | None = None
+    """Trusted in place of the system's authorities. With it, TLS is required."""
+
+    def servers(self) -> list[str]:
+        found = []
+        for server in (part.strip() for part in self.url.split(",")):
+            try:
+                parts = urlsplit(server if "://" in server else f"nats://{server}")
+                if parts.scheme not in ("nats", "tls") or not parts.hostname or parts.port == 0:
+                    raise ValueError(server)
+            except ValueError:
+                raise Refused(f"{without_password(self.url)!r} is not a URL such as nats://127.0.0.1:4222") from None
+            found.append(parts._replace(scheme="tls").geturl() if self.ca else server)
+        return found
+
+    def tls(self) -> ssl.SSLContext | None:
+        try:
+            return ssl.create_default_context(cafile=self.ca) if self.ca else None
+        except OSError as error:
+            raise Refused(f"{self.ca} is not a certificate that can be read: {error.strerror}") from None
+
+    def callbacks(self) -> dict[str, Any]:
+        """A bearer token signs nothing."""
+        token = (self.token or "").encode()
+        return {"user_jwt_cb": lambda: token, "signature_cb": lambda nonce: b""} if token else {}
+
+    def inbox(self, clade: str) -> str:
+        return grant_of(self.token).inbox() if self.token else subjects.reply_prefix(clade)
+
+    async def connect(self, on_error: Callable[[Exception], Awaitable[None]] = note_error) -> Client:
+        """Fails at once if no server answers now, but afterwards reconnects for ever."""
+        client, errors, where = harden(Client()), list[Exception](), without_password(self.url)
+
+        async def remember(error: Exception) -> None:
+            errors[:] = [*errors[-9:], error]
+            await on_error(error)
+
+        once: dict[str, Any] = {"max_reconnect_attempts": 1, "reconnect_time_wait": 0}
+        try:
+            await client.connect(
+                self.servers(), error_cb=remember, tls=self.tls(), **once, **WATCHFUL, **self.callbacks()
+            )
+        except (OSError, nats.errors.Error) as error:
+            reason = str((errors or [error])[-1])
+            if any(word in f"{errors} {reason} {error}".lower() for word in ("authorization", "authentication")):
+                problem = "refused the token: it may have expired or been revoked" if self.token else "needs a token"
+                raise Refused(f"NATS at {where} {problem}; set BARDO_TOKEN", "unauthorized") from None
+            # Over TLS, the server's refusal can be overtaken by its hanging up.
+            if errors and isinstance(errors[-1], BrokenPipeError | ConnectionResetError):
+                reason = "it hung up, as it does when a token is missing, expired or revoked"
+            raise Unavailable(f"cannot reach NATS at {where}: {reason or 'timed out'}") from None
+        client.options.update(STAYING)
+        return client

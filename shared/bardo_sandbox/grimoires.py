@@ -1,0 +1,84 @@
+"""A Grimoire in a sandbox, and the three ways in which an entry can be available from it."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import cast
+
+from bardo_contracts.base import LifeEvent
+from bardo_contracts.curator import Recall
+from bardo_contracts.senescence import Aged, ClocksRetuned, ClocksStarted, Died, Lived, Studied
+from bardo_curator import service as curator
+from bardo_curator.book import Book
+from bardo_library.deposits import passes
+from bardo_runtime import Record
+from bardo_sandbox.scoring import Case
+from bardo_sandbox.snapshot import Snapshot
+from bardo_sandbox.standin import StandIn
+from bardo_thanatopsis.bottleneck import bottleneck
+
+_REMEMBERED = 1_024
+
+
+class Curator(StandIn):
+    def __init__(self, golem: str) -> None:
+        super().__init__(curator.build, golem)
+        self._recalled = lru_cache(_REMEMBERED)(self._recall)
+        self._admitted = lru_cache(1)(self._admit)
+
+    @property
+    def book(self) -> Book:
+        return cast(Book, self.states[self.golem])
+
+    def recalled(self, query: str, age: int, budget_tokens: int) -> set[str]:
+        return self._recalled(self.position, query, self._last_fading(age), budget_tokens)
+
+    def admitted(self, age: int) -> set[str]:
+        """What the Library would hold of it, if the golem died at this age."""
+        return self._admitted(self.position, self._last_fading(age))
+
+    def shared(self, names: Iterable[str]) -> set[str]:
+        return {name for name in names if name in self.book.memories and self.book.memories[name].shared}
+
+    def _last_fading(self, age: int) -> int:
+        """The latest age up to this one at which some confidence fell. Answers hold until the next."""
+        interval = self.book.settings.knowledge.interval_ticks
+        anchors = {memory.anchor_age for memory in self.book.memories.values()}
+        return max((age - (age - anchor) % interval for anchor in anchors if anchor <= age), default=0)
+
+    def _recall(self, position: int, query: str, age: int, budget_tokens: int) -> set[str]:
+        return {memory.id for memory in self.ask(Recall(query=query, age=age, budget_tokens=budget_tokens)).memories}
+
+    def _admit(self, position: int, age: int) -> set[str]:
+        memories, bar = self.book.as_of(age), self.book.settings.library
+        # The Library has what was shared with it, and what it gave, whatever the bar.
+        known = {memory.id for memory in memories if memory.shared or memory.offered is not None}
+        return known | {memory.id for memory in bottleneck(memories) if passes(memory, bar)}
+
+
+def standing(snapshot: Snapshot) -> tuple[Curator, int]:
+    """The Grimoire as the snapshot has it, and the golem's age."""
+    last = deque(snapshot.own("senescence", Aged, Died), maxlen=1)
+    age = cast(Aged | Died, last[0].event).age if last else 0
+    return Curator(snapshot.golem).restored(snapshot.own("curator")), age
+
+
+def inputs(snapshot: Snapshot) -> list[Record]:
+    return list(snapshot.own("senescence", ClocksStarted, ClocksRetuned, Studied, Lived))
+
+
+def relive(
+    golem: str,
+    history: Iterable[Record],
+    replayed: Iterable[Case],
+    settings: Mapping[str, float],
+    available: Callable[[Curator, Case], set[str]],
+) -> Iterator[float]:
+    """Each case's quality, with the Grimoire as it would have been just then had these settings always held."""
+    stand_in, waiting = Curator(golem), deque(history)
+    for case in replayed:
+        while waiting and cast(LifeEvent, event := waiting[0].event).seq < case.seq:
+            if settings and isinstance(event, ClocksStarted | ClocksRetuned):
+                event = event.model_copy(update={"settings": event.settings.changed(settings)})
+            stand_in.follow(waiting.popleft(), event)
+        yield case.quality(available(stand_in, case))

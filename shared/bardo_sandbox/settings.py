@@ -1,0 +1,58 @@
+"""A golem's life again, with one evolvable setting changed."""
+
+from pydantic import JsonValue
+
+from bardo_contracts.evolution import Counterfactual
+from bardo_sandbox import grimoires, scoring
+from bardo_sandbox.experiments import Result, SettingSearch, SettingTrial
+from bardo_sandbox.snapshot import Snapshot
+
+
+class _Lives:
+    def __init__(self, snapshot: Snapshot, experiment: SettingTrial | SettingSearch) -> None:
+        self._golem, self._budget_tokens = snapshot.golem, experiment.budget_tokens
+        self._inputs = grimoires.inputs(snapshot)
+        self._cases = [case for case in scoring.cases(snapshot) if case.cites and case.time_s > experiment.after_s]
+
+    def compare(self, setting: str, before: float, values: list[float]) -> list[Counterfactual]:
+        without = self._qualities(setting, before)
+        return [scoring.compare(self._cases, without, self._qualities(setting, value)) for value in values]
+
+    def _qualities(self, setting: str, value: float) -> list[float]:
+        def available(curator: grimoires.Curator, case: scoring.Case) -> set[str]:
+            match _way(setting):
+                case "recall":
+                    return curator.recalled(case.trace.query or "", case.age, self._budget_tokens)
+                case "sharing":
+                    return curator.shared(case.trace.cited)
+            return curator.admitted(case.age)
+
+        return list(grimoires.relive(self._golem, self._inputs, self._cases, {setting: value}, available))
+
+
+def try_one(snapshot: Snapshot, trial: SettingTrial) -> Result:
+    (outcome,) = _Lives(snapshot, trial).compare(trial.setting, trial.before, [trial.value])
+    return Result(outcome, [_told(trial.setting, trial.before, trial.value, outcome)])
+
+
+def search(snapshot: Snapshot, steps: SettingSearch) -> Result:
+    lives, operations = _Lives(snapshot, steps), []
+    tried: list[JsonValue] = []
+    for setting, values in steps.values.items():
+        before = steps.before[setting]
+        for value, outcome in zip(values, lives.compare(setting, before, values), strict=True):
+            operations.append(_told(setting, before, value, outcome))
+            figures = outcome.model_dump(include={"traces", "improved", "degraded", "net_quality"})
+            tried.append({"setting": setting, "value": value, **figures})
+    return Result(operations=operations, findings={"tried": tried})
+
+
+def _way(setting: str) -> str:
+    if setting == "knowledge.demurrage":
+        return "recall"
+    return "sharing" if setting.startswith("knowledge.") else "admission"
+
+
+def _told(setting: str, before: float, value: float, outcome: Counterfactual) -> str:
+    counts = f"{outcome.improved:,} improved and {outcome.degraded:,} degraded, of {outcome.traces:,}"
+    return f"{setting} at {value:g} against {before:g}, judged by {_way(setting)}: {counts}."

@@ -1,0 +1,114 @@
+"""A death notice: the testament, and the owner's one choice."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding
+
+from bardo import Birth, GolemStatus, Testament, words
+from bardo.testaments import read_progress
+from bardo_contracts.thanatopsis import Progress
+from bardo_tui import doors, summoning
+from bardo_tui.document import Document, sparkline
+from bardo_tui.forms import ask
+from bardo_tui.view import BACK, Page, Sheet
+
+_CHOICES = ("continue_", "clean", "end")
+
+
+class Remains(NamedTuple):
+    birth: Birth
+    status: GolemStatus
+    progress: Progress
+    admitted: int
+
+
+class Notice(Page[Remains]):
+    BINDINGS = [
+        BACK,
+        Binding("c", "continue_", "continue lineage"),
+        Binding("n", "clean", "start clean"),
+        Binding("e", "end", "end lineage"),
+        Binding("p", "pull", "pull more lessons"),
+        Binding("a", "audit", "audit the death"),
+        Binding("w", "stop_waiting", "stop waiting"),
+    ]
+
+    def __init__(self, golem: str) -> None:
+        super().__init__()
+        self._golem = golem
+
+    def fetch(self) -> Remains:
+        golem = self.source.clade.attach(self._golem)
+        progress = read_progress(self.source.link, golem.birth)
+        kept = [entry.id for entry in progress.testament.entries] if progress.testament else []
+        return Remains(golem.birth, golem.status(), progress, len(self.source.shelved(kept)))
+
+    def written(self, data: Remains) -> tuple[str, Document]:
+        status, left = data.status, data.progress.testament
+        facts = {
+            "life": f"generation {status.generation}, {words.record(status)}",
+            "fitness": f"{sparkline(status.trail, 40).strip()} {status.fitness:.2f} at the end".strip(),
+            "then": words.sequel(status) if status.choice else "you have not yet chosen",
+        }
+        page = Document().facts(facts.items())
+        if left:
+            _testament(page, left, data.admitted)
+        elif deadline := data.progress.deadline:
+            page.heading(f"It may give last words until {deadline.astimezone():%H:%M:%S}. Its testament follows.")
+        return f"† {self._golem} {status.reason}.", page
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in _CHOICES:
+            return bool(self.data and not self.data.status.choice)
+        return action != "stop_waiting" or bool(self.data and not self.data.progress.testament)
+
+    def action_continue_(self) -> None:
+        if self.data:
+            summoning.succeed(self, self.data.birth, "continue")
+
+    def action_clean(self) -> None:
+        if self.data:
+            summoning.succeed(self, self.data.birth, "clean")
+
+    def action_end(self) -> None:
+        question = f"End the lineage of {self._golem}? This is final. Its lessons stay in the Library."
+        ask(self, question, [], lambda _: self.source.clade.succeed(self._golem, "end"), lambda _: "It has ended.")
+
+    def action_pull(self) -> None:
+        doors.open_mind(self, self._golem)
+
+    def action_stop_waiting(self) -> None:
+        self.act(lambda: self.source.clade.testament(self._golem, wait=False), lambda _: None)
+
+    def action_audit(self) -> None:
+        source = self.source
+
+        def story() -> Document:
+            from bardo_audit.story import tell
+
+            told = tell(source.link, source.place.known_key(), self._golem)
+            page = Document().say(told.summary).points(f"FAILED at {one.at}: {one.problem}" for one in told.findings)
+            if told.reproduced:
+                page.say("Reproduced: the same verdict follows from its recorded reports.\n", "green")
+            return page.facts(
+                ("" if one.tick is None else f"tick {one.tick}", f"{one.text} ({one.event})") for one in told.steps
+            )
+
+        self.app.push_screen(Sheet(f"Why {self._golem} died", story))
+
+
+def _testament(page: Document, left: Testament, admitted: int) -> None:
+    kept = f"kept {len(left.entries):,} of {left.census.entries:,}, and {admitted:,} of those are in the Library"
+    page.heading("Testament").facts(
+        {
+            "it advises": f"{left.recommendation.choice}. {left.recommendation.why}",
+            "lessons": kept if left.census.entries else "it recorded none",
+            "last words": left.last_words,
+            "arc": left.annotations.get("arc"),
+            "a model says": left.commentary.prose or left.commentary.failure,
+        }.items()
+    )
+    parts = dict(left.reflection)
+    for name in dict.fromkeys(["what_killed_me", *parts]):
+        if parts[name]:
+            page.heading(words.heading(name)).points(point.text for point in parts[name])

@@ -1,0 +1,278 @@
+"""The Library: browse, search, and tend."""
+
+from os.path import expanduser
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from textual.binding import Binding
+
+from bardo import Refused
+from bardo.library import Filters, Order
+from bardo.words import counted, share
+from bardo_cli.library.transfers import take_in
+from bardo_cli.library.views import standing, tally
+from bardo_cli.text import Styled
+from bardo_contracts.library import LibraryEntry, Status
+from bardo_contracts.library_requests import Detail, Filter, Found, Health
+from bardo_tui import doors, entries, shelves, summoning
+from bardo_tui.document import Document, bar, kind, plain
+from bardo_tui.forms import Field, Values, ask, ask_text
+from bardo_tui.rows import Column, Rows
+from bardo_tui.view import BACK, ListView, Page, Sheet, View
+
+_PAGE = 200
+_COLUMNS = [
+    Column("", 1),
+    Column("lesson", 32, 3),
+    Column("kind", 10),
+    Column("conf", 4),
+    Column("source", 12, 1),
+    Column("tests", 6),
+]
+_EMPTY = "  The Library is empty. It fills as golems die, or press i to import lessons."
+_DELETED = "Deleted. To restore it, press f and set the status to deleted."
+_FILTERS = {
+    "category": "insight, heuristic, warning, causal_edge, skill, playbook…",
+    "domain": "",
+    "golem": "the one that learned it",
+    "confidence": "at least this, from 0 to 1",
+    "status": "active, quarantined, deleted, archived, superseded, or all",
+}
+
+
+class Stock(NamedTuple):
+    found: Found
+    health: Health
+
+
+def _cells(entry: LibraryEntry) -> list[Styled]:
+    state = "" if entry.status == "active" else f"({entry.status}) "
+    return [
+        "+" if entry.bloodstain else "$" * (entry.channel == "purchase"),
+        (state + entry.content, "dim" * bool(state)),
+        kind(entry.category),
+        f"{entry.confidence:.2f}",
+        entry.origin.golem or entry.channel.replace("manual_", ""),
+        f"+{entry.validations} -{entry.contradictions}",
+    ]
+
+
+_OF_AN_ENTRY = [
+    Binding("e,E", "equip", "equip"),
+    Binding("a", "add", "bundle it"),
+    Binding("d,D", "delete", "delete"),
+    Binding("r", "restore", "restore"),
+]
+
+
+class _Tending(View[Any]):
+    """What can be done to one entry, from the list or from its own page."""
+
+    def entry(self) -> LibraryEntry | None:
+        raise NotImplementedError
+
+    def action_equip(self) -> None:
+        if entry := self.entry():
+            summoning.summon(self, include=[entry.id])
+
+    def action_add(self) -> None:
+        if entry := self.entry():
+            shelves.add_to_bundle(self, entry.id)
+
+    def action_delete(self) -> None:
+        if entry := self.entry():
+            question = f"Delete this? Bundles drop it, and it can be restored.\n{entry.content[:200]}"
+            ask(self, question, [], lambda _: self.source.clade.library.delete([entry.id]), lambda _: _DELETED)
+
+    def action_restore(self) -> None:
+        if entry := self.entry():
+            restore = self.source.clade.library.restore
+            self.act(
+                lambda: restore([entry.id]),
+                lambda done: "Restored." if done.entries else "This one is active. Press f to see others.",
+            )
+
+
+class EntryPage(_Tending, Page[Detail]):
+    BINDINGS = [BACK, *_OF_AN_ENTRY]
+
+    def __init__(self, id: str) -> None:
+        super().__init__()
+        self._entry = id
+
+    def entry(self) -> LibraryEntry | None:
+        return self.data.entry if self.data else None
+
+    def fetch(self) -> Detail:
+        return self.source.clade.library.show(self._entry)
+
+    def written(self, data: Detail) -> tuple[str, Document]:
+        return f"Library entry {data.entry.id}, {standing(data.entry)}", entries.whole(data.entry, data)
+
+
+class Window(_Tending, ListView[Stock, LibraryEntry]):
+    BINDINGS = [
+        Binding("enter", "open", "open"),
+        Binding("slash", "search", "find"),
+        Binding("f", "filter", "filter"),
+        Binding("s,S", "sort", "sort"),
+        Binding("k", "question", "ask"),
+        Binding("P,p", "palace", "palace"),
+        Binding("b,B", "bundles", "bundles"),
+        Binding("h", "health", "health"),
+        Binding("c", "conflicts", "conflicts"),
+        *_OF_AN_ENTRY,
+        Binding("i,I", "import_", "import"),
+        Binding("u", "curate", "curate"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows = Rows(_COLUMNS, _cells, lambda entry: entry.id)
+        self._query, self._typed, self._where = "", dict.fromkeys(_FILTERS, ""), Filters()
+        self._order: Order = "confidence"
+        self._limit = _PAGE
+
+    def entry(self) -> LibraryEntry | None:
+        return self.rows.current
+
+    def fetch(self) -> Stock:
+        library = self.source.clade.library
+        if self._query:
+            return Stock(library.search(self._query, limit=_PAGE, **self._where), library.health())
+        return Stock(library.list(order=self._order, limit=self._limit, **self._where), library.health())
+
+    def show(self, data: Stock) -> None:
+        found, health = data
+        counts = (health.entries, "entry"), (health.testaments, "testament"), (health.bundles, "bundle")
+        title = plain(", ".join(counted(*pair) for pair in counts), "bold")
+        title.append(
+            f", {counted(health.open_conflicts, 'conflict')} to settle" * bool(health.open_conflicts), "yellow"
+        )
+        narrowed = [f"{name} {value}" for name, value in self._typed.items() if value]
+        how = f"matching {self._query!r}" if self._query else f"by {self._order}"
+        total = len(found.entries) if found.total is None else found.total
+        title.append(
+            plain(f"\n{', '.join([f'Showing {total:,} {how}', *narrowed])}. + came through a death.", "dim not bold")
+        )
+        self.put("title", title)
+        self.rows.show(
+            found.entries, "  Nothing matches. Press / or f to change that." if self._query or narrowed else _EMPTY
+        )
+
+    def about(self, item: LibraryEntry) -> Document:
+        return entries.glance(item)
+
+    def on_moved(self) -> None:
+        shown = len(self.rows.items)
+        if shown == self._limit and self.rows.cursor > shown - _PAGE // 4 and not self._query:
+            self._limit *= 2
+            self.reload()
+
+    def action_open(self) -> None:
+        if entry := self.rows.current:
+            self.app.push_screen(EntryPage(entry.id))
+
+    def action_search(self) -> None:
+        def search(text: str) -> None:
+            self._query = text
+            self._start_over()
+
+        ask_text(
+            self,
+            "Search the Library. Words are taken literally.",
+            Field("words", "nothing, to browse", self._query),
+            search,
+        )
+
+    def action_filter(self) -> None:
+        def check(values: Values) -> tuple[Values, Any]:
+            wanted: dict[str, Any] = {name: value for name, value in values.items() if value}
+            if status := wanted.pop("status", None):
+                wanted["statuses"] = get_args(Status) if status == "all" else [status]
+            return values, Filter.checked(min_confidence=wanted.pop("confidence", None), **wanted).model_dump(
+                exclude_unset=True
+            )
+
+        def narrow(result: tuple[Values, Any]) -> None:
+            self._typed, self._where = result
+            self._start_over()
+
+        ask(
+            self,
+            "Show only these.",
+            [Field(name, hint, self._typed[name]) for name, hint in _FILTERS.items()],
+            check,
+            narrow,
+        )
+
+    def action_sort(self) -> None:
+        orders = get_args(Order)
+        self._order = orders[(orders.index(self._order) + 1) % len(orders)]
+        self._start_over()
+
+    def action_palace(self) -> None:
+        doors.open_palace(self, None)
+
+    def action_bundles(self) -> None:
+        self.app.push_screen(shelves.Bundles())
+
+    def action_conflicts(self) -> None:
+        self.app.push_screen(shelves.Conflicts())
+
+    def action_health(self) -> None:
+        library = self.source.clade.library
+        self.app.push_screen(Sheet("The Library's health", lambda: _health(library.health())))
+
+    def action_import_(self) -> None:
+        def read(values: Values) -> str:
+            from bardo_files.lessons.importing import read
+
+            try:
+                if values["file"] in ("", "-"):
+                    raise Refused("name a file or a folder")
+                delivery = read(Path(expanduser(values["file"])))  # noqa: PTH111  # It leaves an unknown ~name alone.
+            except OSError as error:
+                raise Refused(f"{values['file']}: {error.strerror}") from None
+            return " ".join([entries.admission(take_in(self.source.clade.library, delivery)[0]), *delivery.notes])
+
+        ask(self, "Import lessons.", [Field("file", "JSON Lines, CSV, Markdown or a signed bundle")], read, str)
+
+    def action_curate(self) -> None:
+        self.act(self.source.clade.library.curate, lambda done: f"Curated. Changes: {tally(done.changes)}.")
+
+    def action_question(self) -> None:
+        library = self.source.clade.library
+
+        def answer(values: Values) -> tuple[str, Document]:
+            said = library.ask(values["question"])
+            return values["question"], Document().say(said.text).say(said.next_step or "", "dim")
+
+        def read(said: tuple[str, Document]) -> None:
+            self.app.push_screen(Sheet(said[0], lambda: said[1]))
+
+        ask(self, "Ask the Library.", [Field("question", "What do my dead golems know about fees?")], answer, read)
+
+    def _start_over(self) -> None:
+        self._limit = _PAGE
+        self.rows.show([], "  Loading…")
+        self.reload()
+
+
+def _health(health: Health) -> Document:
+    mean = health.mean_confidence is not None and f"{health.mean_confidence:.2f}"
+    page = Document().say(health.verdict).heading("What heirs found of what they were given")
+    page.facts((name, f"{bar(part, 30)} {share(part)}") for name, part in health.outcomes.items())
+    return page.heading("What it holds").facts(
+        {
+            "entries": f"{health.entries:,}, in {counted(health.domains, 'domain')}",
+            "mean confidence": mean or None,
+            "added": f"{health.added_in_7_days:,} in 7 days, {health.added_in_30_days:,} in 30",
+            "came by": tally(health.by_channel),
+            "kinds": tally(health.by_category),
+            "largest domains": ", ".join(f"{name} {count:,}" for name, count in health.top_domains.items()),
+            "status": tally(health.by_status),
+            "flagged": tally(health.flagged),
+            "search": f"words and meaning, by {health.embedding_model}" if health.embedding_model else "words only",
+        }.items()
+    )
