@@ -10,6 +10,9 @@ from bardo_contracts.succession import Generation
 _ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _URGENCY = ("senescent", "warning", "declining", "silent", "awaits you", "healthy", "dead")
 
+Styled = str | tuple[str, str]
+"""A cell of a table: plain text, or text and the name of its style."""
+
 
 def inert(text: str) -> str:
     return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

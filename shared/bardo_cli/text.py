@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from bardo.words import counted, inert, share
+from bardo.words import Styled, counted, inert, share
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 __all__ = ["Styled", "counted", "inert", "progress_bar", "say", "share", "table"]
 
 _WIDTH_WHEN_PIPED = 200
-
-Styled = str | tuple[str, str]
 
 
 def _console() -> "Console":

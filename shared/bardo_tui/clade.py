@@ -3,9 +3,8 @@
 from textual.binding import Binding
 
 from bardo import CladeStatus, GolemStatus, Refused, words
-from bardo.words import counted
-from bardo_cli import options
-from bardo_cli.text import Styled
+from bardo.words import Styled, counted
+from bardo_operations.settings import wanted_settings
 from bardo_tui import doors
 from bardo_tui.document import STYLES, Document, bar, plain, sparkline
 from bardo_tui.forms import Field, Values, ask, ask_text
@@ -128,7 +127,7 @@ class Window(ListView[CladeStatus, GolemStatus]):
             return
 
         def change(values: Values) -> bool:
-            if not (wanted := options.wanted_settings(None, values["change"].split())):
+            if not (wanted := wanted_settings(None, values["change"].split())):
                 raise Refused("give a change such as senescence.mode=advise")
             return self.source.clade.change_settings(golem.id, wanted, values["reason"])
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from textual.binding import Binding
 
 from bardo import BardoError, Birth, Equip, Refused
-from bardo.words import counted
-from bardo_cli.text import Styled
+from bardo.words import Styled, counted
 from bardo_contracts.knowledge import Entry
 from bardo_contracts.library import Loadout
 from bardo_tui import entries

@@ -8,10 +8,9 @@ from textual.binding import Binding
 
 from bardo import Refused
 from bardo.library import Filters, Order
-from bardo.words import counted, share
+from bardo.words import Styled, counted, share
 from bardo_cli.library.transfers import take_in
 from bardo_cli.library.views import standing, tally
-from bardo_cli.text import Styled
 from bardo_contracts.library import LibraryEntry, Status
 from bardo_contracts.library_requests import Detail, Filter, Found, Health
 from bardo_tui import doors, entries, shelves, summoning

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from textual.binding import Binding
 
 from bardo import GolemStatus, Lineage, words
-from bardo.words import counted, share
-from bardo_cli.text import Styled
+from bardo.words import Styled, counted, share
 from bardo_tui import doors
 from bardo_tui.document import STYLES, Document, plain
 from bardo_tui.rows import Column, Rows

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from textual.binding import Binding
 
 from bardo import GolemStatus, Memory, Mood
-from bardo.words import counted
-from bardo_cli.text import Styled
+from bardo.words import Styled, counted
 from bardo_contracts.curator import Grimoire
 from bardo_contracts.library_requests import Admitted
 from bardo_contracts.playbook import in_play

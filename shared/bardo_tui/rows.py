@@ -8,8 +8,7 @@ from textual import events
 from textual.binding import Binding
 from textual.message import Message
 
-from bardo.words import inert
-from bardo_cli.text import Styled
+from bardo.words import Styled, inert
 from bardo_tui.lines import Line, Lines
 
 T = TypeVar("T")

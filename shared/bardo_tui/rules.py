@@ -7,9 +7,8 @@ from textual.binding import Binding
 
 from bardo import Refused, Rule
 from bardo.changelog import Change, described
-from bardo.words import counted, share
+from bardo.words import Styled, counted, share
 from bardo_cli.rules import views
-from bardo_cli.text import Styled
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rule_requests import Monitor, RuleList
 from bardo_tui.document import STYLES, Document, plain

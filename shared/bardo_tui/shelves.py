@@ -6,9 +6,8 @@ from textual.binding import Binding
 
 from bardo import Refused
 from bardo.library import Resolution
-from bardo.words import counted, share
+from bardo.words import Styled, counted, share
 from bardo_cli.library.views import preview
-from bardo_cli.text import Styled
 from bardo_contracts.library import Bundle, Conflict, LibraryEntry
 from bardo_contracts.library_requests import Shelf
 from bardo_tui import entries, summoning

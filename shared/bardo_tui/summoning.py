@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from bardo import Birth, Equip, Golem, Refused
 from bardo.words import counted
-from bardo_cli import options
 from bardo_contracts.succession import ListRegistrations, Summon
 from bardo_contracts.values import checked_id, quoted
+from bardo_operations.parsing import names
+from bardo_operations.settings import wanted_settings
 from bardo_tui.equip import Equipping, Newborn
 from bardo_tui.forms import Field, Values, ask
 from bardo_tui.view import View
@@ -22,7 +23,7 @@ def summon(view: View[Any], include: Sequence[str] = (), bundle: str | None = No
         name = _unused(view, values["id"])
         wish = Summon.checked(
             kind=values["reports"] or None,
-            dimensions=options.names(values["dimensions"]),
+            dimensions=names(values["dimensions"]),
             archetype=values["archetype"] or "agent",
             strategy=values["strategy"],
             **_means(values),
@@ -82,7 +83,7 @@ def succeed(view: View[Any], dead: Birth, choice: Literal["continue", "clean"]) 
 
 def _means(values: Values) -> dict[str, Any]:
     funding = Summon.checked(funding=values["funding"] or None).funding
-    return {"funding": funding, "settings": options.wanted_settings(None, values["settings"].split())}
+    return {"funding": funding, "settings": wanted_settings(None, values["settings"].split())}
 
 
 def _unused(view: View[Any], name: str) -> str:

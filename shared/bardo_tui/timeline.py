@@ -3,12 +3,11 @@
 from textual.binding import Binding
 
 from bardo import GolemStatus, words
-from bardo.words import counted
-from bardo_cli.text import Styled
+from bardo.words import Styled, counted
+from bardo_operations.timeline import MOST_MOMENTS, History, Moment
 from bardo_tui import clade
 from bardo_tui.document import RED, STYLES, Document, plain
 from bardo_tui.forms import Field, ask_text
-from bardo_tui.history import MOST_MOMENTS, History, Moment
 from bardo_tui.rows import Column, Rows
 from bardo_tui.view import BACK, ListView
 

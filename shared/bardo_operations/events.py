@@ -1,0 +1,68 @@
+"""Reads the logs of all services as one history."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from bardo.link import Link
+from bardo.place import CORE
+from bardo_contracts.base import CATALOGUE, Event
+from bardo_contracts.errors import Refused
+from bardo_contracts.runtime import Head, LogHead
+from bardo_contracts.values import quoted
+from bardo_runtime import Record
+from bardo_runtime.transport import in_time_order, records
+
+__all__ = ["EVENT_ID", "Feed", "Record", "head", "history", "logs", "types_named", "version"]
+
+EVENT_ID = re.compile(r"(?P<log>[a-z][a-z0-9-]*\.[0-9]{1,3}):(?P<position>[1-9][0-9]{0,17})")
+
+
+def logs(link: Link) -> list[str]:
+    """The logs of the services that every clade has."""
+    return [log for service in CORE for log in link.topology.logs(service)]
+
+
+def head(link: Link, log: str) -> LogHead:
+    return link.transport.request(log, Head())
+
+
+def version(link: Link) -> list[int]:
+    """A value that changes whenever anything has happened."""
+    return [head(link, log).position for log in logs(link)]
+
+
+def history(link: Link, after: dict[str, int] | None = None) -> Iterator[Record]:
+    """The clade's events in one order. An event's place in it, counted from 1, is its position."""
+    return in_time_order(records(link.transport, log, (after or {}).get(log, 0)) for log in logs(link))
+
+
+def types_named(texts: Sequence[str], hint: str | None = None) -> list[str]:
+    """The full names of event types. A refusal ends with the `hint`, or else with the nearest name."""
+    known = [name for name, model in CATALOGUE.items() if issubclass(model, Event)]
+    found: set[str] = set()
+    for text in texts:
+        matches = [name for name in known if text in (name, name.partition(".")[2])]
+        if not matches:
+            hint = hint or f"the nearest is {difflib.get_close_matches(text[:100], known, n=1, cutoff=0)[0]}"
+            raise Refused(f"there is no event type {quoted(text)}; {hint}")
+        found.update(matches)
+    return sorted(found)
+
+
+class Feed:
+    """The events that match a filter, each with its position. A `read` goes on from where the last one stopped."""
+
+    def __init__(self, link: Link, golem: str | None, types: Sequence[str], service: str | None, after: int) -> None:
+        self._link, self._golem, self._types, self._after = link, golem, types, after
+        self._logs = link.topology.logs(service) if service else logs(link)
+        self._seen: dict[str, int] = {}
+        self._positions = count(1)
+
+    def read(self) -> Iterator[tuple[int, Record]]:
+        for record in history(self._link, self._seen):
+            position, self._seen[record.log] = next(self._positions), record.position
+            chosen = (not self._types or record.type in self._types) and record.log in self._logs
+            if chosen and self._golem in (None, record.key) and position > self._after:
+                yield position, record
