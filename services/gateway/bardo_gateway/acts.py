@@ -11,7 +11,7 @@ from bardo_contracts.rulebook import Rulebook, resolve
 from bardo_contracts.traces import canonical, filled, moment
 from bardo_contracts.values import quoted
 from bardo_gateway.caller import Caller
-from bardo_gateway.shapes import Case, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
+from bardo_gateway.schemas import Case, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
 from bardo_gateway.tokens import Credential
 
 

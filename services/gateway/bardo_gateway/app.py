@@ -18,8 +18,8 @@ from bardo_contracts.errors import BardoError
 from bardo_gateway import errors, mcp_server
 from bardo_gateway.caller import Backend
 from bardo_gateway.dashboard import Dashboard, Extras
-from bardo_gateway.front import Front
 from bardo_gateway.limits import Limits
+from bardo_gateway.middleware import Admission
 from bardo_gateway.routes import access, events, golems, lessons, library, logs, pages, probes, rules
 from bardo_gateway.streams import Streams
 
@@ -65,5 +65,5 @@ def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], extras
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))
     for kind in (BardoError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, errors.handle)
-    app.add_middleware(Front, backend=backend, limits=limits)
+    app.add_middleware(Admission, backend=backend, limits=limits)
     return app

@@ -20,8 +20,8 @@ from bardo_contracts.errors import Refused, Unavailable
 from bardo_gateway.app import build
 from bardo_gateway.caller import Backend
 from bardo_gateway.dashboard import Extras
-from bardo_gateway.front import is_loopback
 from bardo_gateway.limits import Limits
+from bardo_gateway.middleware import is_loopback
 from bardo_gateway.tokens import Tokens
 from bardo_runtime import telemetry
 

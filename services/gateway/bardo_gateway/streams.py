@@ -11,9 +11,9 @@ from bardo_contracts.errors import Damaged, Refused, Unavailable
 from bardo_contracts.runtime import Problem
 from bardo_gateway.caller import Backend
 from bardo_gateway.errors import Failure
-from bardo_gateway.front import bearer
 from bardo_gateway.history import Heads, Reader
 from bardo_gateway.limits import Limits
+from bardo_gateway.middleware import bearer
 
 _POLL_S = 0.2
 _BATCH = 200

@@ -19,7 +19,7 @@ from bardo_contracts.traces import RecordTraces, Value
 from bardo_contracts.values import TickId
 from bardo_gateway import acts
 from bardo_gateway.caller import Caller
-from bardo_gateway.shapes import Answer, Attributes, Case, Summoning, Tick
+from bardo_gateway.schemas import Answer, Attributes, Case, Summoning, Tick
 
 Own = Annotated[str, Field(description="The golem's id. Leave it out to act as your own.")]
 CaseId = Annotated[str, Field(description="Your own unique name for this case, such as a ticket number.")]

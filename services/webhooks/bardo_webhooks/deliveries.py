@@ -27,7 +27,7 @@ from bardo_webhooks.notices import notice_of
 WINDOW = 20
 LOOK_BACK = timedelta(minutes=5)
 """A fleet's services start together, so a new receiver is told what has only just happened."""
-PATIENCE = timedelta(hours=24)
+GIVE_UP_AFTER = timedelta(hours=24)
 _PAUSES_S = (2, 10, 30, 120, 300, 900)
 _PAGE = 200
 
@@ -46,7 +46,7 @@ class Receiver(Model):
     window: dict[str, Delivery] = {}
 
 
-class Post(Model):
+class Deliveries(Model):
     noticed: int = 0
     receivers: dict[str, Receiver] = {}
 
@@ -54,18 +54,18 @@ class Post(Model):
         return receiver.through < self.noticed and len(receiver.window) < WINDOW
 
 
-def evolve(post: Post | None, event: Noticed | ReceiverEvent, header: Header) -> Post:
-    post = post or Post()
+def evolve(state: Deliveries | None, event: Noticed | ReceiverEvent, header: Header) -> Deliveries:
+    state = state or Deliveries()
     if isinstance(event, Noticed):
-        return post.model_copy(update={"noticed": event.number})
-    receivers = dict(post.receivers)
+        return state.model_copy(update={"noticed": event.number})
+    receivers = dict(state.receivers)
     if isinstance(event, ReceiverAdded):
         receivers[event.receiver] = Receiver(host=event.host, since=event.since)
     elif isinstance(event, ReceiverRemoved):
         del receivers[event.receiver]
     else:
         receivers[event.receiver] = _advanced(receivers[event.receiver], event, header.time)
-    return post.model_copy(update={"receivers": receivers})
+    return state.model_copy(update={"receivers": receivers})
 
 
 def _advanced(receiver: Receiver, event: ReceiverEvent, time: datetime) -> Receiver:
@@ -83,19 +83,19 @@ def _advanced(receiver: Receiver, event: ReceiverEvent, time: datetime) -> Recei
     return receiver.model_copy(update={"window": window, "through": through})
 
 
-def hear(context: Context[Post], event: Event) -> Iterator[Noticed]:
+def notice_event(context: Context[Deliveries], event: Event) -> Iterator[Noticed]:
     if notice := notice_of(event):
         topic, text, data = notice
         payload = Payload(type=topic, timestamp=context.time, text=text, event=context.event_id, data=data)
-        yield Noticed(number=context.states.get("", Post()).noticed + 1, payload=payload)
+        yield Noticed(number=context.states.get("", Deliveries()).noticed + 1, payload=payload)
 
 
-def dispatch(context: Context[Post], command: Dispatch) -> Iterator[Event]:
-    post, attempts = context.states.get("", Post()), {attempt.id: attempt for attempt in command.attempts}
+def dispatch(context: Context[Deliveries], command: Dispatch) -> Iterator[Event]:
+    state, attempts = context.states.get("", Deliveries()), {attempt.id: attempt for attempt in command.attempts}
     for name, host in command.receivers.items():
-        if name not in post.receivers:
+        if name not in state.receivers:
             yield ReceiverAdded(receiver=name, host=host, since=context.time - LOOK_BACK)
-    for name, receiver in post.receivers.items():
+    for name, receiver in state.receivers.items():
         for id, delivery in receiver.window.items():
             about = _about(name, receiver, id, delivery.payload, delivery.attempts)
             if name not in command.receivers:
@@ -104,7 +104,7 @@ def dispatch(context: Context[Post], command: Dispatch) -> Iterator[Event]:
                 yield from _progress(delivery, attempts[id], about, context.time)
         if name not in command.receivers:
             yield ReceiverRemoved(receiver=name, host=receiver.host)
-        elif post.can_queue(receiver):
+        elif state.can_queue(receiver):
             yield from _queue(context, name, receiver)
 
 
@@ -119,14 +119,14 @@ def _progress(delivery: Delivery, attempt: Attempt, about: dict[str, Any], now: 
     elif attempt.finished and delivery.under_way and attempt.number == delivery.attempts:
         if attempt.error is None:
             yield Delivered(**about)
-        elif attempt.error == "HTTP 410" or now - delivery.payload.timestamp > PATIENCE:
+        elif attempt.error == "HTTP 410" or now - delivery.payload.timestamp > GIVE_UP_AFTER:
             yield GivenUp(**about, error=attempt.error)
         else:
             pause_s = _PAUSES_S[min(attempt.number, len(_PAUSES_S)) - 1]
             yield AttemptFailed(**about, error=attempt.error, retry_at=now + timedelta(seconds=pause_s))
 
 
-def _queue(context: Context[Post], name: str, receiver: Receiver) -> Iterator[Event]:
+def _queue(context: Context[Deliveries], name: str, receiver: Receiver) -> Iterator[Event]:
     payloads, through = dict[str, Payload](), receiver.through
     for noticed in context.history([str(through + step) for step in range(1, _PAGE + 1)]):
         assert isinstance(noticed, Noticed)
@@ -137,7 +137,7 @@ def _queue(context: Context[Post], name: str, receiver: Receiver) -> Iterator[Ev
         id = (
             "msg_" + hashlib.sha256(f"{name} {payload.event} {payload.timestamp.timestamp()}".encode()).hexdigest()[:32]
         )
-        if context.time - payload.timestamp > PATIENCE:
+        if context.time - payload.timestamp > GIVE_UP_AFTER:
             yield GivenUp(**_about(name, receiver, id, payload, 0), error="it was too old when its turn came")
         else:
             payloads[id] = payload

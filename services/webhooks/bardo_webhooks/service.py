@@ -14,29 +14,29 @@ from bardo_contracts.webhooks import (
 )
 from bardo_runtime import Environment, Outcome, Service
 from bardo_webhooks import deliveries
-from bardo_webhooks.courier import Courier
-from bardo_webhooks.deliveries import Post
+from bardo_webhooks.deliveries import Deliveries
+from bardo_webhooks.dispatcher import Dispatcher
 from bardo_webhooks.notices import FOLLOWED
 
 
-def declare() -> Service[Post]:
+def declare() -> Service[Deliveries]:
     """All but the sending."""
-    service = Service("webhooks", Post)
+    service = Service("webhooks", Deliveries)
     service.fold(Noticed, ReceiverAdded, ReceiverRemoved, Queued, Attempted, Delivered, AttemptFailed, GivenUp)(
         deliveries.evolve
     )
     service.tag(Noticed)(lambda noticed: [str(noticed.number)])
     for event in FOLLOWED:
-        service.on(event)(deliveries.hear)
+        service.on(event)(deliveries.notice_event)
     service.command(Dispatch)(lambda context, command: Outcome(list(deliveries.dispatch(context, command))))
     return service
 
 
-def build(environment: Environment) -> Service[Post] | None:
+def build(environment: Environment) -> Service[Deliveries] | None:
     if not (urls := secret("BARDO_WEBHOOK_URLS")):
         return None
     from bardo_webhooks.configuration import senders
 
-    service, courier = declare(), Courier(senders(urls, secret("BARDO_WEBHOOK_SECRET")))
-    service.chore(courier.due, courier.round)
+    service, dispatcher = declare(), Dispatcher(senders(urls, secret("BARDO_WEBHOOK_SECRET")))
+    service.chore(dispatcher.due, dispatcher.round)
     return service

@@ -12,7 +12,7 @@ from bardo_contracts.succession import Summon
 from bardo_contracts.values import Name
 from bardo_gateway.caller import Caller
 from bardo_gateway.routes.common import may
-from bardo_gateway.shapes import Days
+from bardo_gateway.schemas import Days
 from bardo_gateway.tokens import Credential
 
 router = APIRouter(tags=["access"])

@@ -16,7 +16,7 @@ from bardo_gateway import acts
 from bardo_gateway.caller import Caller
 from bardo_gateway.paging import Page, cursor
 from bardo_gateway.routes.common import Id, Paged, may
-from bardo_gateway.shapes import Learned, Remark, Succeeded, Succeeding, Summoned, Summoning, Tick
+from bardo_gateway.schemas import Learned, Remark, Succeeded, Succeeding, Summoned, Summoning, Tick
 
 router = APIRouter(tags=["golems"])
 Looking = Annotated[Caller, may(ListRegistrations)]

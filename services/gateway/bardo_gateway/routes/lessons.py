@@ -15,7 +15,7 @@ from bardo_contracts.values import Name, Note
 from bardo_gateway.caller import Caller
 from bardo_gateway.paging import Page
 from bardo_gateway.routes.common import Id, Paged, may
-from bardo_gateway.shapes import Learned
+from bardo_gateway.schemas import Learned
 
 router = APIRouter(prefix="/golems/{golem}", tags=["lessons"])
 Studying = Annotated[Caller, may(Study)]

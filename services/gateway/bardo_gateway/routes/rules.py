@@ -19,7 +19,7 @@ from bardo_gateway.caller import Caller
 from bardo_gateway.history import Recorded
 from bardo_gateway.paging import Page, Paging
 from bardo_gateway.routes.common import Id, Paged, may
-from bardo_gateway.shapes import Case, Remark, Ruling
+from bardo_gateway.schemas import Case, Remark, Ruling
 
 router = APIRouter(tags=["rules"])
 Tracing = Annotated[Caller, may(RecordTraces)]

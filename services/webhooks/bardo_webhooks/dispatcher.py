@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from bardo_contracts.webhooks import Attempt, Dispatch
-from bardo_webhooks.deliveries import Delivery, Post
+from bardo_webhooks.deliveries import Deliveries, Delivery
 
 if TYPE_CHECKING:
     from bardo_webhooks.sender import Answer, Sender
@@ -17,19 +17,19 @@ _AT_ONCE = datetime.fromtimestamp(0, UTC)
 _POLL = timedelta(seconds=0.1)
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, senders: Mapping[str, "Sender"]) -> None:
         self._senders = senders
         self._answers: dict[tuple[str, int], Answer] = {}
 
-    def due(self, post: Post) -> datetime | None:
-        if post.receivers.keys() != self._senders.keys() or any(map(post.can_queue, post.receivers.values())):
+    def due(self, state: Deliveries) -> datetime | None:
+        if state.receivers.keys() != self._senders.keys() or any(map(state.can_queue, state.receivers.values())):
             return _AT_ONCE
-        return min((self._due(id, delivery) for _, id, delivery in self._deliveries(post)), default=None)
+        return min((self._due(id, delivery) for _, id, delivery in self._deliveries(state)), default=None)
 
-    def round(self, post: Post) -> tuple[str, Dispatch]:
+    def round(self, state: Deliveries) -> tuple[str, Dispatch]:
         attempts, answers, now = [], {}, datetime.now(UTC)
-        for sender, id, delivery in self._deliveries(post):
+        for sender, id, delivery in self._deliveries(state):
             number = delivery.attempts + (not delivery.under_way)
             # An answer is kept until the log has it, since this round's command may fail to be stored.
             answer = self._answers.get((id, number))
@@ -48,9 +48,9 @@ class Courier:
         self._answers = answers
         return "", Dispatch(receivers={name: sender.host for name, sender in self._senders.items()}, attempts=attempts)
 
-    def _deliveries(self, post: Post) -> Iterator[tuple["Sender", str, Delivery]]:
+    def _deliveries(self, state: Deliveries) -> Iterator[tuple["Sender", str, Delivery]]:
         for name, sender in self._senders.items():
-            if receiver := post.receivers.get(name):
+            if receiver := state.receivers.get(name):
                 yield from ((sender, id, delivery) for id, delivery in receiver.window.items())
 
     def _due(self, id: str, delivery: Delivery) -> datetime:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bardo_contracts.access import Grant
 from bardo_contracts.errors import BardoError, Refused
-from bardo_gateway import errors, reading
+from bardo_gateway import errors, request_checks
 from bardo_gateway.caller import Backend, Caller
 from bardo_gateway.limits import Limits
 from bardo_gateway.quotas import Rates, Slots
@@ -39,7 +39,7 @@ def bearer(headers: Headers) -> str:
     return token.strip()
 
 
-class Front:
+class Admission:
     def __init__(self, app: ASGIApp, backend: Backend, limits: Limits) -> None:
         self._app, self._backend, self._limits = app, backend, limits
         self._rates = Rates(limits.rate_per_s, limits.burst)
@@ -79,13 +79,13 @@ class Front:
         grant = tokens.verify(bearer(request.headers)) if tokens else None
         holder = grant.id if grant else ""
         self._rates.spend(holder)
-        scope["path"] = reading.routable(scope["raw_path"], scope["query_string"])
+        scope["path"] = request_checks.routable(scope["raw_path"], scope["query_string"])
         with (self._streams if scope["path"] == STREAM else self._requests).take(holder):
             return await self._pass_on(request, grant, send)
 
     async def _pass_on(self, request: Request, grant: Grant | None, send: Send) -> None:
         scope, parent = request.scope, request.headers.get("traceparent")
-        unread = [await reading.json_body(request, self._limits.body_s)]
+        unread = [await request_checks.json_body(request, self._limits.body_s)]
         # It is JSON whatever it was called, and `curl -d` calls it a form.
         MutableHeaders(scope=scope)["content-type"] = "application/json"
 
