@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from bardo import Memory
 from bardo.words import counted
-from bardo_cli.library.views import preview, standing, when
 from bardo_contracts.knowledge import Entry
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.library_requests import Admitted, Detail, Moment
+from bardo_operations.library.wording import preview, standing, when
 from bardo_tui.document import Document, bar
 
 _LATEST = 30

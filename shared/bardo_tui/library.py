@@ -9,10 +9,9 @@ from textual.binding import Binding
 from bardo import Refused
 from bardo.library import Filters, Order
 from bardo.words import Styled, counted, share
-from bardo_cli.library.transfers import take_in
-from bardo_cli.library.views import standing, tally
 from bardo_contracts.library import LibraryEntry, Status
 from bardo_contracts.library_requests import Detail, Filter, Found, Health
+from bardo_operations.library.wording import standing, tally
 from bardo_tui import doors, entries, shelves, summoning
 from bardo_tui.document import Document, bar, kind, plain
 from bardo_tui.forms import Field, Values, ask, ask_text
@@ -226,6 +225,7 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
     def action_import_(self) -> None:
         def read(values: Values) -> str:
             from bardo_files.lessons.importing import read
+            from bardo_operations.library.transfers import import_lessons
 
             try:
                 if values["file"] in ("", "-"):
@@ -233,7 +233,7 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
                 delivery = read(Path(expanduser(values["file"])))  # noqa: PTH111  # It leaves an unknown ~name alone.
             except OSError as error:
                 raise Refused(f"{values['file']}: {error.strerror}") from None
-            return " ".join([entries.admission(take_in(self.source.clade.library, delivery)[0]), *delivery.notes])
+            return " ".join([entries.admission(import_lessons(self.source.link, delivery).admitted), *delivery.notes])
 
         ask(self, "Import lessons.", [Field("file", "JSON Lines, CSV, Markdown or a signed bundle")], read, str)
 

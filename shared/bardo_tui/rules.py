@@ -8,9 +8,9 @@ from textual.binding import Binding
 from bardo import Refused, Rule
 from bardo.changelog import Change, described
 from bardo.words import Styled, counted, share
-from bardo_cli.rules import views
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rule_requests import Monitor, RuleList
+from bardo_operations.rules import wording
 from bardo_tui.document import STYLES, Document, plain
 from bardo_tui.forms import Field, ask
 from bardo_tui.rows import Column, Rows
@@ -35,12 +35,12 @@ def _waits(one: Judged) -> bool:
     return bool(one.awaiting) if isinstance(one, Rule) else one.status == "pending"
 
 
-def _statement(one: Judged, values: int = views.VALUES_SHOWN) -> str:
+def _statement(one: Judged, values: int = wording.VALUES_SHOWN) -> str:
     return one.statement(values) if isinstance(one, Rule) else f"{one.setting}: {one.before:g} to {one.value:g}"
 
 
 def _standing(one: Judged) -> str:
-    return views.standing(one) if isinstance(one, Rule) else one.status.replace("_", " ")
+    return wording.standing(one) if isinstance(one, Rule) else one.status.replace("_", " ")
 
 
 def _cells(one: Judged) -> list[Styled]:
@@ -51,7 +51,7 @@ def _cells(one: Judged) -> list[Styled]:
         _statement(one),
         one.golem or "the clade",
         share(accuracy),
-        views.day(one.review_date),
+        wording.day(one.review_date),
     ]
 
 
@@ -159,13 +159,13 @@ class Evidence(_Judging, Page[Dossier]):
 
     def written(self, data: Dossier) -> tuple[str, Document]:
         one = data.one
-        page = Document().say(_statement(one, 40)).heading("Evidence").facts(views.facts(one, data.monitor))
+        page = Document().say(_statement(one, 40)).heading("Evidence").facts(wording.facts(one, data.monitor))
         if isinstance(one, Rule) and one.votes:
             page.heading("Votes").facts(
                 (golem, f"{vote.verdict}: {vote.reasoning}") for golem, vote in one.votes.items()
             )
         page.heading("Its life").facts(
-            (views.day(change.at), f"{change.text} ({change.event})") for change in data.changes[-100:]
+            (wording.day(change.at), f"{change.text} ({change.event})") for change in data.changes[-100:]
         )
         return f"{one.id}: {_standing(one)}", page
 
@@ -176,7 +176,7 @@ class Changelog(ListView[list[Change], Change]):
     def __init__(self) -> None:
         super().__init__()
         columns = [Column("when", 10), Column("rule", 15), Column("what happened", 40, 1)]
-        self.rows = Rows(columns, lambda one: [views.day(one.at), one.rule or "", one.text], lambda one: one.event)
+        self.rows = Rows(columns, lambda one: [wording.day(one.at), one.rule or "", one.text], lambda one: one.event)
 
     def fetch(self) -> list[Change]:
         return [described(record) for record in self.source.clade.rules.changelog()][::-1]

@@ -7,9 +7,9 @@ from textual.binding import Binding
 from bardo import Refused
 from bardo.library import Resolution
 from bardo.words import Styled, counted, share
-from bardo_cli.library.views import preview
 from bardo_contracts.library import Bundle, Conflict, LibraryEntry
 from bardo_contracts.library_requests import Shelf
+from bardo_operations.library.wording import preview
 from bardo_tui import entries, summoning
 from bardo_tui.document import Document, plain
 from bardo_tui.forms import Field, Values, ask

@@ -6,14 +6,16 @@ from typing import Annotated
 import typer
 
 from bardo.library import Library
+from bardo_cli.library.curation import Ids
 from bardo_cli.library.reading import Budget, Strategy
-from bardo_cli.library.tending import Ids
-from bardo_cli.library.views import entries_counted, entry_table, preview, when
+from bardo_cli.library.views import entries_counted, entry_table
 from bardo_cli.session import Session
 from bardo_cli.text import say, table
 from bardo_contracts.errors import Refused
-from bardo_contracts.library import Bundle, BundleVersion, LibraryEntry
-from bardo_contracts.values import checked_id, quoted
+from bardo_contracts.library import Bundle
+from bardo_contracts.values import checked_id
+from bardo_operations.library.bundles import diff_bundle, read_bundle, recommended_ids
+from bardo_operations.library.wording import preview, when
 
 Name = Annotated[str, typer.Argument(help="The bundle's name.")]
 Version = Annotated[int | None, typer.Option(help="An earlier version. [default: the latest]")]
@@ -34,9 +36,8 @@ def list_bundles(session: Session) -> None:
 
 def show(session: Session, name: Name, version: Version = None) -> None:
     """Show a bundle's entries and its versions."""
-    bundle, known = _fetched(session, name)
-    chosen = _version(bundle, version)
-    entries = [known[entry] for entry in chosen.entries if entry in known]
+    with session.link() as link:
+        bundle, chosen, entries = read_bundle(link, name, version)
 
     def draw() -> None:
         say(f"{bundle.name}, version {chosen.version}. {bundle.description}".strip(), "bold")
@@ -68,13 +69,8 @@ def create(
     if entries and (strategy or budget is not None):
         raise Refused("--strategy and --budget shape a recommendation, so they do not go with ids")
     with session.link() as link:
-        library = Library(link)
-        if archetype and not entries:
-            wish = {} if budget is None else {"budget_tokens": budget}
-            entries = [pick.entry.id for pick in library.recommend(archetype, strategy, wish=wish).chosen]
-        if not entries:
-            raise Refused(f"the Library recommends nothing for {quoted(archetype)}")
-        bundle = library.save_bundle(name, entries, description=description, archetype=archetype)
+        chosen = entries or recommended_ids(link, archetype or "", strategy, budget)
+        bundle = Library(link).save_bundle(name, chosen, description=description, archetype=archetype)
     latest = bundle.versions[-1]
     session.answer(
         {**dict(bundle), "version": latest.version},
@@ -89,33 +85,24 @@ def diff(
     new: Annotated[int | None, typer.Argument(help="A version. [default: the latest]")] = None,
 ) -> None:
     """Show what one version of a bundle added, dropped and trusts differently from another."""
-    bundle, known = _fetched(session, name)
-    later = _version(bundle, new)
-    # A first version is compared with nothing, which is version 0.
-    old = later.version - 1 if old is None else old
-    before, after = _version(bundle, old).entries if old else {}, later.entries
-    changes = {
-        "added": [entry for entry in after if entry not in before],
-        "removed": [entry for entry in before if entry not in after],
-        "changed": [entry for entry in after if before.get(entry, after[entry]) != after[entry]],
-    }
-    content = {entry: known[entry].content if entry in known else "" for entry in (*before, *after)}
+    with session.link() as link:
+        found = diff_bundle(link, name, old, new)
 
     def draw() -> None:
-        say(f"{bundle.name}, from version {old} to {later.version}{'' if any(changes.values()) else ': no change'}")
         rows = [
-            [kind, e, *(f"{side[e]:.2f}" if e in side else "-" for side in (before, after)), preview(content[e])]
-            for kind, entries in changes.items()
-            for e in entries
+            [kind, one.id, _confidence(one.before), _confidence(one.after), preview(one.content)]
+            for kind, changes in (("added", found.added), ("removed", found.removed), ("changed", found.changed))
+            for one in changes
         ]
+        say(f"{found.name}, from version {found.old} to {found.new}{'' if rows else ': no change'}")
         if rows:
             table(["change", ">id", ">before", ">after", "content"], rows)
 
-    listed = {
-        kind: [{"id": e, "content": content[e], "before": before.get(e), "after": after.get(e)} for e in entries]
-        for kind, entries in changes.items()
-    }
-    session.answer({"name": bundle.name, "old": old, "new": later.version, **listed}, draw)
+    session.answer(found, draw)
+
+
+def _confidence(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f}"
 
 
 def export(
@@ -125,35 +112,13 @@ def export(
     version: Version = None,
 ) -> None:
     """Write a bundle as one signed file, which another owner can import."""
-    from bardo_files.lessons import signing
-    from bardo_files.writing import write_whole
+    from bardo_operations.library.transfers import export_bundle
 
-    bundle, known = _fetched(session, name)
-    chosen = _version(bundle, version)
-    entries = [known[e] for e in chosen.entries if e in known and known[e].status in ("active", "quarantined")]
-    if not entries:
-        raise Refused(f"version {chosen.version} of {quoted(name)} has no entries that are still in use")
-    if left_out := len(chosen.entries) - len(entries):
-        session.note(f"left out {entries_counted(left_out)} that the Library has since deleted or set aside")
-    sealed = signing.sign(signing.Contents.of(bundle, chosen.version, entries), session.place.folder)
-    write_whole(out, [sealed.model_dump_json(indent=2).encode(), b"\n"])
-    session.answer(
-        {"name": name, "version": chosen.version, "exported": len(entries), "out": out, "signer": sealed.fingerprint},
-        lambda: say(f"Wrote {entries_counted(len(entries))} to {out}, signed by {sealed.fingerprint}."),
-    )
-
-
-def _fetched(session: Session, name: str) -> tuple[Bundle, dict[str, LibraryEntry]]:
     with session.link() as link:
-        shelf = Library(link).bundles(name)
-    if not shelf.bundles:
-        raise Refused(f"there is no bundle {quoted(name)}", "not_found")
-    return shelf.bundles[0], shelf.entries
-
-
-def _version(bundle: Bundle, number: int | None) -> BundleVersion:
-    for version in reversed(bundle.versions):
-        if number in (None, version.version):
-            return version
-    kept = ", ".join(str(version.version) for version in bundle.versions)
-    raise Refused(f"{quoted(bundle.name)} has no version {number}; it has {kept}")
+        done = export_bundle(link, name, version, out, session.place.folder)
+    if done.left_out:
+        session.note(f"left out {entries_counted(done.left_out)} that the Library has since deleted or set aside")
+    session.answer(
+        {"name": name, "version": done.version, "exported": done.exported, "out": out, "signer": done.signer},
+        lambda: say(f"Wrote {entries_counted(done.exported)} to {out}, signed by {done.signer}."),
+    )

@@ -2,7 +2,7 @@
 
 import typer
 
-from bardo_cli.library import bundles, reading, tending, transfers
+from bardo_cli.library import bundles, curation, reading, transfers
 from bardo_cli.library.filters import filtered
 from bardo_cli.session import command
 
@@ -15,11 +15,11 @@ def register(group: typer.Typer) -> None:
     command(group, reading.ask)
     command(group, reading.recommend)
     command(group, reading.health)
-    command(group, tending.curate)
-    command(group, tending.conflicts)
-    command(group, tending.pull)
-    command(group, tending.delete)
-    command(group, tending.restore)
+    command(group, curation.curate)
+    command(group, curation.conflicts)
+    command(group, curation.pull)
+    command(group, curation.delete)
+    command(group, curation.restore)
     command(group, filtered(transfers.export))
     command(group, transfers.backup)
     command(group, transfers.recover)

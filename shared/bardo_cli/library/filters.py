@@ -17,7 +17,6 @@ from bardo_contracts.library import Status
 from bardo_contracts.values import quoted
 
 STATUSES: tuple[Status, ...] = get_args(Status)
-UNDELETED: list[Status] = [status for status in STATUSES if status != "deleted"]
 
 
 def _filters(

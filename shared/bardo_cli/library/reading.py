@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 from bardo.library import Filters, Library, Order
-from bardo_cli.library.views import entries_counted, entry_table, preview, standing, tally, when
+from bardo_cli.library.views import entries_counted, entry_table
 from bardo_cli.options import names
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say, share, table
 from bardo_contracts.knowledge import Equip
 from bardo_contracts.library import Loadout, Pick
 from bardo_contracts.library_requests import Detail, Found
+from bardo_operations.library.wording import preview, standing, tally, when
 
 _TABLE_ROWS = 50
 

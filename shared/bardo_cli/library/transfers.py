@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,13 +13,6 @@ from bardo_cli.options import DateOrder
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say
 from bardo_contracts.errors import Refused
-from bardo_contracts.library import Bundle
-from bardo_contracts.library_requests import Admitted
-from bardo_contracts.limits import MAX_NOTE_CHARS
-
-if TYPE_CHECKING:
-    from bardo_files.lessons.importing import Delivery
-    from bardo_files.lessons.signing import Contents
 
 Where = Annotated[str, typer.Argument(metavar="PLACE", help="A folder, or nats://HOST:PORT/BUCKET.")]
 KeyFile = Annotated[
@@ -39,45 +32,21 @@ def import_file(
 ) -> None:
     """Add lessons from a file. All of it is checked before any is stored, and repeating it changes nothing."""
     from bardo_files.lessons.importing import read
+    from bardo_operations.library.transfers import import_lessons
 
-    delivery = read(file, trust, date_order)
-    for note in delivery.notes:
+    lessons = read(file, trust, date_order)
+    for note in lessons.notes:
         session.note(note)
     with session.link(create=True) as link:
-        admitted, bundle = take_in(Library(link), delivery)
+        admitted, bundle = import_lessons(link, lessons)
 
     def draw() -> None:
         admission(admitted)
-        if delivery.signer:
-            say(f"Signed by {delivery.signer}." + (f" Kept as the bundle {bundle.name}." if bundle else ""))
+        if lessons.signer:
+            say(f"Signed by {lessons.signer}." + (f" Kept as the bundle {bundle.name}." if bundle else ""))
 
-    about = {"bundle": bundle and bundle.name, "signer": delivery.signer, "notes": delivery.notes}
+    about = {"bundle": bundle and bundle.name, "signer": lessons.signer, "notes": lessons.notes}
     session.answer(dict(admitted) | about, draw)
-
-
-def take_in(library: Library, delivery: "Delivery") -> tuple[Admitted, Bundle | None]:
-    admitted = library.add(delivery.arrivals, channel="purchase" if delivery.bundle else "manual_import")
-    if delivery.bundle and delivery.signer:
-        return admitted, _shelve(library, delivery.bundle, delivery.signer, admitted)
-    return admitted, None
-
-
-def _shelve(library: Library, contents: "Contents", signer: str, admitted: Admitted) -> Bundle | None:
-    from bardo_files.lessons.signing import foreign
-
-    deleted = {entry.id for entry in library.list(statuses=["deleted"]).entries} if admitted.withheld else set()
-    entries = [entry for entry in admitted.ids if entry not in deleted]
-    if not entries:
-        return None
-    name, mark = contents.name, f"Signed by {signer}."
-    # Only the same signer may bring a new version of a bundle, whatever another file calls itself.
-    for held in library.bundles().bundles:
-        if held.name == contents.name and not (held.created_by == "purchase" and held.description.endswith(mark)):
-            name = foreign(contents.name, signer)
-    description = f"{contents.description[: MAX_NOTE_CHARS - len(mark) - 1]} {mark}".strip()
-    return library.save_bundle(
-        name, entries, description=description, archetype=contents.archetype, created_by="purchase"
-    )
 
 
 def export(
@@ -92,8 +61,7 @@ def export(
     ] = None,
 ) -> None:
     """Write entries as files that people can read and `import` takes. Deleted entries are never written."""
-    from bardo_files.lessons import exporting
-    from bardo_files.writing import write_whole
+    from bardo_operations.library import transfers
 
     out = None if str(out) == "-" else out
     suffix = out.suffix.lower() if out else ""
@@ -103,17 +71,12 @@ def export(
     if session.json and not out and form == "csv":
         raise Refused("standard output cannot hold both CSV and --json; pass --out")
     with session.link() as link:
-        found = Library(link).list(order="added", **where).entries
-    # Oldest first, so that an import sees a claim's values in the order that they came.
-    entries = sorted((one for one in reversed(found) if one.status != "deleted"), key=lambda one: one.added_at)
-    lines = exporting.csv_lines(entries) if form == "csv" else exporting.json_lines(entries)
+        entries = transfers.entries_to_export(link, where)
     if not out:
+        lines = transfers.export_lines(entries, form)
         session.answer({"exported": len(entries), "entries": entries}, lambda: sys.stdout.buffer.writelines(lines))
         return
-    if form == "markdown":
-        exporting.write_pages(entries, out)
-    else:
-        write_whole(out, lines)
+    transfers.write_entries(entries, form, out)
     document = {"exported": len(entries), "format": form, "out": out}
     session.answer(document, lambda: say(f"Wrote {entries_counted(len(entries))} to {out}."))
 

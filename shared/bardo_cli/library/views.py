@@ -1,34 +1,15 @@
 """How entries and admissions look on a terminal."""
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Iterable
 
 from bardo_cli.text import counted, say, table
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.library_requests import Admitted
-
-_PREVIEW_CHARS = 160
-
-
-def preview(content: str) -> str:
-    line = " ".join(content.split())
-    return line if len(line) <= _PREVIEW_CHARS else f"{line[: _PREVIEW_CHARS - 3]}..."
+from bardo_operations.library.wording import preview, standing
 
 
 def entries_counted(number: int) -> str:
     return counted(number, "entry")
-
-
-def when(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M}"
-
-
-def tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items() if count) or "none"
-
-
-def standing(entry: LibraryEntry) -> str:
-    return ", ".join([entry.status, *entry.flags]).replace("_", " ")
 
 
 def entry_table(entries: Iterable[LibraryEntry]) -> None:

@@ -11,11 +11,11 @@ import typer
 
 from bardo import Clade
 from bardo_cli.rules.reading import Golem, known
-from bardo_cli.rules.views import day, is_overdue
 from bardo_cli.session import Session
 from bardo_cli.text import counted, inert, say, share
 from bardo_contracts.rules import ENDED, Rule
 from bardo_files.writing import write_whole
+from bardo_operations.rules.wording import day, is_overdue
 
 
 def export(

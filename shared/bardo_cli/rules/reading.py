@@ -14,6 +14,7 @@ from bardo_cli.text import counted, say, share, table
 from bardo_contracts.rule_requests import ListRules
 from bardo_contracts.rules import Status
 from bardo_contracts.values import quoted
+from bardo_operations.rules.wording import day
 
 if TYPE_CHECKING:
     from bardo.changelog import Change
@@ -74,7 +75,7 @@ def show(session: Session, id: Id) -> None:
 
     def text() -> None:
         views.details(one, monitor)
-        table([">when", "what happened", ">event"], ([views.day(c.at), c.text, (c.event, "dim")] for c in history))
+        table([">when", "what happened", ">event"], ([day(c.at), c.text, (c.event, "dim")] for c in history))
 
     session.answer(views.document(one) | {"monitor": monitor, "history": history}, text)
 
@@ -104,7 +105,7 @@ def _changes(changes: Sequence["Change"]) -> None:
     return table(
         [">when", ">id", "golem", "what happened", ">event"],
         (
-            [views.day(one.at), one.rule or "", one.golem or ("clade", "italic"), one.text, (one.event, "dim")]
+            [day(one.at), one.rule or "", one.golem or ("clade", "italic"), one.text, (one.event, "dim")]
             for one in changes
         ),
     )
@@ -129,7 +130,7 @@ def task_register(session: Session, golem: Annotated[str | None, typer.Option(he
                     share(task.outcome_mean),
                     "-" if task.outcome_trend is None else f"{task.outcome_trend:+.1%}",
                     "insufficient data" if task.affinity is None else f"{task.affinity:.2f}",
-                    views.day(task.last_trace),
+                    day(task.last_trace),
                 ]
                 for task in tasks
             ),

@@ -77,7 +77,7 @@ def state(
     from bardo_files.lessons import importing
     from bardo_sandbox.experiments import StateHypothesis
 
-    delivery = importing.read(add) if add else importing.Delivery()
+    delivery = importing.read(add) if add else importing.LessonFile()
     for note in delivery.notes:
         session.note(f"note: {note}")
     diff = StateHypothesis.checked(

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from bardo_audit.rule_story import Holding, RuleStep, RuleStory, Sample
-from bardo_cli.rules.views import day, is_overdue
 from bardo_cli.text import counted, say, share, table
 from bardo_contracts.rules import RuleEvidence
 from bardo_contracts.values import quoted
+from bardo_operations.rules.wording import day, is_overdue
 
 
 def show(story: RuleStory) -> None:

@@ -1,36 +1,22 @@
 """How rules and evolved settings look on a terminal, and in JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from bardo_cli.text import counted, say, share, table
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rule_requests import Monitor
-from bardo_contracts.rules import Counts, Rule
+from bardo_contracts.rules import Rule
+from bardo_operations.rules.wording import VALUES_SHOWN, day, facts, is_overdue, score, standing
 
-VALUES_SHOWN = 4
 _LEVELS = ("inference", "a recognised pattern", "a convention", "part of the prompt")
-
-
-def day(moment: datetime | None) -> str:
-    return "-" if moment is None else f"{moment:%Y-%m-%d}"
 
 
 def document(one: Rule | Adjustment) -> dict[str, Any]:
     if isinstance(one, Adjustment):
         return dict(one)
     return dict(one) | {"serving": one.serves(datetime.now(UTC)), "statement": one.statement()}
-
-
-def is_overdue(rule: Rule) -> bool:
-    """Its status follows the time of its traces, which may lag far behind the wall clock."""
-    return rule.status == "active" and not rule.serves(datetime.now(UTC))
-
-
-def standing(rule: Rule) -> str:
-    status = "past review" if is_overdue(rule) else rule.status.replace("_", " ")
-    return f"{status}, awaits approval of {rule.awaiting}" if rule.awaiting else status
 
 
 def rule_table(rules: Sequence[Rule]) -> None:
@@ -88,57 +74,5 @@ def details(one: Rule | Adjustment, monitor: Monitor | None) -> None:
     if known := facts(one, monitor):
         table(["figure", "value"], known)
     if isinstance(one, Rule) and one.votes:
-        votes = ([golem, vote.verdict, _right(vote.counts), vote.reasoning] for golem, vote in one.votes.items())
+        votes = ([golem, vote.verdict, score(vote.counts), vote.reasoning] for golem, vote in one.votes.items())
         table(["voter", "vote", "on its traces", "why"], votes)
-
-
-def facts(one: Rule | Adjustment, monitor: Monitor | None) -> list[tuple[str, str]]:
-    return list(_of_rule(one, monitor) if isinstance(one, Rule) else _of_setting(one))
-
-
-def _right(counts: Counts) -> str:
-    return (
-        f"right in {counts.right:,} of {counts.traces:,} ({share(counts.accuracy)})" if counts.traces else "no traces"
-    )
-
-
-def _of_rule(rule: Rule, monitor: Monitor | None) -> Iterator[tuple[str, str]]:
-    yield "belongs to", rule.golem or "the clade"
-    yield "kind", rule.kind.replace("_", " ")
-    yield "origin", f"{rule.parent} of {rule.proposer}" if rule.parent else rule.origin
-    if rule.tau_days:
-        yield "review interval", f"{rule.tau_days:.1f} days, with {counted(rule.renewals, 'renewal')} so far"
-    if rule.deadline:
-        yield "deadline", day(rule.deadline)
-    if evidence := rule.evidence:
-        counts = evidence.counts
-        yield "evidence", f"{_right(counts)} over {evidence.span_days:.1f} days, to {day(evidence.at)}"
-        yield "accuracy, at least", share(evidence.lower_bound)
-        yield "coverage", share(evidence.coverage)
-        yield "false positives", share(evidence.false_positive_rate)
-        if evidence.held_out:
-            yield "held out", f"right in {evidence.held_out[0]:,} of {evidence.held_out[1]:,}"
-        if counts.with_outcome:
-            yield "against the agent", f"better in {counts.improvements:,}, and worse in {counts.regressions:,}"
-        yield "gate", f"{evidence.verdict.replace('_', ' ')}: {evidence.reasoning}"
-    if monitor and (monitor.invocations or monitor.counts.traces):
-        yield "monitor", f"{_right(monitor.counts)}; of late {share(monitor.recent_accuracy)}"
-        yield "used", f"{counted(monitor.invocations, 'time')}; the agent differed in {monitor.overrides:,}"
-    if compared := rule.comparison:
-        before = f"{share(compared.baseline_mean)} of {compared.baseline_traces:,} before"
-        after = f"{share(compared.later_mean)} of {compared.later_traces:,} after"
-        yield "comparison", f"{compared.verdict.replace('_', ' ')}: {before}, {after}"
-    if rule.flagged_by:
-        yield "doubted by", ", ".join(rule.flagged_by)
-
-
-def _of_setting(adjustment: Adjustment) -> Iterator[tuple[str, str]]:
-    if adjustment.sandbox:
-        yield "sandbox", adjustment.sandbox
-    if seen := adjustment.evidence:
-        yield (
-            "evidence",
-            f"of {counted(seen.traces, 'trace')}, {seen.improved:,} improved and {seen.degraded:,} degraded",
-        )
-    if adjustment.verdict:
-        yield "gate", adjustment.verdict.replace("_", " ")

@@ -24,15 +24,15 @@ _PAGES = (".md", ".markdown")
 
 
 @dataclass
-class Delivery:
+class LessonFile:
     arrivals: list[Arrival] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     bundle: signing.Contents | None = None
     signer: str | None = None
 
 
-def read(path: Path, trust: str | None = None, date_order: DateOrder | None = None) -> Delivery:
-    delivery, unknown = Delivery(), dict[str, None]()
+def read(path: Path, trust: str | None = None, date_order: DateOrder | None = None) -> LessonFile:
+    delivery, unknown = LessonFile(), dict[str, None]()
     with scratch() as (folder, spool):
         reader = _Reader(folder / "piped", spool, delivery.notes, date_order)
         rows = reader.folder(path) if path.is_dir() and str(path) != "-" else reader.file(path)
@@ -44,7 +44,7 @@ def read(path: Path, trust: str | None = None, date_order: DateOrder | None = No
             if extra := next(rows, None):
                 raise Refused(f"{extra.file}, line {extra.line}: something was added after the signed bundle")
             bundle, signer = signing.verify(first.file, fields, trust)
-            return Delivery(bundle.arrivals, [], bundle, signer)
+            return LessonFile(bundle.arrivals, [], bundle, signer)
         if trust is not None:
             raise Refused(f"--trust asks for a signed bundle, and {path} is not one", "untrusted")
         for row in chain([first], rows):

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from bardo import Refused
 from bardo.words import counted
-from bardo_cli.library.views import preview, tally
+from bardo_operations.library.wording import preview, tally
 from bardo_tui.document import Document, plain
 from bardo_tui.forms import Field, Values, ask, ask_text
 from bardo_tui.lines import Line, Lines

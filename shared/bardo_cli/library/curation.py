@@ -1,19 +1,19 @@
 """Commands by which an owner changes what the Library holds."""
 
-from collections import Counter
 from typing import Annotated, Literal
 
 import typer
 
 from bardo.library import Library, Resolution
-from bardo_cli.library.filters import UNDELETED
-from bardo_cli.library.views import admission, entries_counted, preview, tally
+from bardo_cli.library.views import admission, entries_counted
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say, table
 from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Category
 from bardo_contracts.library_requests import Affected, Shelf
 from bardo_contracts.values import quoted
+from bardo_operations.library.curation import conflict_id, curate_all, learned_by
+from bardo_operations.library.wording import preview, tally
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Ids of entries, or their starts.")]
 
@@ -28,27 +28,18 @@ _RESOLUTIONS: dict[str, Resolution] = {
 def curate(session: Session) -> None:
     """Look for duplicates and stale entries, promote what heirs confirmed, and refresh the bundles."""
     with session.link() as link:
-        library = Library(link)
-        last = library.curate()
-        changes = Counter(last.changes)
-        while last.embedding_model and (left := last.unsurveyed):
-            last = library.curate()
-            changes.update(last.changes)
-            # Entries may arrive as fast as they are surveyed.
-            if last.unsurveyed >= left:
-                break
-        waiting = len(library.conflicts().conflicts)
+        done = curate_all(link)
 
     def draw() -> None:
-        say(f"Changes: {tally(changes)}.")
-        if last.unsurveyed and last.embedding_model:
-            say(f"Left for the next round: {entries_counted(last.unsurveyed)}.")
-        if waiting:
-            say(f"{counted(waiting, 'conflict')} for you to settle: see `bardo library conflicts`.")
+        say(f"Changes: {tally(done.changes)}.")
+        if done.unsurveyed and done.embedding_model:
+            say(f"Left for the next round: {entries_counted(done.unsurveyed)}.")
+        if done.open_conflicts:
+            say(f"{counted(done.open_conflicts, 'conflict')} for you to settle: see `bardo library conflicts`.")
 
-    if not last.embedding_model:
+    if not done.embedding_model:
         session.note("no embedding model was used, so entries were not compared by meaning")
-    session.answer({**dict(last), "changes": dict(changes), "open_conflicts": waiting}, draw)
+    session.answer(done, draw)
 
 
 def conflicts(
@@ -63,16 +54,13 @@ def conflicts(
     if bool(resolve) != bool(resolution):
         raise Refused("--resolve and --as go together")
     with session.link() as link:
-        library = Library(link)
-        shelf = library.conflicts()
         if resolve and resolution:
-            meant = [one.id for one in shelf.conflicts if one.id.startswith(resolve)] or [resolve]
-            if len(meant) > 1:
-                raise Refused(f"{len(meant):,} conflicts start with {quoted(resolve)}; give more of the id")
-            changed = library.resolve(meant[0], _RESOLUTIONS[resolution])
-            document = {"conflict": meant[0], "resolution": _RESOLUTIONS[resolution], "changed": changed}
-            session.answer(document, lambda: say(f"{meant[0]} is settled: {resolution}."))
+            conflict = conflict_id(link, resolve)
+            changed = Library(link).resolve(conflict, _RESOLUTIONS[resolution])
+            document = {"conflict": conflict, "resolution": _RESOLUTIONS[resolution], "changed": changed}
+            session.answer(document, lambda: say(f"{conflict} is settled: {resolution}."))
         else:
+            shelf = Library(link).conflicts()
             session.answer({"conflicts": shelf.conflicts, "entries": shelf.entries}, lambda: _draw_conflicts(shelf))
 
 
@@ -113,14 +101,13 @@ def delete(
     if bool(entries) == (golem is not None):
         raise Refused("name some entries, or else pass --golem")
     with session.link() as link:
-        library = Library(link)
         if golem is not None:
-            entries = [entry.id for entry in library.list(golem=golem, statuses=UNDELETED).entries]
+            entries = learned_by(link, golem)
             if entries and not yes:
                 raise Refused(
                     f"this would delete {entries_counted(len(entries))} from {quoted(golem)}; pass --yes to go ahead"
                 )
-        affected = library.delete(entries or [])
+        affected = Library(link).delete(entries or [])
     session.answer(affected, lambda: _draw_affected("Deleted", affected))
 
 
