@@ -4,7 +4,7 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.library import Bundle, BundleVersion, Holding, LibraryEntry
 from bardo_contracts.library_requests import SaveBundle
 from bardo_contracts.limits import MAX_ID_CHARS
-from bardo_library.shelves import Shelves
+from bardo_library.state import Draft
 
 _VERSIONS_KEPT = 10
 _NOTABLE_SHIFT = 0.05
@@ -12,24 +12,24 @@ _PROVEN_GOLEMS = 2
 _MOST_PROVEN = 200
 
 
-def save(shelves: Shelves, request: SaveBundle) -> Bundle:
-    entries = [shelves.entry(name) for name in request.entries]
+def save(draft: Draft, request: SaveBundle) -> Bundle:
+    entries = [draft.entry(name) for name in request.entries]
     if deleted := [entry.id for entry in entries if entry.status == "deleted"]:
         raise Refused(f"the entry {deleted[0]} was deleted; restore it first")
-    before = shelves.get(f"bundle/{request.name}").bundle
+    before = draft.get(f"bundle/{request.name}").bundle
     given = {name: value for name, value in request if name != "entries" and value is not None}
     bundle = (before or Bundle(name=request.name, versions=[])).model_copy(update=given)
-    return _revise(shelves, bundle, entries, "saved", force=bundle != before)
+    return _revise(draft, bundle, entries, "saved", force=bundle != before)
 
 
-def refresh(shelves: Shelves) -> list[str]:
+def refresh(draft: Draft) -> list[str]:
     """Gives the names of the bundles that have a new version."""
     proven: dict[str, list[LibraryEntry]] = {}
-    for entry in shelves.entries():
+    for entry in draft.entries():
         if entry.status == "active" and entry.validations >= _PROVEN_GOLEMS > entry.contradictions:
             for archetype in entry.archetypes:
                 proven.setdefault(archetype, []).append(entry)
-    bundles = {bundle.name: bundle for bundle in shelves.bundles()}
+    bundles = {bundle.name: bundle for bundle in draft.bundles()}
     for archetype in sorted(proven):
         name, about = f"{archetype[: MAX_ID_CHARS - 7]}-proven", "Entries that two or more golems have validated."
         bundles.setdefault(
@@ -41,16 +41,16 @@ def refresh(shelves: Shelves) -> list[str]:
             ranked = sorted(proven.get(bundle.archetype or "", []), key=lambda e: (-e.validations, -e.confidence, e.id))
             entries = ranked[:_MOST_PROVEN]
         else:
-            entries = list(filter(None, (_current(shelves, name) for name in bundle.versions[-1].entries)))
-        if _revise(shelves, bundle, entries, "refreshed") != bundle:
+            entries = list(filter(None, (_current(draft, name) for name in bundle.versions[-1].entries)))
+        if _revise(draft, bundle, entries, "refreshed") != bundle:
             changed.append(bundle.name)
     return changed
 
 
-def _current(shelves: Shelves, name: str | None) -> LibraryEntry | None:
+def _current(draft: Draft, name: str | None) -> LibraryEntry | None:
     """The entry, or what has taken its place."""
     seen = set()
-    while name and name not in seen and (entry := shelves.get(name).entry):
+    while name and name not in seen and (entry := draft.get(name).entry):
         if entry.status in ("active", "quarantined"):
             return entry
         seen.add(name)
@@ -58,7 +58,7 @@ def _current(shelves: Shelves, name: str | None) -> LibraryEntry | None:
     return None
 
 
-def _revise(shelves: Shelves, bundle: Bundle, entries: list[LibraryEntry], why: str, *, force: bool = False) -> Bundle:
+def _revise(draft: Draft, bundle: Bundle, entries: list[LibraryEntry], why: str, *, force: bool = False) -> Bundle:
     now = {entry.id: entry.confidence for entry in entries}
     last = bundle.versions[-1] if bundle.versions else None
     if (
@@ -66,8 +66,8 @@ def _revise(shelves: Shelves, bundle: Bundle, entries: list[LibraryEntry], why: 
         or now.keys() != last.entries.keys()
         or any(abs(now[n] - last.entries[n]) >= _NOTABLE_SHIFT for n in now)
     ):
-        version = BundleVersion(version=last.version + 1 if last else 1, at=shelves.now, entries=now, note=why)
+        version = BundleVersion(version=last.version + 1 if last else 1, at=draft.now, entries=now, note=why)
         bundle, force = bundle.model_copy(update={"versions": [*bundle.versions, version][-_VERSIONS_KEPT:]}), True
     if force:
-        shelves.put(Holding(bundle=bundle), why)
+        draft.put(Holding(bundle=bundle), why)
     return bundle

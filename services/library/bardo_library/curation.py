@@ -6,42 +6,42 @@ from datetime import timedelta
 from bardo_contracts.knowledge import plain
 from bardo_contracts.library import Curated, LibraryEntry
 from bardo_contracts.library_requests import Curate, Curation
-from bardo_library import bundles, standing, withdrawal
-from bardo_library.shelves import Shelves, flagged
+from bardo_library import bundles, evidence, withdrawal
+from bardo_library.state import Draft, flagged
 
 _SIMILAR = 0.9
 _STALE_AFTER = timedelta(days=90)
 _ARCHIVE_AFTER, _ARCHIVE_BELOW = timedelta(days=365), 0.3
 
 
-def curate(shelves: Shelves, request: Curate) -> Curation:
+def curate(draft: Draft, request: Curate) -> Curation:
     changes = Counter[str]()
     texts: dict[tuple[str, str], LibraryEntry] = {}
-    for entry in shelves.entries():
+    for entry in draft.entries():
         if entry.status != "active":
             continue
-        idle = shelves.now - entry.touched_at
+        idle = draft.now - entry.touched_at
         if idle > _ARCHIVE_AFTER and entry.confidence < _ARCHIVE_BELOW:
-            shelves.change(entry, "archived", status="archived")
+            draft.change(entry, "archived", status="archived")
             changes["archived"] += 1
             continue
         if idle > _STALE_AFTER and "stale" not in entry.flags:
-            entry = shelves.change(entry, "stale", flags=flagged(entry, "stale"))
+            entry = draft.change(entry, "stale", flags=flagged(entry, "stale"))
             changes["stale"] += 1
-        promoted = standing.promote(shelves, entry)
+        promoted = evidence.promote(draft, entry)
         changes["promoted"] += promoted != entry
-        changes["merged"] += _merge_twin(shelves, texts, promoted)
+        changes["merged"] += _merge_duplicate(draft, texts, promoted)
     for pair in request.pairs:
-        both = [shelves.get(name).entry for name in dict.fromkeys(pair.entries)]
+        both = [draft.get(name).entry for name in dict.fromkeys(pair.entries)]
         if pair.similarity > _SIMILAR and len(both) == 2 and all(_comparable(entry) for entry in both):
-            changes["conflicts"] += shelves.dispute(pair.entries, "similar", pair.similarity)
-    changes["flagged"] = len(withdrawal.flag_dependants(shelves))
-    changes["bundles"] = len(bundles.refresh(shelves))
+            changes["conflicts"] += draft.open_conflict(pair.entries, "similar", pair.similarity)
+    changes["flagged"] = len(withdrawal.flag_dependants(draft))
+    changes["bundles"] = len(bundles.refresh(draft))
     counts = {
         name: changes[name] for name in ("merged", "conflicts", "stale", "promoted", "archived", "flagged", "bundles")
     }
-    if shelves.events or request.surveyed:
-        shelves.events.append(Curated(surveyed=request.surveyed, changes=counts))
+    if draft.events or request.surveyed:
+        draft.events.append(Curated(surveyed=request.surveyed, changes=counts))
     return Curation(changes=counts, unsurveyed=request.unsurveyed, embedding_model=request.embedding_model)
 
 
@@ -52,16 +52,16 @@ def _comparable(entry: LibraryEntry | None) -> bool:
     )
 
 
-def _merge_twin(shelves: Shelves, texts: dict[tuple[str, str], LibraryEntry], entry: LibraryEntry) -> bool:
+def _merge_duplicate(draft: Draft, texts: dict[tuple[str, str], LibraryEntry], entry: LibraryEntry) -> bool:
     """Equal texts have one id, unless one of them also has a claim. A merge that was undone stays undone."""
     key = entry.domain, plain(entry.content)
     twin = texts.setdefault(key, entry)
     if (
         twin is entry
         or (twin.claim and entry.claim)
-        or not shelves.dispute((twin.id, entry.id), "similar", 1.0, "merge")
+        or not draft.open_conflict((twin.id, entry.id), "similar", 1.0, "merge")
     ):
         return False
-    withdrawal.merge(shelves, (twin, entry))
-    texts[key] = next(found for found in map(shelves.entry, (twin.id, entry.id)) if found.status == "active")
+    withdrawal.merge(draft, (twin, entry))
+    texts[key] = next(found for found in map(draft.entry, (twin.id, entry.id)) if found.status == "active")
     return True

@@ -9,46 +9,46 @@ from bardo_contracts.library import Deposit, Holding
 from bardo_contracts.limits import MAX_LESSON_CHARS
 from bardo_contracts.settings import LibrarySettings
 from bardo_contracts.thanatopsis import Obituary, Testament, TestamentWritten
-from bardo_library import bundles, inflows, standing, trials, withdrawal
-from bardo_library.shelves import Shelves
+from bardo_library import admission, bundles, evidence, trials, withdrawal
+from bardo_library.state import Draft
 
 _REFLECTION_CONFIDENCE = 0.6
 _REFLECTED = ("what_killed_me", "what_i_got_wrong", "what_i_would_change")
 
 
-def deposit(shelves: Shelves, written: TestamentWritten, event: str) -> None:
+def deposit(draft: Draft, written: TestamentWritten, event: str) -> None:
     testament, golem, admitted = written.testament, written.testament.of, []
     following = {memory.id: memory.replaced_by for memory in written.left_behind if memory.replaced_by}
     # What replaces an entry must get in however unsure it is, or heirs would be given the old one.
-    replacing = {_latest(name, following) for name in following if shelves.get(name).entry}
+    replacing = {_latest(name, following) for name in following if draft.get(name).entry}
     successors = [memory for memory in written.left_behind if memory.id in replacing and memory.status != "retracted"]
     for memory in (*testament.entries, *successors):
-        known = memory.id in replacing or shelves.get(memory.id).entry or shelves.rivals(memory, memory.id)
+        known = memory.id in replacing or draft.get(memory.id).entry or draft.rivals(memory, memory.id)
         if not (known or passes(memory, written.admission)):
             continue
         own = memory.offered is None or memory.verdict() == "validated"
-        if entry := inflows.bring(shelves, memory.entry(), "death_testament", golem, own=own):
+        if entry := admission.receive(draft, memory.entry(), "death_testament", golem, own=own):
             # Only a golem that overruled the present value brings an earlier one back.
             if entry.status == "superseded" and entry.replaced_by in following:
-                entry = shelves.change(entry, "reasserted", golem.golem, status="active", replaced_by=None)
+                entry = draft.change(entry, "reasserted", golem.golem, status="active", replaced_by=None)
             admitted.append(entry.id)
-            entry = standing.judge(shelves, entry, golem, memory.verdict() or "pending", memory.anchor, event)
+            entry = evidence.judge(draft, entry, golem, memory.verdict() or "pending", memory.anchor, event)
             if memory.citations and memory.offered is None:
-                standing.attribute(shelves, entry, golem, memory.citations, memory.gain)
+                evidence.attribute(draft, entry, golem, memory.citations, memory.gain)
     for memory in written.left_behind:
-        if memory.replaced_by and shelves.get(_latest(memory.id, following)).entry:
-            _file_earlier_version(shelves, written, memory, memory.replaced_by, following)
+        if memory.replaced_by and draft.get(_latest(memory.id, following)).entry:
+            _file_earlier_version(draft, written, memory, memory.replaced_by, following)
         if memory.status == "retracted" or memory.verdict():
-            trials.hear(shelves, golem, Trial.of(memory), event)
+            trials.record(draft, golem, Trial.of(memory), event)
     for lesson in _summaries(testament):
         summary = Entry(**dict(lesson), id=lesson.identity(), origin=golem)
-        inflows.bring(shelves, withdrawal.redacted(shelves, summary), "death_testament", golem)
-    _close_loadout(shelves, written, event)
+        admission.receive(draft, withdrawal.redacted(draft, summary), "death_testament", golem)
+    _close_loadout(draft, written, event)
     obituary = Obituary(**{name: getattr(testament, name) for name in Obituary.model_fields})
-    record = Deposit(obituary=obituary, event=event, at=shelves.now, admitted=admitted)
-    shelves.put(Holding(deposit=record), "deposited", written.golem)
+    record = Deposit(obituary=obituary, event=event, at=draft.now, admitted=admitted)
+    draft.put(Holding(deposit=record), "deposited", written.golem)
     if admitted:
-        bundles.refresh(shelves)
+        bundles.refresh(draft)
 
 
 def passes(memory: Memory, bar: LibrarySettings) -> bool:
@@ -76,15 +76,15 @@ def _latest(name: str, following: Mapping[str, str]) -> str:
 
 
 def _file_earlier_version(
-    shelves: Shelves, written: TestamentWritten, memory: Memory, successor: str, following: Mapping[str, str]
+    draft: Draft, written: TestamentWritten, memory: Memory, successor: str, following: Mapping[str, str]
 ) -> None:
-    golem, held = written.testament.of, shelves.get(memory.id).entry
+    golem, held = written.testament.of, draft.get(memory.id).entry
     if held is None:
-        score = inflows.ingestion_score("death_testament", memory.validations, timedelta(0), None)
+        score = admission.ingestion_score("death_testament", memory.validations, timedelta(0), None)
         replaced = {"status": "superseded", "replaced_by": successor}
-        inflows.shelve(shelves, memory.entry(), "death_testament", golem, score, **replaced)
+        admission.add(draft, memory.entry(), "death_testament", golem, score, **replaced)
     elif held.status == "active" or held.replaced_by == _latest(memory.id, following):
-        withdrawal.supersede(shelves, held, successor, golem.golem)
+        withdrawal.supersede(draft, held, successor, golem.golem)
 
 
 def _summaries(testament: Testament) -> Iterator[Lesson]:
@@ -105,13 +105,13 @@ def _summaries(testament: Testament) -> Iterator[Lesson]:
             )
 
 
-def _close_loadout(shelves: Shelves, written: TestamentWritten, event: str) -> None:
-    loadout, golem = shelves.get(f"loadout/{written.golem}").loadout, written.testament.of
+def _close_loadout(draft: Draft, written: TestamentWritten, event: str) -> None:
+    loadout, golem = draft.get(f"loadout/{written.golem}").loadout, written.testament.of
     for name in dict.fromkeys([*((loadout and loadout.chosen) or ()), *written.usage]):
-        entry = shelves.get(name).entry
+        entry = draft.get(name).entry
         if entry is None or entry.status == "deleted":
             continue
         if name in written.usage:
-            standing.attribute(shelves, entry, golem, *written.usage[name])
+            evidence.attribute(draft, entry, golem, *written.usage[name])
         elif (use := entry.uses.get(written.golem)) and use.outcome == "pending" and use.event is None:
-            standing.judge(shelves, entry, golem, "unused", None, event)
+            evidence.judge(draft, entry, golem, "unused", None, event)

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from bardo_contracts.knowledge import Entry, tokens
 from bardo_contracts.library import Holding, LibraryEntry, Loadout, LoadoutChosen, LoadoutState, Pick, Tier
 from bardo_contracts.library_requests import ChooseLoadout
-from bardo_library import standing
-from bardo_library.shelves import Shelves, flagged
+from bardo_library import evidence
+from bardo_library.state import Draft, flagged
 
 _ESSENTIAL_GOLEMS, _ESSENTIAL_CONFIDENCE = 3, 0.6
 _DOUBTING_GOLEMS = 2
@@ -59,27 +59,27 @@ def choose(
     )
 
 
-def equip(shelves: Shelves, holdings: Mapping[str, Holding], golem: str, shortlist: ChooseLoadout) -> None:
-    state = shelves.get(f"loadout/{golem}").loadout
+def equip(draft: Draft, holdings: Mapping[str, Holding], golem: str, shortlist: ChooseLoadout) -> None:
+    state = draft.get(f"loadout/{golem}").loadout
     if state is None or state.chosen is not None:
         return
-    loadout, lineage = choose(holdings, state, shortlist, shelves.now, with_optional=False), state.heir.lineage or ""
+    loadout, lineage = choose(holdings, state, shortlist, draft.now, with_optional=False), state.heir.lineage or ""
     for pick in loadout.chosen:
-        entry = shelves.entry(pick.entry.id)
-        shelves.change(
+        entry = draft.entry(pick.entry.id)
+        draft.change(
             entry,
             "equipped",
             golem,
-            uses=standing.with_use(entry, state.heir, equipped_at=shelves.now),
+            uses=evidence.with_use(entry, state.heir, equipped_at=draft.now),
             handovers=entry.handovers | {lineage: pick.handovers},
-            touched_at=shelves.now,
+            touched_at=draft.now,
             flags=flagged(entry, "stale", on=False),
         )
-    if state.wish.bundle and (bundle := shelves.get(f"bundle/{state.wish.bundle}").bundle):
-        shelves.put(Holding(bundle=bundle.model_copy(update={"times_used": bundle.times_used + 1})), "equipped", golem)
+    if state.wish.bundle and (bundle := draft.get(f"bundle/{state.wish.bundle}").bundle):
+        draft.put(Holding(bundle=bundle.model_copy(update={"times_used": bundle.times_used + 1})), "equipped", golem)
     chosen = [pick.entry.id for pick in loadout.chosen]
-    shelves.put(Holding(loadout=state.model_copy(update={"chosen": chosen})), "chosen", golem)
-    shelves.events.append(LoadoutChosen(golem=golem, loadout=loadout))
+    draft.put(Holding(loadout=state.model_copy(update={"chosen": chosen})), "chosen", golem)
+    draft.events.append(LoadoutChosen(golem=golem, loadout=loadout))
 
 
 def _is_for(entry: LibraryEntry, state: LoadoutState) -> bool:

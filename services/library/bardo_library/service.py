@@ -11,8 +11,8 @@ from bardo_contracts.curator import EntriesShared, InheritanceTried
 from bardo_contracts.library import Answered, Holding, LoadoutState, Shelved
 from bardo_contracts.succession import LoadoutRequested
 from bardo_contracts.thanatopsis import TestamentWritten
-from bardo_library import bundles, curation, deposits, inflows, loadouts, shelves, trials, withdrawal
-from bardo_library.shelves import Shelves
+from bardo_library import admission, bundles, curation, deposits, loadouts, state, trials, withdrawal
+from bardo_library.state import Draft
 from bardo_runtime import Context, Environment, Outcome, Service
 
 if TYPE_CHECKING:
@@ -35,28 +35,28 @@ _LOOKUPS: dict[Any, str] = {
 }
 
 
-def _decide(context: Context[Holding], change: Callable[[Shelves], Model | None]) -> Outcome:
-    draft = Shelves(context)
+def _decide(context: Context[Holding], change: Callable[[Draft], Model | None]) -> Outcome:
+    draft = Draft(context)
     reply = change(draft)
     if draft.withdrew:
-        withdrawal.tidy(draft)
+        withdrawal.follow_up(draft)
     return Outcome(draft.events, reply)
 
 
-def _command(change: Callable[[Shelves, M], Model | None]) -> Callable[[Context[Holding], M], Outcome]:
+def _command(change: Callable[[Draft, M], Model | None]) -> Callable[[Context[Holding], M], Outcome]:
     return lambda context, request: _decide(context, lambda draft: change(draft, request))
 
 
-def _reaction(change: Callable[[Shelves, M, str], None]) -> Callable[[Context[Holding], M], Any]:
+def _reaction(change: Callable[[Draft, M, str], None]) -> Callable[[Context[Holding], M], Any]:
     return lambda context, event: _decide(context, lambda draft: change(draft, event, context.event_id)).events
 
 
-def _await_loadout(draft: Shelves, requested: LoadoutRequested, event: str) -> None:
+def _await_loadout(draft: Draft, requested: LoadoutRequested, event: str) -> None:
     fields = {name: value for name, value in requested if name != "golem"}
     draft.put(Holding(loadout=LoadoutState(**fields)), "requested", requested.golem)
 
 
-def _recover(draft: Shelves, request: requests.Recover) -> None:
+def _recover(draft: Draft, request: requests.Recover) -> None:
     for holding in request.holdings:
         if holding.key and not holding.loadout and not draft.get(holding.key).key:
             draft.put(holding, "recovered")
@@ -77,18 +77,18 @@ def build(environment: Environment) -> Service[Holding]:
         return state.heir.golem or "", index().shortlist(wanted)
 
     service = Service("library", Holding, note_ignored=True)
-    service.fold(Shelved)(shelves.evolve)
-    service.tag(Shelved)(shelves.tags)
+    service.fold(Shelved)(state.evolve)
+    service.tag(Shelved)(state.tags)
     service.project(index)
     service.chore(lambda holding: _AT_ONCE if holding.loadout and holding.loadout.chosen is None else None, shortlist)
     service.every(_CURATE_EVERY_S, lambda now: index().survey(requests.Survey()))
 
     service.on(TestamentWritten)(_reaction(deposits.deposit))
-    service.on(EntriesShared)(_reaction(inflows.hear_shared))
-    service.on(InheritanceTried)(_reaction(trials.hear_all))
+    service.on(EntriesShared)(_reaction(admission.receive_shared))
+    service.on(InheritanceTried)(_reaction(trials.record_all))
     service.on(LoadoutRequested)(_reaction(_await_loadout))
 
-    service.command(requests.Admit)(_command(inflows.admit))
+    service.command(requests.Admit)(_command(admission.admit))
     service.command(requests.Delete)(_command(lambda draft, request: withdrawal.delete(draft, request.entries)))
     service.command(requests.Restore)(_command(lambda draft, request: withdrawal.restore(draft, request.entries)))
     service.command(requests.Resolve)(_command(withdrawal.resolve))

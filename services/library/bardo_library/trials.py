@@ -3,24 +3,24 @@
 from bardo_contracts.curator import InheritanceTried, Trial
 from bardo_contracts.knowledge import Origin
 from bardo_contracts.library import EquipOutcome
-from bardo_library import standing, withdrawal
-from bardo_library.shelves import Shelves
+from bardo_library import evidence, withdrawal
+from bardo_library.state import Draft
 
 
-def hear_all(shelves: Shelves, tried: InheritanceTried, event: str) -> None:
+def record_all(draft: Draft, tried: InheritanceTried, event: str) -> None:
     for trial in tried.trials:
-        hear(shelves, tried.by, trial, event)
+        record(draft, tried.by, trial, event)
 
 
-def hear(shelves: Shelves, golem: Origin, trial: Trial, event: str) -> None:
+def record(draft: Draft, golem: Origin, trial: Trial, event: str) -> None:
     """Its author may withdraw an entry that nobody else has confirmed. Anyone else's retraction contradicts it."""
-    entry = shelves.get(trial.entry).entry
+    entry = draft.get(trial.entry).entry
     if entry is None or entry.status == "deleted":
         return
     confirmed = any(use.outcome == "validated" for name, use in entry.uses.items() if name != golem.golem)
     if trial.retracted and entry.origin.golem == golem.golem and not confirmed:
-        withdrawal.tombstone(shelves, entry, golem.golem)
+        withdrawal.tombstone(draft, entry, golem.golem)
         return
     net = -1 if trial.retracted else trial.validations - trial.contradictions
     outcome: EquipOutcome = "validated" if net > 0 else "contradicted" if net < 0 else "pending"
-    standing.judge(shelves, entry, golem, outcome, trial.confidence, event)
+    evidence.judge(draft, entry, golem, outcome, trial.confidence, event)

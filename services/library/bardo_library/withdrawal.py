@@ -9,97 +9,97 @@ from bardo_contracts.library import Holding, LibraryEntry
 from bardo_contracts.library_requests import Affected, Resolve
 from bardo_contracts.values import quoted
 from bardo_library import bundles
-from bardo_library.shelves import Shelves, flagged
+from bardo_library.state import Draft, flagged
 
 _QUOTATION = re.compile(r"(?:- )?`([0-9a-f]{16})` ")
 _WITHDRAWN = ("deleted", "superseded")
 
 
-def supersede(shelves: Shelves, old: LibraryEntry, new: str, by: str | None = None) -> None:
-    shelves.change(old, "superseded", by, status="superseded", replaced_by=new)
-    shelves.withdrew = True
+def supersede(draft: Draft, old: LibraryEntry, new: str, by: str | None = None) -> None:
+    draft.change(old, "superseded", by, status="superseded", replaced_by=new)
+    draft.withdrew = True
 
 
-def merge(shelves: Shelves, pair: Iterable[LibraryEntry]) -> None:
+def merge(draft: Draft, pair: Iterable[LibraryEntry]) -> None:
     """The more trusted entry stays. The other keeps its own record, so that a restore is exact."""
     lesser, kept = sorted(pair, key=lambda entry: (entry.validations, entry.confidence, entry.id))
-    shelves.change(lesser, "merged", status="merged", replaced_by=kept.id)
-    shelves.change(
+    draft.change(lesser, "merged", status="merged", replaced_by=kept.id)
+    draft.change(
         kept, "merged into", archetypes=sorted({*kept.archetypes, *lesser.archetypes}) if lesser.archetypes else []
     )
 
 
-def tombstone(shelves: Shelves, entry: LibraryEntry, by: str | None = None) -> None:
-    shelves.change(entry, "deleted", by, status="deleted")
-    shelves.withdrew = True
+def tombstone(draft: Draft, entry: LibraryEntry, by: str | None = None) -> None:
+    draft.change(entry, "deleted", by, status="deleted")
+    draft.withdrew = True
 
 
-def delete(shelves: Shelves, names: list[str]) -> Affected:
-    entries = [entry for entry in map(shelves.entry, dict.fromkeys(names)) if entry.status != "deleted"]
+def delete(draft: Draft, names: list[str]) -> Affected:
+    entries = [entry for entry in map(draft.entry, dict.fromkeys(names)) if entry.status != "deleted"]
     for entry in entries:
-        tombstone(shelves, entry)
-    return _aftermath(shelves, entries)
+        tombstone(draft, entry)
+    return _affected(draft, entries)
 
 
-def redacted(shelves: Shelves, summary: Entry) -> Entry:
+def redacted(draft: Draft, summary: Entry) -> Entry:
     """A dead golem's reflection or playbook, without the lines that quote deleted entries."""
 
     def stands(line: str) -> bool:
-        quoted_entry = (found := _QUOTATION.match(line)) and shelves.get(found[1]).entry
+        quoted_entry = (found := _QUOTATION.match(line)) and draft.get(found[1]).entry
         return not (quoted_entry and quoted_entry.status == "deleted")
 
     title, *lines = summary.content.split("\n")
     return summary.model_copy(update={"content": "\n".join([title, *filter(stands, lines)])})
 
 
-def restore(shelves: Shelves, names: list[str]) -> Affected:
-    entries = [entry for entry in map(shelves.entry, dict.fromkeys(names)) if entry.status != "active"]
+def restore(draft: Draft, names: list[str]) -> Affected:
+    entries = [entry for entry in map(draft.entry, dict.fromkeys(names)) if entry.status != "active"]
     for entry in entries:
         flags = flagged(entry, "stale", on=False)
-        shelves.change(entry, "restored", status="active", replaced_by=None, touched_at=shelves.now, flags=flags)
-        for rival in shelves.rivals(entry, entry.id):
-            shelves.dispute((rival.id, entry.id), "claims_differ")
-    return _aftermath(shelves, entries)
+        draft.change(entry, "restored", status="active", replaced_by=None, touched_at=draft.now, flags=flags)
+        for rival in draft.rivals(entry, entry.id):
+            draft.open_conflict((rival.id, entry.id), "claims_differ")
+    return _affected(draft, entries)
 
 
-def resolve(shelves: Shelves, request: Resolve) -> None:
-    conflict = shelves.get(f"conflict/{request.conflict}").conflict
+def resolve(draft: Draft, request: Resolve) -> None:
+    conflict = draft.get(f"conflict/{request.conflict}").conflict
     if conflict is None:
         raise Refused(f"the Library has no conflict {quoted(request.conflict)}", "unknown")
     if conflict.resolution == request.resolution:
         return
-    first, second = pair = [shelves.entry(name) for name in conflict.entries]
+    first, second = pair = [draft.entry(name) for name in conflict.entries]
     if request.resolution != "keep_both" and (gone := [entry for entry in pair if entry.status != "active"]):
         raise Refused(f"the entry {gone[0].id} is {gone[0].status}; restore it first")
-    shelves.put(Holding(conflict=conflict.model_copy(update={"resolution": request.resolution})), "resolved")
+    draft.put(Holding(conflict=conflict.model_copy(update={"resolution": request.resolution})), "resolved")
     if request.resolution == "merge":
-        merge(shelves, pair)
+        merge(draft, pair)
     elif request.resolution != "keep_both":
         kept, other = pair if request.resolution == "keep_first" else (second, first)
-        supersede(shelves, other, kept.id)
-    _aftermath(shelves, pair)
+        supersede(draft, other, kept.id)
+    _affected(draft, pair)
 
 
-def flag_dependants(shelves: Shelves) -> list[str]:
+def flag_dependants(draft: Draft) -> list[str]:
     """Flags all that rests, however indirectly, on something withdrawn, and clears what no longer does."""
-    entries = shelves.entries()
+    entries = draft.entries()
     resting = [entry for entry in entries if entry.rests_on]
     shaky = dependants(resting, {entry.id for entry in entries if entry.status in _WITHDRAWN})
     newly = [entry.id for entry in resting if entry.id in shaky and "shaky" not in entry.flags]
     for entry in resting:
-        shelves.change(entry, "flagged", flags=flagged(entry, "shaky", on=entry.id in shaky))
+        draft.change(entry, "flagged", flags=flagged(entry, "shaky", on=entry.id in shaky))
     return newly
 
 
-def tidy(shelves: Shelves) -> Affected:
+def follow_up(draft: Draft) -> Affected:
     """Follows up on entries that came or went. It reads the whole Library, so a decision does it once."""
-    for summary in shelves.entries():
+    for summary in draft.entries():
         if summary.category in ("reflection", "playbook") and summary.claim:
-            shelves.change(summary, "redacted", content=redacted(shelves, summary).content)
-    shelves.withdrew = False
-    return Affected(entries=[], flagged=flag_dependants(shelves), bundles=bundles.refresh(shelves))
+            draft.change(summary, "redacted", content=redacted(draft, summary).content)
+    draft.withdrew = False
+    return Affected(entries=[], flagged=flag_dependants(draft), bundles=bundles.refresh(draft))
 
 
-def _aftermath(shelves: Shelves, entries: list[LibraryEntry]) -> Affected:
+def _affected(draft: Draft, entries: list[LibraryEntry]) -> Affected:
     names = [entry.id for entry in entries]
-    return tidy(shelves).model_copy(update={"entries": names}) if names else Affected(entries=[])
+    return follow_up(draft).model_copy(update={"entries": names}) if names else Affected(entries=[])

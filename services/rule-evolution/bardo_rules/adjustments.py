@@ -24,7 +24,7 @@ from bardo_contracts.rules import Verdict
 from bardo_contracts.settings import RuleSettings, Settings
 from bardo_contracts.values import quoted
 from bardo_rules import gate, hypotheses, lifespan
-from bardo_rules.docket import Docket, name_for
+from bardo_rules.draft import Draft, name_for
 from bardo_rules.state import Node
 
 _OPEN = ("hypothesis", "pending", "active")
@@ -32,21 +32,21 @@ _SIGNIFICANT = 0.05
 _EXACT_UP_TO = 1_000
 
 
-def propose(docket: Docket, golem: str, wish: ProposeSetting) -> SettingAnswer:
-    node, at = docket.living(golem), docket.now(golem)
+def propose(draft: Draft, golem: str, wish: ProposeSetting) -> SettingAnswer:
+    node, at = draft.living(golem), draft.now(golem)
     earlier = [one for one in node.adjustments.values() if one.setting == wish.setting]
     if same := [one for one in earlier if one.status in _OPEN and one.value == wish.value]:
         return SettingAnswer(adjustment=same[0])
     if problem := _problem(node, wish, earlier, at):
-        docket.emit(SettingRefused(golem=golem, at=at, setting=wish.setting, value=wish.value, reason=problem))
+        draft.emit(SettingRefused(golem=golem, at=at, setting=wish.setting, value=wish.value, reason=problem))
         return SettingAnswer(refused=problem)
     for one in earlier:
         if one.status in _OPEN:
-            _change(docket, SettingJudged, one, at, "another value was proposed", status="superseded")
+            _change(draft, SettingJudged, one, at, "another value was proposed", status="superseded")
     name = name_for("setting", golem, wish.setting, wish.value, len(node.adjustments))
     fields = {"id": name, "golem": golem, "setting": wish.setting, "value": wish.value, "created": at}
     one = Adjustment.model_validate(fields | {"before": node.evolvable[wish.setting], "status": "hypothesis"})
-    return SettingAnswer(adjustment=_change(docket, SettingProposed, one, at, wish.note or "proposed", golem))
+    return SettingAnswer(adjustment=_change(draft, SettingProposed, one, at, wish.note or "proposed", golem))
 
 
 def _problem(node: Node, wish: ProposeSetting, earlier: list[Adjustment], at: datetime) -> str | None:
@@ -69,27 +69,27 @@ def _problem(node: Node, wish: ProposeSetting, earlier: list[Adjustment], at: da
     return f"{setting} is {value:g} already" if value == node.evolvable[setting] else None
 
 
-def log_sandbox(docket: Docket, golem: str, log: SandboxLog) -> SandboxLogged:
-    node = docket.node(golem)
+def log_sandbox(draft: Draft, golem: str, log: SandboxLog) -> SandboxLogged:
+    node = draft.node(golem)
     one, outcome = node.adjustments.get(log.adjustment or ""), log.outcome
     if log.adjustment and one is None:
         raise Refused(f"{quoted(golem)} has no evolvable setting {quoted(log.adjustment)}", "not_found")
     if one is None or outcome is None or one.status not in _OPEN:
-        docket.emit(logged := SandboxLogged(golem=golem, log=log))
+        draft.emit(logged := SandboxLogged(golem=golem, log=log))
         return logged
-    at = docket.now(golem)
+    at = draft.now(golem)
     verdict, reason = _verdict(one, outcome, node.settings)
     if verdict in ("compile", "needs_approval") and one.status != "active" and hypotheses.allowance(node, at) <= 0:
         verdict, reason = "insufficient_data", f"{reason}, but this week's compilations are spent"
-    docket.emit(logged := SandboxLogged(golem=golem, log=log, verdict=verdict, reasoning=reason))
+    draft.emit(logged := SandboxLogged(golem=golem, log=log, verdict=verdict, reasoning=reason))
     judged = one.model_copy(update={"sandbox": log.id, "evidence": outcome, "verdict": verdict})
     if verdict == "compile":
-        _take_effect(docket, judged, at, reason)
+        _take_effect(draft, judged, at, reason)
     elif one.status != "active":
         status = {"reject": "rejected", "needs_approval": "pending"}.get(verdict, "hypothesis")
-        _change(docket, SettingJudged, judged, at, reason, status=status)
+        _change(draft, SettingJudged, judged, at, reason, status=status)
     elif verdict == "reject":
-        _change(docket, SettingRestored, judged, at, reason, status="rejected")
+        _change(draft, SettingRestored, judged, at, reason, status="rejected")
     return logged
 
 
@@ -117,55 +117,55 @@ def _by_chance(better: int, worse: int) -> float:
     return float(sum(comb(total, count) for count in range(better, total + 1)) / 2**total)
 
 
-def _take_effect(docket: Docket, one: Adjustment, at: datetime, reason: str, by: str | None = None) -> None:
+def _take_effect(draft: Draft, one: Adjustment, at: datetime, reason: str, by: str | None = None) -> None:
     assert one.evidence
-    days = lifespan.tau_days(one.evidence.drift, docket.nodes[one.golem].settings.renewal_cost)
+    days = lifespan.tau_days(one.evidence.drift, draft.nodes[one.golem].settings.renewal_cost)
     term: dict[str, Any] = {"proven_at": at, "tau_days": days, "review_date": at + timedelta(days=days)}
     term |= {"renewals": one.renewals + (one.status == "active"), "approved": one.approved or by is not None}
-    _change(docket, SettingEvolved, one, at, reason, by, status="active", **term)
+    _change(draft, SettingEvolved, one, at, reason, by, status="active", **term)
 
 
-def approve(docket: Docket, one: Adjustment, wish: Approve) -> None:
+def approve(draft: Draft, one: Adjustment, wish: Approve) -> None:
     if one.status == "pending":
-        _take_effect(docket, one, docket.now(one.golem), wish.note or "approved", wish.by)
+        _take_effect(draft, one, draft.now(one.golem), wish.note or "approved", wish.by)
     elif not (one.status == "active" and one.approved):
         raise Refused(f"{one.id} is {one.status.replace('_', ' ')}, and waits for no approval", "not_waiting")
 
 
-def roll_back(docket: Docket, one: Adjustment, wish: RollBack) -> None:
+def roll_back(draft: Draft, one: Adjustment, wish: RollBack) -> None:
     if one.status in _OPEN:
-        _end(docket, one, docket.now(one.golem), wish.note or "rolled back", "rolled_back", wish.by)
+        _end(draft, one, draft.now(one.golem), wish.note or "rolled back", "rolled_back", wish.by)
 
 
-def expire(docket: Docket, one: Adjustment) -> None:
+def expire(draft: Draft, one: Adjustment) -> None:
     assert one.review_date
-    _end(docket, one, one.review_date, "no sandbox renewed it by its review date", "expired")
+    _end(draft, one, one.review_date, "no sandbox renewed it by its review date", "expired")
 
 
-def retire(docket: Docket, golem: str, at: datetime) -> None:
-    for one in docket.nodes[golem].adjustments.values():
+def retire(draft: Draft, golem: str, at: datetime) -> None:
+    for one in draft.nodes[golem].adjustments.values():
         if one.status in _OPEN:
-            _change(docket, SettingJudged, one, at, "its golem died", status="retired")
+            _change(draft, SettingJudged, one, at, "its golem died", status="retired")
 
 
-def yield_to_owner(docket: Docket, golem: str, was: Node) -> None:
+def yield_to_owner(draft: Draft, golem: str, was: Node) -> None:
     """The owner's own value ends an adjustment, and so do bounds that no longer hold it."""
-    node, at = docket.nodes[golem], docket.now(golem)
+    node, at = draft.nodes[golem], draft.now(golem)
     for one in node.adjustments.values():
         value, (low, high) = node.evolvable[one.setting], bounds(one.setting, node.settings)
         expected = one.value if one.status == "active" else one.before
         if one.status in _OPEN and value not in (was.evolvable[one.setting], expected):
-            _change(docket, SettingJudged, one, at, f"the owner set it to {value:g}", status="superseded")
+            _change(draft, SettingJudged, one, at, f"the owner set it to {value:g}", status="superseded")
         elif one.status in _OPEN and not low <= one.value <= high:
-            _end(docket, one, at, "the owner's bounds no longer allow it", "superseded")
+            _end(draft, one, at, "the owner's bounds no longer allow it", "superseded")
 
 
-def _end(docket: Docket, one: Adjustment, at: datetime, reason: str, status: str, by: str | None = None) -> None:
-    _change(docket, SettingRestored if one.status == "active" else SettingJudged, one, at, reason, by, status=status)
+def _end(draft: Draft, one: Adjustment, at: datetime, reason: str, status: str, by: str | None = None) -> None:
+    _change(draft, SettingRestored if one.status == "active" else SettingJudged, one, at, reason, by, status=status)
 
 
 def _change(
-    docket: Docket,
+    draft: Draft,
     kind: type[SettingChange],
     one: Adjustment,
     at: datetime,
@@ -174,5 +174,5 @@ def _change(
     **changes: Any,
 ) -> Adjustment:
     one = one.model_copy(update=changes | ({} if changes.get("status", one.status) in _OPEN else {"ended_at": at}))
-    docket.emit(kind(golem=one.golem, adjustment=one, at=at, reason=reason, by=by))
+    draft.emit(kind(golem=one.golem, adjustment=one, at=at, reason=reason, by=by))
     return one

@@ -96,7 +96,7 @@ def _graded(node: Node, event: TracesGraded) -> dict[str, Any]:
             term=term,
             invocations=watch.invocations + invoked[name],
             overrides=watch.overrides + overridden[name],
-            record=gate.corrected(gate.merged([watch.record, gate.record_of(judged[name])]), withdrawn[name]),
+            record=gate.corrected(gate.merged([watch.record, gate.score_of(judged[name])]), withdrawn[name]),
             form=watch.form.after(judged[name], node.settings.monitor_traces),
         )
     latest = max([task.last_trace, *(one.trace.time or 0 for one in fresh)])
@@ -117,11 +117,11 @@ def _kept(task: Task, new: list[Case], completed: set[str]) -> dict[str, Any]:
     cases = [case for case in task.cases if case.id not in completed] if completed else list(task.cases)
     stride = task.stride
     for case in new:
-        if stride == 1 or case.lot % stride == 0:
+        if stride == 1 or case.sample_key % stride == 0:
             cases.append(case)
             while len(cases) > MOST_CASES and stride < 2**32:
                 stride *= 2
-                cases = [kept for kept in cases if kept.lot % stride == 0]
+                cases = [kept for kept in cases if kept.sample_key % stride == 0]
     return {"cases": cases[-MOST_CASES:], "stride": stride}
 
 

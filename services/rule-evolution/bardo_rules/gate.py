@@ -9,7 +9,7 @@ from bardo_contracts.rules import Counts, Rule, RuleEvidence, Source, Verdict
 from bardo_contracts.settings import RuleSettings
 from bardo_contracts.traces import DAY_S, spelling
 from bardo_rules import lifespan
-from bardo_rules.state import SAMPLES, Case, Record, covered
+from bardo_rules.state import SAMPLES, Case, Score, covered
 
 MOST_REGRESSIONS = 0.02
 _ONE_SIDED_95 = 1.645
@@ -25,9 +25,9 @@ def lower_bound(right: int, traces: int, z: float = _ONE_SIDED_95) -> float:
     return (right + z * z / 2 - spread) / (traces + z * z)
 
 
-def record_of(judged: Sequence[tuple[Case, bool]]) -> Record:
+def score_of(judged: Sequence[tuple[Case, bool]]) -> Score:
     if not judged:
-        return Record()
+        return Score()
     verdicts = Counter((case.agent_right, right) for case, right in judged)
     wrong = [case for case, right in judged if not right]
     agent_right = verdicts[True, True] + verdicts[True, False]
@@ -42,7 +42,7 @@ def record_of(judged: Sequence[tuple[Case, bool]]) -> Record:
         regressions=verdicts[True, False],
     )
     times, seqs = [case.time for case, _ in judged], [case.seq for case, _ in judged]
-    return Record(
+    return Score(
         counts=counts,
         errors=Counter(int(case.time // DAY_S) for case in wrong),
         times=(min(times), max(times)),
@@ -53,19 +53,19 @@ def record_of(judged: Sequence[tuple[Case, bool]]) -> Record:
     )
 
 
-def replayed(rule: Rule, cases: Sequence[Case]) -> Record:
+def replayed(rule: Rule, cases: Sequence[Case]) -> Score:
     """What the rule would have done, had it been in force."""
     answer = spelling(rule.decision)
-    return record_of([(case, case.truth == answer) for case in covered(rule, cases)])
+    return score_of([(case, case.truth == answer) for case in covered(rule, cases)])
 
 
-def merged(records: Sequence[Record]) -> Record:
+def merged(records: Sequence[Score]) -> Score:
     records = [record for record in records if record.counts.traces]
     if len(records) < 2:
-        return records[0] if records else Record()
+        return records[0] if records else Score()
     times = [time for record in records for time in record.times or ()]
     seqs = [seq for record in records for seq in record.seqs or ()]
-    return Record(
+    return Score(
         counts=sum((record.counts for record in records[1:]), records[0].counts),
         errors=sum((Counter(record.errors) for record in records), Counter()),
         times=(min(times), max(times)),
@@ -76,7 +76,7 @@ def merged(records: Sequence[Record]) -> Record:
     )
 
 
-def corrected(record: Record, withdrawn: Sequence[tuple[Case, bool]]) -> Record:
+def corrected(record: Score, withdrawn: Sequence[tuple[Case, bool]]) -> Score:
     counts, errors = record.counts, Counter(record.errors)
     for case, right in withdrawn:
         counts = counts.less_one(right)
@@ -84,13 +84,13 @@ def corrected(record: Record, withdrawn: Sequence[tuple[Case, bool]]) -> Record:
     return record.model_copy(update={"counts": counts, "errors": dict(+errors)}) if withdrawn else record
 
 
-def source(golem: str, record: Record) -> Source | None:
+def source(golem: str, record: Score) -> Source | None:
     seqs = record.seqs
     return seqs and Source(golem=golem, first_seq=seqs[0], last_seq=seqs[1], traces=record.counts.traces)
 
 
 def evidence(
-    records: Mapping[str, Record], coverage: float | None, at: datetime, settings: RuleSettings, *, renewal: bool
+    records: Mapping[str, Score], coverage: float | None, at: datetime, settings: RuleSettings, *, renewal: bool
 ) -> RuleEvidence:
     """A renewal needs no span, or every early review would cull."""
     whole = merged(list(records.values()))

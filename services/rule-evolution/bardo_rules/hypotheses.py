@@ -14,9 +14,9 @@ from bardo_contracts.rules import (
     RuleCompiled,
 )
 from bardo_contracts.traces import DAY_S, spelling
-from bardo_rules import colony, gate, register, terms
-from bardo_rules.docket import Docket, name_for
-from bardo_rules.mining import LEAST_GAIN, Mine, Pattern, Seam
+from bardo_rules import gate, register, terms, voting
+from bardo_rules.draft import Draft, name_for
+from bardo_rules.mining import LEAST_GAIN, CaseSets, Miner, Pattern
 from bardo_rules.state import Case, Node, Task, covered
 
 LOCK_OUT = timedelta(days=14)
@@ -39,11 +39,11 @@ def _counts(rule: Rule) -> bool:
     return rule.compiled_at is not None or rule.awaiting == "compilation"
 
 
-def experience(docket: Docket, golem: str, task: str) -> Sequence[Case]:
+def experience(draft: Draft, golem: str, task: str) -> Sequence[Case]:
     """Its cases, less those that an ended rule covered: what follows such a rule starts from nothing."""
-    cases = docket.nodes[golem].tasks[task].cases
+    cases = draft.nodes[golem].tasks[task].cases
     oldest = min((case.time for case in cases), default=0)
-    for rule in docket.rules_for(golem):
+    for rule in draft.rules_for(golem):
         ended = rule.task == task and rule.status in ("culled", "rolled_back") and golem not in rule.dissenters
         if ended and rule.since and (cut := rule.since.timestamp()) > oldest:
             spent = {case.id for case in covered(rule, cases) if case.time < cut}
@@ -51,53 +51,53 @@ def experience(docket: Docket, golem: str, task: str) -> Sequence[Case]:
     return cases
 
 
-def analysed(docket: Docket, rule: Rule, at: datetime, pattern: Pattern | None = None) -> Rule:
+def analysed(draft: Draft, rule: Rule, at: datetime, pattern: Pattern | None = None) -> Rule:
     """The owner's hypothesis meets all of the golem's experience, and a mined one all of its window."""
     golem = rule.golem or ""
-    cases = [case for case in experience(docket, golem, rule.task) if not pattern or case.time >= pattern.since]
+    cases = [case for case in experience(draft, golem, rule.task) if not pattern or case.time >= pattern.since]
     record = gate.replayed(rule, cases)
     coverage = record.counts.traces / len(cases) if cases else None
-    evidence = gate.evidence({golem: record}, coverage, at, docket.nodes[golem].settings, renewal=False)
+    evidence = gate.evidence({golem: record}, coverage, at, draft.nodes[golem].settings, renewal=False)
     held_out = pattern and pattern.held_out
     return rule.model_copy(update={"evidence": evidence.model_copy(update={"held_out": held_out})})
 
 
-def put_to_gate(docket: Docket, rule: Rule, at: datetime) -> Rule:
+def put_to_gate(draft: Draft, rule: Rule, at: datetime) -> Rule:
     """Acts on its evidence. With too little, or with the week's compilations spent, it stays a hypothesis."""
     assert rule.evidence
     assert rule.golem
     verdict, reason = rule.evidence.verdict, rule.evidence.reasoning
     if verdict == "reject":
-        return docket.change(HypothesisRejected, rule, at, reason, status="rejected")
-    if verdict == "insufficient_data" or allowance(docket.nodes[rule.golem], at) <= 0:
+        return draft.change(HypothesisRejected, rule, at, reason, status="rejected")
+    if verdict == "insufficient_data" or allowance(draft.nodes[rule.golem], at) <= 0:
         return rule
-    undone = (other for other in docket.rules_for(rule.golem) if other.status == "rolled_back")
-    if verdict == "compile" and rule.origin == "mined" and any(_akin(rule, other) for other in undone):
+    undone = (other for other in draft.rules_for(rule.golem) if other.status == "rolled_back")
+    if verdict == "compile" and rule.origin == "mined" and any(_same_decision(rule, other) for other in undone):
         verdict, reason = "needs_approval", f"{reason}, but the owner has rolled back a rule for this decision"
     if verdict == "needs_approval":
-        return terms.ask_owner(docket, rule, at, reason, "compilation")
-    return compile_rule(docket, rule, at, reason)
+        return terms.ask_owner(draft, rule, at, reason, "compilation")
+    return compile_rule(draft, rule, at, reason)
 
 
-def compile_rule(docket: Docket, rule: Rule, at: datetime, reason: str, by: str | None = None) -> Rule:
-    changes = terms.first_term(docket, rule, at) | {"approved": by is not None}
-    rule = docket.change(RuleCompiled, rule, at, reason, by, **changes)
-    colony.propose(docket, rule, at)
+def compile_rule(draft: Draft, rule: Rule, at: datetime, reason: str, by: str | None = None) -> Rule:
+    changes = terms.first_term(draft, rule, at) | {"approved": by is not None}
+    rule = draft.change(RuleCompiled, rule, at, reason, by, **changes)
+    voting.propose(draft, rule, at)
     return rule
 
 
-def begin_day(docket: Docket, golem: str, tasks: Sequence[str], at: datetime) -> None:
+def begin_day(draft: Draft, golem: str, tasks: Sequence[str], at: datetime) -> None:
     """The owner's hypotheses come first, then the tasks that the golem does worst at."""
-    for rule in list(docket.nodes[golem].rules.values()):
+    for rule in list(draft.nodes[golem].rules.values()):
         if rule.status == "hypothesis" and rule.origin == "owner" and rule.task in tasks:
-            put_to_gate(docket, analysed(docket, rule, at), at)
-    node = docket.nodes[golem]
+            put_to_gate(draft, analysed(draft, rule, at), at)
+    node = draft.nodes[golem]
     due = [name for name in tasks if _worth_searching(node, name, at)] if allowance(node, at) > 0 else []
-    chosen = sorted(due, key=lambda name: (register.ease(node.tasks[name]), name))[:_TASKS_A_DAY]
-    docket.emit(DayBegan(golem=golem, at=at, searched=chosen))
+    chosen = sorted(due, key=lambda name: (register.search_order(node.tasks[name]), name))[:_TASKS_A_DAY]
+    draft.emit(DayBegan(golem=golem, at=at, searched=chosen))
     for task in chosen:
-        if allowance(docket.nodes[golem], at) > 0:
-            _search(docket, golem, task, at)
+        if allowance(draft.nodes[golem], at) > 0:
+            _search(draft, golem, task, at)
 
 
 def _worth_searching(node: Node, name: str, at: datetime) -> bool:
@@ -106,53 +106,55 @@ def _worth_searching(node: Node, name: str, at: datetime) -> bool:
     if len(task.cases) < LEAST_GAIN or not task.unsearched:
         return False
     stale = at.timestamp() - task.searched_at > _WEEK.total_seconds() - DAY_S
-    return stale or task.unsearched >= _GROWTH * len(task.cases) * task.stride or _ripens(node, name, task, at)
+    return stale or task.unsearched >= _GROWTH * len(task.cases) * task.stride or _may_span_enough(node, name, task, at)
 
 
-def _ripens(node: Node, name: str, task: Task, at: datetime) -> bool:
+def _may_span_enough(node: Node, name: str, task: Task, at: datetime) -> bool:
     """Whether a hypothesis that lacked only days may have them now."""
     for rule in node.rules.values():
         if rule.task == name and rule.status == "hypothesis" and (evidence := rule.evidence):
-            ripe = evidence.at + timedelta(days=max(0, node.settings.span_days - evidence.span_days))
-            if task.searched_at - 2 * DAY_S <= ripe.timestamp() <= at.timestamp():
+            ready = evidence.at + timedelta(days=max(0, node.settings.span_days - evidence.span_days))
+            if task.searched_at - 2 * DAY_S <= ready.timestamp() <= at.timestamp():
                 return True
     return False
 
 
-def _search(docket: Docket, golem: str, task: str, at: datetime) -> None:
-    cases = experience(docket, golem, task)
-    known = [rule for rule in docket.rules_for(golem) if rule.task == task]
+def _search(draft: Draft, golem: str, task: str, at: datetime) -> None:
+    cases = experience(draft, golem, task)
+    known = [rule for rule in draft.rules_for(golem) if rule.task == task]
     book = Rulebook(r for r in known if r.status in _HOLDS_CASES and golem not in (*r.dissenters, *r.flagged_by))
     open_cases = {case.id for case in cases if not book.covers(case.attributes)}
     earlier = {spelling(r.decision): r for r in known if r.status == "hypothesis" and r.origin == "mined"}
-    settings = docket.nodes[golem].settings
+    settings = draft.nodes[golem].settings
     # Older habits must not hide a pattern that has held for long enough to pass the gate.
     lately = max((case.time for case in cases), default=0) - DAY_S * (settings.span_days + _SPARE_DAYS)
-    mine, tries = Mine(Seam(cases, open_cases, (0, lately)), settings), _TRIES_A_TASK
-    while tries and allowance(docket.nodes[golem], at) > 0 and (pattern := mine.best()):
-        rule = analysed(docket, _hypothesis(docket, golem, task, pattern, cases, at), at, pattern)
-        rule = _consider(docket, rule, earlier.pop(pattern.truth, None), known, at)
+    miner, tries = Miner(CaseSets(cases, open_cases, (0, lately)), settings), _TRIES_A_TASK
+    while tries and allowance(draft.nodes[golem], at) > 0 and (pattern := miner.best()):
+        rule = analysed(draft, _hypothesis(draft, golem, task, pattern, cases, at), at, pattern)
+        rule = _consider(draft, rule, earlier.pop(pattern.truth, None), known, at)
         if rule.status in _HOLDS_CASES:
-            mine.taken(pattern)
+            miner.taken(pattern)
         else:
-            mine.dropped(pattern)
+            miner.dropped(pattern)
             tries -= 1
     for rule in earlier.values():
-        if at - rule.created > 2 * max(LOCK_OUT, timedelta(days=docket.nodes[golem].settings.span_days)):
-            docket.change(HypothesisLapsed, rule, at, "the search no longer finds it", status="lapsed")
+        if at - rule.created > 2 * max(LOCK_OUT, timedelta(days=draft.nodes[golem].settings.span_days)):
+            draft.change(HypothesisLapsed, rule, at, "the search no longer finds it", status="lapsed")
 
 
-def _consider(docket: Docket, rule: Rule, earlier: Rule | None, known: Sequence[Rule], at: datetime) -> Rule:
+def _consider(draft: Draft, rule: Rule, earlier: Rule | None, known: Sequence[Rule], at: datetime) -> Rule:
     """One mined hypothesis stands for each decision. A better fit replaces it only once that can be judged."""
     assert rule.evidence
-    if any(_akin(rule, other) and rule.conditions.keys() == other.conditions.keys() for other in locked(known, at)):
+    if any(
+        _same_decision(rule, other) and rule.conditions.keys() == other.conditions.keys() for other in locked(known, at)
+    ):
         return rule
     if earlier and (earlier.conditions == rule.conditions or rule.evidence.verdict == "insufficient_data"):
         same = earlier.conditions == rule.conditions
-        return put_to_gate(docket, earlier.model_copy(update={"evidence": rule.evidence}), at) if same else earlier
+        return put_to_gate(draft, earlier.model_copy(update={"evidence": rule.evidence}), at) if same else earlier
     if earlier:
-        docket.change(HypothesisLapsed, earlier, at, f"{rule.id} fits the traces better", status="lapsed")
-    return put_to_gate(docket, docket.change(HypothesisFormed, rule, at, rule.evidence.reasoning), at)
+        draft.change(HypothesisLapsed, earlier, at, f"{rule.id} fits the traces better", status="lapsed")
+    return put_to_gate(draft, draft.change(HypothesisFormed, rule, at, rule.evidence.reasoning), at)
 
 
 def locked(rules: Sequence[Rule], at: datetime) -> list[Rule]:
@@ -161,18 +163,18 @@ def locked(rules: Sequence[Rule], at: datetime) -> list[Rule]:
     return [rule for rule in rejected if rule.ended_at and at < rule.ended_at + LOCK_OUT]
 
 
-def _akin(rule: Rule, other: Rule) -> bool:
+def _same_decision(rule: Rule, other: Rule) -> bool:
     return rule.task == other.task and spelling(rule.decision) == spelling(other.decision)
 
 
-def _hypothesis(docket: Docket, golem: str, task: str, pattern: Pattern, cases: Sequence[Case], at: datetime) -> Rule:
+def _hypothesis(draft: Draft, golem: str, task: str, pattern: Pattern, cases: Sequence[Case], at: datetime) -> Rule:
     # True and 1 are one key, and one decision.
     spellings = Counter(case.spelled for case in cases if case.truth == pattern.truth)
     return Rule(
         id=name_for("rule", golem, task, pattern.conditions, pattern.truth, at),
         golem=golem,
         task=task,
-        kind=docket.nodes[golem].tasks[task].kind,
+        kind=draft.nodes[golem].tasks[task].kind,
         conditions=pattern.conditions,
         decision=spellings.most_common(1)[0][0],
         origin="mined",

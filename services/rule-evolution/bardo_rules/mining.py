@@ -28,14 +28,14 @@ _ROUNDS = 4
 _BEYOND_CHANCE = 0.001
 _HELD_OUT_SLACK = 0.1
 
-Box = dict[str, list[str]]
+Conditions = dict[str, list[str]]
 
 
 class Pattern(NamedTuple):
     gain: int
     """The recent cases that it gets right and no rule covers yet."""
     truth: str
-    conditions: Box
+    conditions: Conditions
     since: float
     """The start of the window in which it holds."""
     held_out: tuple[int, int]
@@ -70,7 +70,7 @@ def _by_luck(right: int, drawn: int, all_right: int, everything: int) -> float:
     )
 
 
-class Seam:
+class CaseSets:
     """The cases, as sets."""
 
     def __init__(self, cases: Sequence[Case], open_ids: set[str], starts: Sequence[float]) -> None:
@@ -78,15 +78,15 @@ class Seam:
         self.columns = {name: _index([case.attributes.get(name) for case in cases]) for name in names}
         self.truths = _index([case.truth for case in cases])
         self.all = (1 << size) - 1
-        self.held = _bits((place for place, case in enumerate(cases) if case.lot % 3 == 0), size)
+        self.held = _bits((place for place, case in enumerate(cases) if case.sample_key % 3 == 0), size)
         self.open = _bits((place for place, case in enumerate(cases) if case.id in open_ids), size)
         windows = {_bits((i for i, case in enumerate(cases) if case.time >= start), size): start for start in starts}
         self.windows = {start: bits for bits, start in windows.items() if bits}
         """The longest first."""
 
-    def inside(self, box: Box) -> int:
+    def inside(self, conditions: Conditions) -> int:
         bits = self.all
-        for name, values in box.items():
+        for name, values in conditions.items():
             bits &= sum(map(self.columns[name].__getitem__, values))
         return bits
 
@@ -95,32 +95,32 @@ class Seam:
         return (cases & self.open & self.windows[max(self.windows)]).bit_count() if self.windows else 0
 
 
-class Mine:
-    def __init__(self, seam: Seam, settings: RuleSettings) -> None:
-        self._seam, self._settings = seam, settings
+class Miner:
+    def __init__(self, sets: CaseSets, settings: RuleSettings) -> None:
+        self._sets, self._settings = sets, settings
         self._found: dict[str, Pattern | None] = {}
 
     def best(self) -> Pattern | None:
         """The pattern that would add the most. Until it is `taken` or `dropped`, it stays the best."""
-        seam, best = self._seam, None
-        ceilings = sorted((-seam.gain(bits), truth) for truth, bits in seam.truths.items())
+        sets, best = self._sets, None
+        ceilings = sorted((-sets.gain(bits), truth) for truth, bits in sets.truths.items())
         for ceiling, truth in ceilings[:_MOST_DECISIONS]:
             if -ceiling <= (best.gain if best else 0):
                 break
             if truth not in self._found:
                 starts = [
                     s
-                    for s, bits in seam.windows.items()
-                    if (bits & seam.open & seam.truths[truth]).bit_count() >= _LEAST_SEARCHED
+                    for s, bits in sets.windows.items()
+                    if (bits & sets.open & sets.truths[truth]).bit_count() >= _LEAST_SEARCHED
                 ]
-                found = (p for start in starts for p in _Search(seam, truth, start, self._settings).patterns())
+                found = (p for start in starts for p in _Search(sets, truth, start, self._settings).patterns())
                 self._found[truth] = max(found, key=lambda pattern: pattern.gain, default=None)
             if (pattern := self._found[truth]) and (best is None or pattern.gain > best.gain):
                 best = pattern
         return best
 
     def taken(self, pattern: Pattern) -> None:
-        self._seam.open &= ~self._seam.inside(pattern.conditions)
+        self._sets.open &= ~self._sets.inside(pattern.conditions)
         del self._found[pattern.truth]
 
     def dropped(self, pattern: Pattern) -> None:
@@ -130,18 +130,18 @@ class Mine:
 class _Search:
     """For one decision, in one window."""
 
-    def __init__(self, seam: Seam, truth: str, start: float, settings: RuleSettings) -> None:
-        self._seam, self._truth, self._start, self._settings = seam, truth, start, settings
-        self._window = seam.windows[start]
-        self._right = seam.truths[truth] & self._window
-        self._wanted, self._wrong = self._right & seam.open, self._window & ~self._right
+    def __init__(self, sets: CaseSets, truth: str, start: float, settings: RuleSettings) -> None:
+        self._sets, self._truth, self._start, self._settings = sets, truth, start, settings
+        self._window = sets.windows[start]
+        self._right = sets.truths[truth] & self._window
+        self._wanted, self._wrong = self._right & sets.open, self._window & ~self._right
         self._tolerance = min(settings.max_false_positives, 1 - settings.consistency)
         # At this price a value pays for itself just when it is as consistent as a rule must be.
         self._price = settings.consistency / (1 - settings.consistency)
-        self._training = self._window & ~seam.held
+        self._training = self._window & ~sets.held
         useful = {
             name: {value: bits for value, bits in column.items() if bits & self._wanted}
-            for name, column in seam.columns.items()
+            for name, column in sets.columns.items()
         }
         self._promise = {
             name: sorted((-self._purity(bits & self._training), value) for value, bits in column.items())
@@ -153,24 +153,24 @@ class _Search:
         self._tallies: dict[tuple[str, int], list[tuple[str, int, float]]] = {}
 
     def patterns(self) -> Iterator[Pattern]:
-        seam = self._seam
+        sets = self._sets
         for support in _SUPPORTS:
             climbed = (self._climb(seed, self._training, support, grow=True) for seed in self._seeds())
-            _, box = max(climbed, key=lambda found: (found[0], -len(found[1])))
-            held = seam.inside(box) & self._window & seam.held & seam.open
+            _, conditions = max(climbed, key=lambda found: (found[0], -len(found[1])))
+            held = sets.inside(conditions) & self._window & sets.held & sets.open
             right, count = (held & self._right).bit_count(), held.bit_count()
             if self._holds(right, count):
-                _, box = self._climb(box, self._window, support, grow=False)
-                won = seam.inside(box) & self._wanted
-                if won.bit_count() >= LEAST_GAIN and (gain := seam.gain(won)):
-                    conditions = {name: sorted(box[name]) for name in sorted(box)}
-                    yield Pattern(gain, self._truth, conditions, self._start, (right, count))
+                _, conditions = self._climb(conditions, self._window, support, grow=False)
+                won = sets.inside(conditions) & self._wanted
+                if won.bit_count() >= LEAST_GAIN and (gain := sets.gain(won)):
+                    ordered = {name: sorted(conditions[name]) for name in sorted(conditions)}
+                    yield Pattern(gain, self._truth, ordered, self._start, (right, count))
 
     def _holds(self, right: int, count: int) -> bool:
         if lower_bound(right, count) < self._settings.consistency - _HELD_OUT_SLACK:
             return False
-        chance = self._wanted.bit_count() / (self._seam.open & self._window).bit_count()
-        held = self._seam.held & self._seam.open & self._window
+        chance = self._wanted.bit_count() / (self._sets.open & self._window).bit_count()
+        held = self._sets.held & self._sets.open & self._window
         luck = _by_luck(right, count, (held & self._right).bit_count(), held.bit_count())
         beats_chance = chance > 1 - self._tolerance or luck < _BEYOND_CHANCE
         return beats_chance and right >= self._settings.consistency * count
@@ -180,7 +180,7 @@ class _Search:
         wanted, wrong = (cases & self._wanted).bit_count(), (cases & self._wrong).bit_count()
         return wanted * (wanted / (wanted + wrong + 1)) ** 2
 
-    def _seeds(self) -> Iterator[Box]:
+    def _seeds(self) -> Iterator[Conditions]:
         yield {}
         for name in self._columns:
             yield from ({name: [value]} for _, value in self._promise[name][:_SEEDS])
@@ -188,26 +188,26 @@ class _Search:
     def _score(self, cases: int) -> float:
         return (cases & self._wanted).bit_count() - self._price * (cases & self._wrong).bit_count()
 
-    def _climb(self, box: Box, among: int, support: int, *, grow: bool) -> tuple[float, Box]:
+    def _climb(self, conditions: Conditions, among: int, support: int, *, grow: bool) -> tuple[float, Conditions]:
         """Changes one condition at a time for as long as that helps. A seed is first narrowed, not replaced."""
-        inside = self._seam.inside
-        score = self._score(inside(box) & among)
+        inside = self._sets.inside
+        score = self._score(inside(conditions) & among)
         for narrowing in [grow] + [False] * _ROUNDS:
             moves = []
             for name in self._columns:
-                if narrowing if name in box else not grow or len(box) == _MOST_CONDITIONS:
+                if narrowing if name in conditions else not grow or len(conditions) == _MOST_CONDITIONS:
                     continue
-                rest = {other: values for other, values in box.items() if other != name}
+                rest = {other: values for other, values in conditions.items() if other != name}
                 cases = inside(rest) & among
                 paying = [(value, gain) for value, right, gain in self._tally(name, cases) if right >= support]
                 moves += [(sum(g for _, g in paying), rest | {name: [v for v, _ in paying]})] if paying else []
-                moves += [(self._score(cases), rest)] if name in box else []
-            better, moved = max(moves, key=lambda move: (move[0], -len(move[1])), default=(score, box))
-            if (better, -len(moved)) > (score, -len(box)):
-                score, box = better, moved
+                moves += [(self._score(cases), rest)] if name in conditions else []
+            better, moved = max(moves, key=lambda move: (move[0], -len(move[1])), default=(score, conditions))
+            if (better, -len(moved)) > (score, -len(conditions)):
+                score, conditions = better, moved
             elif not narrowing:
                 break
-        return score, box
+        return score, conditions
 
     def _tally(self, name: str, cases: int) -> list[tuple[str, int, float]]:
         """Each value that pays within these cases, with its right cases and its gain."""

@@ -9,9 +9,9 @@ from bardo_contracts.rulebook import Rulebook, resolve
 from bardo_contracts.rules import ConflictNoted, Graded, ReviewRequested, Rule, TracesGraded
 from bardo_contracts.traces import DAY_S, Trace, TracesAdmitted, moment, spelling
 from bardo_contracts.values import quoted
-from bardo_rules import review, upkeep
-from bardo_rules.docket import Docket
-from bardo_rules.state import Case, Form, attributes_of, next_date, term_of
+from bardo_rules import review, schedule
+from bardo_rules.draft import Draft
+from bardo_rules.state import Case, RecentGrades, attributes_of, next_date, term_of
 
 _WATCHED = ("active", "suspended", "expired")
 _LEAST_OBSERVED = 20
@@ -41,30 +41,30 @@ def _indexed(index: _Index, task: str) -> tuple[Rulebook, float]:
     return Rulebook(rule for rule in rules if rule.status in _WATCHED), min(dates, default=inf)
 
 
-def take(docket: Docket, admitted: TracesAdmitted) -> None:
-    stretch = _Stretch(docket, admitted)
+def grade(draft: Draft, admitted: TracesAdmitted) -> None:
+    segment = _Segment(draft, admitted)
     for late, traces in ((False, admitted.traces), (True, admitted.completed)):
         for trace in traces:
-            if not late and (trace.time or 0) >= stretch.end(trace.task):
-                stretch.close()
-                upkeep.advance(docket, admitted.golem, trace.task, moment(trace.time or 0))
-                stretch = _Stretch(docket, admitted, trace)
-            if not stretch.add(trace, late):
-                stretch = stretch.close()
-    stretch.close()
+            if not late and (trace.time or 0) >= segment.end(trace.task):
+                segment.close()
+                schedule.advance(draft, admitted.golem, trace.task, moment(trace.time or 0))
+                segment = _Segment(draft, admitted, trace)
+            if not segment.add(trace, late):
+                segment = segment.close()
+    segment.close()
 
 
-class _Stretch:
+class _Segment:
     """Traces over which no rule changes."""
 
-    def __init__(self, docket: Docket, admitted: TracesAdmitted, first: Trace | None = None) -> None:
-        self._docket, self._admitted, self._golem, self._first = docket, admitted, admitted.golem, first
-        self._node = docket.nodes[admitted.golem]
+    def __init__(self, draft: Draft, admitted: TracesAdmitted, first: Trace | None = None) -> None:
+        self._docket, self._admitted, self._golem, self._first = draft, admitted, admitted.golem, first
+        self._node = draft.nodes[admitted.golem]
         self._tasks: dict[str, tuple[Rulebook, Rulebook, float]] = {}
         self._graded: dict[str, list[Graded]] = defaultdict(list)
         self._agreed: dict[str, list[list[bool]]] = defaultdict(list)
         self._seen: dict[str, Rule] = {}
-        self._forms: dict[str, Form] = {}
+        self._forms: dict[str, RecentGrades] = {}
         self._failing: list[tuple[Rule, str, bool]] = []
         self._conflicts: list[ConflictNoted] = []
         self._now = self._node.now
@@ -101,25 +101,25 @@ class _Stretch:
                 self._grade(rule, case, right)
         return not (self._failing or self._conflicts)
 
-    def close(self) -> "_Stretch":
-        docket, place = self._docket, {name: getattr(self._admitted, name) for name in ("seq", "settings_version")}
+    def close(self) -> "_Segment":
+        draft, place = self._docket, {name: getattr(self._admitted, name) for name in ("seq", "settings_version")}
         for task, graded in self._graded.items():
             terms = {name: term_of(rule) for name, rule in self._seen.items() if rule.task == task}
             agreed = self._agreed[task]
-            docket.emit(TracesGraded(golem=self._golem, **place, task=task, graded=graded, agreed=agreed, terms=terms))
+            draft.emit(TracesGraded(golem=self._golem, **place, task=task, graded=graded, agreed=agreed, terms=terms))
         at = moment(self._now)
         for rule, reason, hopeless in self._failing:
             if hopeless:
-                review.cull(docket, rule, at, reason, evidence=review.term_evidence(docket, rule, at))
+                review.cull(draft, rule, at, reason, evidence=review.term_evidence(draft, rule, at))
             else:
-                review.doubt(docket, rule, self._golem, at, reason)
+                review.doubt(draft, rule, self._golem, at, reason)
         for conflict in self._conflicts:
-            docket.emit(conflict)
-            rule = docket.clade.rules[conflict.clade]
+            draft.emit(conflict)
+            rule = draft.clade.rules[conflict.clade]
             if f"{conflict.local} {conflict.clade}" in self._node.conflicts and rule.status == "active":
                 reason = f"it has been at odds with {conflict.local} for over 30 days"
-                review.review(docket, docket.change(ReviewRequested, rule, at, reason, self._golem), at)
-        return _Stretch(docket, self._admitted)
+                review.review(draft, draft.change(ReviewRequested, rule, at, reason, self._golem), at)
+        return _Segment(draft, self._admitted)
 
     def _books(self, task: str) -> tuple[Rulebook, Rulebook, float]:
         if task not in self._tasks:

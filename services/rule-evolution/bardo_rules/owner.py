@@ -16,13 +16,13 @@ from bardo_contracts.rules import (
 )
 from bardo_contracts.traces import moment, spelling
 from bardo_contracts.values import quoted
-from bardo_rules import adjustments, colony, gate, hypotheses, review
-from bardo_rules.docket import Docket, name_for
+from bardo_rules import adjustments, gate, hypotheses, review, voting
+from bardo_rules.draft import Draft, name_for
 from bardo_rules.mining import LEAST_GAIN
 
 
-def propose(docket: Docket, golem: str, wish: ProposeRule) -> Rule:
-    node = docket.living(golem)
+def propose(draft: Draft, golem: str, wish: ProposeRule) -> Rule:
+    node = draft.living(golem)
     if wish.task not in node.tasks:
         known = ", ".join(map(quoted, sorted(node.tasks))) or "none"
         raise Refused(f"{quoted(golem)} has no trace of the task {quoted(wish.task)}; it has {known}", "not_found")
@@ -47,87 +47,87 @@ def propose(docket: Docket, golem: str, wish: ProposeRule) -> Rule:
         origin="owner",
         created=at,
     )
-    rule = hypotheses.analysed(docket, rule, at)
+    rule = hypotheses.analysed(draft, rule, at)
     assert rule.evidence
-    rule = docket.change(HypothesisFormed, rule, at, rule.evidence.reasoning, wish.by)
-    return hypotheses.put_to_gate(docket, rule, at)
+    rule = draft.change(HypothesisFormed, rule, at, rule.evidence.reasoning, wish.by)
+    return hypotheses.put_to_gate(draft, rule, at)
 
 
-def approve(docket: Docket, wish: Approve) -> None:
-    rule = _find(docket, wish.id)
+def approve(draft: Draft, wish: Approve) -> None:
+    rule = _find(draft, wish.id)
     if isinstance(rule, Adjustment):
-        return adjustments.approve(docket, rule, wish)
-    at, reason = _now(docket, rule), wish.note or "approved"
+        return adjustments.approve(draft, rule, wish)
+    at, reason = _now(draft, rule), wish.note or "approved"
     if rule.awaiting == "promotion":
-        docket.change(RulePromoted, rule, at, reason, wish.by, level=3, awaiting=None)
-    elif rule.awaiting and (problem := _gone_bad(docket, rule)):
+        draft.change(RulePromoted, rule, at, reason, wish.by, level=3, awaiting=None)
+    elif rule.awaiting and (problem := _failure_while_waiting(draft, rule)):
         if rule.awaiting == "renewal":
-            review.cull(docket, rule, at, problem)
+            review.cull(draft, rule, at, problem)
         else:
-            docket.change(HypothesisRejected, rule, at, problem, status="rejected")
+            draft.change(HypothesisRejected, rule, at, problem, status="rejected")
     elif rule.awaiting == "renewal" and rule.evidence:
-        review.renew(docket, rule, rule.evidence, at, wish.by)
+        review.renew(draft, rule, rule.evidence, at, wish.by)
     elif rule.awaiting == "compilation":
-        (hypotheses.compile_rule if rule.golem else colony.adopt)(docket, rule, at, reason, wish.by)
+        (hypotheses.compile_rule if rule.golem else voting.adopt)(draft, rule, at, reason, wish.by)
     elif not (rule.status == "active" and (rule.approved or rule.level == 3)):
         raise Refused(f"{rule.id} is {rule.status.replace('_', ' ')}, and waits for no approval", "not_waiting")
     return None
 
 
-def roll_back(docket: Docket, wish: RollBack) -> None:
-    rule = _find(docket, wish.id)
+def roll_back(draft: Draft, wish: RollBack) -> None:
+    rule = _find(draft, wish.id)
     if isinstance(rule, Adjustment):
-        return adjustments.roll_back(docket, rule, wish)
-    at, reason = _now(docket, rule), wish.note or "rolled back"
+        return adjustments.roll_back(draft, rule, wish)
+    at, reason = _now(draft, rule), wish.note or "rolled back"
     if wish.level == 1:
         raise Refused("a rule can be rolled back to level 2, out of the prompt, or to level 0")
     if wish.level == 2 and (rule.level == 3 or rule.awaiting == "promotion"):
-        docket.change(RuleRolledBack, rule, at, reason, wish.by, level=2, awaiting=None)
+        draft.change(RuleRolledBack, rule, at, reason, wish.by, level=2, awaiting=None)
     elif wish.level == 0 and rule.status not in ENDED:
-        for one in _with_twins(docket, rule):
-            docket.change(RuleRolledBack, one, at, reason, wish.by, status="rolled_back", since=at)
+        for one in _with_linked(draft, rule):
+            draft.change(RuleRolledBack, one, at, reason, wish.by, status="rolled_back", since=at)
     return None
 
 
-def request_review(docket: Docket, golem: str, wish: RequestReview) -> None:
-    rule = docket.living(golem).rules.get(wish.id) or docket.clade.rules.get(wish.id)
+def request_review(draft: Draft, golem: str, wish: RequestReview) -> None:
+    rule = draft.living(golem).rules.get(wish.id) or draft.clade.rules.get(wish.id)
     if rule is None:
         raise Refused(f"{quoted(golem)} has no rule {quoted(wish.id)}", "not_found")
-    for one in _with_twins(docket, rule):
+    for one in _with_linked(draft, rule):
         if one.golem in (None, golem):
-            review.doubt(docket, one, golem, _now(docket, rule), wish.note or f"{quoted(golem)} doubts it")
+            review.doubt(draft, one, golem, _now(draft, rule), wish.note or f"{quoted(golem)} doubts it")
 
 
-def _with_twins(docket: Docket, rule: Rule) -> list[Rule]:
+def _with_linked(draft: Draft, rule: Rule) -> list[Rule]:
     """A local rule and the clade rule made from it give the same answers, so one cannot be stopped alone."""
-    parent = docket.home(rule).rules.get(rule.parent or "")
-    children = [one for one in docket.clade.rules.values() if one.parent == rule.id]
+    parent = draft.governing(rule).rules.get(rule.parent or "")
+    children = [one for one in draft.clade.rules.values() if one.parent == rule.id]
     return [one for one in (rule, parent, *children) if one and one.status not in ENDED]
 
 
-def _gone_bad(docket: Docket, rule: Rule) -> str | None:
+def _failure_while_waiting(draft: Draft, rule: Rule) -> str | None:
     """Traces have gone on coming while it waited."""
     assert rule.evidence
     asked, news = rule.evidence.at.timestamp(), Counts()
-    for golem in docket.users(rule):
-        cases = docket.nodes[golem].tasks[rule.task].cases
+    for golem in draft.users(rule):
+        cases = draft.nodes[golem].tasks[rule.task].cases
         news += gate.replayed(rule, [case for case in cases if case.heard > asked]).counts
-    settings = docket.home(rule).settings
+    settings = draft.governing(rule).settings
     if news.traces >= LEAST_GAIN and news.right < settings.consistency * news.traces:
         return f"while it waited, it was right in {news.right:,} of {news.traces:,} traces"
     problem = gate.inaccuracy(rule.evidence.counts + news, settings)
     return problem and f"with the traces that came while it waited, {problem}"
 
 
-def _find(docket: Docket, name: str) -> Rule | Adjustment:
-    for node in docket.nodes.values():
+def _find(draft: Draft, name: str) -> Rule | Adjustment:
+    for node in draft.nodes.values():
         if found := node.rules.get(name) or node.adjustments.get(name):
             return found
     raise Refused(f"there is no rule {quoted(name)}; `bardo rules list --all` lists them", "not_found")
 
 
-def _now(docket: Docket, rule: Rule) -> datetime:
+def _now(draft: Draft, rule: Rule) -> datetime:
     """As far as traces show, and never before its last change."""
-    dates = [moment(docket.nodes[golem].now) for golem in docket.users(rule)]
+    dates = [moment(draft.nodes[golem].now) for golem in draft.users(rule)]
     dates += filter(None, (rule.created, rule.proven_at, rule.since, rule.evidence.at if rule.evidence else None))
     return max(dates)

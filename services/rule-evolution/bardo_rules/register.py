@@ -32,7 +32,7 @@ def row(golem: str, name: str, task: Task) -> TaskRecord:
     )
 
 
-def ease(task: Task) -> float:
+def search_order(task: Task) -> float:
     """Lower is needier: a low affinity, or a falling trend. A task with no outcomes is not known to need anything."""
     record = row("", "", task)
     return 1.0 if record.affinity is None else round(record.affinity + min(0.0, record.outcome_trend or 0.0), 6)

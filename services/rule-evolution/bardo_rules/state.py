@@ -45,7 +45,7 @@ class Case(NamedTuple):
         return cls(trace.id, seq, time, max(time, now), attributes_of(trace), key, truth, real, agent_right)
 
     @property
-    def lot(self) -> int:
+    def sample_key(self) -> int:
         """Stands in for a random number, wherever cases are sampled."""
         return zlib.crc32(self.id.encode())
 
@@ -76,7 +76,7 @@ class Task(Model):
     recent: list[Interaction] = []
 
 
-class Record(Model):
+class Score(Model):
     """A rule against some cases of one golem."""
 
     counts: Counts = Field(default_factory=Counts)
@@ -89,7 +89,7 @@ class Record(Model):
     against: list[str] = []
 
 
-class Form(Model):
+class RecentGrades(Model):
     """How a rule has done lately."""
 
     grades: dict[str, bool] = {}
@@ -97,7 +97,7 @@ class Form(Model):
     runs: dict[str, int] = {}
     """The errors in a row among cases with each attribute and value."""
 
-    def after(self, judged: Iterable[tuple[Case, bool]], window: int) -> "Form":
+    def after(self, judged: Iterable[tuple[Case, bool]], window: int) -> "RecentGrades":
         grades, runs = dict(self.grades), dict(self.runs)
         for case, right in judged:
             grades[case.id] = right
@@ -108,7 +108,7 @@ class Form(Model):
                 if not right:
                     runs[key] = run + 1
             runs = dict(islice(runs.items(), len(runs) - _MOST_RUNS, None)) if len(runs) > _MOST_RUNS else runs
-        return Form.model_construct(grades=grades, runs=runs)
+        return RecentGrades.model_construct(grades=grades, runs=runs)
 
     @property
     def right(self) -> int:
@@ -121,14 +121,14 @@ class Watch(Model):
     term: tuple[float, int]
     invocations: int = 0
     overrides: int = 0
-    record: Record = Field(default_factory=Record)
-    form: Form = Field(default_factory=Form)
+    record: Score = Field(default_factory=Score)
+    form: RecentGrades = Field(default_factory=RecentGrades)
     """A renewal does not clear it."""
 
     def in_term(self, term: tuple[float, int]) -> "Watch":
         if term == self.term:
             return self
-        return Watch(term=term, form=self.form if term[0] == self.term[0] else Form())
+        return Watch(term=term, form=self.form if term[0] == self.term[0] else RecentGrades())
 
 
 def term_of(rule: Rule) -> tuple[float, int]:

@@ -11,7 +11,7 @@ from bardo_library.index import health, holdings, search, shortlist
 from bardo_library.index.questions import Question
 
 if TYPE_CHECKING:
-    from bardo_library.index.vectors import Space
+    from bardo_library.index.vectors import Vectors
 
 _SHOWN = 10
 
@@ -25,24 +25,24 @@ def golems(db: Connection) -> list[str]:
     return [golem for (golem,) in rows if golem]
 
 
-def answer(db: Connection, space: "Space | None", question: Question, now: datetime) -> Answer:
+def answer(db: Connection, vectors: "Vectors | None", question: Question, now: datetime) -> Answer:
     match question.kind:
         case "knowledge":
-            return _knowledge(db, space, question)
+            return _knowledge(db, vectors, question)
         case "most_validated":
-            return _most_validated(db, space, question)
+            return _most_validated(db, vectors, question)
         case "golem":
             return _golem(db, question)
         case "bundle":
-            return _bundle(db, space, question)
+            return _bundle(db, vectors, question)
         case "growth":
             return _growth(db, question, now)
         case "delete":
             return _delete(db, question)
 
 
-def _knowledge(db: Connection, space: "Space | None", question: Question) -> Answer:
-    found = search.by_relevance(db, space, Find(query=question.topic, where=_active(question), limit=_SHOWN))
+def _knowledge(db: Connection, vectors: "Vectors | None", question: Question) -> Answer:
+    found = search.by_relevance(db, vectors, Find(query=question.topic, where=_active(question), limit=_SHOWN))
     sources = sorted({entry.origin.golem for entry in found.entries if entry.origin.golem})
     if found.entries:
         head = f"The closest to “{question.topic}”" + (f", learned by {', '.join(sources)}:" if sources else ":")
@@ -51,9 +51,9 @@ def _knowledge(db: Connection, space: "Space | None", question: Question) -> Ans
     return _answer(question, [head, *map(_line, found.entries), *filter(None, [found.note])], found.entries)
 
 
-def _most_validated(db: Connection, space: "Space | None", question: Question) -> Answer:
+def _most_validated(db: Connection, vectors: "Vectors | None", question: Question) -> Answer:
     if question.topic:
-        found = search.by_relevance(db, space, Find(query=question.topic, where=_active(question), limit=50))
+        found = search.by_relevance(db, vectors, Find(query=question.topic, where=_active(question), limit=50))
     else:
         found = search.in_order(db, Find(where=_active(question), order="validations", limit=_SHOWN))
     entries = sorted((entry for entry in found.entries if entry.validations), key=lambda e: -e.validations)[:_SHOWN]
@@ -95,8 +95,8 @@ def _golem(db: Connection, question: Question) -> Answer:
     return _answer(question, lines, found.entries, events)
 
 
-def _bundle(db: Connection, space: "Space | None", question: Question) -> Answer:
-    loadout = shortlist.recommend(db, space, Recommend(archetype=question.archetype, strategy=question.topic))
+def _bundle(db: Connection, vectors: "Vectors | None", question: Question) -> Answer:
+    loadout = shortlist.recommend(db, vectors, Recommend(archetype=question.archetype, strategy=question.topic))
     lines = [f"A new {question.archetype} would get {_count(len(loadout.chosen))}, in {loadout.tokens:,} tokens."]
     shown: list[LibraryEntry] = []
     for tier in ("essential", "recommended", "optional"):

@@ -42,7 +42,7 @@ PRAGMA user_version = {LAYOUT};
 COMMIT;
 """
 _BROKEN = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 class Database:
@@ -62,11 +62,11 @@ class Database:
                     yield db
             except sqlite3.DatabaseError as error:
                 if _code(error) in _BROKEN:
-                    with self._alone():
+                    with self._folder_lock():
                         if self._inode == self._inode_now():
                             self._discard()
                     raise Unavailable("the Library's index was damaged and will be rebuilt; try again") from None
-                if _code(error) in _PASSING:
+                if _code(error) in _TRANSIENT:
                     raise Unavailable(f"the Library's index cannot be used just now: {error}") from None
                 raise
 
@@ -81,7 +81,7 @@ class Database:
         if self._connection and self._inode == self._inode_now():
             return self._connection
         self.close()
-        with self._alone():
+        with self._folder_lock():
             try:
                 if self._inode_now() is not None:
                     db = self._open()
@@ -118,7 +118,7 @@ class Database:
             return None
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _folder_lock(self) -> Iterator[None]:
         """SQLite's own locks cannot guard the making and removing of its file."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
         folder = os.open(self._path.parent, os.O_RDONLY)

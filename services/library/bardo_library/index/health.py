@@ -33,8 +33,8 @@ def health(db: Connection, now: datetime, embedding_model: str | None) -> Health
         added_in_30_days=int(in_month),
         flagged=dict(flagged),
         open_conflicts=db.execute("SELECT count(*) FROM open_conflicts").fetchone()[0],
-        bundles=_shelved(db, "bundle"),
-        testaments=_shelved(db, "testament"),
+        bundles=_count_of_kind(db, "bundle"),
+        testaments=_count_of_kind(db, "testament"),
         verdict=_verdict(held, in_month, counts),
         embedding_model=embedding_model,
     )
@@ -47,7 +47,7 @@ def tally(db: Connection, column: str, where: str, *values: object) -> dict[str,
     )
 
 
-def _shelved(db: Connection, kind: str) -> int:
+def _count_of_kind(db: Connection, kind: str) -> int:
     query = "SELECT count(*) FROM holdings WHERE key > ? AND key < ?"
     return int(db.execute(query, (f"{kind}/", f"{kind}0")).fetchone()[0])
 

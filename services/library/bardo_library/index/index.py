@@ -36,7 +36,7 @@ from bardo_models.embeddings import Embedder
 from bardo_runtime.record import Record
 
 if TYPE_CHECKING:
-    from bardo_library.index.vectors import Space
+    from bardo_library.index.vectors import Vectors
 
 
 class Index:
@@ -46,12 +46,12 @@ class Index:
         self._folder = folder
         self._embedder = embedder
         self._database = Database(folder / "index.db")
-        self._space: Space | None = None
+        self._vectors: Vectors | None = None
 
     @property
     def comparisons(self) -> int:
         """The pairs of vectors that surveys have compared since it was opened."""
-        return self._space.comparisons if self._space else 0
+        return self._vectors.comparisons if self._vectors else 0
 
     def tip(self) -> tuple[int, str]:
         """The position and hash of the last record applied."""
@@ -79,12 +79,12 @@ class Index:
     def close(self) -> None:
         with self._database.lock:
             self._database.close()
-            self._space = None
+            self._vectors = None
 
     def find(self, request: Find) -> Found:
         searching = bool(request.query.strip())
-        with self._reading(searching) as (db, space):
-            return search.by_relevance(db, space, request) if searching else search.in_order(db, request)
+        with self._reading(searching) as (db, vectors):
+            return search.by_relevance(db, vectors, request) if searching else search.in_order(db, request)
 
     def show(self, request: Show) -> Detail:
         with self._database.transaction() as db:
@@ -104,29 +104,29 @@ class Index:
             return health.health(db, datetime.now(UTC), model.name if model else None)
 
     def compare(self, request: Compare) -> Similarities:
-        with self._reading(bool(request.texts)) as (_, space):
-            if not space:
+        with self._reading(bool(request.texts)) as (_, vectors):
+            if not vectors:
                 return Similarities(nearest=[None] * len(request.texts))
-            return Similarities(nearest=[*space.nearest(request.texts, space.having(["active", "quarantined"]))])
+            return Similarities(nearest=[*vectors.nearest(request.texts, vectors.having(["active", "quarantined"]))])
 
     def survey(self, request: Survey) -> Curate:
-        with self._reading(True) as (db, space):
-            return survey.survey(db, space)
+        with self._reading(True) as (db, vectors):
+            return survey.survey(db, vectors)
 
     def shortlist(self, request: Recommend) -> ChooseLoadout:
-        with self._reading(self._ranks_by_meaning(request)) as (db, space):
-            return shortlist.shortlist(db, space, request)
+        with self._reading(self._ranks_by_meaning(request)) as (db, vectors):
+            return shortlist.shortlist(db, vectors, request)
 
     def recommend(self, request: Recommend) -> Loadout:
-        with self._reading(self._ranks_by_meaning(request)) as (db, space):
-            return shortlist.recommend(db, space, request)
+        with self._reading(self._ranks_by_meaning(request)) as (db, vectors):
+            return shortlist.recommend(db, vectors, request)
 
     def ask(self, request: Ask) -> Answer:
         now = datetime.now(UTC)
         with self._database.transaction() as db:
             question = questions.understand(request.question, answers.golems(db), now)
-        with self._reading(bool(question.topic)) as (db, space):
-            return answers.answer(db, space, question, now)
+        with self._reading(bool(question.topic)) as (db, vectors):
+            return answers.answer(db, vectors, question, now)
 
     def _ranks_by_meaning(self, request: Recommend) -> bool:
         """A first golem, with nothing to inherit, does not wait for a model to load."""
@@ -134,14 +134,14 @@ class Index:
             return bool(request.strategy.strip() and db.execute("SELECT active FROM progress").fetchone()[0])
 
     @contextmanager
-    def _reading(self, with_vectors: bool) -> Iterator[tuple[Connection, "Space | None"]]:
+    def _reading(self, with_vectors: bool) -> Iterator[tuple[Connection, "Vectors | None"]]:
         model = self._embedder() if with_vectors else None
         with self._database.lock:
             if model:
-                from bardo_library.index.vectors import Space
+                from bardo_library.index.vectors import Vectors
 
-                if not self._space or self._space.embedder.name != model.name:
-                    self._space = Space(model)
-                self._space.catch_up(self._database)
+                if not self._vectors or self._vectors.embedder.name != model.name:
+                    self._vectors = Vectors(model)
+                self._vectors.catch_up(self._database)
             with self._database.transaction() as db:
-                yield db, self._space if model else None
+                yield db, self._vectors if model else None

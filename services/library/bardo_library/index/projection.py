@@ -29,7 +29,7 @@ def apply(db: Connection, records: Sequence[Record]) -> list[Holding]:
         if isinstance(event, Curated):
             db.execute("UPDATE progress SET surveyed = ?", (event.surveyed,))
         elif isinstance(event, Shelved) and not event.holding.loadout:
-            _shelve(db, record, event)
+            _store(db, record, event)
             changed[event.key] = event.holding
     db.execute("UPDATE progress SET position = ?, hash = ?", (fresh[-1].position, fresh[-1].hash))
     return list(changed.values())
@@ -43,7 +43,7 @@ def clear(db: Connection) -> None:
     db.execute("UPDATE progress SET position = 0, hash = '', library = '', surveyed = 0, active = 0, epoch = random()")
 
 
-def _shelve(db: Connection, record: Record, event: Shelved) -> None:
+def _store(db: Connection, record: Record, event: Shelved) -> None:
     if entry := event.holding.entry:
         n = _index_entry(db, entry, record.position)
         db.execute(

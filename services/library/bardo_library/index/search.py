@@ -10,7 +10,7 @@ from bardo_library.index.holdings import AMONG, listed
 from bardo_models.embeddings import why_no_embedder
 
 if TYPE_CHECKING:
-    from bardo_library.index.vectors import Space
+    from bardo_library.index.vectors import Vectors
 
 RELATED = 0.3
 """Under this cosine, an entry is found only if it shares a word with the query."""
@@ -55,18 +55,18 @@ def in_order(db: Connection, request: Find) -> Found:
     return Found(entries=holdings.entries(db, [key for (key,) in rows]), total=total)
 
 
-def by_relevance(db: Connection, space: "Space | None", request: Find) -> Found:
+def by_relevance(db: Connection, vectors: "Vectors | None", request: Find) -> Found:
     where, end = Where(request.where), min(request.offset + request.limit, 2**31)
     # Pages of one depth are cut from one ranking, so they neither overlap nor skip.
     depth = -(-end // _DEPTH) * _DEPTH
     scores = by_words(db, request.query, where, depth)
-    literal = _holding(db, request.query, where, depth)
-    if space:
-        scan = space.scan(request.query)
+    literal = _exact_matches(db, request.query, where, depth)
+    if vectors:
+        scan = vectors.scan(request.query)
         if where.only_status:
-            allowed = space.having(request.where.statuses)
+            allowed = vectors.having(request.where.statuses)
         else:
-            allowed = space.among(n for (n,) in db.execute(f"SELECT n FROM entries WHERE {where.sql}", where.values))
+            allowed = vectors.among(n for (n,) in db.execute(f"SELECT n FROM entries WHERE {where.sql}", where.values))
         scores = blend(scores, scan.of({*scores, *literal, *scan.best(allowed, RELATED, depth)}))
     if literal:
         # What holds the very text comes before all that merely resembles it.
@@ -76,8 +76,8 @@ def by_relevance(db: Connection, space: "Space | None", request: Find) -> Found:
     return Found(
         entries=holdings.entries(db, list(ids.values())),
         scores=[round(scores[n], 4) for n in ids],
-        embedding_model=space.embedder.name if space else None,
-        note=None if space else f"Only the full text was searched. {why_no_embedder()}",
+        embedding_model=vectors.embedder.name if vectors else None,
+        note=None if vectors else f"Only the full text was searched. {why_no_embedder()}",
     )
 
 
@@ -110,7 +110,7 @@ def ids_of(db: Connection, ns: Iterable[int], where: Where) -> dict[int, str]:
     return {n: ids[n] for n in ns if n in ids}
 
 
-def _holding(db: Connection, query: str, where: Where, depth: int) -> set[int]:
+def _exact_matches(db: Connection, query: str, where: Where, depth: int) -> set[int]:
     found: set[int] = set()
     if match := terms.whole(query):
         wanted = terms.folded(query)

@@ -15,19 +15,19 @@ from bardo_library.index import holdings, pools, search
 from bardo_library.index.holdings import AMONG, listed
 
 if TYPE_CHECKING:
-    from bardo_library.index.vectors import Space
+    from bardo_library.index.vectors import Vectors
 
 
-def shortlist(db: Connection, space: "Space | None", request: Recommend) -> ChooseLoadout:
+def shortlist(db: Connection, vectors: "Vectors | None", request: Recommend) -> ChooseLoadout:
     wish, active = request.wish, search.Where(Filter(statuses=["active"]))
     # Excluded entries stay candidates, as an essential one is given regardless. They cost no other its place.
     size = min(max(wish.budget_tokens // 10, 200), 2_048) + len(wish.exclude)
 
     relevance = search.by_words(db, request.strategy, active, size)
-    scan = space.scan(request.strategy) if space else None
+    scan = vectors.scan(request.strategy) if vectors else None
     ranked = relevance
-    if space and scan:
-        ranked = search.blend(relevance, scan.of({*relevance, *scan.best(space.having(["active"]), 0, size)}))
+    if vectors and scan:
+        ranked = search.blend(relevance, scan.of({*relevance, *scan.best(vectors.having(["active"]), 0, size)}))
     relevant = sorted(ranked, key=lambda n: (-ranked[n], -n))
     left = pools.best(db, [pools.left_by(request.predecessor)] if request.predecessor else [], size)
     suited = pools.best(db, [pools.suited_to(request.archetype), pools.GENERAL], size)
@@ -50,11 +50,11 @@ def shortlist(db: Connection, space: "Space | None", request: Recommend) -> Choo
         candidates=[Candidate(entry=key, relevance=round(relevance.get(n, 0.0), 4)) for n, key in ids.items()],
         conflicts=[conflict for conflict, second in conflicts if second in chosen],
         active=db.execute("SELECT active FROM progress").fetchone()[0],
-        embedding_model=space.embedder.name if space else None,
+        embedding_model=vectors.embedder.name if vectors else None,
     )
 
 
-def recommend(db: Connection, space: "Space | None", request: Recommend) -> Loadout:
+def recommend(db: Connection, vectors: "Vectors | None", request: Recommend) -> Loadout:
     wish = request.wish
     if wish.bundle and not holdings.holding(db, f"bundle/{wish.bundle}"):
         raise Refused(f"the Library has no bundle {quoted(wish.bundle)}", "not_found")
@@ -64,7 +64,7 @@ def recommend(db: Connection, space: "Space | None", request: Recommend) -> Load
             raise Refused(f"the Library has no entry {quoted(key)}", "not_found")
         if statuses[key] != "active":
             raise Refused(f"the entry {key} is {statuses[key]}; restore it before including it")
-    short = shortlist(db, space, request)
+    short = shortlist(db, vectors, request)
     keys = [candidate.entry for candidate in short.candidates] + [f"conflict/{key}" for key in short.conflicts]
     held = holdings.by_key(db, [*keys, f"bundle/{wish.bundle or ''}"])
     heir = Origin(lineage=request.lineage, archetype=request.archetype)

@@ -7,7 +7,7 @@ from bardo_contracts.library_requests import Curate, Pair
 from bardo_library.index.holdings import AMONG, listed
 
 if TYPE_CHECKING:
-    from bardo_library.index.vectors import Space
+    from bardo_library.index.vectors import Vectors
 
 SIMILAR = 0.90
 MAX_NEW = 5_000
@@ -16,15 +16,15 @@ MAX_PAIRS = 10_000
 """More would not fit in one message."""
 
 
-def survey(db: Connection, space: "Space | None") -> Curate:
+def survey(db: Connection, vectors: "Vectors | None") -> Curate:
     (surveyed,) = db.execute("SELECT surveyed FROM progress").fetchone()
     close: dict[tuple[int, int], float] = {}
-    if space and len(space.ns):
+    if vectors and len(vectors.ns):
         rows = db.execute(
             "SELECT n FROM entries WHERE n > ? AND n <= ? AND status = 'active' ORDER BY n LIMIT ?",
-            (surveyed, int(space.ns[-1]), MAX_NEW),
+            (surveyed, int(vectors.ns[-1]), MAX_NEW),
         )
-        for surveyed, neighbours in space.neighbours([n for (n,) in rows], SIMILAR, NEIGHBOURS):
+        for surveyed, neighbours in vectors.neighbours([n for (n,) in rows], SIMILAR, NEIGHBOURS):
             close |= {(min(surveyed, n), max(surveyed, n)): cosine for n, cosine in neighbours.items()}
             if len(close) >= MAX_PAIRS:
                 break
@@ -36,5 +36,5 @@ def survey(db: Connection, space: "Space | None") -> Curate:
         ],
         surveyed=surveyed,
         unsurveyed=left,
-        embedding_model=space.embedder.name if space else None,
+        embedding_model=vectors.embedder.name if vectors else None,
     )

@@ -23,10 +23,10 @@ def indexed(lesson: Lesson) -> str:
 
 
 def any_word(query: str) -> str:
-    """Matches what shares a telling word with the query. Empty if the query has no words."""
+    """Matches what shares a distinctive word with the query. Empty if the query has no words."""
     every = list(dict.fromkeys(words(query)))
-    telling = [word for word in every if not _COMMON.fullmatch(word)] or every
-    return " OR ".join(f'"{word}"' for word in telling[:_MAX_TERMS])
+    distinctive = [word for word in every if not _COMMON.fullmatch(word)] or every
+    return " OR ".join(f'"{word}"' for word in distinctive[:_MAX_TERMS])
 
 
 def whole(query: str) -> str:

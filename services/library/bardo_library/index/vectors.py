@@ -19,7 +19,7 @@ _OUT = np.float32(-2)
 """Below every cosine."""
 
 
-class Space:
+class Vectors:
     """Rows are in the order in which entries were first added, so a row is found by bisection."""
 
     def __init__(self, embedder: Embedder) -> None:
@@ -46,15 +46,15 @@ class Space:
             query = "SELECT n, status, digest FROM entries WHERE position > ?"
             changed = sorted(db.execute(query, (self._through,)))
         if changed:
-            self._take_in(database, changed)
+            self._update(database, changed)
         self._through = tip
 
-    def _take_in(self, database: Database, changed: list[Any]) -> None:
+    def _update(self, database: Database, changed: list[Any]) -> None:
         ns = np.array([row[0] for row in changed], np.int64)
         every = np.concatenate([self.ns, ns[ns > (self.ns[-1] if len(self.ns) else 0)]])
         rows = np.searchsorted(every, ns)
         for start in range(0, len(changed), _PAGE):
-            vectors = self._vectors(database, changed[start : start + _PAGE])
+            vectors = self._load(database, changed[start : start + _PAGE])
             if len(every) > len(self._store):
                 # Room to spare, so that a few new entries do not copy the whole matrix.
                 store = np.empty((len(every) + len(every) // 8 + 64, vectors.shape[1]), np.float32)
@@ -65,7 +65,7 @@ class Space:
         self.ns, self._statuses = every, np.resize(self._statuses, len(every))
         self._statuses[rows] = [_STATUS[row[1]] for row in changed]
 
-    def _vectors(self, database: Database, page: list[Any]) -> NDArray[np.float16]:
+    def _load(self, database: Database, page: list[Any]) -> NDArray[np.float16]:
         """Stores each page as it goes, and holds no transaction while the model runs."""
         model = self.embedder.name
         with database.transaction() as db:

@@ -6,8 +6,8 @@ from bardo_contracts.curator import EntriesShared
 from bardo_contracts.knowledge import Channel, Entry, Lesson, Origin
 from bardo_contracts.library import Holding, LibraryEntry
 from bardo_contracts.library_requests import Admit, Admitted
-from bardo_library import standing, withdrawal
-from bardo_library.shelves import Shelves
+from bardo_library import evidence, withdrawal
+from bardo_library.state import Draft
 
 _TRUST: dict[Channel, float] = {
     "death_testament": 0.7,
@@ -27,22 +27,20 @@ def ingestion_score(channel: Channel, validations: int, age: timedelta, similari
     return round(0.4 * _TRUST[channel] + 0.3 * novelty + 0.2 * min(1, validations / 3) + 0.1 * recency, 6)
 
 
-def admit(shelves: Shelves, request: Admit) -> Admitted:
+def admit(draft: Draft, request: Admit) -> Admitted:
     counts = dict.fromkeys(("imported", "duplicates", "quarantined", "withheld"), 0)
     names = [arrival.lesson.identity() for arrival in request.arrivals]
     last_said = {_subject(arrival.lesson): name for name, arrival in zip(names, request.arrivals, strict=True)}
     for name, arrival in zip(names, request.arrivals, strict=True):
         # A seller's golems are not this clade's, whatever their names.
         origin = Origin() if request.channel == "purchase" else arrival.origin
-        entry = shelves.get(name).entry
+        entry = draft.get(name).entry
         if entry is None:
-            age = shelves.now - arrival.created_at if arrival.created_at else timedelta(0)
+            age = draft.now - arrival.created_at if arrival.created_at else timedelta(0)
             # With no model to compare them, a text that is not in the Library is new.
             similarity = arrival.similarity or 0.0 if arrival.created_at else None
             score = ingestion_score(request.channel, arrival.validations, age, similarity)
-            entry = shelve(
-                shelves, Entry(**dict(arrival.lesson), id=name, origin=origin), request.channel, origin, score
-            )
+            entry = add(draft, Entry(**dict(arrival.lesson), id=name, origin=origin), request.channel, origin, score)
             counts["imported"] += 1
             counts["quarantined"] += entry.status == "quarantined"
         elif (
@@ -53,14 +51,14 @@ def admit(shelves: Shelves, request: Admit) -> Admitted:
         ):
             # The owner says that an earlier value holds again. Only the last word on a subject counts, so that
             # repeating an import changes nothing.
-            entry = shelves.change(entry, "reasserted", origin.golem, status="active", replaced_by=None)
-            for rival in shelves.rivals(entry, name):
-                withdrawal.supersede(shelves, rival, name, origin.golem)
+            entry = draft.change(entry, "reasserted", origin.golem, status="active", replaced_by=None)
+            for rival in draft.rivals(entry, name):
+                withdrawal.supersede(draft, rival, name, origin.golem)
             counts["imported"] += 1
         else:
             counts["withheld" if entry.status == "deleted" else "duplicates"] += 1
         if origin.golem and arrival.validations and request.channel == "live_export" and entry.status != "deleted":
-            standing.judge(shelves, entry, origin, "validated", arrival.lesson.confidence, None)
+            evidence.judge(draft, entry, origin, "validated", arrival.lesson.confidence, None)
     return Admitted(**counts, ids=names)
 
 
@@ -68,48 +66,48 @@ def _subject(lesson: Lesson) -> tuple[str, str | None]:
     return lesson.domain, lesson.claim.subject if lesson.claim else None
 
 
-def hear_shared(shelves: Shelves, shared: EntriesShared, event: str) -> None:
+def receive_shared(draft: Draft, shared: EntriesShared, event: str) -> None:
     for entry in shared.entries:
-        held = bring(shelves, entry, "clade_sync", shared.by)
+        held = receive(draft, entry, "clade_sync", shared.by)
         if held and entry.validations > entry.contradictions:
-            standing.judge(shelves, held, shared.by, "validated", entry.confidence, event)
+            evidence.judge(draft, held, shared.by, "validated", entry.confidence, event)
 
 
-def bring(shelves: Shelves, entry: Entry, channel: Channel, by: Origin, *, own: bool = False) -> LibraryEntry | None:
+def receive(draft: Draft, entry: Entry, channel: Channel, by: Origin, *, own: bool = False) -> LibraryEntry | None:
     """Adds a golem's entry, or finds it. Holding it again raises nothing, and the deleted stay deleted."""
-    held, dying = shelves.get(entry.id).entry, channel == "death_testament"
+    held, dying = draft.get(entry.id).entry, channel == "death_testament"
     if held is None:
         fresh = entry.model_copy(update={"bloodstain": entry.bloodstain or dying})
-        return shelve(shelves, fresh, channel, by, ingestion_score(channel, entry.validations, timedelta(0), None))
+        return add(draft, fresh, channel, by, ingestion_score(channel, entry.validations, timedelta(0), None))
     if held.status == "deleted":
         return None
     archetypes = sorted({*held.archetypes, *filter(None, [by.archetype])}) if held.archetypes else []
     upgrade = {"channel": channel, "bloodstain": True} if dying and own else {}
-    return shelves.change(held, "brought again", by.golem, archetypes=archetypes, **upgrade)
+    return draft.change(held, "brought again", by.golem, archetypes=archetypes, **upgrade)
 
 
-def shelve(shelves: Shelves, entry: Entry, channel: Channel, by: Origin, score: float, **more: object) -> LibraryEntry:
+def add(draft: Draft, entry: Entry, channel: Channel, by: Origin, score: float, **more: object) -> LibraryEntry:
     fields = dict(entry) | {"validations": 0, "contradictions": 0, "citations": 0, "gain": 0.0}
-    fields |= {"channel": channel, "score": score, "added_at": shelves.now, "touched_at": shelves.now}
+    fields |= {"channel": channel, "score": score, "added_at": draft.now, "touched_at": draft.now}
     fields |= {
         "archetypes": [*filter(None, [by.archetype])],
         "status": "quarantined" if score < _QUARANTINE_BELOW else "active",
     }
-    if any((base := shelves.get(name).entry) and base.status in ("deleted", "superseded") for name in entry.rests_on):
+    if any((base := draft.get(name).entry) and base.status in ("deleted", "superseded") for name in entry.rests_on):
         fields["flags"] = ["shaky"]
     shelved = LibraryEntry.model_validate(fields | more)
-    shelves.put(Holding(entry=shelved), "admitted", by.golem)
+    draft.put(Holding(entry=shelved), "admitted", by.golem)
     if shelved.status == "active":
-        _meet_rivals(shelves, shelved, by)
-    return shelves.entry(shelved.id)
+        _settle_rivals(draft, shelved, by)
+    return draft.entry(shelved.id)
 
 
-def _meet_rivals(shelves: Shelves, entry: LibraryEntry, by: Origin) -> None:
+def _settle_rivals(draft: Draft, entry: LibraryEntry, by: Origin) -> None:
     """The owner, or a lineage that has held the old value, may replace it. Strangers only disagree."""
-    for rival in shelves.rivals(entry, entry.id):
+    for rival in draft.rivals(entry, entry.id):
         lineages = {rival.origin.lineage, *(use.lineage for use in rival.uses.values())}
         knew_it = by.lineage in lineages if by.lineage else entry.channel == "manual_import"
         if knew_it:
-            withdrawal.supersede(shelves, rival, entry.id, by.golem)
+            withdrawal.supersede(draft, rival, entry.id, by.golem)
         else:
-            shelves.dispute((rival.id, entry.id), "claims_differ")
+            draft.open_conflict((rival.id, entry.id), "claims_differ")

@@ -26,7 +26,7 @@ def name_for(prefix: str, *parts: object) -> str:
     return f"{prefix}-{hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:10]}"
 
 
-class Docket:
+class Draft:
     def __init__(self, states: Mapping[str, Node], recorded: datetime) -> None:
         self.nodes: ChainMap[str, Node] = ChainMap({}, states)  # type: ignore[arg-type]
         self.events: list[Event] = []
@@ -76,6 +76,6 @@ class Docket:
         living = (name for name, node in self.nodes.items() if name and node.alive and rule.task in node.tasks)
         return sorted(name for name in living if name not in rule.dissenters)
 
-    def home(self, rule: Rule) -> Node:
+    def governing(self, rule: Rule) -> Node:
         """The node whose settings govern it: a clade rule keeps those of its proposer."""
         return self.nodes[rule.golem or rule.proposer or CLADE]

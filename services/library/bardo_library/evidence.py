@@ -4,7 +4,7 @@ from typing import Any
 
 from bardo_contracts.knowledge import MAX_CONFIDENCE, Origin
 from bardo_contracts.library import EquipOutcome, LibraryEntry, Use
-from bardo_library.shelves import Shelves, flagged
+from bardo_library.state import Draft, flagged
 
 _CONTRADICTION_FACTOR = 0.7
 _BATTLE_TESTED_GOLEMS, _BATTLE_TESTED_BOOST = 5, 1.1
@@ -19,7 +19,7 @@ def with_use(entry: LibraryEntry, golem: Origin, **changes: Any) -> dict[str, Us
 
 
 def judge(
-    shelves: Shelves,
+    draft: Draft,
     entry: LibraryEntry,
     golem: Origin,
     outcome: EquipOutcome,
@@ -44,21 +44,21 @@ def judge(
         trust = min(trust, given) if author else trust * _CONTRADICTION_FACTOR
     if outcome == "validated":
         trust = max(trust, given)
-        changes |= {"handovers": {}, "touched_at": shelves.now, "flags": flagged(entry, "stale", on=False)}
+        changes |= {"handovers": {}, "touched_at": draft.now, "flags": flagged(entry, "stale", on=False)}
     uses = with_use(entry, golem, outcome=outcome, confidence=confidence, event=event)
-    return promote(shelves, shelves.change(entry, outcome, golem.golem, confidence=trust, uses=uses, **changes))
+    return promote(draft, draft.change(entry, outcome, golem.golem, confidence=trust, uses=uses, **changes))
 
 
-def promote(shelves: Shelves, entry: LibraryEntry) -> LibraryEntry:
+def promote(draft: Draft, entry: LibraryEntry) -> LibraryEntry:
     if entry.validations < _BATTLE_TESTED_GOLEMS or "battle_tested" in entry.flags:
         return entry
     boosted = max(entry.confidence, min(MAX_CONFIDENCE, entry.confidence * _BATTLE_TESTED_BOOST))
-    return shelves.change(entry, "promoted", confidence=boosted, flags=flagged(entry, "battle_tested"))
+    return draft.change(entry, "promoted", confidence=boosted, flags=flagged(entry, "battle_tested"))
 
 
-def attribute(shelves: Shelves, entry: LibraryEntry, golem: Origin, citations: int, gain: float) -> None:
+def attribute(draft: Draft, entry: LibraryEntry, golem: Origin, citations: int, gain: float) -> None:
     """Adds what a whole life's citations of the entry did for its accuracy."""
     total, total_gain = entry.citations + citations, entry.gain + gain
     flags = flagged(entry, "misleading", on=total >= _MISLEADING_CITATIONS and total_gain < -(total**0.5))
     uses = with_use(entry, golem, citations=citations, gain=gain)
-    shelves.change(entry, "attributed", golem.golem, citations=total, gain=total_gain, flags=flags, uses=uses)
+    draft.change(entry, "attributed", golem.golem, citations=total, gain=total_gain, flags=flags, uses=uses)

@@ -32,7 +32,7 @@ def flagged(entry: LibraryEntry, flag: Flag, on: bool = True) -> list[Flag]:
     return sorted({*entry.flags, flag} if on else {*entry.flags} - {flag})
 
 
-class Shelves:
+class Draft:
     def __init__(self, context: Context[Holding]) -> None:
         self.now: datetime = context.time
         self.events: list[Event] = []
@@ -79,7 +79,7 @@ class Shelves:
         found = (self.get(other).entry for other in dict.fromkeys(names) if other != name)
         return [entry for entry in found if entry and entry.status == "active"]
 
-    def dispute(
+    def open_conflict(
         self, names: Iterable[str], why: str, similarity: float | None = None, resolution: str | None = None
     ) -> bool:
         """Puts two entries before the owner, once."""

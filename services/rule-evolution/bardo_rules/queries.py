@@ -4,26 +4,26 @@ from collections.abc import Mapping
 
 from bardo_contracts.rule_requests import ListRules, Monitor, ReadServing, RuleList, Serving
 from bardo_contracts.rules import Counts, Rule
-from bardo_rules.docket import Docket
+from bardo_rules.draft import Draft
 from bardo_rules.state import CLADE, Node
 
 
-def serving(docket: Docket, golem: str, request: ReadServing) -> Serving:
-    node = docket.node(golem)
-    version, rules = f"{node.revision}.{docket.clade.revision}.{node.alive}", None
+def serving(draft: Draft, golem: str, request: ReadServing) -> Serving:
+    node = draft.node(golem)
+    version, rules = f"{node.revision}.{draft.clade.revision}.{node.alive}", None
     if version != request.version:
-        every = (*node.rules.values(), *docket.clade.rules.values()) if node.alive else ()
+        every = (*node.rules.values(), *draft.clade.rules.values()) if node.alive else ()
         rules = [rule.model_copy(update={"evidence": None, "votes": {}}) for rule in every if rule.status == "active"]
     return Serving(version=version, rules=rules, sample_rate=node.settings.sample_rate)
 
 
-def listing(docket: Docket, golem: str, request: ListRules) -> RuleList:
-    nodes = [docket.node(golem), docket.clade] if golem else list(docket.nodes.values())
+def listing(draft: Draft, golem: str, request: ListRules) -> RuleList:
+    nodes = [draft.node(golem), draft.clade] if golem else list(draft.nodes.values())
     rules = [rule for node in nodes for rule in node.rules.values() if request.id in (None, rule.id)]
     settings = [one for node in nodes for one in node.adjustments.values() if request.id in (None, one.id)]
     return RuleList(
         rules=sorted(rules, key=lambda rule: (rule.created, rule.id)),
-        monitors={rule.id: _monitor(docket.nodes, rule) for rule in rules if rule.compiled_at},
+        monitors={rule.id: _monitor(draft.nodes, rule) for rule in rules if rule.compiled_at},
         adjustments=sorted(settings, key=lambda one: (one.created, one.id)),
     )
 

@@ -6,66 +6,66 @@ from datetime import datetime
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rules import ENDED, NodeLeft, Rule, RuleRetired
 from bardo_contracts.traces import DAY_S
-from bardo_rules import adjustments, colony, hypotheses, review
-from bardo_rules.docket import Docket
+from bardo_rules import adjustments, hypotheses, review, voting
+from bardo_rules.draft import Draft
 from bardo_rules.state import CLADE, next_date
 
 
-def advance(docket: Docket, golem: str, task: str, at: datetime) -> None:
+def advance(draft: Draft, golem: str, task: str, at: datetime) -> None:
     """A trace of `task` shows that it is now `at`."""
-    node = docket.nodes[golem]
+    node = draft.nodes[golem]
 
     def is_shared_and_due(item: Rule | Adjustment, date: datetime) -> bool:
         # One golem whose clock is fast must not run out the whole clade's rules.
-        credible = date <= docket.recorded or item.created > docket.recorded
+        credible = date <= draft.recorded or item.created > draft.recorded
         return date <= at and credible and isinstance(item, Rule) and (item.task == task or item.task in node.tasks)
 
-    _hold_reviews(docket, golem, lambda item, date: date <= at)
-    _hold_reviews(docket, CLADE, is_shared_and_due)
+    _hold_reviews(draft, golem, lambda item, date: date <= at)
+    _hold_reviews(draft, CLADE, is_shared_and_due)
     day = at.timestamp() // DAY_S
     # A task whose history is loaded after another's goes through its own days.
     behind = task in node.tasks and node.tasks[task].last_trace // DAY_S < day < node.day
     if behind or day > node.day:
         tasks = [task] if behind else list(node.tasks)
-        for rule in [rule for rule in docket.rules_for(golem) if rule.status in ("active", "suspended", "expired")]:
+        for rule in [rule for rule in draft.rules_for(golem) if rule.status in ("active", "suspended", "expired")]:
             if rule.task in tasks and rule.proven_at and rule.proven_at <= at:
-                (review.compare if rule.status == "active" else review.review)(docket, rule, at)
-        colony.reconsider(docket, golem, at)
-        hypotheses.begin_day(docket, golem, tasks, at)
+                (review.compare if rule.status == "active" else review.review)(draft, rule, at)
+        voting.reconsider(draft, golem, at)
+        hypotheses.begin_day(draft, golem, tasks, at)
 
 
-def wake(docket: Docket, key: str) -> None:
+def wake(draft: Draft, key: str) -> None:
     """No trace has come, but the wall clock has run on."""
-    alarms = docket.nodes[key].alarms if key in docket.nodes else {}
-    for name in sorted(name for name, alarm in alarms.items() if alarm <= docket.recorded):
-        node = docket.nodes[key]
+    alarms = draft.nodes[key].alarms if key in draft.nodes else {}
+    for name in sorted(name for name, alarm in alarms.items() if alarm <= draft.recorded):
+        node = draft.nodes[key]
         if date := next_date(node.rules.get(name) or node.adjustments[name]):
-            _hold_reviews(docket, key, _reached(name, date + (docket.recorded - alarms[name])))
+            _hold_reviews(draft, key, _reached(name, date + (draft.recorded - alarms[name])))
 
 
 def _reached(name: str, now: datetime) -> Callable[[Rule | Adjustment, datetime], bool]:
     return lambda item, date: item.id == name and date <= now
 
 
-def _hold_reviews(docket: Docket, key: str, is_due: Callable[[Rule | Adjustment, datetime], bool]) -> None:
+def _hold_reviews(draft: Draft, key: str, is_due: Callable[[Rule | Adjustment, datetime], bool]) -> None:
     """In the order of their dates, so that a long silence ends where daily traces would have."""
-    while node := docket.nodes.get(key):
+    while node := draft.nodes.get(key):
         items = [node.rules.get(name) or node.adjustments[name] for name in node.alarms]
         due = [(date, item.id, item) for item in items if (date := next_date(item)) and is_due(item, date)]
         if not due:
             return
         for *_, item in sorted(due, key=lambda one: one[:2]):
             if isinstance(item, Rule):
-                review.fall_due(docket, item)
+                review.fall_due(draft, item)
             else:
-                adjustments.expire(docket, item)
+                adjustments.expire(draft, item)
 
 
-def bury(docket: Docket, golem: str) -> None:
+def retire_golem(draft: Draft, golem: str) -> None:
     """Its own rules die with it. The clade's stay."""
-    node, at = docket.nodes[golem], docket.now(golem)
+    node, at = draft.nodes[golem], draft.now(golem)
     for rule in node.rules.values():
         if rule.status not in ENDED:
-            docket.change(RuleRetired, rule, at, "its golem died", status="retired")
-    adjustments.retire(docket, golem, at)
-    docket.emit(NodeLeft(golem=golem))
+            draft.change(RuleRetired, rule, at, "its golem died", status="retired")
+    adjustments.retire(draft, golem, at)
+    draft.emit(NodeLeft(golem=golem))

@@ -7,8 +7,8 @@ from typing import Any
 from bardo_contracts.rules import ENDED, HypothesisRejected, Rule, RuleCompiled, RuleProposed, Vote, VotesCast
 from bardo_contracts.traces import spelling
 from bardo_rules import gate, register, terms
-from bardo_rules.docket import Docket, name_for
-from bardo_rules.state import Record, covered
+from bardo_rules.draft import Draft, name_for
+from bardo_rules.state import Score, covered
 
 _VOTING = timedelta(days=7)
 _AGAIN_AFTER = timedelta(days=14)
@@ -16,7 +16,7 @@ _LEAST_TRACES = 10
 _LEAST_VOTERS = 2
 
 
-def propose(docket: Docket, local: Rule, at: datetime) -> None:
+def propose(draft: Draft, local: Rule, at: datetime) -> None:
     """Golems that have never had the task could only abstain, and are not asked."""
     assert local.golem
     proposal = Rule(
@@ -29,39 +29,39 @@ def propose(docket: Docket, local: Rule, at: datetime) -> None:
         parent=local.id,
         proposer=local.golem,
     )
-    electorate = [golem for golem in docket.users(proposal) if golem != local.golem]
-    if len(electorate) >= _LEAST_VOTERS and _is_news(docket, local, at):
-        docket.change(RuleProposed, proposal, at, f"{local.id} is put to {len(electorate)} golems")
-        _cast(docket, proposal, {golem: _vote(docket, golem, proposal, at) for golem in electorate}, at)
+    electorate = [golem for golem in draft.users(proposal) if golem != local.golem]
+    if len(electorate) >= _LEAST_VOTERS and _adds_coverage(draft, local, at):
+        draft.change(RuleProposed, proposal, at, f"{local.id} is put to {len(electorate)} golems")
+        _cast(draft, proposal, {golem: _vote(draft, golem, proposal, at) for golem in electorate}, at)
 
 
-def reconsider(docket: Docket, golem: str, at: datetime) -> None:
+def reconsider(draft: Draft, golem: str, at: datetime) -> None:
     """While the vote is open, a golem that abstained may come to have enough traces."""
-    for rule in list(docket.clade.rules.values()):
+    for rule in list(draft.clade.rules.values()):
         if rule.status == "proposed" and golem in rule.votes and rule.votes[golem].verdict == "abstain":
-            vote = _vote(docket, golem, rule, at)
+            vote = _vote(draft, golem, rule, at)
             if vote.verdict != "abstain":
-                _cast(docket, rule, {golem: vote}, at)
+                _cast(draft, rule, {golem: vote}, at)
 
 
-def _is_news(docket: Docket, local: Rule, at: datetime) -> bool:
-    cases = covered(local, docket.nodes[local.golem or ""].tasks[local.task].cases)
+def _adds_coverage(draft: Draft, local: Rule, at: datetime) -> bool:
+    cases = covered(local, draft.nodes[local.golem or ""].tasks[local.task].cases)
     names = {case.id for case in cases}
-    for rule in docket.clade.rules.values():
+    for rule in draft.clade.rules.values():
         settled = rule.status not in ENDED or rule.status == "rolled_back" or at - (rule.ended_at or at) < _AGAIN_AFTER
         if settled and rule.task == local.task and spelling(rule.decision) == spelling(local.decision):
             names.difference_update(case.id for case in covered(rule, cases))
     return len(names) >= _LEAST_TRACES
 
 
-def _record(docket: Docket, golem: str, rule: Rule, at: datetime) -> Record:
+def _record(draft: Draft, golem: str, rule: Rule, at: datetime) -> Score:
     # A golem whose file was read further ahead must not vote with what lies in the proposal's future.
-    cases = docket.nodes[golem].tasks[rule.task].cases
+    cases = draft.nodes[golem].tasks[rule.task].cases
     return gate.replayed(rule, [case for case in cases if case.time <= at.timestamp()])
 
 
-def _vote(docket: Docket, golem: str, rule: Rule, at: datetime) -> Vote:
-    node, record = docket.nodes[golem], _record(docket, golem, rule, at)
+def _vote(draft: Draft, golem: str, rule: Rule, at: datetime) -> Vote:
+    node, record = draft.nodes[golem], _record(draft, golem, rule, at)
     counts = record.counts
     basis: dict[str, Any] = {"counts": counts, "source": gate.source(golem, record)}
     basis["affinity"] = register.row(golem, rule.task, node.tasks[rule.task]).affinity
@@ -72,34 +72,34 @@ def _vote(docket: Docket, golem: str, rule: Rule, at: datetime) -> Vote:
     return Vote(verdict="confirm", reasoning=f"it is right in {counts.right:,} of {counts.traces:,} traces", **basis)
 
 
-def _cast(docket: Docket, rule: Rule, new: dict[str, Vote], at: datetime) -> None:
+def _cast(draft: Draft, rule: Rule, new: dict[str, Vote], at: datetime) -> None:
     votes = rule.votes | new
-    tally = Counter(vote.verdict for golem, vote in votes.items() if vote.verdict != "abstain" or _lives(docket, golem))
+    tally = Counter(vote.verdict for golem, vote in votes.items() if vote.verdict != "abstain" or _lives(draft, golem))
     voters, undecided = tally["confirm"] + tally["reject"], tally["abstain"]
     result = f"{tally['confirm']} for, {tally['reject']} against, {undecided} abstaining"
     dissenters = sorted(golem for golem, vote in votes.items() if vote.verdict == "reject")
-    rule = docket.change(VotesCast, rule, at, result, votes=votes, dissenters=dissenters)
+    rule = draft.change(VotesCast, rule, at, result, votes=votes, dissenters=dissenters)
     if voters >= _LEAST_VOTERS and tally["confirm"] >= voters // 2 + 1:
-        records = {golem: _record(docket, golem, rule, at) for golem in docket.users(rule)}
+        records = {golem: _record(draft, golem, rule, at) for golem in draft.users(rule)}
         records = {golem: record for golem, record in records.items() if golem in votes or golem == rule.proposer}
-        evidence = gate.evidence(records, None, at, docket.home(rule).settings, renewal=True)
-        parent = docket.home(rule).rules[rule.parent or ""]
+        evidence = gate.evidence(records, None, at, draft.governing(rule).settings, renewal=True)
+        parent = draft.governing(rule).rules[rule.parent or ""]
         # The vote is no way round the owner's say on regressions.
         rule = rule.model_copy(update={"evidence": evidence, "approved": parent.approved})
-        adopt(docket, rule, at, result)
+        adopt(draft, rule, at, result)
     elif voters >= _LEAST_VOTERS and tally["confirm"] + undecided < (voters + undecided) // 2 + 1:
-        docket.change(HypothesisRejected, rule, at, result, status="rejected")
+        draft.change(HypothesisRejected, rule, at, result, status="rejected")
 
 
-def adopt(docket: Docket, rule: Rule, at: datetime, reason: str, by: str | None = None) -> None:
+def adopt(draft: Draft, rule: Rule, at: datetime, reason: str, by: str | None = None) -> None:
     assert rule.evidence
     if rule.evidence.counts.regressions and not (rule.approved or by):
         reason = f"{reason}, but in {rule.evidence.counts.regressions:,} traces an agent was right and it was not"
-        terms.ask_owner(docket, rule, at, reason, "compilation")
+        terms.ask_owner(draft, rule, at, reason, "compilation")
     else:
-        changes = terms.first_term(docket, rule, at) | {"approved": rule.approved or by is not None}
-        docket.change(RuleCompiled, rule, at, reason, by, **changes)
+        changes = terms.first_term(draft, rule, at) | {"approved": rule.approved or by is not None}
+        draft.change(RuleCompiled, rule, at, reason, by, **changes)
 
 
-def _lives(docket: Docket, golem: str) -> bool:
-    return docket.nodes[golem].alive
+def _lives(draft: Draft, golem: str) -> bool:
+    return draft.nodes[golem].alive
