@@ -1,4 +1,4 @@
-"""Starts the command. Loading it takes long enough for a Ctrl-C to fall there."""
+"""Starts the command. The imports are inside `main`, so that a Ctrl-C during them exits without a traceback."""
 
 import gc
 import io
@@ -12,7 +12,7 @@ def main() -> None:
         # A terminal that cannot show a user's text gets its escapes, not a crash.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        # Nothing that loading makes is garbage, so looking for any only slows every command down.
+        # Imports create no garbage, so collecting during them would only slow every command down.
         gc.disable()
         from bardo_cli.main import app
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from bardo.words import figure
 from bardo_cli.text import counted, say, table
-from bardo_report.evaluations import MEASURES
+from bardo_operations.evaluation_results import MEASURES
 
 if TYPE_CHECKING:
     from bardo_lab.evaluation.analysis import Evaluation
@@ -22,7 +22,7 @@ def show(found: "Evaluation") -> None:
     say()
     names = dict.fromkeys(name for figures in found.arms.values() for name in figures)
     table(
-        ["mean", *(f">{_short(arm)}" for arm in found.arms)],
+        ["mean", *(f">{_initials(arm)}" for arm in found.arms)],
         (
             [MEASURES.get(name, name.replace("_", " ")), *(figure(arm.get(name)) for arm in found.arms.values())]
             for name in names
@@ -40,7 +40,7 @@ def show(found: "Evaluation") -> None:
     say()
 
 
-def _short(arm: str) -> str:
+def _initials(arm: str) -> str:
     if "mortal" not in arm:
         return arm
     return "".join(

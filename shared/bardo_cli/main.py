@@ -13,11 +13,11 @@ from bardo_cli.commands import (
     events,
     fleet,
     gateway,
+    ingest,
     knowledge,
-    logs,
     owner,
     report,
-    runs,
+    run,
     status,
     transfer,
     tui,
@@ -58,9 +58,9 @@ def _group(name: str, about: str) -> typer.Typer:
 
 
 command(app, demo.demo)
-command(app, logs.ingest)
-command(app, logs.check)
-command(app, runs.run)
+command(app, ingest.ingest)
+command(app, ingest.check)
+command(app, run.run)
 command(app, evaluate.evaluate)
 command(app, tui.tui)
 command(app, report.report)

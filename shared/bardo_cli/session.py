@@ -3,22 +3,21 @@
 import inspect
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, get_args
 
 import typer
 from pydantic_core import to_json
 
-from bardo.clade import open_link
 from bardo.link import Link
 from bardo.place import Place
-from bardo_cli.text import inert
+from bardo_cli.text import inert, say
 from bardo_contracts.errors import Damaged, Refused, Unavailable
+from bardo_operations.connection import connected
 
 FAILED, BAD_INPUT, UNREACHABLE = 1, 2, 3
 
@@ -27,24 +26,18 @@ FAILED, BAD_INPUT, UNREACHABLE = 1, 2, 3
 class Session:
     place: Place
     json: bool
-    placed: bool
+    place_given: bool
     """Whether the user said where the clade is."""
 
-    @contextmanager
-    def link(self, *, create: bool = False, timeout_s: float = 30) -> Iterator[Link]:
-        """Unless asked to `create` it, a home that does not exist reads as empty and is left alone."""
-        with ExitStack() as stack:
-            place = self.place
-            if not (create or place.exists()):
-                place = replace(place, home=Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            link = open_link(place, timeout_s)
-            stack.enter_context(closing(link))
-            yield link
+    def link(self, *, create: bool = False, timeout_s: float = 30) -> AbstractContextManager[Link]:
+        return connected(self.place, create=create, timeout_s=timeout_s)
 
-    def answer(self, document: object, show: Callable[[], None]) -> None:
+    def answer(self, document: object, show: str | Callable[[], None]) -> None:
+        """Prints the `document` with --json. Otherwise it prints `show`, or calls it to draw."""
         if self.json:
-            sys.stdout.buffer.write(to_json(document, indent=2) + b"\n")
-            sys.stdout.buffer.flush()
+            print_json(document)
+        elif isinstance(show, str):
+            say(show)
         else:
             show()
 
@@ -53,12 +46,24 @@ class Session:
         print(inert(text), file=sys.stderr)
 
 
+@dataclass(frozen=True)
+class OptionGroup:
+    """A parameter `Annotated[T, OptionGroup(build)]` stands for the options that `build` takes, and gets its result."""
+
+    build: Callable[..., Any]
+
+
+def print_json(document: object) -> None:
+    sys.stdout.buffer.write(to_json(document, indent=2) + b"\n")
+    sys.stdout.buffer.flush()
+
+
 def require_extra(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         raise Refused(f"{missing[0]} is not installed; add the extra with `pip install '.[{extra}]'` in Bardo's folder")
 
 
-def _common(
+def _session(
     home: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The clade's folder. [default: BARDO_HOME or ~/.bardo]")
     ] = None,
@@ -75,19 +80,21 @@ def _common(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> Session:
     place = Place.of(home, nats, database, clade)
-    return Session(
-        place, json, placed=place != Place(Path("~/.bardo").expanduser(), None, None, "default") or bool(home)
-    )
+    default = Place(Path("~/.bardo").expanduser(), None, None, "default")
+    return Session(place, json, place_given=place != default or bool(home))
 
 
 def command(app: typer.Typer, function: Callable[..., None], name: str | None = None) -> None:
     """Registers `function(session, ...)`, adding the common options and turning errors into exit statuses."""
-    common = inspect.signature(_common).parameters
+    _, *own = inspect.signature(function).parameters.values()
+    groups = dict(session=_session, **{one.name: build for one in own if (build := _group_of(one))})
+    members = {group: inspect.signature(build).parameters for group, build in groups.items()}
 
     def run(**options: Any) -> None:
         as_json = options["json"]
         try:
-            function(_common(**{key: options.pop(key) for key in common}), **options)
+            built = {group: groups[group](**{key: options.pop(key) for key in keys}) for group, keys in members.items()}
+            function(built.pop("session"), **built, **options)
             sys.stdout.flush()
         except Refused as error:
             _fail(str(error), error.code, BAD_INPUT, as_json)
@@ -102,11 +109,15 @@ def command(app: typer.Typer, function: Callable[..., None], name: str | None = 
         except OSError as error:
             _fail(f"{error.filename or 'a file'}: {error.strerror or error}", "invalid", BAD_INPUT, as_json)
 
-    own = list(inspect.signature(function).parameters.values())[1:]
-    parameters = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in (*own, *common.values())]
+    expanded = [member for one in own for member in members.get(one.name, {one.name: one}).values()]
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*expanded, *members["session"].values())]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(name or function.__name__, help=inspect.getdoc(function))(run)
+
+
+def _group_of(parameter: inspect.Parameter) -> Callable[..., Any] | None:
+    return next((mark.build for mark in get_args(parameter.annotation) if isinstance(mark, OptionGroup)), None)
 
 
 def _fail(message: str, code: str, status: int, as_json: bool) -> NoReturn:

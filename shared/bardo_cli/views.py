@@ -7,8 +7,7 @@ from bardo import CladeStatus, GolemStatus
 from bardo_cli.text import counted, say, share, table
 
 if TYPE_CHECKING:
-    from bardo_audit.story import Story
-    from bardo_audit.verify import Verification
+    from bardo_operations.audit import Story, Verification
 
 _STAGE_STYLES = {"healthy": "green", "warning": "yellow", "senescent": "red", "dead": "dim"}
 
@@ -61,10 +60,7 @@ def verification(audit: "Verification") -> None:
     if not audit.events and audit.ok:
         say("Nothing to verify: this clade has no events. Is it the right --home?", "yellow")
     elif audit.ok:
-        say(
-            f"ok: {counted(audit.events, 'event')}; every chain is whole and every decision recomputes.",
-            "green",
-        )
+        say(f"ok: {counted(audit.events, 'event')}; every chain is whole and every decision recomputes.", "green")
     if audit.sealed:
         say(f"The stochastic rolls of {counted(len(audit.sealed), 'golem')} are sealed: BARDO_CLADE_KEY opens them.")
 

@@ -1,15 +1,16 @@
-"""Births, successions and what the dead leave, where that takes more than one call of the client."""
+"""What an owner asks about golems and prepares for a birth, where that takes more than one call of the client."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from bardo import Birth, Clade, Equip, GolemStatus, Refused, Testament
+from bardo import Birth, Clade, Equip, GolemStatus, Lineage, Refused, Testament
 from bardo.link import Link, in_parts
 from bardo.testaments import read_progress
 from bardo_contracts.library_requests import Filter, Find, Found
 from bardo_contracts.succession import ListRegistrations
 from bardo_contracts.thanatopsis import Progress
 from bardo_contracts.values import checked_id, quoted
+from bardo_operations.parsing import names
 
 _IDS_AT_ONCE = 2_000
 
@@ -20,6 +21,40 @@ class Remains(NamedTuple):
     progress: Progress
     admitted: int
     """How many of the testament's entries are in the Library."""
+
+
+def _unanswered_death(golem: GolemStatus) -> bool:
+    return golem.death is not None and golem.death.cause != "owner" and golem.choice is None
+
+
+def _senescent(golem: GolemStatus) -> bool:
+    return golem.stage == "senescent" or _unanswered_death(golem)
+
+
+GATES: dict[str, Callable[[GolemStatus], bool]] = {
+    "warning": lambda golem: golem.stage == "warning" or _senescent(golem),
+    "senescent": _senescent,
+    "dead": _unanswered_death,
+    "silent": lambda golem: golem.silent,
+    "declining": lambda golem: golem.declining,
+}
+"""What a golem can fail on. A death counts until the owner has chosen what follows."""
+
+
+def gates_named(texts: Iterable[str]) -> list[Callable[[GolemStatus], bool]]:
+    """Each text names one gate, or several with commas between them."""
+    wanted = names(",".join(texts))
+    if unknown := [name for name in wanted if name not in GATES]:
+        raise Refused(f"--fail-on takes {', '.join(GATES)}, not {quoted(unknown[0])}")
+    return [GATES[name] for name in wanted]
+
+
+def lineages(link: Link, name: str | None) -> list[Lineage]:
+    """All of them, or those that have this name or a golem of this name."""
+    found = [one for one in Clade(link).lineages() if name in (None, one.id, *(golem.id for golem in one.golems))]
+    if name is not None and not found:
+        raise Refused(f"there is no lineage or golem {quoted(name)}", "unborn")
+    return found
 
 
 def unused_id(link: Link, name: str) -> str:
@@ -34,7 +69,7 @@ def equipment(
 ) -> Equip:
     """What a newborn is to get from the Library. An entry may be named by the start of its id."""
     library = Clade(link).library
-    included, excluded = ([library.show(name).entry.id for name in names or ()] for names in (include, exclude))
+    included, excluded = ([library.show(name).entry.id for name in ids or ()] for ids in (include, exclude))
     return Equip.checked(budget_tokens=budget_tokens, bundle=bundle, include=included, exclude=excluded)
 
 

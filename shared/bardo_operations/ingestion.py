@@ -1,26 +1,36 @@
-"""Sends a prediction log to a clade, acting as its owner. Whatever can be refused is refused first."""
+"""Sends a prediction log to a clade, acting as its owner. Every refusal comes before anything is sent."""
 
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from bardo import Receipt, Ticks
+from bardo import Clade, CladeStatus, Receipt, Ticks
 from bardo.golem import send_ticks
 from bardo.link import Link
+from bardo.place import Place
 from bardo_contracts.base import Model
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Report
 from bardo_contracts.senescence import ListVitals
+from bardo_contracts.settings import SCALES, Settings
 from bardo_contracts.succession import Death, ListRegistrations, Registration, Summon
 from bardo_contracts.values import quoted
 from bardo_files.golems import LoggedGolem
-from bardo_files.predictions import PredictionLog
+from bardo_files.predictions import LogOptions, PredictionLog, read_log
+from bardo_operations.advice import Suggestion, suggestions
+from bardo_operations.connection import connected
 from bardo_succession.births import conceive
 
 _OWNER = "ingest"
-# No agent is behind a file to give last words.
+# A golem that comes from a file has no agent to give last words, so nothing waits for them.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
+
+Stage = Callable[[str], AbstractContextManager[Callable[..., None]]]
+"""Begins a named stage of the work, and gives the function that is told its progress as (done, total)."""
 
 
 class Ingested(Model):
@@ -38,13 +48,66 @@ class Ingested(Model):
     notes: list[str]
 
 
-def register(link: Link) -> dict[str, Registration]:
+class LogFile(NamedTuple):
+    path: Path
+    options: LogOptions
+    funding: float | None
+    """The starting balance of the golems that are born from it."""
+
+
+class Checked(NamedTuple):
+    alone: Ingested
+    status: CladeStatus
+    """These two are what the file would give in an empty clade."""
+    stored: Receipt
+    """What the golems that exist would make of their rows."""
+    advice: list[Suggestion]
+
+
+def ingest(
+    place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage, batch_ticks: int | None = None
+) -> Ingested:
+    """A new home is created only after the file has been read and found good."""
+    with ExitStack() as stack:
+        link = stack.enter_context(connected(place)) if place.exists() else None
+        log = _read(stack, file, registrations(link) if link else {}, settings, stage)
+        link = link or stack.enter_context(connected(place, create=True))
+        with stage("Scoring") as progress:
+            return _Ingestion(link, log, registrations(link), settings, file.funding, batch_ticks).run(progress)
+
+
+def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage) -> Checked:
+    """Ingests the file into a temporary clade, and stores nothing in the real one."""
+    with ExitStack() as stack:
+        link = stack.enter_context(connected(place))
+        known = registrations(link)
+        log = _read(stack, file, known, settings, stage)
+        stored = sum(_Ingestion(link, log, known, settings).rehearse().values(), Receipt())
+        scratch = Place(Path(stack.enter_context(tempfile.TemporaryDirectory())), None, None, "default")
+        trial = stack.enter_context(connected(scratch, create=True))
+        with stage("Scoring") as progress:
+            alone = _Ingestion(trial, log, {}, settings, file.funding).run(progress)
+        return Checked(alone, Clade(trial).status(), stored, suggestions(log))
+
+
+def _read(
+    stack: ExitStack, file: LogFile, known: Mapping[str, Registration], settings: Mapping[str, Any], stage: Stage
+) -> PredictionLog:
+    scale = Settings().changed(settings).fitness.scale
+    kinds = [kind for kind, scales in SCALES.items() if scale in scales]
+    options = replace(file.options, kind=kinds[0] if len(kinds) == 1 else None)
+    kind_of = {name: golem.birth.kind for name, golem in known.items()}.get
+    with stage("Reading") as progress:
+        return stack.enter_context(read_log(file.path, options, progress, known=kind_of))
+
+
+def registrations(link: Link) -> dict[str, Registration]:
     link.settle()
     return link.ask(ListRegistrations())[0].golems
 
 
 @dataclass
-class Ingestion:
+class _Ingestion:
     link: Link
     log: PredictionLog
     known: Mapping[str, Registration]
@@ -93,7 +156,7 @@ class Ingestion:
         for name, wish in births.items():
             self.link.send(wish, name)
         self.link.settle(through="intake")
-        wasted, total, done = self._after_death(), Receipt(), 0
+        dead_before, total, done = self._after_death(), Receipt(), 0
         rows = sum(golem.rows for golem in self.log.golems)
         for golem in self.log.golems:
             if golem.id in rehearsed and not rehearsed[golem.id].accepted:
@@ -114,10 +177,10 @@ class Ingestion:
             duplicates=total.duplicates + self.log.merged,
             pending=total.pending,
             too_late=total.too_late,
-            after_death=sum(count for _, count in dead.values()) - sum(count for _, count in wasted.values()),
+            after_death=sum(count for _, count in dead.values()) - sum(count for _, count in dead_before.values()),
             skipped=self.log.skipped,
             born=list(births),
-            died={name: death for name, (death, _) in dead.items() if name not in wasted},
+            died={name: death for name, (death, _) in dead.items() if name not in dead_before},
             reading=self.log.reading,
             notes=[*self.log.notes, *self._notes(births)],
         )

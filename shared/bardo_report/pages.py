@@ -12,9 +12,11 @@ from markupsafe import Markup
 
 from bardo import Damaged, reasons, words
 from bardo.link import Link
+from bardo.place import Place
+from bardo_files.writing import write_whole
+from bardo_operations.evaluation_results import MEASURES
 from bardo_report import charts, survey
 from bardo_report.curves import Curves
-from bardo_report.evaluations import MEASURES
 from bardo_report.survey import Audit, Limits
 
 REPORT = Limits(golems=1_000, plots=500, testaments=50, rules=200)
@@ -29,16 +31,17 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def report(link: Link, name: str, home: Path | None, audit: Audit | None) -> tuple[str, str | None]:
-    """One file that needs no network and runs no script, and the damage, if any kept the record from being read."""
+def write_report(out: Path, link: Link, place: Place, audit: Audit | None) -> str | None:
+    """Writes one file that needs no network and runs no script. Returns the damage, if the record is unreadable."""
     curves, found, damage = Curves(link), {}, None
     try:
         curves.read()
-        found = survey.overview(link, curves, REPORT, home)
+        found = survey.overview(link, curves, REPORT, place.folder)
     except Damaged as error:
         damage = str(error)
-    about = {"name": name, "audit": audit, "damage": damage, "live": False, "now": datetime.now(UTC)}
-    return render("report.html", **found, **about), damage
+    about = {"name": place.clade, "audit": audit, "damage": damage, "live": False, "now": datetime.now(UTC)}
+    write_whole(out, [render("report.html", **found, **about).encode()])
+    return damage
 
 
 def _inert(value: object) -> object:

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bardo import Clade, GolemStatus, Rule, Testament, words
 from bardo.changelog import Change, described
 from bardo.link import Link
 from bardo.testaments import read_progress
 from bardo_contracts.succession import ListRegistrations
-from bardo_report import charts, evaluations
+from bardo_operations import evaluation_results
+from bardo_report import charts
 from bardo_report.charts import Plot
 from bardo_report.curves import Curves
+
+if TYPE_CHECKING:
+    from bardo_operations.audit import Verification
 
 _POINTS_IN_ALL, _LEAST_POINTS = 40_000, 32
 _MOST_CHANGES = 12
@@ -35,6 +39,11 @@ class Audit:
     problems: Sequence[str]
     sealed: int
     at: datetime
+
+    @classmethod
+    def of(cls, found: "Verification") -> "Audit":
+        problems = [f"At {finding.at}: {finding.problem}" for finding in found.findings]
+        return cls(found.ok, found.events, problems, len(found.sealed), datetime.now(UTC))
 
 
 @dataclass(frozen=True)
@@ -64,20 +73,20 @@ def life(link: Link, curves: Curves, status: GolemStatus, points: int = 256, *, 
     return Life(status, plot, progress.testament, progress.deadline)
 
 
-def overview(link: Link, curves: Curves, limits: Limits, home: Path | None) -> dict[str, Any]:
+def overview(link: Link, curves: Curves, limits: Limits, home: Path) -> dict[str, Any]:
     clade = Clade(link)
     lineages = clade.lineages()
     golems = sorted((golem for lineage in lineages for golem in lineage.golems), key=words.urgency)
     plotted = [golem for golem in golems if golem.ticks or golem.death][: limits.plots]
-    mourned = {golem.id for golem in [golem for golem in plotted if golem.death][: limits.testaments]}
+    with_testament = {golem.id for golem in [golem for golem in plotted if golem.death][: limits.testaments]}
     points = max(_LEAST_POINTS, _POINTS_IN_ALL // (3 * len(plotted) or 1))
-    lives = [life(link, curves, golem, points, testament=golem.id in mourned) for golem in plotted]
+    lives = [life(link, curves, golem, points, testament=golem.id in with_testament) for golem in plotted]
     lives.sort(key=lambda one: (one.status.lineage, one.status.generation))
     families, room = [], limits.golems
     for lineage in (one for one in lineages if len(one.golems) > 1 or one.golems[0].death):
         families += [(lineage, lineage.golems[-room:])] if room > 0 else []
         room -= len(lineage.golems)
-    found, unread = evaluations.latest(home)
+    found, unread = evaluation_results.latest(home)
     return {
         "census": words.census(golems),
         "total": len(golems),

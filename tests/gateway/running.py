@@ -6,10 +6,12 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 import httpx
 
+from bardo.place import Place
 from bardo_gateway.caller import Backend
 from bardo_gateway.limits import Limits
 from bardo_gateway.server import Server, listen
@@ -124,8 +126,8 @@ class Gateway:
 @contextmanager
 def in_thread(link, tokens=None, **limits):
     ready = threading.Event()
-    server = Server(Backend(link, tokens), Limits(**limits), ready.set)
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", 0) as listener, TemporaryDirectory() as home:
+        server = Server(Backend(link, tokens), Place.of(home, None, None, None), Limits(**limits), ready.set)
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

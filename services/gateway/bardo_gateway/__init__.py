@@ -1,1 +1,1 @@
-"""A clade over HTTP and MCP, and webhooks."""
+"""A clade over HTTP and MCP, and the owner's dashboard."""

@@ -1,4 +1,4 @@
-"""Puts the routes, the MCP server and the front together."""
+"""Puts the routes, the MCP server and the middleware together."""
 
 import warnings
 from collections.abc import AsyncIterator, Callable
@@ -14,10 +14,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from bardo.place import Place
 from bardo_contracts.errors import BardoError
 from bardo_gateway import errors, mcp_server
 from bardo_gateway.caller import Backend
-from bardo_gateway.dashboard import Dashboard, Extras
+from bardo_gateway.dashboard import Dashboard
 from bardo_gateway.limits import Limits
 from bardo_gateway.middleware import Admission
 from bardo_gateway.routes import access, events, golems, lessons, library, logs, pages, probes, rules
@@ -30,15 +31,15 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], extras: Extras) -> FastAPI:
-    """Any router added to it is behind the front, and finds its `Caller` through `routes.common.may`."""
+def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], place: Place) -> FastAPI:
+    """Every request passes `Admission` first, and a route finds its `Caller` through `routes.common.may`."""
     # FastAPI silences this while it reads a route, but our models are built later, on first use.
     warnings.filterwarnings("ignore", "The 'alias' attribute with value")
     sessions = mcp_server.over_http().session_manager
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        # A thread for each request that is let in and one for the probe, so that none queues out of sight.
+        # A thread for each request that is let in and one for the probe, so that none has to wait for a thread.
         to_thread.current_default_thread_limiter().total_tokens = limits.requests + 1
         app.state.streams = Streams(backend, limits, stopping)
         async with sessions.run():
@@ -55,11 +56,11 @@ def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], extras
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    # This only puts the scheme in the document. The front enforces it.
+    # This only puts the scheme in the document. `Admission` enforces it.
     documented = Depends(HTTPBearer(auto_error=False, scheme_name="token", bearerFormat="JWT"))
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[documented], responses=_FAILURES)
-    app.state.dashboard = Dashboard(backend.link, extras)
+    app.state.dashboard = Dashboard(backend.link, place)
     app.include_router(pages.shell)
     app.include_router(probes.router(backend, stopping))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))

@@ -37,12 +37,12 @@ class Caller:
         return self.grant is None or self.grant.allows(request.TYPE, golem)
 
     def require(self, request: type[Request[Any]], golem: str = "") -> None:
-        """The transport would refuse it too, but only after the look-ups that come first."""
+        """Refuses early. The transport would refuse too, but only after a route's look-ups had been made."""
         if self.grant and not self.may(request, golem):
             raise credentials.forbidden(self.grant, request.TYPE, golem)
 
     def golem(self, id: str) -> Golem:
-        """Attaching waits for every service, which is needed only once."""
+        """Attaching waits for every service, so it is done once and the birth is remembered."""
         if birth := self._births.get(id):
             return Golem(self.link, birth)
         golem = self.clade.attach(id)

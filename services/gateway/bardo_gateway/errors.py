@@ -34,7 +34,7 @@ class Failure(Model):
 
 
 def brief(message: str) -> str:
-    """Its end says what is wrong, and its middle may be a caller's very long key."""
+    """Cuts out a long message's middle, which may be a caller's very long key. The end says what is wrong."""
     half = _MOST_CHARS // 2
     return message if len(message) <= _MOST_CHARS else f"{message[:half]}...{message[-half:]}"
 

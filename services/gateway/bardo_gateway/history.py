@@ -10,11 +10,11 @@ from pydantic_core import from_json
 from bardo.link import Link
 from bardo.place import CORE
 from bardo_contracts.access import Grant
-from bardo_contracts.base import CATALOGUE, Event
 from bardo_contracts.errors import Refused
-from bardo_contracts.runtime import Head, Header, ReadLog
+from bardo_contracts.runtime import Header, ReadLog
 from bardo_contracts.values import checked_id, quoted
 from bardo_gateway.paging import BAD_CURSOR
+from bardo_operations import events
 from bardo_runtime import Record
 from bardo_runtime.transport import in_time_order
 
@@ -45,23 +45,23 @@ class Heads:
     def of(self, log: str, max_age_s: float = 0) -> int:
         now, known = time.monotonic(), self._known.get(log)
         if known is None or now - known[0] >= max_age_s:
-            known = self._known[log] = now, self.link.transport.request(log, Head()).position
+            known = self._known[log] = now, events.head(self.link, log).position
         return known[1]
 
 
 class Reader:
-    """An agent may not read a log, which holds other golems too. So this reads as the gateway, and sifts."""
+    """A log holds many golems, so an agent may not read it. This reads with the gateway's rights, and filters."""
 
     def __init__(self, heads: Heads, grant: Grant | None, golem: str | None, types: Sequence[str]) -> None:
         if grant and golem is not None and not grant.sees(golem):
             raise Refused(f"the agent {quoted(grant.golem)} may see only its own events", "forbidden")
         self._heads, self._grant, topology = heads, grant, heads.link.topology
         self.golem = checked_id(golem) if golem is not None else (grant and grant.golem) or ""
-        self._types = sorted({name for text in types for name in _types_named(text)})
+        self._types = events.types_named(types, hint="one is died, or in full senescence.died")
         owners = {name.partition(".")[0] for name in self._types}
         services = [name for name in CORE if name in owners or not owners or "runtime" in owners]
         self._logs = [log for name in services for log in topology.logs(name, self.golem)]
-        self._positions = {log: 0 for name in CORE for log in topology.logs(name)}
+        self._positions = dict.fromkeys(events.logs(heads.link), 0)
         self.behind = False
 
     def cursor(self) -> str:
@@ -81,7 +81,7 @@ class Reader:
 
     def read(self, limit: int, max_age_s: float = 0) -> list[tuple[Recorded, str]]:
         """The next events, each with the cursor after it. It may stop early, and is then still `behind`."""
-        # Effects first, so that the causes of what is read are read with it.
+        # Downstream logs' heads are taken first, so that the cause of every event read is read too.
         heads = {log: self._heads.of(log, max_age_s) for log in reversed(self._logs)}
         found: list[tuple[Recorded, str]] = []
         before, size, self.behind = dict(self._positions), 0, False
@@ -108,11 +108,3 @@ class Reader:
             yield from (Record.of_entry(log, entry) for entry in page.entries if entry.position <= head)
             after = page.through if page.entries else head
         self._positions[log] = max(self._positions[log], head)
-
-
-def _types_named(text: str) -> list[str]:
-    known = (name for name, model in CATALOGUE.items() if issubclass(model, Event))
-    found = [name for name in known if text in (name, name.partition(".")[2])]
-    if not found:
-        raise Refused(f"there is no event type {quoted(text)}; one is died, or in full senescence.died")
-    return found

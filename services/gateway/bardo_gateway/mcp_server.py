@@ -1,4 +1,4 @@
-"""Serves the tools by MCP, on standard input and output or behind the gateway's front."""
+"""Serves the tools by MCP, on standard input and output or as a route of the gateway."""
 
 import inspect
 from contextlib import closing, nullcontext
@@ -50,7 +50,7 @@ class _Server(MCPServer[Any]):
 
 
 def over_http() -> MCPServer[Any]:
-    """Its `session_manager` takes the requests that the front has let in."""
+    """Its `session_manager` takes the requests that `Admission` has let in."""
 
     def caller_of(context: Context) -> Caller:
         request: Any = context.request_context.request
@@ -58,7 +58,7 @@ def over_http() -> MCPServer[Any]:
         return caller
 
     server = _server(Tools(caller_of))
-    # The front has checked the token, or else the Host and the Origin.
+    # `Admission` has checked the token, or else the Host and the Origin.
     checked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     server.streamable_http_app(stateless_http=True, json_response=True, transport_security=checked)
     return server

@@ -1,4 +1,4 @@
-"""What every request passes before any route: its token, the limits, and its trace."""
+"""Checks every request's token and limits, and starts its trace, before any route sees it."""
 
 import ipaddress
 import logging
@@ -67,7 +67,7 @@ class Admission:
                 logger.exception("a request failed")
             if not status:
                 await errors.response_to(error)(scope, receive, answer)
-        # The route's pattern, since a URL holds whatever a caller put there.
+        # This logs the route's pattern, since a URL holds whatever a caller put there.
         return logger.debug("%s %s %d", scope["method"], getattr(scope.get("route"), "path", "-"), status)
 
     async def _admit(self, request: Request, send: Send) -> None:
@@ -86,7 +86,7 @@ class Admission:
     async def _pass_on(self, request: Request, grant: Grant | None, send: Send) -> None:
         scope, parent = request.scope, request.headers.get("traceparent")
         unread = [await request_checks.json_body(request, self._limits.body_s)]
-        # It is JSON whatever it was called, and `curl -d` calls it a form.
+        # The body is read as JSON whatever its stated type, since `curl -d` states that it is a form.
         MutableHeaders(scope=scope)["content-type"] = "application/json"
 
         async def receive() -> Message:
@@ -99,7 +99,7 @@ class Admission:
 
 
 def _refuse_foreign(request: Request) -> None:
-    """A web page can reach loopback, from its own origin or by pointing its own name there."""
+    """Keeps out web pages, which can reach loopback from their own origin or by pointing their name at it."""
     host = request.headers.get("host", "")
     named = _HOST.fullmatch(host)
     if not (named and is_loopback(named[1] or named[2])):

@@ -1,16 +1,20 @@
-"""Shares the gateway among its callers. Only the event loop calls these, so they need no locks."""
+"""Limits what each holder of a token may use. Only the event loop calls these, so they need no locks."""
 
-import time
+import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bardo_contracts.errors import Busy
+from limits import RateLimitItemPerSecond
+from limits.storage import MemoryStorage
+from limits.strategies import SlidingWindowCounterRateLimiter
 
-_MOST_HOLDERS = 50_000
+from bardo_contracts.errors import Busy
 
 
 class Slots:
+    """Bounds how many of something are in use at once: `total` in all, and `each` for one holder."""
+
     def __init__(self, what: str, total: int, each: int) -> None:
         self._what, self._total, self._each = what, total, each
         self._taken = Counter[str]()
@@ -32,17 +36,14 @@ class Slots:
 
 
 class Rates:
-    """A leaky bucket for each holder, kept as the time at which it will be empty."""
+    """Allows each holder `burst` requests in the time that they would take at `per_s`."""
 
     def __init__(self, per_s: float, burst: int) -> None:
-        self._per_s, self._burst = per_s, burst
-        self._empty_at: dict[str, float] = {}
+        self._limit = RateLimitItemPerSecond(burst, multiples=math.ceil(burst / per_s))
+        self._refusal = f"the limit is {per_s:g} requests a second, in bursts of {burst:,}"
+        # The library's moving window never forgets a holder: with 10,000 tokens it took 3 ms of CPU a request.
+        self._limiter = SlidingWindowCounterRateLimiter(MemoryStorage())
 
     def spend(self, holder: str) -> None:
-        now = time.monotonic()
-        empty_at = max(self._empty_at.get(holder, now), now)
-        if (empty_at - now) * self._per_s > self._burst - 1:
-            raise Busy(f"the limit is {self._per_s:g} requests a second, in bursts of {self._burst:,}")
-        if len(self._empty_at) >= _MOST_HOLDERS:
-            self._empty_at = {one: at for one, at in self._empty_at.items() if at > now}
-        self._empty_at[holder] = empty_at + 1 / self._per_s
+        if not self._limiter.hit(self._limit, holder):
+            raise Busy(self._refusal)

@@ -1,4 +1,4 @@
-"""Takes in a request's path and body, and refuses what no route should have to meet."""
+"""Reads a request's path and body, and refuses those that are malformed or over a limit."""
 
 import asyncio
 import math
@@ -27,7 +27,7 @@ def routable(raw_path: bytes, query: bytes) -> str:
 
 
 async def json_body(request: Request, timeout_s: float) -> bytes:
-    """No body stands for an empty object."""
+    """An empty body is read as an empty object."""
     too_large = Refused(f"the body is larger than the limit of {MAX_BODY_BYTES:,} bytes", "too_large")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large

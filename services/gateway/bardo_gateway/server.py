@@ -5,12 +5,13 @@ import logging
 import signal
 import socket
 import ssl
-import time
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 import uvicorn
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from bardo.clade import open_link
 from bardo.link import Link
@@ -19,7 +20,6 @@ from bardo_contracts.access import grant_of
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_gateway.app import build
 from bardo_gateway.caller import Backend
-from bardo_gateway.dashboard import Extras
 from bardo_gateway.limits import Limits
 from bardo_gateway.middleware import is_loopback
 from bardo_gateway.tokens import Tokens
@@ -30,19 +30,17 @@ logger = logging.getLogger("bardo")
 _FLEET_WAIT_S = 60
 _KEEP_ALIVE_S = 75
 
+Tls = tuple[Path, Path] | None
+"""A certificate and its key."""
+
 
 class Server(uvicorn.Server):
     def __init__(
-        self,
-        backend: Backend,
-        limits: Limits,
-        ready: Callable[[], None],
-        tls: tuple[Path, Path] | None = None,
-        extras: Extras | None = None,
+        self, backend: Backend, place: Place, limits: Limits, ready: Callable[[], None], tls: Tls = None
     ) -> None:
         certificate, key = map(str, tls) if tls else (None, None)
         config = uvicorn.Config(
-            build(backend, limits, lambda: self.should_exit, extras or Extras()),
+            build(backend, limits, lambda: self.should_exit, place),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -63,9 +61,7 @@ class Server(uvicorn.Server):
             self._ready()
 
 
-def serve(
-    place: Place, host: str, port: int, tls: tuple[Path, Path] | None, ready: Callable[[str], None], extras: Extras
-) -> None:
+def serve(place: Place, host: str, port: int, tls: Tls, ready: Callable[[str], None]) -> None:
     tokens, limits = Tokens.configured(place.clade), Limits()
     _check_exposure(place, host, guarded=tokens is not None)
     if tls:
@@ -73,7 +69,7 @@ def serve(
     elif not is_loopback(host):
         logger.warning("without --tls-cert, tokens cross the network in the clear unless a proxy adds TLS")
     # Uvicorn takes the signal while it serves, and raises it again when it has finished.
-    signal.signal(signal.SIGTERM, _leave)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with listen(host, port) as listener, closing(_connect(place, limits)) as link:
         name = f"[{host}]" if ":" in host else host
         url = f"{'https' if tls else 'http'}://{name}:{listener.getsockname()[1]}"
@@ -81,7 +77,7 @@ def serve(
         # A body makes many short-lived objects, which by default would set off collection after collection.
         gc.freeze()
         gc.set_threshold(20_000)
-        Server(Backend(link, tokens), limits, lambda: ready(url), tls, extras).run([listener])
+        Server(Backend(link, tokens), place, limits, lambda: ready(url), tls).run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -112,17 +108,12 @@ def _check_certificate(certificate: Path, key: Path) -> None:
 
 
 def _connect(place: Place, limits: Limits) -> Link:
-    """A fleet may be starting at the same moment."""
-    deadline = time.monotonic() + (_FLEET_WAIT_S if place.nats else 0)
-    while True:
-        try:
-            return open_link(place, limits.service_s)
-        except Unavailable as error:
-            if time.monotonic() >= deadline:
-                raise
-            logger.warning("waiting for the fleet: %s", error)
-            time.sleep(1)
-
-
-def _leave(*_: object) -> None:
-    raise SystemExit(0)
+    """Keeps trying for a while, since a fleet may be starting at the same moment."""
+    retrying = Retrying(
+        retry=retry_if_exception_type(Unavailable),
+        stop=stop_after_delay(_FLEET_WAIT_S if place.nats else 0),
+        wait=wait_fixed(1),
+        before_sleep=lambda it: logger.warning("waiting for the fleet: %s", it.outcome and it.outcome.exception()),
+        reraise=True,
+    )
+    return retrying(open_link, place, limits.service_s)

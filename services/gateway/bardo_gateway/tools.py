@@ -20,14 +20,15 @@ from bardo_contracts.values import TickId
 from bardo_gateway import acts
 from bardo_gateway.caller import Caller
 from bardo_gateway.schemas import Answer, Attributes, Case, Summoning, Tick
+from bardo_operations.golems import written_testament
 
 Own = Annotated[str, Field(description="The golem's id. Leave it out to act as your own.")]
 CaseId = Annotated[str, Field(description="Your own unique name for this case, such as a ticket number.")]
 Task = Annotated[str, Field(description="The type of decision, such as route-ticket.")]
 Result = dict[str, Any]
 
-_OF_A_LESSON = {"id", "content", "category", "domain", "confidence", "validations", "contradictions", "provenance"}
-_OF_A_TESTAMENT = {
+_LESSON_FIELDS = {"id", "content", "category", "domain", "confidence", "validations", "contradictions", "provenance"}
+_TESTAMENT_FIELDS = {
     "golem",
     "death",
     "last_words",
@@ -47,7 +48,7 @@ class Tools:
     def recall(self, ctx: Context, query: str = "", budget_tokens: int = 1_000, golem: Own = "") -> Result:
         """Recall the most relevant and trusted lessons, your own and inherited ones. Call it before a task."""
         found = self._golem(ctx, Recall, golem).recall(query, budget_tokens)
-        return {"lessons": [_shown(memory, _OF_A_LESSON) for memory in found.memories], "left_out": found.left_out}
+        return {"lessons": [_as_json(memory, _LESSON_FIELDS) for memory in found.memories], "left_out": found.left_out}
 
     def learn(
         self,
@@ -88,21 +89,21 @@ class Tools:
         given = {"predicted": predicted, "actual": actual, "score": score, "pnl": pnl, "confidence": confidence}
         stated = {name: it for name, it in given.items() if it is not None}
         one = Tick.checked(tick=tick, cited=cited, understudies=understudies, **stated)
-        return _shown(acts.report(handle, one))
+        return _as_json(acts.report(handle, one))
 
     def status(self, ctx: Context, golem: Own = "") -> Result:
         """See how a golem stands after all its reports: its stage, fitness and accuracy, and the reason."""
-        return _shown(self._golem(ctx, ListRegistrations, golem).status())
+        return _as_json(self._golem(ctx, ListRegistrations, golem).status())
 
     def mood(self, ctx: Context, golem: Own = "") -> Result:
         """See how your recent outcomes have left you, and how much to explore. Only for golems born with affect."""
-        return _shown(self._golem(ctx, ReadMood, golem).mood())
+        return _as_json(self._golem(ctx, ReadMood, golem).mood())
 
     def decide(self, ctx: Context, id: CaseId, task: Task, attributes: Attributes, golem: Own = "") -> Result:
         """Ask whether a proven rule settles a routine case. If the answer holds `decision`, use it. If not, decide
         yourself and call record_trace with the same id, task and attributes."""
-        caller, name = self._acting(ctx, RecordTraces, golem)
-        return _shown(acts.decide(caller, name, Case.checked(id=id, task=task, attributes=attributes)))
+        caller, name = self._authorised(ctx, RecordTraces, golem)
+        return _as_json(acts.decide(caller, name, Case.checked(id=id, task=task, attributes=attributes)))
 
     def record_trace(
         self,
@@ -119,16 +120,16 @@ class Tools:
         handle = self._golem(ctx, RecordTraces, golem)
         if decision is not None:
             trace = Trace.checked(id=id, task=task, attributes=attributes or {}, decision=decision, outcome=outcome)
-            return _shown(handle.traces([trace]))
+            return _as_json(handle.traces([trace]))
         if outcome is None:
             raise Refused("give the decision, or the outcome of an earlier one")
-        return _shown(handle.resolve(id, outcome))
+        return _as_json(handle.resolve(id, outcome))
 
     def quit(
         self, ctx: Context, note: str = "", cause: Literal["apoptosis", "crash"] = "apoptosis", golem: Own = ""
     ) -> Result:
         """Retire your golem for good. This does not end a session, and cannot be undone. Give last words next."""
-        return _shown(self._golem(ctx, Quit, golem).quit(cause, note))
+        return _as_json(self._golem(ctx, Quit, golem).quit(cause, note))
 
     def last_words(self, ctx: Context, text: str = "", lessons: list[str] | None = None, golem: Own = "") -> Result:
         """After your golem's death, tell its successor what it should know. It can be done once, and only soon."""
@@ -138,10 +139,11 @@ class Tools:
 
     def read_testament(self, ctx: Context, golem: Own = "") -> Result:
         """Read what a dead golem left: why it died, its last words, its reflection and its first 50 lessons."""
-        testament = acts.testament(*self._acting(ctx, ReadTestament, golem))
-        lessons = [_shown(entry, _OF_A_LESSON) for entry in testament.entries[:_MOST_LESSONS]]
+        caller, name = self._authorised(ctx, ReadTestament, golem)
+        testament = written_testament(caller.link, caller.golem(name).birth)
+        lessons = [_as_json(entry, _LESSON_FIELDS) for entry in testament.entries[:_MOST_LESSONS]]
         left_out = len(testament.entries) - len(lessons)
-        return _shown(testament, _OF_A_TESTAMENT) | {"lessons": lessons, "left_out": left_out}
+        return _as_json(testament, _TESTAMENT_FIELDS) | {"lessons": lessons, "left_out": left_out}
 
     def summon(
         self,
@@ -153,17 +155,17 @@ class Tools:
         settings: dict[str, Any] | None = None,
     ) -> Result:
         """Owners only: give birth to a golem. Summoning it in the same way again changes nothing."""
-        caller, name = self._acting(ctx, Summon, golem)
+        caller, name = self._authorised(ctx, Summon, golem)
         wish = Summoning.checked(kind=kind, strategy=strategy, predecessor=predecessor or None, settings=settings or {})
         born = acts.summon(caller, name, wish)
         return born.model_dump(mode="json", exclude={"birth": {"settings"}}, exclude_none=True)
 
     def kill(self, ctx: Context, golem: Annotated[str, Field(min_length=1)], note: str = "") -> Result:
         """Owners only: end a golem's life. It cannot be undone."""
-        caller, name = self._acting(ctx, Kill, golem)
-        return _shown(caller.clade.kill(name, note, by=caller.name))
+        caller, name = self._authorised(ctx, Kill, golem)
+        return _as_json(caller.clade.kill(name, note, by=caller.name))
 
-    def _acting(self, ctx: Context, request: type[Request[Any]], golem: str) -> tuple[Caller, str]:
+    def _authorised(self, ctx: Context, request: type[Request[Any]], golem: str) -> tuple[Caller, str]:
         caller = self._caller_of(ctx)
         name = golem or self._default or (caller.grant and caller.grant.golem)
         if not name:
@@ -172,9 +174,9 @@ class Tools:
         return caller, name
 
     def _golem(self, ctx: Context, request: type[Request[Any]], golem: str) -> Golem:
-        caller, name = self._acting(ctx, request, golem)
+        caller, name = self._authorised(ctx, request, golem)
         return caller.golem(name)
 
 
-def _shown(model: Model, fields: set[str] | None = None) -> Result:
+def _as_json(model: Model, fields: set[str] | None = None) -> Result:
     return model.model_dump(mode="json", include=fields, exclude_none=True)

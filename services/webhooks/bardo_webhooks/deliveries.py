@@ -28,6 +28,7 @@ WINDOW = 20
 LOOK_BACK = timedelta(minutes=5)
 """A fleet's services start together, so a new receiver is told what has only just happened."""
 GIVE_UP_AFTER = timedelta(hours=24)
+# The schedule is a recorded decision that must survive a restart and replay alike, so no retry library keeps it.
 _PAUSES_S = (2, 10, 30, 120, 300, 900)
 _PAGE = 200
 
@@ -133,10 +134,9 @@ def _queue(context: Context[Deliveries], name: str, receiver: Receiver) -> Itera
         through, payload = noticed.number, noticed.payload
         if payload.timestamp < receiver.since:
             continue
-        # Event ids repeat from one clade to the next, and their times do not.
-        id = (
-            "msg_" + hashlib.sha256(f"{name} {payload.event} {payload.timestamp.timestamp()}".encode()).hexdigest()[:32]
-        )
+        # The time is part of the id, because the same event id occurs in every clade.
+        digest = hashlib.sha256(f"{name} {payload.event} {payload.timestamp.timestamp()}".encode())
+        id = f"msg_{digest.hexdigest()[:32]}"
         if context.time - payload.timestamp > GIVE_UP_AFTER:
             yield GivenUp(**_about(name, receiver, id, payload, 0), error="it was too old when its turn came")
         else:

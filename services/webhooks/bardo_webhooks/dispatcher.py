@@ -1,4 +1,4 @@
-"""The chore. It never waits for a receiver: it records that an attempt began, and later how it finished."""
+"""Starts the attempts that are due. It never waits: it records that one began, and later how it finished."""
 
 import logging
 from collections.abc import Iterator, Mapping

@@ -14,7 +14,7 @@ from bardo_contracts.webhooks import Topic
 
 FOLLOWED: tuple[type[Event], ...] = (DeclineWarned, StageChanged, DeathAdvised, Died, ApprovalRequested, SettingJudged)
 
-_ACTIVE = re.compile(r"[^\w .-]")
+_NOT_PLAIN = re.compile(r"[^\w .-]")
 
 
 class Notice(NamedTuple):
@@ -23,9 +23,9 @@ class Notice(NamedTuple):
     data: dict[str, JsonValue]
 
 
-def _named(name: str) -> str:
+def _quoted(name: str) -> str:
     """Chat programs act on mentions, links and markup, so all but plain characters are percent-encoded."""
-    return "'" + _ACTIVE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name) + "'"
+    return "'" + _NOT_PLAIN.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name) + "'"
 
 
 def _fields(event: Event, *names: str) -> dict[str, JsonValue]:
@@ -35,15 +35,13 @@ def _fields(event: Event, *names: str) -> dict[str, JsonValue]:
 def _of_a_verdict(topic: Topic, what: str, verdict: Verdict) -> Notice:
     text, data = f"{what} after {verdict.age:,} ticks ({verdict.cause}).", _fields(verdict, "cause")
     if proof := verdict.upstaging:
-        text, data = (
-            f"{text} The understudy {_named(proof.understudy)} proved better.",
-            data | {"understudy": proof.understudy},
-        )
+        text += f" The understudy {_quoted(proof.understudy)} proved better."
+        data["understudy"] = proof.understudy
     return Notice(topic, text, data)
 
 
 def notice_of(event: Event) -> Notice | None:
-    golem = f"Golem {_named(event.key)}"
+    golem = f"Golem {_quoted(event.key)}"
     match event:
         case DeclineWarned():
             text = f"{golem} is declining: accuracy {event.recent_accuracy:.0%}, usually {event.usual_accuracy:.0%}."
@@ -59,11 +57,11 @@ def notice_of(event: Event) -> Notice | None:
         case Died():
             return _of_a_verdict("golem.died", f"{golem} died", event)
         case ApprovalRequested(rule=rule):
-            text = f"Rule {_named(rule.id)} for the task {_named(rule.task)} awaits approval of its {rule.awaiting}."
+            text = f"Rule {_quoted(rule.id)} for the task {_quoted(rule.task)} awaits approval of its {rule.awaiting}."
             data: dict[str, JsonValue] = {"golem": rule.golem, "id": rule.id, "task": rule.task}
             return Notice("rule.approval_pending", text, data | {"awaiting": rule.awaiting})
         case SettingJudged(adjustment=change) if change.status == "pending":
-            text = f"{golem} awaits approval of {_named(change.id)}: {change.setting} = {change.value:g}."
+            text = f"{golem} awaits approval of {_quoted(change.id)}: {change.setting} = {change.value:g}."
             data = {"golem": change.golem, "id": change.id, "setting": change.setting, "value": change.value}
             return Notice("setting.approval_pending", text, data)
     return None

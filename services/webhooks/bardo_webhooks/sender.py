@@ -28,7 +28,7 @@ class Sender:
 
     def send(self, id: str, body: bytes) -> Answer:
         if self._thread.ident is None:
-            # It logs each request's whole URL.
+            # At lower levels httpx logs each request's whole URL, which may hold a secret.
             logging.getLogger("httpx").setLevel(logging.WARNING)
             self._thread.start()
         answer = Answer()

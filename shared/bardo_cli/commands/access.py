@@ -1,20 +1,16 @@
 """The commands of `bardo access`. They work on a folder of secrets, and need no server."""
 
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bardo import Refused
 from bardo_cli.session import Session, command
 from bardo_cli.text import say
 from bardo_contracts.access import MAX_TOKEN_CHARS, Role, grant_of
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of secrets.")]
-
-_TOKEN_ID = re.compile(r"U[A-Z2-7]{55}")
 
 
 def register(group: typer.Typer) -> None:
@@ -72,8 +68,6 @@ def revoke(
     if token_id == "-":
         grant = grant_of(sys.stdin.read(MAX_TOKEN_CHARS + 2).strip())
         token_id, clade = grant.id, grant.clade
-    if not _TOKEN_ID.fullmatch(token_id):
-        raise Refused("a token's id is 56 capital letters and digits, and starts with U")
     changed = Keyring(folder).revoke(clade, token_id)
     advice = f"Give NATS nats/auth.conf and reload it, and give the gateway clades/{clade}/account.jwt."
-    session.answer({"changed": changed}, lambda: say(f"Revoked. {advice}" if changed else "It was revoked already."))
+    session.answer({"changed": changed}, f"Revoked. {advice}" if changed else "It was revoked already.")

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from bardo import Refused
-from bardo_cli.commands.report import audited
 from bardo_cli.session import Session, require_extra
 
 
@@ -22,15 +21,13 @@ def gateway(
     if (tls_cert is None) != (tls_key is None):
         raise Refused("--tls-cert and --tls-key go together")
     _prepare(session)
-    from bardo_gateway.dashboard import Extras
     from bardo_gateway.server import serve
 
     def ready(url: str) -> None:
         document = json.dumps({"ready": True, "url": url, "clade": session.place.clade})
         print(document if session.json else f"ready: gateway on {url}", flush=True)
 
-    extras = Extras(session.place.folder, lambda link: audited(session.place, link))
-    serve(session.place, host, port, (tls_cert, tls_key) if tls_cert and tls_key else None, ready, extras)
+    serve(session.place, host, port, (tls_cert, tls_key) if tls_cert and tls_key else None, ready)
 
 
 def mcp(

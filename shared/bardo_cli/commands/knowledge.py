@@ -7,7 +7,7 @@ import typer
 from bardo import Clade, Memory, Testament
 from bardo.reasons import when, why
 from bardo.words import heading
-from bardo_cli.commands.owner import Golem
+from bardo_cli.options import Golem
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say, table
 

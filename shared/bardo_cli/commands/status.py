@@ -1,6 +1,5 @@
 """Views of the clade."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -8,28 +7,10 @@ import typer
 from bardo import Clade, CladeStatus, GolemStatus, Refused
 from bardo.words import fate, knowledge, sequel
 from bardo_cli import views
-from bardo_cli.options import names
 from bardo_cli.session import FAILED, Session
 from bardo_cli.text import counted, say, share, table
 from bardo_contracts.succession import Generation
-from bardo_contracts.values import quoted
-
-
-def _unanswered_death(golem: GolemStatus) -> bool:
-    return golem.death is not None and golem.death.cause != "owner" and golem.choice is None
-
-
-def _senescent(golem: GolemStatus) -> bool:
-    return golem.stage == "senescent" or _unanswered_death(golem)
-
-
-_GATES: dict[str, Callable[[GolemStatus], bool]] = {
-    "warning": lambda golem: golem.stage == "warning" or _senescent(golem),
-    "senescent": _senescent,
-    "dead": _unanswered_death,
-    "silent": lambda golem: golem.silent,
-    "declining": lambda golem: golem.declining,
-}
+from bardo_operations import golems
 
 
 def status(
@@ -38,22 +19,20 @@ def status(
     fail_on: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="|".join(_GATES),
+            metavar="|".join(golems.GATES),
             help="Exit 1 if a golem is so, or worse. A death counts until the owner has chosen what follows.",
         ),
     ] = None,
 ) -> None:
     """Show how each golem stands."""
-    gates = names(",".join(fail_on or ()))
-    if unknown := [gate for gate in gates if gate not in _GATES]:
-        raise Refused(f"--fail-on takes {', '.join(_GATES)}, not {quoted(unknown[0])}")
+    gates = golems.gates_named(fail_on or ())
     if gates and not session.place.exists():
         raise Refused(f"there is no clade in {session.place.folder}, so the gate has nothing to check")
     with session.link() as link:
         clade = Clade(link)
         found = clade.status() if golem is None else CladeStatus(golems=[clade.attach(golem).status()])
     session.answer(found, lambda: views.clade(found) if golem is None else views.details(found.golems[0]))
-    if failing := [one.id for one in found.golems if any(_GATES[gate](one) for gate in gates)]:
+    if failing := [one.id for one in found.golems if any(gate(one) for gate in gates)]:
         session.note(f"{counted(len(failing), 'golem')} failed the gate: {', '.join(failing[:20])}")
         raise typer.Exit(FAILED)
 
@@ -64,11 +43,7 @@ def lineage(
 ) -> None:
     """Show lineages: each golem, how it died, and what the owner chose."""
     with session.link() as link:
-        found = Clade(link).lineages()
-    if name is not None:
-        found = [one for one in found if name in (one.id, *(golem.id for golem in one.golems))]
-        if not found:
-            raise Refused(f"there is no lineage or golem {quoted(name)}", "unborn")
+        found = golems.lineages(link, name)
 
     def show() -> None:
         for one in found:
@@ -91,12 +66,5 @@ def lineage(
 
 def _generation(golem: GolemStatus, life: Generation | None) -> list[str]:
     then = sequel(golem) + (": bardo succeed" if golem.death and not golem.choice else "")
-    return [
-        str(golem.generation),
-        golem.id,
-        f"{golem.ticks:,}",
-        share(golem.accuracy),
-        fate(golem),
-        knowledge(golem, life),
-        then,
-    ]
+    figures = [f"{golem.ticks:,}", share(golem.accuracy)]
+    return [str(golem.generation), golem.id, *figures, fate(golem), knowledge(golem, life), then]

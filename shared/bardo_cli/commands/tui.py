@@ -6,9 +6,9 @@ import sys
 from bardo import Refused
 from bardo_cli.session import Session
 
-_PATIENCE_S = 4.0
-_TURN_S = 0.001
-"""How long a background load may keep the interpreter from a key."""
+_TIMEOUT_S = 4.0
+_SWITCH_INTERVAL_S = 0.001
+"""How long a background thread may hold the interpreter while a key press waits."""
 
 
 def tui(session: Session) -> None:
@@ -17,11 +17,11 @@ def tui(session: Session) -> None:
         raise Refused("the console needs a terminal; `bardo status` and `bardo report` do not")
     # Opening makes many objects and no garbage, and a collection among them all would show as a pause.
     gc.disable()
-    sys.setswitchinterval(_TURN_S)
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     from bardo_tui.app import Console
     from bardo_tui.source import Source
 
-    with session.link(create=True, timeout_s=_PATIENCE_S) as link, Source(link, session.place) as source:
+    with session.link(create=True, timeout_s=_TIMEOUT_S) as link, Source(link, session.place) as source:
         Console(source, opened=_collect_again).run()
 
 

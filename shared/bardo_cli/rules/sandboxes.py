@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bardo_cli import options
-from bardo_cli.commands.audit import cut_at
 from bardo_cli.session import Session, command
 from bardo_cli.text import counted, say, share, table
 from bardo_contracts.errors import Refused
@@ -167,6 +166,7 @@ def _experiment(
     draw: Callable[[SandboxLog], None],
 ) -> None:
     import bardo_sandbox
+    from bardo_operations.replay import cut_at
 
     if at is not None and not at.strip():
         raise Refused("--at takes a time, a position or an event id")

@@ -1,4 +1,4 @@
-"""A private certificate authority, for those who have no other."""
+"""A private certificate authority, for an owner who has none."""
 
 import ipaddress
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def new_key() -> str:
 
 
 def authority(key: str) -> str:
-    builder = _begun(_AUTHORITY, key, key, _AUTHORITY_DAYS)
+    builder = _draft(_AUTHORITY, key, key, _AUTHORITY_DAYS)
     builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
     signs_certificates = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
     return _signed(builder.add_extension(signs_certificates, critical=True), key)
@@ -33,7 +33,7 @@ def server(key: str, authority_key: str, hosts: Sequence[str], *, peer: bool) ->
     """Only a `peer` may present it as a client, which is how NATS servers admit one another to their cluster."""
     uses = [ExtendedKeyUsageOID.SERVER_AUTH, *[ExtendedKeyUsageOID.CLIENT_AUTH] * peer]
     name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "Bardo bus" if peer else "Bardo gateway")])
-    builder = _begun(name, key, authority_key, _SERVER_DAYS).add_extension(x509.ExtendedKeyUsage(uses), critical=False)
+    builder = _draft(name, key, authority_key, _SERVER_DAYS).add_extension(x509.ExtendedKeyUsage(uses), critical=False)
     return _signed(
         builder.add_extension(x509.SubjectAlternativeName(map(host_name, hosts)), critical=False), authority_key
     )
@@ -58,7 +58,7 @@ def _loaded(key: str) -> ec.EllipticCurvePrivateKey:
     return loaded
 
 
-def _begun(name: x509.Name, key: str, authority_key: str, days: int) -> x509.CertificateBuilder:
+def _draft(name: x509.Name, key: str, authority_key: str, days: int) -> x509.CertificateBuilder:
     now, public, issuer = datetime.now(UTC), _loaded(key).public_key(), _loaded(authority_key).public_key()
     return (
         x509.CertificateBuilder(_AUTHORITY, name, public, x509.random_serial_number())

@@ -1,6 +1,7 @@
 """The folder that holds a NATS server's accounts and each clade's secrets. A secret that exists is never replaced."""
 
 import os
+import re
 import secrets
 import time
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from bardo_contracts.errors import Refused
 from bardo_operations.access import certificates
 
 _LOCAL = ("localhost", "127.0.0.1")
+_TOKEN_ID = re.compile(r"U[A-Z2-7]{55}")
 _NATS = """\
 # Written by `bardo access`. Include it in the configuration of each NATS server.
 operator: "{operator}"
@@ -41,36 +43,38 @@ class Keyring:
         if {path.name for path in top.iterdir()} - {".gitignore"} and not (top / "operator.key").exists():
             raise Refused(f"{top} holds other files; name a new folder for the secrets")
         top.chmod(0o700)
-        _once(top / ".gitignore", lambda: "*")
-        operator = Key.of(_once(top / "operator.key", lambda: Key(OPERATOR).seed), OPERATOR)
-        account = Key.of(_once(own / "account.key", lambda: Key(ACCOUNT).seed), ACCOUNT)
-        _once(own / "account.jwt", lambda: credentials.sign_account(operator, account.public, clade, {}))
-        _once(own / "service.token", lambda: credentials.mint(account, clade, "service"))
-        _once(own / "owner.token", lambda: credentials.mint(account, clade, "owner"))
+        _ensure(top / ".gitignore", lambda: "*")
+        operator = Key.of(_ensure(top / "operator.key", lambda: Key(OPERATOR).seed), OPERATOR)
+        account = Key.of(_ensure(own / "account.key", lambda: Key(ACCOUNT).seed), ACCOUNT)
+        _ensure(own / "account.jwt", lambda: credentials.sign_account(operator, account.public, clade, {}))
+        _ensure(own / "service.token", lambda: credentials.mint(account, clade, "service"))
+        _ensure(own / "owner.token", lambda: credentials.mint(account, clade, "owner"))
         for name in ("clade.key", "postgres.password"):
-            _once(own / name, lambda: secrets.token_hex(32))
-        _once(own / "webhook.secret", lambda: f"whsec_{secrets.token_hex(24)}")
-        known = _once(top / "hosts", lambda: "\n".join(_LOCAL)).split()
+            _ensure(own / name, lambda: secrets.token_hex(32))
+        _ensure(own / "webhook.secret", lambda: f"whsec_{secrets.token_hex(24)}")
+        known = _ensure(top / "hosts", lambda: "\n".join(_LOCAL)).split()
         _write(top / "hosts", "\n".join(names := list(dict.fromkeys([*known, *hosts]))))
-        ca_key = _once(top / "ca.key", certificates.new_key)
-        ca = _once(top / "ca.crt", lambda: certificates.authority(ca_key))
+        ca_key = _ensure(top / "ca.key", certificates.new_key)
+        ca = _ensure(top / "ca.crt", lambda: certificates.authority(ca_key))
         for folder, stem in ((nats, "tls"), (own, "gateway")):
-            key = _once(folder / f"{stem}.key", certificates.new_key)
+            key = _ensure(folder / f"{stem}.key", certificates.new_key)
             _write(folder / f"{stem}.crt", certificates.server(key, ca_key, names, peer=folder == nats))
             _write(folder / "ca.crt", ca)
-        self._tell_nats(operator)
+        self._write_nats_config(operator)
 
     def mint(self, clade: str, role: Role, golem: str | None, name: str, days: float) -> str:
         return credentials.mint(Key.of(self._read(clade, "account.key"), ACCOUNT), clade, role, golem, name, days)
 
     def revoke(self, clade: str, token_id: str) -> bool:
+        if not _TOKEN_ID.fullmatch(token_id):
+            raise Refused("a token's id is 56 capital letters and digits, and starts with U")
         account = Account(self._read(clade, "account.jwt"))
         if token_id in account.revoked:
             return False
         operator = Key.of((self.folder / "operator.key").read_text(), OPERATOR)
         revoked = account.revoked | {token_id: int(time.time()) + 1}
         _write(self.of_clade(clade) / "account.jwt", credentials.sign_account(operator, account.public, clade, revoked))
-        self._tell_nats(operator)
+        self._write_nats_config(operator)
         return True
 
     def _read(self, clade: str, name: str) -> str:
@@ -81,13 +85,13 @@ class Keyring:
             )
         return path.read_text()
 
-    def _tell_nats(self, operator: Key) -> None:
+    def _write_nats_config(self, operator: Key) -> None:
         def system_account() -> str:
             return credentials.sign_account(operator, Key(ACCOUNT).public, "system", {}, jetstream=False)
 
-        system = _once(self.folder / "system.jwt", system_account)
+        system = _ensure(self.folder / "system.jwt", system_account)
         jwts = [system, *(path.read_text() for path in sorted(self.folder.glob("clades/*/account.jwt")))]
-        signed = _once(
+        signed = _ensure(
             self.folder / "operator.jwt", lambda: operator.sign(operator.public, "bardo", {"type": "operator"})
         )
         accounts = "\n".join(f'  {Account(jwt).public}: "{jwt.strip()}"' for jwt in jwts)
@@ -95,14 +99,15 @@ class Keyring:
         _write(self.folder / "nats" / "auth.conf", text)
 
 
-def _once(path: Path, make: Callable[[], str]) -> str:
+def _ensure(path: Path, make: Callable[[], str]) -> str:
+    """The file's text, which is made and written first if the file is missing."""
     if not path.exists():
         _write(path, make())
     return path.read_text().strip()
 
 
 def _write(path: Path, text: str) -> None:
-    """With no closing newline, which would become part of a password. The top folder keeps other users out."""
+    """Writes no final newline, since it would become part of a password. The top folder's mode keeps others out."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.new")
     with draft.open("w") as file:

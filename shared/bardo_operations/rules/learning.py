@@ -18,7 +18,7 @@ from bardo_contracts.succession import Registration
 from bardo_contracts.traces import DAY_S, Trace, TraceReceipt, moment
 from bardo_files.chunks import listed
 from bardo_files.traces import Arrival, TraceFile
-from bardo_operations.ingestion import register
+from bardo_operations.ingestion import registrations
 from bardo_operations.rules.rehearsal import rehearse
 from bardo_operations.rules.tally import concerns, tally
 from bardo_runtime.transport import entries
@@ -67,7 +67,7 @@ class Learning:
 
     def run(self, progress: Callable[[int, int], None]) -> Learned:
         link, file = self._link, self._file
-        known = register(link)
+        known = registrations(link)
         reached_day = rehearse(link, file) // DAY_S
         born = sorted(file.nodes.keys() - known.keys())
         for node in born:
@@ -82,7 +82,7 @@ class Learning:
             # A resumed run leaves the owner out of the days that are done.
             if self._approve and (news or day >= min(reached_day, file.last_s // DAY_S)):
                 self._approve_waiting()
-        return self._result(born, register(link))
+        return self._result(born, registrations(link))
 
     def _send(self, node: str, arrivals: Iterator[Arrival], progress: Callable[[int, int], None]) -> int:
         golem, news = Decider(self._link, node), 0

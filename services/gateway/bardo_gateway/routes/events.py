@@ -5,6 +5,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse
 from pydantic import Field
 
 from bardo_contracts.base import Input
@@ -58,5 +59,4 @@ async def stream_events(
     streams: Streams = request.app.state.streams
     reader = Reader(streams.heads, caller.grant, wanted.golem, wanted.type)
     await to_thread.run_sync(reader.seek, last_event_id or wanted.cursor or None)
-    frames = streams.frames(request, reader)
-    return StreamingResponse(frames, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+    return EventSourceResponse(streams.frames(request, reader), headers={"X-Accel-Buffering": "no"})

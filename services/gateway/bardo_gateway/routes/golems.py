@@ -17,6 +17,7 @@ from bardo_gateway.caller import Caller
 from bardo_gateway.paging import Page, cursor
 from bardo_gateway.routes.common import Id, Paged, may
 from bardo_gateway.schemas import Learned, Remark, Succeeded, Succeeding, Summoned, Summoning, Tick
+from bardo_operations.golems import written_testament
 
 router = APIRouter(tags=["golems"])
 Looking = Annotated[Caller, may(ListRegistrations)]
@@ -96,7 +97,7 @@ def give_last_words(caller: Annotated[Caller, may(LastWords)], golem: Id, words:
 @router.get("/golems/{golem}/testament")
 def read_testament(caller: Annotated[Caller, may(ReadTestament)], golem: Id) -> Testament:
     """What a dead golem left. Until it is written, the answer is 409 with the code `alive` or `dying`."""
-    return acts.testament(caller, golem)
+    return written_testament(caller.link, caller.golem(golem).birth)
 
 
 @router.put("/golems/{golem}/succession")

@@ -50,7 +50,7 @@ def show_overview_page(caller: Reading, request: Request) -> HTMLResponse:
     dashboard: Dashboard = request.app.state.dashboard
     try:
         state = {"reading": not dashboard.catch_up(), "auditing": dashboard.auditing, "audit": dashboard.audit}
-        found = survey.overview(caller.link, dashboard.curves, pages.DASHBOARD, dashboard.home)
+        found = survey.overview(caller.link, dashboard.curves, pages.DASHBOARD, dashboard.place.folder)
     except Damaged as error:
         return _page("damaged.html", caller, damage=str(error), audit=None)
     return _page("overview.html", caller, **found, **state)

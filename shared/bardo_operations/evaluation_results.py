@@ -63,9 +63,9 @@ def _changed_at(path: Path) -> float:
         return 0.0
 
 
-def latest(home: Path | None) -> tuple[list[Evaluation], list[str]]:
+def latest(home: Path) -> tuple[list[Evaluation], list[str]]:
     """The newest few, and the names of those among them that cannot be read."""
-    paths = sorted((home / FOLDER).glob("*/*.json"), key=_changed_at, reverse=True) if home else []
+    paths = sorted((home / FOLDER).glob("*/*.json"), key=_changed_at, reverse=True)
     found, unread = [], []
     for path in paths[:_LATEST]:
         try:

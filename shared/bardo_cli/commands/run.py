@@ -9,7 +9,7 @@ import typer
 
 from bardo import Clade
 from bardo.reasons import when
-from bardo_cli import observing, options
+from bardo_cli import lab_options, options
 from bardo_cli.session import Session
 from bardo_cli.text import counted, progress_bar, say, share, table
 
@@ -17,53 +17,40 @@ if TYPE_CHECKING:
     from bardo_lab.life import Generation
     from bardo_lab.lineage import Run
 
-Seed = Annotated[int, typer.Option(help="Makes the run, and its stochastic clock, repeatable.")]
-
 _GENERATIONS_SHOWN = 40
 
 
 def run(
     session: Session,
     file: Annotated[Path, typer.Argument(help="Observations, a row each; - is standard input.")],
-    target: observing.Target = None,
-    features: observing.Features = None,
-    price: observing.Price = None,
-    yield_: observing.Yield = None,
-    gas: observing.Gas = None,
-    protocol: observing.Protocol = None,
-    time: observing.Time = None,
-    model: observing.Model = None,
+    *,
+    columns: lab_options.Columns,
+    model: lab_options.Model = None,
     name: Annotated[str | None, typer.Option(help="The lineage's name. [default: the file's]")] = None,
     golems: Annotated[int, typer.Option(min=1, max=1_000, help="How many lineages live side by side.")] = 1,
-    seed: Seed = 0,
-    learn_for: observing.LearnFor = None,
-    delay: observing.Delay = 0,
+    seed: options.Seed = 0,
+    learn_for: lab_options.LearnFor = None,
+    delay: lab_options.Delay = 0,
     max_age: Annotated[int | None, typer.Option(min=1, metavar="TICKS", help="Also die at this age.")] = None,
     no_mortality: Annotated[bool, typer.Option("--no-mortality", help="The clocks only advise.")] = False,
     no_inheritance: Annotated[bool, typer.Option("--no-inheritance", help="Nothing passes from the dead.")] = False,
-    no_understudies: observing.NoUnderstudies = False,
-    skip_bad_rows: options.SkipBadRows = False,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    config: options.Config = None,
-    sets: options.Set = None,
+    no_understudies: lab_options.NoUnderstudies = False,
+    formats: lab_options.Formats,
+    settings: options.Changes,
 ) -> None:
     """Live a lineage of golems over observations, predicting each row before seeing its outcome."""
     from bardo_files.golems import default_name
     from bardo_lab.lineage import live
     from bardo_lab.model import factory
     from bardo_lab.plan import Plan, restarts
+    from bardo_operations import observations
 
-    settings = {"affect.enabled": not model} | options.wanted_settings(config, sets)
+    settings = {"affect.enabled": not model} | settings
     settings |= {"senescence.mode": "advise"} if no_mortality else {}
     settings |= {"senescence.max_age_ticks": max_age} if max_age else {}
-    stem, columns = (
-        default_name(file, name)[:180],
-        observing.Columns(target, features, price, yield_, gas, protocol, time),
-    )
-    how = {"skip_bad_rows": skip_bad_rows, "date_order": date_order, "decimal": decimal}
+    stem = default_name(file, name)[:180]
     # What a user's model prints must not end up in the answer.
-    with redirect_stdout(sys.stderr), columns.read(session, file, model, settings, **how) as rows:
+    with redirect_stdout(sys.stderr), observations.read(file, columns, formats, model, settings, session.note) as rows:
         if model:
             factory(model)
         plans = [
@@ -90,9 +77,8 @@ def run(
 def _fate(one: "Generation") -> str:
     if not one.death:
         return "alive"
-    return (
-        f"died {when(one.death)} ({f'outdone by {one.death.understudy}' if one.death.understudy else one.death.cause})"
-    )
+    cause = f"outdone by {one.death.understudy}" if one.death.understudy else one.death.cause
+    return f"died {when(one.death)} ({cause})"
 
 
 def _show_run(result: "Run") -> None:
