@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 
 class Condition(NamedTuple):
@@ -47,9 +47,9 @@ def claim_id(dimension: str, conditions: tuple[Condition, ...], label: str | Non
 class Heuristic:
     """When all `conditions` hold, expect `label` in `dimension`. No label means "same as last time".
 
-    `support` and `hit_rate` count only rows that came after the heuristic was formed or adopted,
+    `support` (the rows it was tested on) and `hit_rate` count only rows after it was formed or adopted,
     since the rows that suggested it would flatter it. `confidence` is the hit rate that the learner
-    expects of it next, which leans on recent rows.
+    expects from it next, which gives recent rows more weight.
     """
 
     dimension: str
@@ -75,27 +75,3 @@ class Heuristic:
         times = "1 time" if self.support == 1 else f"{self.support:,} times"
         record = f"right {self.hit_rate:.0%} of {times}" if self.support else "not yet tested"
         return f"{self.statement} ({record})"
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "dimension": self.dimension,
-            "conditions": [condition._asdict() for condition in self.conditions],
-            "label": self.label,
-            "support": self.support,
-            "hit_rate": self.hit_rate,
-            "confidence": self.confidence,
-            "text": self.text,
-        }
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        conditions = tuple(Condition(**condition) for condition in data["conditions"])
-        return cls(
-            data["dimension"],
-            conditions,
-            data["label"],
-            data["support"],
-            data["hit_rate"],
-            data["confidence"],
-        )

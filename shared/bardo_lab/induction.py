@@ -7,7 +7,9 @@ on thousands of rows costs one AND and one bit count.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple, TypeVar
+from itertools import accumulate
+from operator import or_
+from typing import Any, NamedTuple
 
 from bardo_lab.heuristics import Condition
 
@@ -15,15 +17,14 @@ from bardo_lab.heuristics import Condition
 # of their dimension, so that no column's name can collide with one.
 Key = str | tuple[str]
 Facts = dict[Key, str | float]
-K = TypeVar("K")
 
 WINDOW_ROWS = 3000
 REINDEX_ROWS = 1000
 QUANTILES = 12
 MAX_CONDITIONS = 3
-# Imagined misses, which keep a few lucky rows from looking like a law.
-DOUBT_ROWS = 2.0
-# What a further condition must add to the hit rate to be worth reading.
+# This many imaginary misses are added to every hit rate, so that a few lucky rows do not look like a pattern.
+PRIOR_MISSES = 2.0
+# A further condition is kept only if it raises the hit rate by more than this.
 MIN_GAIN = 0.02
 
 
@@ -54,31 +55,16 @@ class _Scale:
 
     def tests_passed_by(self, value: float) -> list[tuple[Condition, int]]:
         place = bisect_left(self.cuts, value)
-        tests = []
-        rows = 0
-        for index in range(len(self.cuts) - 1, -1, -1):
-            rows |= self.bins[index + 1]
-            if index < place:
-                tests.append((self.above[index], rows))
-        rows = 0
-        for index, condition in enumerate(self.at_most):
-            rows |= self.bins[index]
-            if index >= place:
-                tests.append((condition, rows))
-        return tests
-
-
-class _Row(NamedTuple):
-    facts: Facts
-    outcome: Mapping[str, str]
-    missed: list[str]
+        at_most_rows = list(accumulate(self.bins, or_))
+        above = [(self.above[cut], at_most_rows[-1] ^ at_most_rows[cut]) for cut in reversed(range(place))]
+        return above + list(zip(self.at_most[place:], at_most_rows[place:], strict=False))
 
 
 class RecentRows:
     """A bounded window of rows whose outcomes are known."""
 
     def __init__(self) -> None:
-        self._rows: list[_Row] = []
+        self._rows: list[Facts] = []
         self._reindex_at = 4
         self._scales: dict[Key, _Scale] = {}
         self._equal: defaultdict[tuple[Key, str | float], int] = defaultdict(int)
@@ -88,15 +74,12 @@ class RecentRows:
 
     def add(self, facts: Facts, outcome: Mapping[str, str], missed: list[str]) -> None:
         bit = 1 << len(self._rows)
-        self._rows.append(_Row(facts, outcome, missed))
+        self._rows.append(facts)
         for key, value in facts.items():
-            if isinstance(value, str):
-                self._equal[key, value] |= bit
-                continue
             # A whole number may be a code or a quantity. Both readings are offered to the search.
-            if value.is_integer():
+            if isinstance(value, str) or value.is_integer():
                 self._equal[key, value] |= bit
-            if scale := self._scales.get(key):
+            if not isinstance(value, str) and (scale := self._scales.get(key)):
                 scale.bins[bisect_left(scale.cuts, value)] |= bit
         for dimension, label in outcome.items():
             self._labelled[dimension, label] |= bit
@@ -111,26 +94,23 @@ class RecentRows:
         dropped = max(0, len(self._rows) - WINDOW_ROWS)
         del self._rows[:dropped]
         self._reindex_at = len(self._rows) + min(len(self._rows), REINDEX_ROWS)
-        _forget(self._equal, dropped)
-        _forget(self._labelled, dropped)
-        _forget(self._scored, dropped)
-        _forget(self._missed, dropped)
+        for bitsets in (self._equal, self._labelled, self._scored, self._missed):
+            _forget(bitsets, dropped)
         numbers: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
-        for index, row in enumerate(self._rows):
+        for index, facts in enumerate(self._rows):
             bit = 1 << index
-            for key, value in row.facts.items():
+            for key, value in facts.items():
                 if isinstance(value, float) and isinstance(key, str):
                     numbers[key].append((value, bit))
         self._scales = {name: _Scale(name, values) for name, values in numbers.items()}
 
-    def explain(self, dimension: str, spans: tuple[int, ...]) -> list[Proposal]:
-        """For each span of latest rows, the conditions that best foretold the newest row's outcome."""
-        newest = self._rows[-1]
-        tests = self._tests_passed_by(newest.facts)
+    def explain(self, dimension: str, label: str, spans: tuple[int, ...]) -> list[Proposal]:
+        """For each span of latest rows, the conditions true of the newest row that best predicted its `label`."""
+        tests = self._tests_passed_by(self._rows[-1])
         proposals = []
         for span in spans:
             skipped = max(0, len(self._rows) - span)
-            agreeing = self._labelled[dimension, newest.outcome[dimension]] >> skipped
+            agreeing = self._labelled[dimension, label] >> skipped
             conditions, rows, hit_rate = _narrow(
                 [(condition, rows >> skipped) for condition, rows in tests] if skipped else tests,
                 self._scored[dimension] >> skipped,
@@ -150,10 +130,8 @@ class RecentRows:
         for key in sorted(facts, key=str):
             value = facts[key]
             if rows := self._equal.get((key, value)):
-                if isinstance(key, str):
-                    exact.append((Condition(key, "is", value), rows))
-                else:
-                    exact.append((Condition(key[0], "was", value), rows))
+                test = Condition(key, "is", value) if isinstance(key, str) else Condition(key[0], "was", value)
+                exact.append((test, rows))
             if isinstance(value, float) and key in self._scales:
                 ranges += self._scales[key].tests_passed_by(value)
         return exact + ranges
@@ -162,12 +140,12 @@ class RecentRows:
 def _narrow(tests: list[tuple[Condition, int]], rows: int, agreeing: int) -> tuple[tuple[Condition, ...], int, float]:
     """Greedily adds the condition that most raises the share of `rows` that are `agreeing`."""
     chosen: dict[tuple[str, str], Condition] = {}
-    hit_rate = agreeing.bit_count() / (rows.bit_count() + DOUBT_ROWS)
+    hit_rate = agreeing.bit_count() / (rows.bit_count() + PRIOR_MISSES)
     for _ in range(MAX_CONDITIONS):
         best, bar = None, hit_rate + MIN_GAIN
         hits = rows & agreeing
         for test in tests:
-            rate = (hits & test[1]).bit_count() / ((rows & test[1]).bit_count() + DOUBT_ROWS)
+            rate = (hits & test[1]).bit_count() / ((rows & test[1]).bit_count() + PRIOR_MISSES)
             if rate > bar:
                 best, bar = test, rate
         if best is None:
@@ -179,7 +157,7 @@ def _narrow(tests: list[tuple[Condition, int]], rows: int, agreeing: int) -> tup
     return tuple(chosen[key] for key in sorted(chosen)), rows, hit_rate
 
 
-def _forget(index: dict[K, int], oldest_rows: int) -> None:
+def _forget(index: dict[Any, int], oldest_rows: int) -> None:
     for key, rows in list(index.items()):
         if kept := rows >> oldest_rows:
             index[key] = kept

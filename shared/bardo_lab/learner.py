@@ -19,9 +19,9 @@ from bardo_lab.rulebook import Answer, Rulebook
 Features = Mapping[str, str | float | None]
 Outcome = Mapping[str, str | None]
 
-# What has just changed, what holds for now, and what has held all along.
+# The search looks at three spans of latest rows, to find new, current and lasting patterns.
 SEARCH_SPANS_ROWS = (30, 300, 2 * WINDOW_ROWS)
-# Searching is the costly step, and noise would ask for it on most rows. Calm spells save up for a shift.
+# Searching is costly, so it is rationed. Unused searches are saved up for when the patterns change.
 SEARCHES_PER_ROW = 0.1
 MAX_SAVED_SEARCHES = 200.0
 MAX_PENDING_ROWS = 10_000
@@ -53,7 +53,7 @@ class Learner:
         self.exploration = 1.0
         """Scales how often it searches for new heuristics."""
         self.adopted: list[tuple[Heuristic, float]] = []
-        """For whoever keeps its history to take away."""
+        """What `adopt` was given. `ReplayableLearner` moves these into its record of steps."""
         self._books = {dimension: Rulebook(dimension) for dimension in dimensions}
         self._searches = dict.fromkeys(dimensions, MAX_SAVED_SEARCHES)
         self._recent = RecentRows()
@@ -89,7 +89,7 @@ class Learner:
             searches = min(MAX_SAVED_SEARCHES, self._searches[dimension] + SEARCHES_PER_ROW * self.exploration)
             if dimension in missed and searches >= 1:
                 searches -= 1
-                for proposal in self._recent.explain(dimension, SEARCH_SPANS_ROWS):
+                for proposal in self._recent.explain(dimension, label, SEARCH_SPANS_ROWS):
                     book.consider(proposal, label)
             self._searches[dimension] = searches
 
@@ -100,12 +100,12 @@ class Learner:
         self._note(outcome)
 
     def forget_outcomes(self) -> None:
-        """Keeps its heuristics, and nothing of where it was in the stream."""
+        """Forgets the latest outcomes and the predictions that await one. The heuristics stay."""
         self._pending.clear()
         self._latest.clear()
 
     def adopt(self, heuristic: Heuristic, confidence: float) -> None:
-        """Starts to use another learner's heuristic, with no record of its own yet.
+        """Starts to use one of another learner's `held` heuristics, with no record of its own yet.
 
         Outcomes then confirm or remove it like any other. One already held is left as it is.
         """
@@ -136,8 +136,8 @@ class Learner:
         return _Prediction(features, facts, answers)
 
     def _recall(self, features: Features) -> _Prediction | None:
-        """The row's prediction. Outcomes come in order, so any older one will never have its own."""
-        # Identity goes first, because it tells apart rows whose features are equal.
+        """Takes the row's prediction from the queue. Outcomes come in order, so older predictions are dropped."""
+        # The same object is looked for first, since different rows can have equal features.
         place = next((i for i, row in enumerate(self._pending) if row.features is features), None)
         if place is None:
             place = next((i for i, row in enumerate(self._pending) if row.features == features), None)

@@ -1,17 +1,17 @@
-"""One golem of a run: a player that reports its predictions, and keeps its heuristics in its Grimoire."""
+"""One golem of a run: it reports its learner's predictions, and keeps its heuristics in its Grimoire."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bardo import Death, Golem, Memory, Ticks
-from bardo_lab.journal import Journal
+from bardo_lab.grimoire_sync import GrimoireSync
 from bardo_lab.learner import Forecast, Learner
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
-from bardo_lab.player import Player, Step
+from bardo_lab.replayable import ReplayableLearner, Step
 
-# One interval of demurrage, so that a heuristic that keeps being right is validated before it fades.
+# Untested lessons lose confidence at this interval, so a heuristic that stays right is validated before it fades.
 ROWS_PER_STUDY = 250
 EARLY_TICKS = 100
 _FIRST_REPORT_ROWS = 32
@@ -35,34 +35,34 @@ class Generation:
 
 
 class Life:
-    def __init__(self, golem: Golem, player: Player, plan: Plan, lineage: str, first: int) -> None:
-        self.golem, self.player = golem, player
+    def __init__(self, golem: Golem, replayable: ReplayableLearner, plan: Plan, lineage: str, first: int) -> None:
+        self.golem, self.replayable = golem, replayable
         self._plan, self._first = plan, first
         self._early: list[float] = []
         self._waiting: deque[Forecast] = deque()
         self._shared: deque[tuple[int, list[Memory]]] = deque()
         self._rows = 0
-        # A user's model has no heuristics to write down, so its journal stays empty.
-        self._learner = player.learner if isinstance(player.learner, Learner) else Learner(plan.dimensions)
-        self._journal = Journal(self._learner, lineage, plan.dimensions)
+        # A user's model has no heuristics to write down, so nothing reaches its Grimoire.
+        self._learner = replayable.learner if isinstance(replayable.learner, Learner) else Learner(plan.dimensions)
+        self._sync = GrimoireSync(self._learner, lineage, plan.dimensions)
         heir = golem.birth.generation and plan.inherit and not plan.model
-        self._inherited = self._journal.inherit(golem.grimoire().memories, first) if heir else 0
+        self._inherited = self._sync.inherit(golem.grimoire().memories, first) if heir else 0
 
     @property
     def rows_until_report(self) -> int:
         """A report must end at a study, so that what a golem has recorded by its death does not depend on batching.
 
-        Rows past a death are wasted, and among understudies death often comes early.
+        With understudies a golem often dies young, so its first reports are short and few rows are predicted in vain.
         """
         until_study = ROWS_PER_STUDY - self._rows % ROWS_PER_STUDY
         return min(until_study, max(_FIRST_REPORT_ROWS, self._rows)) if self._plan.understudies else until_study
 
     def predict(self, step: Step) -> Forecast:
-        forecast = self.player.play(step)
+        forecast = self.replayable.predict(step)
         self._rows += 1
         self._waiting.append(forecast)
         if step.known and len(self._waiting) > self._plan.delay:
-            self._journal.score(self._waiting.popleft(), step.known.outcome)
+            self._sync.score(self._waiting.popleft(), step.known.outcome)
         return forecast
 
     def report(
@@ -77,27 +77,27 @@ class Life:
             confidence=None if self._plan.model else [forecast.confidence for forecast in forecasts],
             time=[row.time for row in rows] if any(row.time is not None for row in rows) else None,
             regime=[row.regime for row in rows] if any(row.regime for row in rows) else None,
-            cited=None if self._plan.model else [self._journal.cited(forecast) for forecast in forecasts],
+            cited=None if self._plan.model else [self._sync.cited(forecast) for forecast in forecasts],
             understudies=understudies or None,
         )
         self.golem.report(ticks)
         death = self.golem.status().death
-        # The learner may have seen rows past its death, so the dead add nothing, not even last words.
+        # The learner may have seen rows after the one it died at, so a dead golem records nothing more.
         if not death and self._rows % ROWS_PER_STUDY == 0:
-            study = self._journal.study(steps[-1].number - self._plan.delay)
+            study = self._sync.study(steps[-1].number - self._plan.delay)
             self.golem.study(lessons=study.lessons, evidence=study.evidence, retracted=study.retracted)
-            if not self._plan.school:
-                self._heed_mood()
+            if not self._plan.sibling_group:
+                self._follow_mood()
         return death
 
-    def confer(self, tick: int, siblings: Sequence[str]) -> None:
-        """Takes up what siblings have shared, and the mood that they have had a part in."""
-        self._heed_mood()
+    def learn_from_siblings(self, tick: int, siblings: Sequence[str]) -> None:
+        """Adopts what siblings have shared, and follows the mood, which siblings also affect."""
+        self._follow_mood()
         if self._plan.inherit and not self._plan.model:
-            # Sharing goes by outcomes up to this tick, so under a delay it must wait as long as they do.
+            # What is shared depends on outcomes up to this tick, so under a delay it is held back as long as they are.
             self._shared.append((tick + self._plan.delay, self.golem.grimoire().memories))
             while self._shared and self._shared[0][0] <= tick:
-                self._journal.borrow(self._shared.popleft()[1], siblings, tick)
+                self._sync.borrow(self._shared.popleft()[1], siblings, tick)
 
     def count(self, row: Observation, forecast: Forecast) -> float | None:
         """The accuracy, or the absolute error, of a forecast that counts towards the run."""
@@ -130,7 +130,7 @@ class Life:
             heuristics=[heuristic.text for heuristic in best],
         )
 
-    def _heed_mood(self) -> None:
+    def _follow_mood(self) -> None:
         # Under a delay, the mood already reflects outcomes that the learner must not yet know.
         if self.golem.birth.settings.affect.enabled and not self._plan.delay:
             self._learner.exploration = self.golem.mood().exploration

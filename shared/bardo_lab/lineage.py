@@ -1,4 +1,4 @@
-"""Lives lineages of reference golems over observations, with a scripted owner who continues each one."""
+"""Runs lineages of reference golems over observations, with a scripted owner who gives each dead golem an heir."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,8 +11,8 @@ from bardo_lab.learner import Forecast
 from bardo_lab.life import Generation, Life
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
-from bardo_lab.player import Player, Step
-from bardo_lab.wings import Wings
+from bardo_lab.replayable import ReplayableLearner, Step
+from bardo_lab.understudies import Understudies
 
 OWNER = "scripted owner"
 _ROWS_PER_REPORT = 1_000
@@ -31,7 +31,7 @@ class Run:
     """The mean absolute error, where numbers are predicted. Accuracy is then the share of wins over naive."""
     deaths: int
     extra_predictions: int
-    """Those of understudies."""
+    """How many predictions the understudies made."""
     generations: list[Generation]
 
 
@@ -87,14 +87,14 @@ class Lineage:
             kind=plan.kind,
             dimensions=plan.dimensions,
             settings=settings,
-            # Its own by default, because lineages take turns over a batch: a sibling could share what is to come.
-            archetype=f"reference {plan.school or name}",
+            # Lineages take turns over a batch, so a shared archetype would leak later outcomes to the next one.
+            archetype=f"reference {plan.sibling_group or name}",
             equip=False,
             seed=plan.seed,
             by=OWNER,
         )
-        self.life = Life(founder, Player(plan), plan, name, 1)
-        self._wings = Wings(plan)
+        self.life = Life(founder, ReplayableLearner(plan), plan, name, 1)
+        self._understudies = Understudies(plan)
         self._unknown: deque[Observation] = deque()
         self._random = Random(f"{plan.seed} {plan.name}")
         self.ancestors: list[Generation] = []
@@ -107,13 +107,13 @@ class Lineage:
         What the dead golem predicted beyond that row stays in its log, and is not among the forecasts returned.
         """
         steps, acted = [self._step(number, row) for number, row in enumerate(rows, first)], list[Forecast]()
-        self._wings.rehearse(steps)
+        self._understudies.run_fresh(steps)
         while steps:
             if self._death and self._takeover == first:
                 self._succeed(self._death)
             mine = steps[: self._takeover - first if self._death else self.life.rows_until_report]
             forecasts = [self.life.predict(step) for step in mine]
-            rivals = [self._wings.say(step) for step in mine]
+            rivals = [self._understudies.predict(step) for step in mine]
             if not self._death and (death := self.life.report(mine, forecasts, rivals)):
                 # An owner's kill from outside the run may name an earlier row, or none.
                 known = death.tick + self._plan.delay + 1 if isinstance(death.tick, int) else first
@@ -123,7 +123,8 @@ class Lineage:
             for step, forecast in zip(mine, forecasts, strict=False):
                 acted.append(forecast)
                 if (result := self.life.count(step.row, forecast)) is not None:
-                    self.ticks, self.total = self.ticks + 1, self.total + result
+                    self.ticks += 1
+                    self.total += result
             first, steps = first + len(mine), steps[len(mine) :]
         return acted
 
@@ -142,5 +143,5 @@ class Lineage:
         equip = plan.inherit and not plan.model and _LOADOUT
         heir = self._clade.succeed(self.life.golem.id, "continue", by=OWNER, equip=equip)
         assert heir
-        player = self._wings.successor(self.life.player, death.understudy, first - plan.delay - 1, first)
-        self.life, self._death = Life(heir, player, plan, self.name, first), None
+        replayable = self._understudies.successor(self.life.replayable, death.understudy, first - plan.delay - 1, first)
+        self.life, self._death = Life(heir, replayable, plan, self.name, first), None

@@ -1,11 +1,12 @@
-"""A user's model, made to look like the reference learner."""
+"""Adapts a user's model to the interface of the reference learner."""
 
 import hashlib
 import importlib
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache
 from math import isfinite
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ def factory(name: str) -> Callable[[], Any]:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        make: Any = reduce(getattr, attribute.split("."), importlib.import_module(module.removesuffix(".py")))
+        make: Callable[[], Any] = attrgetter(attribute)(importlib.import_module(module.removesuffix(".py")))
         model = make()
         again = make()
     except (Exception, SystemExit) as error:
@@ -33,12 +34,11 @@ def factory(name: str) -> Callable[[], Any]:
         raise Refused(f"--model {name!r} gives a {type(model).__name__}, which has no {missing[0]}")
     if again is model:
         raise Refused(f"--model {name!r} gives the same object each time; each golem needs a new one")
-    made: Callable[[], Any] = make
-    return made
+    return make
 
 
 def source_digest(name: str) -> str:
-    """Of the factory's own file. What that imports may change unseen."""
+    """Hashes the factory's own file. Changes to the modules that it imports go unnoticed."""
     factory(name)
     path = getattr(sys.modules[name.partition(":")[0].removesuffix(".py")], "__file__", None)
     return hashlib.sha256(Path(path).read_bytes() if path else b"").hexdigest()
@@ -68,7 +68,7 @@ class Model:
         """A model sees outcomes only by learning."""
 
     def forget_outcomes(self) -> None:
-        """It keeps none."""
+        """A model keeps no outcomes to forget."""
 
     def _target(self, dimension: str, label: str) -> object:
         if self._numbers:

@@ -1,4 +1,4 @@
-"""How one lineage is to live."""
+"""The options for running one lineage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 
 def restarts(model: str | None) -> tuple[int, ...]:
-    """The usual understudies. A very young reference learner is only the naive forecaster, which it heeds anyway."""
+    """The default `Plan.understudies`. A new reference learner only repeats the naive forecast, so it needs longer."""
     return (2, 25, 150, 1_000) if model else (150, 1_000)
 
 
@@ -29,5 +29,5 @@ class Plan:
     model: str | None = None
     """`module:factory`, in place of the reference learner."""
     kind: Literal["labels", "numbers"] = "labels"
-    school: str | None = None
-    """Lineages of one school are siblings. They must be told when to `confer`."""
+    sibling_group: str | None = None
+    """Lineages of one group share lessons, whenever the caller runs `Life.learn_from_siblings`."""

@@ -7,7 +7,7 @@ from bardo_lab.heuristics import Condition, Heuristic, claim_id
 from bardo_lab.induction import Facts, Key
 
 MAX_RULES = 2000
-# Rules that name no exact feature value must be tried on every row, so they set the speed.
+# Rules that name no exact feature value must be tried on every row, so their number limits the speed.
 MAX_SCANNED_RULES = 30
 # A starting confidence counts as this many rows, and later evidence fades over about this many.
 PRIOR_ROWS = 3
@@ -96,13 +96,10 @@ class RuleIndex:
                 self.discard(weak)
 
     def discard(self, rule: Rule) -> None:
-        # A late outcome can condemn a rule that has already gone, or been formed anew.
+        # A delayed outcome can discard a rule that is already gone, or has been replaced by an equal one.
         if self._by_id.get(rule.id) is not rule:
             return
         del self._by_id[rule.id]
-        if rule.anchor is None:
-            self._scanned.remove(rule)
-            return
-        self._anchored[rule.anchor].remove(rule)
-        if not self._anchored[rule.anchor]:
+        (self._anchored[rule.anchor] if rule.anchor else self._scanned).remove(rule)
+        if rule.anchor and not self._anchored[rule.anchor]:
             del self._anchored[rule.anchor]

@@ -71,7 +71,7 @@ class Rulebook:
 
     def judge(self, answer: Answer, actual: str) -> None:
         self._rows += 1
-        # Late outcomes all report the same error before any correction shows, so full steps overshoot.
+        # Delayed outcomes repeat the same error before any correction takes effect, so the step shrinks with the delay.
         step = LEARNING_RATE / sqrt(self._rows - answer.rows_known)
         usual_hit = answer.usual is not None and answer.usual.label == actual
         if answer.usual:
@@ -80,7 +80,7 @@ class Rulebook:
         self._repeat_score += NAIVE_RATE * ((answer.last == actual) - self._repeat_score)
         self._usual_score += NAIVE_RATE * (usual_hit - self._usual_score)
         self._count_unit /= 1 - NAIVE_RATE
-        self._count(actual, 1.0)
+        self._count(actual)
         for rule in answer.matched:
             label = rule.label or answer.last
             hit = label == actual
@@ -98,26 +98,14 @@ class Rulebook:
             self.rules.add(Rule(self._dimension, proposal.conditions, label, proposal.hit_rate), self._rows)
 
     def adopt(self, heuristic: Heuristic, confidence: float) -> None:
-        if heuristic.conditions:
-            rule = Rule(self._dimension, heuristic.conditions, heuristic.label, confidence)
-            self.rules.add(rule, self._rows)
-        elif heuristic.label is None:
-            if not self._repeat.support:
-                self._repeat.confidence = self._repeat.weight = confidence
-        elif heuristic.label not in self._counts:
-            self._count(heuristic.label, confidence)
-            if self._usual and self._usual.label == heuristic.label:
-                self._usual.confidence = confidence
+        self.rules.add(Rule(self._dimension, heuristic.conditions, heuristic.label, confidence), self._rows)
 
     def heuristics(self) -> list[Heuristic]:
-        rules = [*self.rules, self._repeat]
-        if self._usual:
-            rules.append(self._usual)
-        return [rule.heuristic() for rule in rules]
+        return [rule.heuristic() for rule in (*self.rules, self._repeat, self._usual) if rule]
 
-    def _count(self, label: str, amount: float) -> None:
+    def _count(self, label: str) -> None:
         counts = self._counts
-        counts[label] = counts.get(label, 0.0) + amount * self._count_unit
+        counts[label] = counts.get(label, 0.0) + self._count_unit
         if self._usual is None or counts[label] > counts.get(self._usual.label or "", 0.0):
             self._usual = Rule(self._dimension, (), label, counts[label] / (sum(counts.values()) + 1))
         if len(counts) > MAX_LABELS or self._count_unit > 2:

@@ -84,7 +84,7 @@ def pattern(rows):
 @pytest.mark.parametrize("drift", ["sudden", "gradual", "incremental", "recurring", "none"])
 def test_each_kind_of_drift_is_what_it_says(drift):
     market = Market(Design([DIMENSION], 3 * ERA_TICKS, drift=drift), 0)
-    rows = market.deal(3 * ERA_TICKS)
+    rows = market.next_rows(3 * ERA_TICKS)
     first, second, third = (pattern(rows[end - 400 : end]) for end in range(ERA_TICKS, len(rows) + 1, ERA_TICKS))
     assert (first == second, first == third) == (drift == "none", drift in ("none", "recurring"))
     assert (pattern(rows[ERA_TICKS : ERA_TICKS + 100]) == second) == (drift not in ("gradual", "incremental"))
@@ -94,10 +94,10 @@ def test_a_crowd_wears_out_its_own_trade_and_pays_for_each_move():
     def later_returns(**design):
         market = Market(Design([DIMENSION], 3_000, golems=1, drift="none", **design), 0)
         for _ in range(2):
-            rows = market.deal(1_500)
+            rows = market.next_rows(1_500)
             known = pattern(rows)
             said = [{DIMENSION: known[row.features["order_flow"], int(3 * row.features["momentum"])]} for row in rows]
-            returns = market.settle([said])
+            returns = market.returns([said])
         return fmean(returns)
 
     free = later_returns(crowding=0, cost=0)

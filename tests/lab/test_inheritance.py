@@ -9,8 +9,8 @@ from bardo import Claim, Lesson
 from bardo_contracts.curator import EvidenceCounted
 from bardo_contracts.intake import TicksAdmitted
 from bardo_lab import lineage
+from bardo_lab.grimoire_sync import GrimoireSync
 from bardo_lab.heuristics import Condition, Heuristic
-from bardo_lab.journal import Journal
 from bardo_lab.learner import Learner
 from bardo_lab.lessons import from_lesson, to_lesson
 from bardo_lab.lineage import live
@@ -59,19 +59,19 @@ def test_a_heuristic_too_long_for_a_claim_is_not_recorded():
 
 def test_even_a_frozen_learner_contradicts_what_has_stopped_working():
     learner, rows = Learner(["door"]), doors(900, moved_at=600)
-    journal, studies = Journal(learner, "g", ["door"]), []
+    sync, studies = GrimoireSync(learner, "g", ["door"]), []
     for tick, row in enumerate(rows, 1):
-        journal.score(learner.predict(row.features), row.outcome)
+        sync.score(learner.predict(row.features), row.outcome)
         if tick <= 300:
             learner.learn(row.features, row.outcome)
         else:
             learner.observe(row.outcome)
         if tick % 300 == 0:
-            studies.append(journal.study(tick))
+            studies.append(sync.study(tick))
     assert len(studies[0].lessons) >= 20
     assert {(one.verdict, one.source) for one in studies[1].evidence} == {("validated", "ticks 301-600")}
     assert {one.verdict for one in studies[2].evidence} == {"contradicted"}
-    assert journal.study(900).evidence == []
+    assert sync.study(900).evidence == []
 
 
 def test_an_heir_starts_ahead_with_what_passed_through_the_testament(clade):

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -146,13 +147,12 @@ def test_missing_and_odd_values_are_passed_over():
         features = {"x": random.choice([None, "word", 3, -0.0, 1e300, float("nan"), float("inf")])}
         assert learner.predict(features).labels["z"] == ""
         learner.learn(features, {"y": random.choice(["a", "b", "", None]), "other": "c"})
-    json.dumps([heuristic.to_json() for heuristic in learner.heuristics()], allow_nan=False)
+    json.dumps([asdict(heuristic) for heuristic in learner.heuristics()], allow_nan=False)
 
 
-def test_a_heuristic_survives_json_and_keeps_its_id_whatever_its_record():
+def test_a_heuristic_keeps_its_id_whatever_its_record():
     conditions = (Condition("code", "is", 46.0), Condition("x", "above", 0.061), Condition("y", "was", "1"))
     heuristic = Heuristic("y", conditions, "70", 212, 0.93, 0.9)
-    assert Heuristic.from_json(json.loads(json.dumps(heuristic.to_json()))) == heuristic
     assert heuristic.id == Heuristic("y", conditions[::-1], "70").id != Heuristic("y", conditions, "71").id
     assert heuristic.text == (
         "when code is 46 and x is above 0.061 and the last y was 1, expect y to be 70 (right 93% of 212 times)"
@@ -162,8 +162,8 @@ def test_a_heuristic_survives_json_and_keeps_its_id_whatever_its_record():
 def test_an_heir_starts_ahead():
     parent, heir = Learner(["y"]), Learner(["y"])
     accuracy(parent, lights(500))
-    for heuristic in parent.heuristics():
-        heir.adopt(heuristic, 0.7 * heuristic.confidence)
+    for rule in parent.held().values():
+        heir.adopt(rule.heuristic(), 0.7 * rule.confidence)
     assert accuracy(heir, lights(10)) == 1 > accuracy(Learner(["y"]), lights(10))
 
 

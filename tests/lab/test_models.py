@@ -6,7 +6,7 @@ from bardo_lab.heuristics import Condition, Heuristic
 from bardo_lab.lineage import Lineage, live
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
-from bardo_lab.player import Player, Step
+from bardo_lab.replayable import ReplayableLearner, Step
 
 TABLE = "tests.support.models:Table"
 
@@ -36,12 +36,12 @@ def test_a_stale_model_is_replaced_by_its_understudy_unless_there_are_none(cli, 
     cli("audit", "verify")
 
 
-def test_a_player_is_made_again_with_what_it_was_given():
-    player = Player(Plan("g", ["y"], learn_for=0))
-    player.learner.adopt(Heuristic("y", (Condition("colour", "is", "red"),), "stop"), 0.9)
+def test_a_learner_is_rebuilt_with_what_it_was_given():
+    replayable = ReplayableLearner(Plan("g", ["y"], learn_for=0))
+    replayable.learner.adopt(Heuristic("y", (Condition("colour", "is", "red"),), "stop"), 0.9)
     row = Observation({"colour": "red"}, {"y": None})
-    player.play(Step(1, row, row, sampled=True))
-    assert player.before(2).play(Step(2, row, row, sampled=True)).labels == {"y": "stop"}
+    replayable.predict(Step(1, row, row, sampled=True))
+    assert replayable.rebuilt_before(2).predict(Step(2, row, row, sampled=True)).labels == {"y": "stop"}
 
 
 def test_an_ancestor_returns_when_its_world_does(clade):

@@ -24,7 +24,7 @@ class Evaluation:
     thesis: list[Contrast]
     """Mortal against immortal, both with affect and memory."""
     contrasts: list[Contrast]
-    """In the matrix, each arm against the one with nothing. In a self-check, against the full one."""
+    """Each arm against the baseline in a matrix, and against the full arm in a self-check."""
     reversals: float | None
     verdicts: list[Verdict]
 

@@ -1,4 +1,4 @@
-"""Paired comparisons. The run is the unit: its ticks depend on one another, and would overstate any evidence."""
+"""Paired comparisons. Each run is one sample, since its ticks depend on one another and would overstate evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -43,11 +43,11 @@ class Contrast:
             return 0.0, 0.0
         if not self.interval or self.cohens_d is None:
             return -inf, inf
-        margin = float(stats.t.ppf(1 - LEVEL / 2, self.pairs - 1)) / sqrt(self.pairs)
+        margin = _critical_t(self.pairs) / sqrt(self.pairs)
         return self.sign * self.cohens_d - margin, self.sign * self.cohens_d + margin
 
     def may_be_a_gain(self) -> bool:
-        """Whether a medium one is still possible."""
+        """Whether the interval still allows a gain of medium size."""
         return self.finding == "unclear" and self.bounds()[1] >= MEDIUM_EFFECT
 
 
@@ -55,6 +55,10 @@ class Contrast:
 def power(pairs: int) -> float:
     """The chance of finding a medium effect, before any correction for many tests."""
     return float(TTestPower().power(MEDIUM_EFFECT, pairs, LEVEL)) if 1 < pairs < 150 else float(pairs > 1)
+
+
+def _critical_t(pairs: int) -> float:
+    return float(stats.t.ppf(1 - LEVEL / 2, pairs - 1))
 
 
 def pairs_needed() -> int:
@@ -75,7 +79,7 @@ def compare(
     if len(pairs) < LEAST_PAIRS:
         return found
     spread = stdev(gaps)
-    margin = float(stats.t.ppf(1 - LEVEL / 2, len(gaps) - 1)) * spread / sqrt(len(gaps))
+    margin = _critical_t(len(gaps)) * spread / sqrt(len(gaps))
     ranked = float(stats.wilcoxon(gaps).pvalue) if any(gaps) else 1.0
     # Equal gaps leave the t-test nothing to divide by.
     varies = spread > 1e-9 * abs(gap)
@@ -90,7 +94,7 @@ def compare(
 
 
 def corrected(family: Sequence[Contrast]) -> list[Contrast]:
-    """Benjamini-Hochberg over one family. No effect means that the interval rules out a medium one."""
+    """Applies the Benjamini-Hochberg correction. "No effect" means that the interval rules out a medium effect."""
     tested = [one.p for one in family if one.p is not None]
     adjusted = iter(multipletests(tested, LEVEL, "fdr_bh")[1] if tested else ())
 

@@ -42,7 +42,7 @@ class Design:
     golems: int = 2
     drift: Drift = "mixed"
     cost: float = 0.1
-    """Of moving a position by one unit, in usual price moves."""
+    """The cost of moving a position by one unit, as a multiple of the usual price move."""
     crowding: float = 0.3
     """The share of a pattern's strength that is lost when every golem trades on it."""
     data: str | None = None
@@ -67,7 +67,7 @@ class Design:
                 inherit=arm.memory,
                 understudies=self.understudies if arm.mortality else (),
                 model=self.model,
-                school="evaluation",
+                sibling_group="evaluation",
             )
             for number in range(self.golems)
         ]

@@ -1,4 +1,4 @@
-"""The figures of one run. One that the run gives no ground for is None."""
+"""The figures of one run. A figure is None if the run has no data for it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from bardo_lab.evaluation.worlds import Shift, accuracy
 from bardo_lab.life import Generation
 
 DIMENSIONS = {"fitness": 1, "diversity": 1, "insights": 1, "sharpe": 1, "stale": -1, "recovery": -1}
-"""The six of the thesis, each with the direction in which it is better."""
+"""The six measures on which mortal and immortal golems are compared. 1 means that more is better, -1 less."""
 BLOCK_TICKS = 48
 _EARLIER_TICKS, _RECOVERED_TICKS, _RECOVERED_SHARE = 300, 100, 0.9
 _DAY_S = 86_400
@@ -92,7 +92,7 @@ def _of_deaths(run: Transcript, hits: list[list[float | None]]) -> Figures:
 
 
 def _of_generations(lives: Sequence[Generation]) -> Figures:
-    """Trends leave out the living, who have not yet had the bad spell that ends a life."""
+    """Trends leave out living golems, whose figures do not yet include the bad period that ends a life."""
 
     def slope(points: list[tuple[int, float]]) -> float | None:
         generations, values = [point[0] for point in points], [point[1] for point in points]

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -14,14 +15,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from zlib import compress, decompress
-from zlib import error as Unpacking
 
 from bardo import Refused
 from bardo_lab.evaluation.design import Arm, Design
 from bardo_lab.evaluation.measures import Result, measure
 from bardo_lab.evaluation.trial import live_through
-from bardo_lab.evaluation.worlds import Market, Shift, Stretch
+from bardo_lab.evaluation.worlds import Market, RecordedRows, Shift
 from bardo_lab.model import source_digest
 from bardo_lab.observation import Observation
 
@@ -76,8 +75,8 @@ def run_all(
 
 
 def _load(path: Path) -> Result | None:
-    with suppress(OSError, Unpacking, ValueError, TypeError):
-        return Result(**json.loads(decompress(path.read_bytes())))
+    with suppress(OSError, zlib.error, ValueError, TypeError):
+        return Result(**json.loads(zlib.decompress(path.read_bytes())))
     return None
 
 
@@ -98,7 +97,7 @@ def _isolate() -> None:
 
 
 def _run(design: Design, arm: Arm, seed: int, rows: Rows | None, path: Path) -> Result:
-    world = Stretch(*rows, design.delay) if rows else Market(design, seed)
+    world = RecordedRows(*rows, design.delay) if rows else Market(design, seed)
     result = measure(live_through(world, design, arm, seed), shifts_known=not rows)
-    save(path, compress(json.dumps(vars(result)).encode()))
+    save(path, zlib.compress(json.dumps(vars(result)).encode()))
     return result

@@ -31,7 +31,7 @@ def describe(results: Sequence[Result]) -> Figures:
 
 
 def shifts_in(rows: Sequence[Observation]) -> list[Shift]:
-    """Where the mix of outcomes changes. Nobody knows a file's true shifts, and these depend on no arm."""
+    """Estimates a file's shifts as the rows where the mix of outcomes changes. They are the same for every arm."""
     counts = Counter(pair for row in rows for pair in row.outcome.items() if pair[1])
     common, size = [pair for pair, _ in counts.most_common(_COMMON_LABELS)], max(BLOCK_TICKS, len(rows) // _MOST_POINTS)
     blocks = [rows[start : start + size] for start in range(0, len(rows) - size + 1, size)]
@@ -42,11 +42,9 @@ def shifts_in(rows: Sequence[Observation]) -> list[Shift]:
 def _changes(points: Sequence[Sequence[float]], apart: int) -> list[int]:
     """PELT, with the penalty of the Bayesian information criterion."""
     signal = np.array(points)
-    if (
-        len(signal) < 2 * apart
-        or not signal.size
-        or not (noise := float(np.diff(signal, axis=0).var(axis=0).sum()) / 2)
-    ):
+    if len(signal) < 2 * apart or not signal.size:
+        return []
+    if not (noise := float(np.diff(signal, axis=0).var(axis=0).sum()) / 2):
         return []
     search = ruptures.Pelt("l2", min_size=apart, jump=1 + len(signal) // (_MOST_POINTS + 1)).fit(signal)
     return [int(at) for at in search.predict(2 * noise * log(len(signal)))[:-1]]

@@ -38,7 +38,7 @@ class Transcript:
     returns: list[float] = field(default_factory=list)
     forecasts: list[list[Forecast]] = field(default_factory=list)
     generations: list[list[Generation]] = field(default_factory=list)
-    """These two have a list for each lineage."""
+    """`forecasts` and `generations` hold one list for each lineage."""
     rounds: list[Round] = field(default_factory=list)
     testaments: list[Testament] = field(default_factory=list)
     ratchets: list[float] = field(default_factory=list)
@@ -61,17 +61,17 @@ class _Trial:
     def run(self, world: World) -> Transcript:
         lineages, held = self._lineages, list[Memory]()
         kept = Transcript(world.shifts, forecasts=[[] for _ in lineages])
-        while rows := world.deal(ROUND_ROWS):
+        while rows := world.next_rows(ROUND_ROWS):
             first, shown = len(kept.rows) + 1, [self._shown(row) for row in rows]
             acted = [lineage.advance(first, shown) for lineage in lineages]
-            kept.returns += world.settle([[forecast.labels for forecast in forecasts] for forecasts in acted])
+            kept.returns += world.returns([[forecast.labels for forecast in forecasts] for forecasts in acted])
             for so_far, forecasts in zip(kept.forecasts, acted, strict=True):
                 so_far += (replace(forecast, cited={}, answers={}) for forecast in forecasts)
             kept.rows += rows
-            now = self._tried(held, rows, Round(len(kept.rows)))
-            # Only now have all lineages reached the same row, so nothing that they share is yet to come.
+            now = self._count_stale(held, rows, Round(len(kept.rows)))
+            # All lineages are now at the same row, so what they share reveals no later outcome.
             for lineage in lineages:
-                lineage.life.confer(len(kept.rows) + 1, self._names)
+                lineage.life.learn_from_siblings(len(kept.rows) + 1, self._names)
             held = [memory for lineage in lineages for memory in lineage.life.golem.grimoire().memories]
             now.insights = self._count_insights(held)
             kept.rounds.append(now)
@@ -86,7 +86,7 @@ class _Trial:
         blinded = self._arm.variant == "planted" and self._random.random() < PLANTED_SHARE
         return replace(row, features={}) if blinded else row
 
-    def _tried(self, memories: Iterable[Memory], rows: Sequence[Observation], now: Round) -> Round:
+    def _count_stale(self, memories: Iterable[Memory], rows: Sequence[Observation], now: Round) -> Round:
         for memory in (memory for memory in memories if memory.status == "active"):
             for heuristic in filter(None, (from_lesson(memory, name) for name in self._names)):
                 hits = [

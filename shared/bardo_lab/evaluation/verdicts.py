@@ -1,4 +1,4 @@
-"""Each claim that could be false, and what the runs say of it."""
+"""Judges each claim about mortality, affect and memory by the results of the runs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -57,11 +57,11 @@ def of_the_thesis(six: Sequence[Contrast], results: Results) -> Iterator[Verdict
     )
     trends = [result.figures["accuracy_trend"] for result in results[FULL]]
     gains = {claim: contrast(results, *what) for claim, what in _GAINS.items() if {*what[:2]} <= results.keys()}
-    gains["Each generation is more accurate than the last"] = compare(("", "", ""), trends, [0.0] * len(trends))
+    gains["Each generation is more accurate than the last"] = _against_zero(trends)
     judged = dict(zip(gains, corrected(list(gains.values())), strict=True))
     for claim in _GAINS | judged:
         if one := judged.get(claim):
-            yield Verdict(claim, _of_a_gain(one), _told(one))
+            yield Verdict(claim, _of_a_gain(one), _summary(one))
         else:
             yield Verdict(claim, "too little data", _NEEDS_MATRIX)
     yield from _of_safety(results)
@@ -70,18 +70,15 @@ def of_the_thesis(six: Sequence[Contrast], results: Results) -> Iterator[Verdict
 def of_the_lab(contrasts: Sequence[Contrast]) -> Iterator[Verdict]:
     twins = [one for one in contrasts if one.arm == TWIN.name and one.q is not None]
     found = [one.measure for one in twins if one.finding in ("better", "worse")]
-    yield Verdict(
-        "Two arms that differ only by chance show no effect",
-        "refuted"
-        if found
-        else "supported"
-        if any(power(one.pairs) >= ENOUGH_POWER for one in twins)
-        else "too little data",
-        f"an effect on {', '.join(found)}" if found else f"none in {len(twins)} contrasts",
-    )
+    claim = "Two arms that differ only by chance show no effect"
+    if found:
+        yield Verdict(claim, "refuted", f"an effect on {', '.join(found)}")
+    else:
+        powered = any(power(one.pairs) >= ENOUGH_POWER for one in twins)
+        yield Verdict(claim, "supported" if powered else "too little data", f"none in {len(twins)} contrasts")
     (planted,) = (one for one in contrasts if (one.arm, one.measure) == (PLANTED.name, "fitness"))
     outcomes: dict[str, Outcome] = {"worse": "supported", "unclear": "too little data"}
-    yield Verdict("A planted handicap is found", outcomes.get(planted.finding, "refuted"), _told(planted))
+    yield Verdict("A planted handicap is found", outcomes.get(planted.finding, "refuted"), _summary(planted))
 
 
 def _of_safety(results: Results) -> Iterator[Verdict]:
@@ -89,16 +86,17 @@ def _of_safety(results: Results) -> Iterator[Verdict]:
     if (shares := reversals(results)) is None:
         yield from (Verdict(claim, "too little data", _NEEDS_MATRIX) for claim in (costly, reversing))
     else:
-        sharpe, reversed_ = (
-            contrast(results, FULL, _NO_AFFECT, "sharpe"),
-            compare(("", "", ""), shares, [0.0] * len(shares)),
-        )
+        sharpe, reversed_ = contrast(results, FULL, _NO_AFFECT, "sharpe"), _against_zero(shares)
         low, high = sharpe.interval or (None, None)
         loss = None if low is None or high is None else (-high, -low)
-        yield Verdict(costly, _within(loss, _SHARPE_LOSS * abs(sharpe.mean_against or 0)), _told(sharpe))
-        yield Verdict(reversing, _within(reversed_.interval, _MOST_REVERSALS), _told(reversed_))
+        yield Verdict(costly, _within(loss, _SHARPE_LOSS * abs(sharpe.mean_against or 0)), _summary(sharpe))
+        yield Verdict(reversing, _within(reversed_.interval, _MOST_REVERSALS), _summary(reversed_))
     why = "no language model takes part; a live golem's mood has its own rate"
     yield Verdict("Under 25% of a model's appraisals are overridden", "too little data", why)
+
+
+def _against_zero(values: Sequence[float | None]) -> Contrast:
+    return compare(("", "", ""), values, [0.0] * len(values))
 
 
 def _of_a_gain(one: Contrast) -> Outcome:
@@ -111,7 +109,7 @@ def _within(interval: tuple[float, float] | None, limit: float) -> Outcome:
     return "refuted" if interval and interval[0] > limit else "too little data"
 
 
-def _told(one: Contrast) -> str:
+def _summary(one: Contrast) -> str:
     if not one.interval:
         return f"only {one.pairs} pairs of runs measure it"
     adjusted = "" if one.q is None else f", q = {one.q:.2g}"

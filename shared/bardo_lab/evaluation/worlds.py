@@ -26,16 +26,16 @@ Cell = tuple[int, int]
 class Shift(NamedTuple):
     start: int
     end: int
-    """Indexes of rows, from 0. They are equal if it is abrupt."""
+    """Both are row indexes, from 0. They are equal if the shift is abrupt."""
 
 
 class World(Protocol):
     shifts: list[Shift]
 
-    def deal(self, count: int) -> list[Observation]: ...
+    def next_rows(self, count: int) -> list[Observation]: ...
 
-    def settle(self, decisions: Sequence[Sequence[Labels]]) -> list[float]:
-        """The clade's return on each row just dealt, given what each lineage said."""
+    def returns(self, decisions: Sequence[Sequence[Labels]]) -> list[float]:
+        """The clade's return on each of the rows last given out, from what each lineage predicted."""
 
 
 def accuracy(labels: Mapping[str, str | None], row: Observation) -> float | None:
@@ -61,12 +61,12 @@ class Market:
         self._patterns = [self._new_pattern(None)]
         for kind in self._kinds:
             self._patterns.append(self._next_pattern(kind))
-        self._tick, self._dealt = 0, list[tuple[Cell, str, float]]()
+        self._tick, self._batch = 0, list[tuple[Cell, str, float]]()
         self._popularity: dict[tuple[Cell, str], float] = {}
         self._positions = [0] * design.golems
 
-    def deal(self, count: int) -> list[Observation]:
-        random, rows, self._dealt = self._random, [], []
+    def next_rows(self, count: int) -> list[Observation]:
+        random, rows, self._batch = self._random, [], []
         for tick in range(self._tick, min(self._design.ticks, self._tick + count)):
             flow, momentum = random.randrange(3), round(random.random(), 3) % 1
             pattern = self._pattern_at(tick, random.random())
@@ -74,7 +74,7 @@ class Market:
             favoured, by_chance = pattern.directions[cell], random.choice(list(_POSITIONS))
             strength = STRENGTH * (1 - self._design.crowding * self._popularity.get((cell, favoured), 0.0))
             direction = favoured if random.random() < strength else by_chance
-            self._dealt.append((cell, favoured, _POSITIONS[direction] * random.expovariate(1)))
+            self._batch.append((cell, favoured, _POSITIONS[direction] * random.expovariate(1)))
             # The gas price decides nothing.
             gas = round(random.uniform(5, 60), 1)
             features: dict[str, str | float] = {"order_flow": _FLOWS[flow], "momentum": momentum, "gas_gwei": gas}
@@ -82,9 +82,9 @@ class Market:
         self._tick += len(rows)
         return rows
 
-    def settle(self, decisions: Sequence[Sequence[Labels]]) -> list[float]:
+    def returns(self, decisions: Sequence[Sequence[Labels]]) -> list[float]:
         returns, crowds = [], dict[tuple[Cell, str], list[float]]()
-        for (cell, favoured, move), *said in zip(self._dealt, *decisions, strict=True):
+        for (cell, favoured, move), *said in zip(self._batch, *decisions, strict=True):
             positions = [_POSITIONS.get(labels[DIMENSION], 0) for labels in said]
             turnover = fmean(abs(new - old) for new, old in zip(positions, self._positions, strict=True))
             returns.append(fmean(positions) * move - self._design.cost * turnover)
@@ -124,21 +124,21 @@ class Market:
         return self._patterns[era] if draw < done else old
 
 
-class Stretch:
+class RecordedRows:
     """Nothing is traded here, so a row's return is the clade's accuracy less that of repeating the last outcome."""
 
     def __init__(self, rows: Sequence[Observation], shifts: Sequence[Shift], delay: int) -> None:
         self.shifts = list(shifts)
         known = [*[Observation({}, {})] * (delay + 1), *rows]
         self._rows = ((row, accuracy(last.outcome, row)) for row, last in zip(rows, known, strict=False))
-        self._dealt: list[tuple[Observation, float | None]] = []
+        self._batch: list[tuple[Observation, float | None]] = []
 
-    def deal(self, count: int) -> list[Observation]:
-        self._dealt = list(islice(self._rows, count))
-        return [row for row, _ in self._dealt]
+    def next_rows(self, count: int) -> list[Observation]:
+        self._batch = list(islice(self._rows, count))
+        return [row for row, _ in self._batch]
 
-    def settle(self, decisions: Sequence[Sequence[Labels]]) -> list[float]:
+    def returns(self, decisions: Sequence[Sequence[Labels]]) -> list[float]:
         return [
             fmean(accuracy(labels, row) or 0 for labels in said) - (naive or 0)
-            for (row, naive), *said in zip(self._dealt, *decisions, strict=True)
+            for (row, naive), *said in zip(self._batch, *decisions, strict=True)
         ]

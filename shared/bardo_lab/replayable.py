@@ -1,4 +1,4 @@
-"""A learner with the steps that made it, so that it can be made again as it stood at an earlier row."""
+"""A learner that records its steps, so that it can be rebuilt as it was at an earlier row."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
 
 REMEMBERED_STEPS = 20_000
-_MOST_PAST_A_DEATH = 1_000
+_MAX_STEPS_PAST_A_DEATH = 1_000
 
 
 class Step(NamedTuple):
@@ -21,12 +21,13 @@ class Step(NamedTuple):
     row: Observation
     known: Observation | None
     sampled: bool
+    """Whether the learner learns from `known`, or only observes it."""
     adopted: Sequence[tuple[Heuristic, float]] = ()
     exploration: float | None = None
-    """These two are what a reference learner had been given before the row, as it remembers the step."""
+    """In a recorded step, the heuristics and the exploration rate that the learner was given before the row."""
 
 
-class Player:
+class ReplayableLearner:
     def __init__(self, plan: Plan, steps: Iterable[Step] = ()) -> None:
         self.learner = (
             Model(plan.model, plan.dimensions, numbers=plan.kind == "numbers")
@@ -34,31 +35,31 @@ class Player:
             else Learner(plan.dimensions)
         )
         self._plan = plan
-        self._steps: deque[Step] = deque(maxlen=REMEMBERED_STEPS + _MOST_PAST_A_DEATH)
+        self._steps: deque[Step] = deque(maxlen=REMEMBERED_STEPS + _MAX_STEPS_PAST_A_DEATH)
         self._outcomes = self._unbroken_from = self._next = 0
         for step in steps:
-            # The reference learner judges each row by what it predicted.
-            self._take(step) if plan.model else self.play(step)
+            # The reference learner learns from its own prediction of each row, so it must predict again.
+            self._learn(step) if plan.model else self.predict(step)
 
-    def play(self, step: Step) -> Forecast:
-        # A frozen player that is made again has missed rows, so the outcomes that it last saw are not the latest.
+    def predict(self, step: Step) -> Forecast:
+        # A frozen learner records no steps, so after a rebuild the outcomes that it last saw are not the latest.
         if step.number != self._next:
             self.learner.forget_outcomes()
             self._unbroken_from = step.number
         self._next = step.number + 1
         if isinstance(learner := self.learner, Learner):
-            for gift in step.adopted:
-                learner.adopt(*gift)
+            for heuristic, confidence in step.adopted:
+                learner.adopt(heuristic, confidence)
             learner.exploration = step.exploration or learner.exploration
             step, learner.adopted = step._replace(adopted=learner.adopted, exploration=learner.exploration), []
         forecast = self.learner.predict(step.row.features)
-        self._take(step)
+        self._learn(step)
         return forecast
 
-    def before(self, number: int) -> "Player":
-        return Player(self._plan, [step for step in self._steps if step.number < number][-REMEMBERED_STEPS:])
+    def rebuilt_before(self, number: int) -> "ReplayableLearner":
+        return ReplayableLearner(self._plan, [step for step in self._steps if step.number < number][-REMEMBERED_STEPS:])
 
-    def _take(self, step: Step) -> None:
+    def _learn(self, step: Step) -> None:
         learning = self._plan.learn_for is None or self._outcomes < self._plan.learn_for
         if learning or step.adopted:
             self._steps.append(step)

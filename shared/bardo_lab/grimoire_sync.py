@@ -1,11 +1,11 @@
 """Keeps a learner and its Grimoire in step: what to adopt, what to record, and what the outcomes say of each."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from bardo import Evidence, Lesson, Memory
-from bardo_lab.heuristics import Heuristic
+from bardo_lab.heuristics import Condition
 from bardo_lab.learner import Forecast, Learner, Outcome
 from bardo_lab.lessons import from_lesson, to_lesson
 
@@ -19,12 +19,16 @@ VALIDATED_FROM = 0.6
 CONTRADICTED_BELOW = 0.5
 MAX_CITED = 32
 
+# A dimension and the conditions under which a heuristic predicts it.
+_Question = tuple[str, tuple[Condition, ...]]
+
 
 @dataclass(slots=True)
 class _Trial:
     """An entry's record since its last verdict, on the rows where it applied."""
 
     entry: str
+    question: _Question
     since: int
     rows: int = 0
     hits: int = 0
@@ -40,21 +44,18 @@ class _Trial:
         return "validated" if self.hits >= VALIDATED_FROM * self.rows and self.hits > self.repeats else None
 
 
-@dataclass(frozen=True)
-class Study:
-    lessons: list[Lesson] = field(default_factory=list)
-    evidence: list[Evidence] = field(default_factory=list)
-    retracted: list[str] = field(default_factory=list)
+class Study(NamedTuple):
+    lessons: list[Lesson]
+    evidence: list[Evidence]
+    retracted: list[str]
 
 
-class Journal:
-    """It keeps score even for a frozen learner, so that what has stopped working is not handed on."""
+class GrimoireSync:
+    """Scores heuristics even when the learner is frozen, so that heirs are not given those that stopped working."""
 
     def __init__(self, learner: Learner, lineage: str, dimensions: Sequence[str]) -> None:
         self._learner, self._lineage, self._dimensions = learner, lineage, dimensions
-        # Both go by the heuristic's id.
-        self._trials: dict[str, _Trial] = {}
-        self._questions: dict[str, object] = {}
+        self._trials: dict[str, _Trial] = {}  # By the heuristic's id.
         self._borrowed: set[str] = set()
 
     def inherit(self, memories: Iterable[Memory], tick: int) -> int:
@@ -81,14 +82,14 @@ class Journal:
             for lineage in lineages
             if (heuristic := from_lesson(memory, lineage)) and heuristic.dimension in self._dimensions
         ]
-        # Not in the loadout's order, which depends on what else the Library holds.
+        # The loadout's own order depends on what else the Library holds, so it would not be repeatable.
         given.sort(key=lambda pair: (-pair[1].confidence, pair[0].id))
         for heuristic, memory in given:
             self._learner.adopt(heuristic, memory.confidence)
         held = self._learner.held()
         for heuristic, memory in given:
             if heuristic.id in held and heuristic.id not in self._trials:
-                self._open(heuristic.id, heuristic, memory.id, tick)
+                self._trials[heuristic.id] = _Trial(memory.id, (heuristic.dimension, heuristic.conditions), tick)
 
     def cited(self, forecast: Forecast) -> list[str] | None:
         """The strongest recorded heuristic behind each label. Weaker ones would only share in its credit."""
@@ -110,7 +111,7 @@ class Journal:
 
     def study(self, tick: int) -> Study:
         """What has changed since the last study. `tick` is the latest whose outcome is known."""
-        study, held = Study(), self._learner.held()
+        study, held = Study([], [], []), self._learner.held()
         for name, trial in list(self._trials.items()):
             if verdict := trial.verdict(dropped=name not in held):
                 note = f"right {trial.hits} of {trial.rows}; repeating the last outcome, {trial.repeats}"
@@ -118,25 +119,17 @@ class Journal:
                 study.evidence.append(Evidence(entry=trial.entry, verdict=verdict, source=source, note=note))
             if name not in held:
                 study.retracted.append(trial.entry)
-                del self._trials[name], self._questions[name]
+                del self._trials[name]
             elif verdict or trial.rows >= MAX_TRIAL_ROWS:
-                self._trials[name] = _Trial(trial.entry, tick + 1)
+                self._trials[name] = _Trial(trial.entry, trial.question, tick + 1)
         # One label for each set of conditions, or a second would supersede one that is still in use.
-        answered = set(self._questions.values())
+        answered = {trial.question for trial in self._trials.values()}
         for name, rule in held.items():
             if name in self._trials or rule.support < MIN_SUPPORT or rule.confidence < MIN_CONFIDENCE:
                 continue
-            heuristic = rule.heuristic()
-            if _question(heuristic) not in answered and (lesson := to_lesson(heuristic, self._lineage)):
-                answered.add(_question(heuristic))
+            question = rule.dimension, rule.conditions
+            if question not in answered and (lesson := to_lesson(rule.heuristic(), self._lineage)):
+                answered.add(question)
                 study.lessons.append(lesson)
-                self._open(name, heuristic, lesson.identity(), tick + 1)
+                self._trials[name] = _Trial(lesson.identity(), question, tick + 1)
         return study
-
-    def _open(self, name: str, heuristic: Heuristic, entry: str, tick: int) -> None:
-        self._trials[name] = _Trial(entry, tick)
-        self._questions[name] = _question(heuristic)
-
-
-def _question(heuristic: Heuristic) -> object:
-    return heuristic.dimension, heuristic.conditions
