@@ -29,7 +29,7 @@ _HASH = re.compile(r"[0-9]+e[0-9]{4,}|[0-9]{2,}e[0-9]+", re.IGNORECASE)
 
 
 class Converter:
-    """A bad cell becomes a tuple of its fault and whether it may be skipped, which no good value is."""
+    """Converts one column. A bad cell becomes the tuple (message, skippable); no good value is a tuple."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Converter:
 def convert(
     table: Table, chunk: Chunk, converters: Mapping[K, Converter], postponed: Collection[K] = ()
 ) -> tuple[dict[K, list[Any]], dict[int, Problem]]:
-    """The values, and the first fault of each bad row by its position. `postponed` columns keep theirs."""
+    """The values, and each bad row's first fault. In `postponed` columns, faults stay among the values."""
     columns: dict[K, list[Any]] = {}
     faults: dict[int, Problem] = {}
     for name, converter in converters.items():
@@ -138,7 +138,7 @@ def labels(index: int, numbers: Numbers, *, blanks: Collection[str] = ("",), bla
         return settled_label(cell)
 
     def many(cells: list[str]) -> list[Any] | None:
-        """Measurements seldom repeat, so remembering them does not help."""
+        """A fast path for measurements, which seldom repeat and so gain nothing from the cache of known cells."""
         if len(set(cells[:200])) < 100:
             return None
         if not are_decimals(cells) or not numbers.points_are_decimal("\n".join(cells)):
@@ -156,7 +156,7 @@ def are_decimals(cells: list[str]) -> bool:
 
 
 def settled_label(cell: str) -> str:
-    """Folding case can lengthen a label, and whoever receives it folds it again."""
+    """Normalises twice: case folding can lengthen a label, and the service that receives it folds it again."""
     text = label(cell)
     return text if cell.isascii() else label(label(text.translate(_PLAIN_SPACES)))
 
@@ -182,7 +182,7 @@ def tick_ids(index: int, numbers: Numbers) -> Converter:
             return None
         if len(values) != len(cells):
             return None
-        # The sum is the quicker bound.
+        # Summing is faster than finding the maximum, and nearly always settles the question.
         return values if sum(values) <= MAX_WHOLE_TICK or max(values) <= MAX_WHOLE_TICK else None
 
     return Converter(index, one, many)

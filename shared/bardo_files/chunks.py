@@ -1,4 +1,4 @@
-"""Rows travel in chunks of columns, so that most work on them is done by loops in C."""
+"""Rows in chunks of columns, so that most work on them is done by loops in C; and the handling of bad rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class Chunk:
 
 
 class Rejects:
-    """Refuses the first bad row, or counts them all."""
+    """Raises at the first bad row or, with `skip`, counts the bad rows and remembers the first few."""
 
     def __init__(self, skip: bool) -> None:
         self.count = 0

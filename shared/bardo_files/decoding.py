@@ -76,6 +76,9 @@ class Source:
         except OSError as error:
             raise self._unreadable(error) from None
 
+    def notes(self) -> list[str]:
+        return [f"{self.name} is not UTF-8, and was read as {WESTERN}"] if self.encoding == WESTERN else []
+
     def blocks(self, progress: Progress | None = None) -> Iterator[Block]:
         line, rest, settled = 1, b"", False
         for piece in chain(self._pieces(progress), [b""]):

@@ -7,11 +7,11 @@ from pathlib import Path
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import checked_id, quoted
+from bardo_files.buckets import Bucket
 from bardo_files.layout import GOLEM, LINE, VERSION, Layout
 from bardo_files.limits import MAX_GOLEMS
 from bardo_files.log_rows import Columns
-from bardo_files.ordering import place
-from bardo_files.shelves import Shelf
+from bardo_files.ordering import location
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class LoggedGolem:
     kind: Kind
     dimensions: list[str]
     rows: int
-    """Its ticks: rows that were merged count once."""
+    """The number of its ticks. Rows that were merged count once."""
     first_balance: float | None
 
 
@@ -40,6 +40,8 @@ def default_name(source: Path, given: str | None) -> str:
 
 
 class Roster:
+    """Gives each pair of name and version in a log its golem's id."""
+
     def __init__(self, layouts: list[Layout]) -> None:
         self.names: dict[str, tuple[str, str | None]] = {}
         """The lineage and version of each id."""
@@ -59,22 +61,22 @@ class Roster:
                 self._ids[name, version] = self._enrol(name, version, columns)
         return list(map(self._ids.__getitem__, pairs))
 
-    def in_order(self, shelves: dict[str, Shelf]) -> list[str]:
-        """Lineages by name, and their versions by when they began."""
+    def in_order(self, buckets: dict[str, Bucket]) -> list[str]:
+        """The golems' ids, sorted by lineage and then by when each version began."""
         ordered = []
-        for _, group in groupby(sorted(shelves, key=self._lineage), self._lineage):
-            versions = {golem: shelves[golem] for golem in group}
+        for _, group in groupby(sorted(buckets, key=self._lineage), self._lineage):
+            versions = {golem: buckets[golem] for golem in group}
             # Time comes first because a new version may count its ticks from 1 again.
-            timed = all(shelf.first_time is not None for shelf in versions.values())
-            counted = all(shelf.whole for shelf in versions.values())
+            timed = all(bucket.first_time is not None for bucket in versions.values())
+            counted = all(bucket.numbered for bucket in versions.values())
             starts = [
                 (
-                    shelf.first_time if timed else 0,
-                    shelf.lowest_tick if counted else 0,
-                    shelf.first_line,
+                    bucket.first_time if timed else 0,
+                    bucket.lowest_tick if counted else 0,
+                    bucket.first_line,
                     golem,
                 )
-                for golem, shelf in versions.items()
+                for golem, bucket in versions.items()
             ]
             ordered += [start[-1] for start in sorted(starts)]
         return ordered
@@ -95,5 +97,5 @@ class Roster:
         except Refused as error:
             versions = columns.get(VERSION) or [None] * len(columns[GOLEM])
             row = list(zip(columns[GOLEM], versions, strict=True)).index((name, version))
-            raise Refused(f"{place(self._layouts, columns[LINE][row])}: {error}") from None
+            raise Refused(f"{location(self._layouts, columns[LINE][row])}: {error}") from None
         return golem

@@ -22,7 +22,7 @@ class Header(NamedTuple):
 
 
 def key(name: str) -> str:
-    """A column's name, whatever its case and spacing."""
+    """A column's name in the form that is compared, which ignores case and spacing."""
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -39,7 +39,7 @@ def find_header(file: str, lines: list[str], expected: Callable[[str], bool]) ->
         for row in rows[: MAX_TITLE_ROWS + 1]:
             named = [name for name in row.names[:MAX_COLUMNS] if name]
             hits = min(2, len({name for name in map(key, named) if expected(name)}))
-            # One expected name may be a word in a title. Two are not.
+            # A title may contain one expected name by chance, but hardly two.
             full = hits == 2 or (len(named) > 1 and len(named) >= min(usual, MAX_COLUMNS) - 1)
             ranked.append(((hits, full, -row.line, len(named)), row))
     if not ranked:
@@ -65,4 +65,4 @@ def _rows(lines: list[str], separator: str) -> Iterator[Header]:
                 yield Header(separator, names, start, reader.line_num)
             start = reader.line_num + 1
     except csv.Error:
-        return  # The wrong separator, or a fault that reading the rows will name.
+        return  # Either the separator is wrong, or the file has a fault that is reported when its rows are read.

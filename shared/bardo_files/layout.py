@@ -1,5 +1,6 @@
-"""Which column of a prediction log serves what."""
+"""Maps the columns of a prediction log to their roles. A role is a pair of field and dimension."""
 
+import difflib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,11 +29,11 @@ _PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pn
 _PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
 _BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.-](.+))?")
 _UNDERSTUDY = re.compile(r"understud(?:y|ies)(?:[_.-](.+))?")
-_PARTNER = {"predicted": "actual", "actual": "predicted"}
+PARTNER = {"predicted": "actual", "actual": "predicted"}
 
 
 def role(name: str) -> Column | None:
-    """What a column with this key means."""
+    """The role of a column whose name, normalised by `header.key`, is `name`. None if it has no role."""
     if found := _BY_DIMENSION.fullmatch(name):
         return found[1], found[2] or DEFAULT_DIMENSION
     if found := _UNDERSTUDY.fullmatch(name):
@@ -40,15 +41,20 @@ def role(name: str) -> Column | None:
     return _PLAIN.get(name)
 
 
-def spelled(column: Column) -> str:
+def display_name(column: Column) -> str:
+    """The name that users know a role by."""
     return "timestamp" if column == TIME else title(column)
 
 
+def is_scored(column: Column) -> bool:
+    """Whether the column holds predictions, outcomes, scores or profits."""
+    return bool(column[1]) or column in (SCORE, PNL)
+
+
 def checked_mapping(columns: Mapping[str, str]) -> dict[str, str]:
+    """Checks the `--column` options, which map Bardo's names to the file's, and normalises Bardo's."""
     for ours in columns:
         if role(key(ours)) is None:
-            import difflib
-
             names = [*_PLAIN, "predicted", "actual", "baseline", "understudy_NAME"]
             near = difflib.get_close_matches(key(ours), names, n=1)
             hint = f"did you mean {near[0]}?" if near else f"the names are {', '.join(names)}."
@@ -82,7 +88,7 @@ class Layout:
 
 
 def lay_out(tables: list[Table], mapping: Mapping[str, str]) -> list[Layout]:
-    """For the log and, if there is one, the file of outcomes. One mapping serves both."""
+    """The layouts of the log and, if there is one, of the file of outcomes. `mapping` applies to both."""
     for ours, theirs in mapping.items():
         if not any(_mapped(table, ours, theirs) for table in tables):
             raise tables[-1 if ours.startswith("actual") else 0].missing(theirs)
@@ -93,7 +99,7 @@ def lay_out(tables: list[Table], mapping: Mapping[str, str]) -> list[Layout]:
         for column, index in list(layout.indexes.items()):
             if column not in asked and index not in layout.table.nested and _is_stray(column, present):
                 del layout.indexes[column]
-        _place_understudies(layout, {dimension for field, dimension in present if field in _PARTNER})
+        _place_understudies(layout, {dimension for field, dimension in present if field in PARTNER})
     log = layouts[0]
     if not log.has("predicted", "actual", "score", "pnl") and len(layouts) == 1:
         raise _nothing_to_score(log.table, "predicted and actual", "predicted=y_pred")
@@ -137,7 +143,7 @@ def _mapped(table: Table, ours: str, theirs: str) -> dict[Column, int]:
 
 
 def _place_understudies(layout: Layout, dimensions: set[str]) -> None:
-    """`understudy_v2_price` is what `v2` says of `price`, if that is a dimension. A lone one need not be named."""
+    """Reads `understudy_v2_price` as `v2`'s prediction of `price`. With only one dimension, the suffix is optional."""
     indexes: dict[Column, int] = {}
     for (field, dimension), index in layout.indexes.items():
         if field.startswith(UNDERSTUDY):
@@ -163,15 +169,15 @@ def _place_understudies(layout: Layout, dimensions: set[str]) -> None:
 
 
 def _is_stray(column: Column, present: set[Column]) -> bool:
-    """Beside a plain `predicted`, a lone `predicted_at` is no dimension: its outcome would never come."""
+    """Whether a column only looks like a role, such as `predicted_at` beside `predicted` and without `actual_at`."""
     field, dimension = column
     if field == "baseline":
         return ("predicted", dimension) not in present and ("actual", dimension) not in present
     return (
-        field in _PARTNER
+        field in PARTNER
         and dimension != DEFAULT_DIMENSION
         and (field, DEFAULT_DIMENSION) in present
-        and (_PARTNER[field], dimension) not in present
+        and (PARTNER[field], dimension) not in present
     )
 
 

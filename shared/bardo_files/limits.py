@@ -1,4 +1,4 @@
-"""Bounds on what a file may hold. Past them it is refused."""
+"""Limits on what a file may hold. A file that exceeds one is refused."""
 
 MAX_LINE_BYTES = 1_000_000
 MAX_FIELD_CHARS = 131_072  # The csv module's own limit, which is global and so is left alone.

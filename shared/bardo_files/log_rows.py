@@ -1,4 +1,4 @@
-"""Gives the cells of one file of a log their values."""
+"""Converts the cells of a log, or of its file of outcomes, to values."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -68,7 +68,7 @@ class LogRows:
         return self._times.notes() if self._times else []
 
     def _clear_unreported(self, chunk: Chunk, columns: Columns) -> None:
-        """Without its key a prediction is not reported. `"predicted": null` says that there was none."""
+        """In JSON, a missing key means "not reported yet", while `"predicted": null` means "no prediction"."""
         indexes = self.layout.indexes
         plain = indexes.get(("predicted", DEFAULT_DIMENSION))
         unsaid = range(len(chunk.lines)) if plain is None else set(chunk.absent.get(plain, ()))
@@ -78,7 +78,7 @@ class LogRows:
                     columns[column][row] = None
 
     def _digest(self, columns: Columns) -> None:
-        """Of values and by column, so that dialect, column order and the size of chunks do not count."""
+        """Hashes the values column by column, so that dialect, column order and chunk size do not affect the hash."""
         for column, values in columns.items():
             if column != LINE:
                 digest = self._digests.setdefault(column, hashlib.sha256())

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_NUMBER
 from bardo_contracts.values import quoted
 from bardo_files.table import Table
 
@@ -56,6 +57,13 @@ def readings(cell: str) -> dict[Mark, str]:
     return found
 
 
+def as_number(text: str) -> float | None:
+    """The value of a plainly written number that is within the limit, or else None."""
+    if PLAIN.fullmatch(text) and abs(number := float(text)) <= MAX_NUMBER:
+        return number
+    return None
+
+
 def is_broken(cell: str) -> bool:
     """True for what a failed calculation leaves behind."""
     return bool(_BROKEN.fullmatch(cell) or (PLAIN.fullmatch(cell) and abs(float(cell)) == float("inf")))
@@ -67,7 +75,7 @@ def is_number(cell: str) -> bool:
 
 
 class Decimals(NamedTuple):
-    """What settles the decimal mark of a file."""
+    """The evidence for a file's decimal mark."""
 
     table: Table
     given: Mark | None

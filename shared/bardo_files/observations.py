@@ -1,4 +1,4 @@
-"""Reads the rows that a reference golem lives through."""
+"""Reads the features and outcomes that `bardo run` and `bardo evaluate` learn from."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -31,10 +31,10 @@ class Observations:
     features: list[str]
     _names: list[str] = field(repr=False)
     _spool: Spool = field(repr=False)
-    _places: list[int] = field(repr=False)
+    _offsets: list[int] = field(repr=False)
 
     def __iter__(self) -> Iterator[tuple[float | None, dict[str, str | float | None]]]:
-        for record in self._spool.get_all(self._places):
+        for record in self._spool.get_all(self._offsets):
             yield record[-1], dict(zip(self._names, record, strict=False))
 
 
@@ -57,7 +57,7 @@ def read_observations(
         answers = {name: table.require(name) for name in required}
         clock = None if time is None else table.require(time)
         inputs = _features(table, features, answers, clock)
-        words, notes = _wordy(table, [index for name, index in inputs.items() if name not in numeric])
+        words, notes = _text_columns(table, [index for name, index in inputs.items() if name not in numeric])
         indexes = answers | inputs
         decimals = Decimals(table, decimal, [index for index in indexes.values() if index not in words])
 
@@ -90,11 +90,11 @@ def read_observations(
 
         width = len(indexes) + 1
         records = in_file_order() if clock is None else spool.sorted(in_file_order(), itemgetter(-1), width)
-        places = spool.put_all(records, _PAGE_CELLS // width)
+        offsets = spool.put_all(records, _PAGE_CELLS // width)
         if not rows:
             raise rejects.nothing_left(table.file)
         notes = [*table.notes(), *notes, *(times.notes() if times else ()), *rejects.notes()]
-        yield Observations(rows, rejects.count, notes, list(inputs), list(indexes), spool, places)
+        yield Observations(rows, rejects.count, notes, list(inputs), list(indexes), spool, offsets)
 
 
 def _features(table: Table, names: Sequence[str] | None, answers: dict[str, int], clock: int | None) -> dict[str, int]:
@@ -115,7 +115,7 @@ def _features(table: Table, names: Sequence[str] | None, answers: dict[str, int]
     return found
 
 
-def _wordy(table: Table, indexes: list[int]) -> tuple[set[int], list[str]]:
+def _text_columns(table: Table, indexes: list[int]) -> tuple[set[int], list[str]]:
     """The columns that hold something other than numbers, and notes on those that hold little else."""
     words: set[int] = set()
     notes = []

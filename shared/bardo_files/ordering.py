@@ -9,27 +9,28 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NUMBER
 from bardo_contracts.ticks import TICK, Row, merged
 from bardo_contracts.values import quoted
+from bardo_files.buckets import Bucket, Buckets, Seen, number_of
 from bardo_files.chunks import Problem, Rejects
 from bardo_files.kinds import Shape
 from bardo_files.layout import OUTCOME_LINES, TIME, Layout
-from bardo_files.shelves import Seen, Shelf, Shelves, as_number, number_of
+from bardo_files.numbers import as_number
 from bardo_files.spool import Record, pages
 
 _PAGE_CELLS = 20_000
 _NEVER = float("inf")
 
 
-def place(layouts: list[Layout], line: int) -> str:
+def location(layouts: list[Layout], line: int) -> str:
     file, line = divmod(line, OUTCOME_LINES)
     return f"{layouts[file].table.file}, line {line}"
 
 
 class Sorter:
-    """A record starts with its tick and its line."""
+    """Sorts and merges each golem's records. A record is a tuple that starts with its tick and its line."""
 
     def __init__(
         self,
-        shelves: Shelves,
+        buckets: Buckets,
         layouts: list[Layout],
         rejects: Rejects,
         tick_names: Callable[[list[Any]], list[Any]],
@@ -37,39 +38,39 @@ class Sorter:
         self.folded = [0, 0]
         """Rows of the log and of the outcomes that went into another row."""
         self.dropped = 0
-        self._shelves = shelves
+        self._buckets = buckets
         self._layouts = layouts
         self._rejects = rejects
         self._tick_names = tick_names
-        self._time = shelves.position.get(TIME)
-        self._predicted = [index for index, column in enumerate(shelves.columns) if column[0] == "predicted"]
+        self._time = buckets.position.get(TIME)
+        self._predicted = [index for index, column in enumerate(buckets.columns) if column[0] == "predicted"]
         self._rejected: set[int] = set()
 
-    def finished(self, golem: str, shelf: Shelf, shape: Shape) -> Shelf:
-        shelves, width = self._shelves, len(self._shelves.columns)
+    def finished(self, golem: str, bucket: Bucket, shape: Shape) -> Bucket:
+        buckets, width = self._buckets, len(self._buckets.columns)
         suspect = Seen.FAULT | (Seen.WORD | Seen.UNFIT if shape.kind == "numbers" else 0)
         doubtful = [
-            shelves.position[column]
+            buckets.position[column]
             for column in shape.columns
             # Beside a score or a profit, a column with a dimension is an understudy's, and was read as labels.
-            if shelf.seen[shelves.position[column]] & suspect or (column[1] and not shape.dimensions)
+            if buckets.seen(bucket, column) & suspect or (column[1] and not shape.dimensions)
         ]
-        if shelf.ordered and not doubtful:
-            return shelf
-        records = shelves.records(shelf)
+        if bucket.ordered and not doubtful:
+            return bucket
+        records = buckets.records(bucket)
         if doubtful:
             records = (record for record in records if self._is_good(record, doubtful, shape))
-        if not shelf.ordered:
-            by_tick = shelves.spool.sorted(records, _by_number if shelf.whole else _by_text, width)
-            if shelf.whole:
+        if not bucket.ordered:
+            by_tick = buckets.spool.sorted(records, _by_number if bucket.numbered else _by_text, width)
+            if bucket.numbered:
                 records = map(itemgetter(1), self._ticks(golem, by_tick, shape))
             else:
                 timed = ((*record, time) for time, record in self._ticks(golem, by_tick, shape))
-                records = (record[:-1] for record in shelves.spool.sorted(timed, itemgetter(-1, 1), width))
-        result = Shelf(width)
+                records = (record[:-1] for record in buckets.spool.sorted(timed, itemgetter(-1, 1), width))
+        result = Bucket(width)
         for page in pages(records, _PAGE_CELLS // width):
-            shelves.put(result, list(zip(*page, strict=True)))
-        result.first_line, result.seen = shelf.first_line, shelf.seen
+            buckets.put(result, list(zip(*page, strict=True)))
+        result.first_line, result.seen = bucket.first_line, bucket.seen
         return result
 
     def _is_good(self, record: Record, doubtful: list[int], shape: Shape) -> bool:
@@ -87,7 +88,7 @@ class Sorter:
                 # One outcome may serve many golems, but it is one bad row.
                 if record[1] not in self._rejected:
                     layout = self._layouts[file]
-                    column = layout.name(self._shelves.columns[index])
+                    column = layout.name(self._buckets.columns[index])
                     self._rejects.add(layout.table.file, Problem(line, column, *cell))
                     self.dropped += 1
                 if file:
@@ -108,12 +109,12 @@ class Sorter:
         self, golem: str, first: Record, second: Record, others: Iterator[Record], shape: Shape
     ) -> tuple[float, Record]:
         # Time order makes the result the same whichever way round the file is sorted.
-        group = self._shelves.spool.sorted(chain((first, second), others), self._by_time, len(first))
+        group = self._buckets.spool.sorted(chain((first, second), others), self._by_time, len(first))
         known: Row = {}
         sources: list[tuple[int, Row]] = []
         start = (True, _NEVER, 0)
         for record in group:
-            row = {c: cell for c in shape.columns if (cell := record[self._shelves.position[c]]) is not None}
+            row = {c: cell for c in shape.columns if (cell := record[self._buckets.position[c]]) is not None}
             try:
                 grown = row | merged(known, row) if known else row
             except Refused:
@@ -126,7 +127,7 @@ class Sorter:
             rank = (not predicts, self._time_of(record), record[1])
             start = min(start, rank) if start[2] else rank
         self.folded[start[2] >= OUTCOME_LINES] -= 1
-        return start[1], (first[0], start[2], *map(known.get, self._shelves.columns[2:]))
+        return start[1], (first[0], start[2], *map(known.get, self._buckets.columns[2:]))
 
     def _conflict(self, golem: str, sources: list[tuple[int, Row]], line: int, row: Row) -> Refused:
         row = row | {TICK: self._tick_names([row[TICK]])[0]}
@@ -137,7 +138,7 @@ class Sorter:
                 advice = "Remove one of the rows, or give each prediction its own tick"
                 if self._layouts[0].identity == TIME:
                     advice = "Without a tick column the timestamp identifies a row, so add one"
-                where = f"{place(self._layouts, earlier)} and {place(self._layouts, line)}"
+                where = f"{location(self._layouts, earlier)} and {location(self._layouts, line)}"
                 return Refused(f"{where}: for golem {quoted(golem)}, {error}. {advice}", error.code)
         raise AssertionError("every merged cell comes from one of the rows")
 

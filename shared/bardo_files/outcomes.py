@@ -26,7 +26,7 @@ def join_column(log: Layout, outcomes: Layout) -> Column:
     )
 
 
-def stand_alone(log: Layout, outcomes: Layout) -> bool:
+def can_be_appended(log: Layout, outcomes: Layout) -> bool:
     """Whether the outcomes can be taken as further rows of the log."""
     return (
         GOLEM in log.indexes
@@ -52,7 +52,7 @@ class OutcomeIndex:
 
     @property
     def used(self) -> int:
-        """How many outcomes have served a prediction."""
+        """How many outcomes have matched a prediction."""
         return self._used.count(1)
 
     def load(self, chunks: Iterable[Columns]) -> None:

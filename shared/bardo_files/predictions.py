@@ -11,28 +11,18 @@ from typing import Any
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.ticks import TICK, Kind, Ticks
-from bardo_files import account
+from bardo_files import summary
+from bardo_files.buckets import Bucket, Buckets
 from bardo_files.chunks import Rejects
 from bardo_files.decoding import Progress
 from bardo_files.golems import LoggedGolem, Roster, default_name
 from bardo_files.header import key
 from bardo_files.kinds import Kinds, Shape
-from bardo_files.layout import (
-    GOLEM,
-    LINE,
-    OUTCOME_LINES,
-    PNL,
-    SCORE,
-    Layout,
-    checked_mapping,
-    lay_out,
-    role,
-)
+from bardo_files.layout import GOLEM, LINE, OUTCOME_LINES, Layout, checked_mapping, is_scored, lay_out, role
 from bardo_files.log_rows import Columns, LogRows
 from bardo_files.numbers import Mark
-from bardo_files.ordering import Sorter, place
-from bardo_files.outcomes import OutcomeIndex, stand_alone
-from bardo_files.shelves import Shelf, Shelves
+from bardo_files.ordering import Sorter, location
+from bardo_files.outcomes import OutcomeIndex, can_be_appended
 from bardo_files.spool import Spool, scratch
 from bardo_files.table import open_table
 from bardo_files.times import DateOrder
@@ -67,17 +57,17 @@ class PredictionLog:
     notes: list[str]
     latest_time: float | None
     golems: list[LoggedGolem]
-    _shelves: Shelves = field(repr=False)
+    _buckets: Buckets = field(repr=False)
     _shapes: dict[str, Shape] = field(repr=False)
     _tick_names: Callable[[list[Any]], list[Any]] = field(repr=False)
 
     def batches(self, golem: LoggedGolem) -> Iterator[Ticks]:
         """The golem's ticks in order, each once."""
-        shelves = self._shelves
+        buckets = self._buckets
         held: Columns = {column: [] for column in self._shapes[golem.id].columns}
-        for page in map(shelves.spool.get, shelves.by_golem[golem.id].places):
+        for page in map(buckets.spool.get, buckets.by_golem[golem.id].offsets):
             for column, cells in held.items():
-                cells += page[shelves.position[column]]
+                cells += page[buckets.position[column]]
             while len(held[TICK]) >= BATCH_TICKS:
                 yield self._ticks(golem, {column: cells[:BATCH_TICKS] for column, cells in held.items()})
                 for cells in held.values():
@@ -116,7 +106,7 @@ def read_log(
         layouts = lay_out(tables, mapping)
         name = None if GOLEM in layouts[0].indexes else default_name(source, options.golem)
         reader = _Reader(layouts, spool, options, name)
-        reader.deal(folder)
+        reader.read_rows(folder)
         yield reader.finish(known or (lambda _: None))
 
 
@@ -128,18 +118,18 @@ class _Reader:
         self._files = [LogRows(layout, options.date_order, options.decimal) for layout in layouts]
         self._rejects = Rejects(options.skip_bad_rows)
         self._roster = Roster(layouts)
-        self._shelves = Shelves(spool, sorted({column for layout in layouts for column in layout.indexes}))
+        self._buckets = Buckets(spool, sorted({column for layout in layouts for column in layout.indexes}))
         self._joined: int | None = None
 
-    def deal(self, folder: Path) -> None:
-        """Reads every row onto its golem's shelf."""
-        scored = [column for column in self._shelves.columns if column[1] or column in (SCORE, PNL)]
+    def read_rows(self, folder: Path) -> None:
+        """Reads every row into its golem's bucket."""
+        scored = [column for column in self._buckets.columns if is_scored(column)]
         # With several kinds of column, a bad cell matters only if its golem turns out to be of that kind.
         postponed = scored if len({field * (not dimension) for field, dimension in scored}) > 1 else []
         log, *apart = (
             file.read(self._rejects, postponed, number * OUTCOME_LINES) for number, file in enumerate(self._files)
         )
-        if apart and not stand_alone(*self._layouts):
+        if apart and not can_be_appended(*self._layouts):
             with closing(OutcomeIndex(folder / "outcomes", *self._layouts)) as index:
                 index.load(apart[0])
                 for columns in log:
@@ -150,31 +140,31 @@ class _Reader:
         else:
             for columns in chain(log, *apart):
                 self._add(columns)
-        self._shelves.flush()
+        self._buckets.flush()
 
     def finish(self, known: Callable[[str], Kind | None]) -> PredictionLog:
-        shelves, layouts, log = self._shelves, self._layouts, self._files[0]
+        buckets, layouts, log = self._buckets, self._layouts, self._files[0]
         file = layouts[0].table.file
-        kinds = Kinds(file, shelves, partial(place, layouts))
-        sorter = Sorter(shelves, layouts, self._rejects, log.tick_names)
+        kinds = Kinds(file, buckets, partial(location, layouts))
+        sorter = Sorter(buckets, layouts, self._rejects, log.tick_names)
         shapes = {}
-        for golem, shelf in shelves.by_golem.items():
-            shapes[golem] = kinds.shape(golem, shelf, known(golem) or self._options.kind)
-            shelves.by_golem[golem] = sorter.finished(golem, shelf, shapes[golem])
-        living = {golem: shelf for golem, shelf in shelves.by_golem.items() if shelf.rows}
+        for golem, bucket in buckets.by_golem.items():
+            shapes[golem] = kinds.shape(golem, bucket, known(golem) or self._options.kind)
+            buckets.by_golem[golem] = sorter.finished(golem, bucket, shapes[golem])
+        living = {golem: bucket for golem, bucket in buckets.by_golem.items() if bucket.rows}
         if not living or not log.count:
             raise self._rejects.nothing_left(file)
-        times = [shelf.last_time for shelf in living.values() if shelf.last_time is not None]
-        notes = account.notes(self._files, shelves, shapes, self._options.golem, self._joined)
+        times = [bucket.last_time for bucket in living.values() if bucket.last_time is not None]
+        notes = summary.notes(self._files, buckets, shapes, self._options.golem, self._joined)
         return PredictionLog(
             rows=sum(file.count for file in self._files) - sorter.dropped,
             skipped=self._rejects.count,
             merged=sorter.folded[0] + (sorter.folded[1] if self._joined is None else self._joined),
-            reading=account.reading(layouts, self._name, living.values(), shapes.values()),
+            reading=summary.reading(layouts, self._name, living.values(), shapes.values()),
             notes=notes + kinds.notes + self._rejects.notes(),
             latest_time=max(times, default=None),
             golems=[self._logged(g, living[g], shapes[g]) for g in self._roster.in_order(living)],
-            _shelves=shelves,
+            _buckets=buckets,
             _shapes=shapes,
             _tick_names=log.tick_names,
         )
@@ -182,9 +172,9 @@ class _Reader:
     def _add(self, columns: Columns) -> None:
         if GOLEM not in columns:
             columns[GOLEM] = [self._name] * len(columns[LINE])
-        self._shelves.add(self._roster.ids(columns), columns)
+        self._buckets.add(self._roster.ids(columns), columns)
 
-    def _logged(self, golem: str, shelf: Shelf, shape: Shape) -> LoggedGolem:
+    def _logged(self, golem: str, bucket: Bucket, shape: Shape) -> LoggedGolem:
         lineage, version = self._roster.names[golem]
         dimensions = list(shape.dimensions)
-        return LoggedGolem(golem, lineage, version, shape.kind, dimensions, shelf.rows, shelf.first_balance)
+        return LoggedGolem(golem, lineage, version, shape.kind, dimensions, bucket.rows, bucket.first_balance)

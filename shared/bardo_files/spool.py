@@ -18,7 +18,7 @@ MERGE_WAYS = 64
 
 
 class Spool:
-    """Plain values, written once and fetched by their place. It reads only what this process wrote."""
+    """A file of pickled values, each fetched by its offset. It unpickles only what this process wrote."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -27,20 +27,20 @@ class Spool:
 
     def put(self, value: Any) -> int:
         data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        place = self._end
+        offset = self._end
         try:
             if not self._at_end:
-                self._file.seek(place)
+                self._file.seek(offset)
                 self._at_end = True
             self._end += self._file.write(len(data).to_bytes(8) + data)
             self._file.flush()
         except OSError as error:
             raise no_room(error) from None
-        return place
+        return offset
 
-    def get(self, place: int) -> Any:
+    def get(self, offset: int) -> Any:
         self._at_end = False
-        self._file.seek(place)
+        self._file.seek(offset)
         return pickle.loads(self._file.read(int.from_bytes(self._file.read(8))))
 
     def sorted(self, records: Iterable[Record], key: Callable[[Record], Any], width: int) -> Iterator[Record]:
@@ -61,8 +61,8 @@ class Spool:
     def put_all(self, records: Iterable[Record], per_page: int) -> list[int]:
         return [self.put(page) for page in pages(records, per_page)]
 
-    def get_all(self, places: Iterable[int]) -> Iterator[Record]:
-        return chain.from_iterable(map(self.get, places))
+    def get_all(self, offsets: Iterable[int]) -> Iterator[Record]:
+        return chain.from_iterable(map(self.get, offsets))
 
     def _merged(self, runs: list[list[int]], key: Callable[[Record], Any]) -> Iterator[Record]:
         return iter(heapq.merge(*map(self.get_all, runs), key=key))

@@ -1,5 +1,6 @@
 """A file as named columns of text, whatever its format."""
 
+import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import quoted
 from bardo_files.chunks import Chunk, listed
-from bardo_files.decoding import WESTERN, Progress, Source
+from bardo_files.decoding import Progress, Source
 from bardo_files.delimited import Splitter
 from bardo_files.header import SEPARATORS, find_header, key
 from bardo_files.jsonlines import JsonLines
@@ -54,13 +55,13 @@ class Table:
         """Empty for a column without a name."""
 
     def chunks(self, *, announce: bool = False) -> Iterator[Chunk]:
-        """Every call starts from the top. One that is to `announce` itself reports its progress."""
+        """Reads the rows from the top. Only a pass with `announce` reports its progress."""
         if isinstance(self._rows, JsonLines):
             return self._rows.chunks()
         return self._rows.chunks(self._source.blocks(self._progress if announce else None))
 
     def distinct(self, indexes: Sequence[int]) -> Iterator[set[str]]:
-        """The values of some columns, a chunk at a time, for what only a whole column can tell."""
+        """The distinct values of some columns, a chunk at a time, for questions that need the whole column."""
         for chunk in self.chunks():
             yield set().union(*(chunk.columns[index] for index in indexes))
 
@@ -79,8 +80,6 @@ class Table:
         return index
 
     def missing(self, name: str) -> Refused:
-        import difflib
-
         near = difflib.get_close_matches(key(name), self.keys, n=1)
         hint = f"; did you mean {quoted(self.names[self.keys.index(near[0])])}?" if near else "."
         return Refused(f"{self.file} has no column {quoted(name)}{hint} It has {listed(self.names)}")
@@ -99,12 +98,8 @@ class Table:
         return {"encoding": self._source.encoding, "format": form + ", gzipped" * self._source.gzipped}
 
     def notes(self) -> list[str]:
-        notes = []
-        if self._titles:
-            notes.append(f"{self.file}: ignored above the header: {listed(self._titles, 3)}")
-        if self._source.encoding == WESTERN:
-            notes.append(f"{self.file} is not UTF-8, and was read as {WESTERN}")
-        return notes
+        titles = [f"{self.file}: ignored above the header: {listed(self._titles, 3)}"] if self._titles else []
+        return titles + self._source.notes()
 
 
 def _top(source: Source) -> list[str]:

@@ -4,7 +4,7 @@ import pytest
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import title
-from bardo_files import decoding, shelves, spool
+from bardo_files import buckets, decoding, spool
 from bardo_files.predictions import LogOptions, read_log
 
 
@@ -59,6 +59,6 @@ def refusal(read):
 def small_buffers(monkeypatch):
     """Makes a file of a few hundred rows cross every boundary that a huge one does."""
     monkeypatch.setattr(decoding, "BLOCK_BYTES", 61)
-    monkeypatch.setattr(shelves, "BUFFERED_CHUNKS", 2)
+    monkeypatch.setattr(buckets, "BUFFERED_CHUNKS", 2)
     monkeypatch.setattr(spool, "RUN_CELLS", 20)
     monkeypatch.setattr(spool, "MERGE_WAYS", 3)

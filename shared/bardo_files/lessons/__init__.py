@@ -1,1 +1,1 @@
-"""The files that lessons travel in."""
+"""Reads and writes files of lessons: JSON, CSV, Markdown and signed bundles."""

@@ -15,9 +15,9 @@ from bardo_contracts.library import LibraryEntry
 from bardo_files.lessons import markdown
 
 _COLUMNS = ("id", *Lesson.model_fields, "origin", "validations", "contradictions", "status", "channel", "added_at")
-# What JSON allows raw, but a terminal acts on or a reader of lines drops.
+# JSON allows these unescaped, but a terminal acts on them or a line reader drops them.
 _UNSAFE = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]")
-# Apostrophes count too, so that the one added here can be told from the author's own.
+# A leading apostrophe is guarded too, so that on import the added one can be told from the author's own.
 _FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
@@ -35,7 +35,7 @@ def json_lines(entries: Iterable[LibraryEntry]) -> Iterator[bytes]:
 
 
 def csv_lines(entries: Iterable[LibraryEntry]) -> Iterator[bytes]:
-    # Excel takes a file for UTF-8 only if it starts with the mark.
+    # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
     yield f"\ufeff{','.join(_COLUMNS)}\r\n".encode()
     for entry in entries:
         fields, line = _fields(entry), io.StringIO()

@@ -1,4 +1,4 @@
-"""Turns the fields of one lesson, as people spell them in any format, into an arrival."""
+"""Turns one lesson's fields, as people spell them in any format, into the `Arrival` that the Library takes."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from bardo_files.numbers import MISSING, readings
 _OF_ARRIVAL = ("origin", "validations", "created_at")
 KNOWN = frozenset({*Lesson.model_fields, *_OF_ARRIVAL})
 NESTED = frozenset({"claim", "link", "hindsight", "annotations", "origin"})
-# What an export says of an entry's standing. The importing Library decides that anew.
+# An export also has an entry's status and record. They are ignored without a note, since the Library sets them anew.
 _STANDING = frozenset(LibraryEntry.model_fields) - KNOWN
 
 _CATEGORIES: dict[str, str] = {name: name for name in get_args(Category)} | {
@@ -43,7 +43,7 @@ class Row(NamedTuple):
     """Where each field stands, if not on the row's first line."""
 
 
-def spelled(name: str) -> str:
+def field_name(name: str) -> str:
     """`Causal link`, `causal-link` and `CausalLink` are `causal_link`."""
     return key(re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", name))
 
@@ -56,7 +56,7 @@ def arrival(row: Row, unknown: dict[str, None]) -> Arrival:
 
     fields: dict[str, Any] = {}
     for given, value in row.fields:
-        name = given if given in KNOWN else spelled(given)
+        name = given if given in KNOWN else field_name(given)
         if name not in KNOWN:
             if name not in _STANDING:
                 unknown[given] = None
@@ -108,14 +108,14 @@ def _converted(name: str, value: Any) -> Any:
 
 
 def _category(text: str) -> str:
-    name = spelled(text)
+    name = field_name(text)
     if found := _CATEGORIES.get(name) or _CATEGORIES.get(name.removesuffix("s")):
         return found
     raise ValueError(f"{quoted(text)} is not one of {', '.join(get_args(Category))}")
 
 
 def _confidence(text: str) -> float | None:
-    # NaN is the trace of a failed calculation, which the default would hide.
+    # NaN is refused, since it comes from a failed calculation that the default confidence would hide.
     if text.lower() in MISSING - {"nan"}:
         return None
     # Only one reading of `1.000` or `0,850` is a share, so the decimal mark needs no option.

@@ -9,10 +9,10 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.library_requests import Arrival
 from bardo_contracts.values import quoted
 from bardo_files.chunks import listed
-from bardo_files.decoding import WESTERN, Source
+from bardo_files.decoding import Source
 from bardo_files.lessons import json_rows, markdown, signing
 from bardo_files.lessons.exporting import unguarded
-from bardo_files.lessons.fields import KNOWN, Row, arrival, spelled
+from bardo_files.lessons.fields import KNOWN, Row, arrival, field_name
 from bardo_files.numbers import MISSING, Decimals, Numbers
 from bardo_files.spool import Spool, scratch
 from bardo_files.table import Table
@@ -90,7 +90,7 @@ class _Reader:
             self._notes.append(f"skipped pages without front matter: {listed(plain)}")
 
     def _other(self, source: Source, text: str, suffix: str) -> Iterator[Row]:
-        """A table. Anything else goes to the reader of the format that was meant, which names the fault."""
+        """Reads a table. A file that is none goes to the reader for its suffix, which says what is wrong with it."""
         if suffix in _PAGES:
             yield markdown.row(source.name, text)
             return
@@ -107,7 +107,7 @@ class _Reader:
         dates = {
             index: Times(table, index, self._date_order, Numbers(Decimals(table, None, [index]), [index]))
             for index, name in enumerate(table.names)
-            if spelled(name) == "created_at"
+            if field_name(name) == "created_at"
         }
         for chunk in table.chunks():
             for line, column, problem, _ in chunk.problems:
@@ -130,6 +130,5 @@ class _Reader:
             if self._chars > MAX_CHARS:
                 raise Refused(f"{source.name} takes the import past its limit of {MAX_CHARS:,} characters; split it")
             blocks.append(block.text)
-        if source.encoding == WESTERN:
-            self._notes.append(f"{source.name} is not UTF-8, and was read as {WESTERN}")
+        self._notes += source.notes()
         return "".join(blocks)

@@ -7,7 +7,7 @@ import yaml
 
 from bardo.words import inert
 from bardo_contracts.errors import Refused
-from bardo_files.lessons.fields import KNOWN, NESTED, Row, spelled
+from bardo_files.lessons.fields import KNOWN, NESTED, Row, field_name
 
 MAX_FRONT_MATTER_CHARS = 400_000
 _MAX_DEPTH = 16
@@ -19,7 +19,7 @@ _MARKUP = re.compile(r"[<>\[\]*_`&#\\|~]")
 
 
 class _Loader(yaml.SafeLoader):
-    """Without aliases, a page cannot unfold into more than its size."""
+    """Refuses aliases and deep nesting, with which a small page could expand to fill the memory."""
 
     depth = 0
 
@@ -57,7 +57,7 @@ def row(file: str, text: str) -> Row:
         line = first_line + (mark.line if mark else 0)
         raise Refused(f"{file}, line {line}: the front matter cannot be read: {problem}") from None
     fields = [(name, value) for name, value, _ in found]
-    lines = {spelled(name): first_line + line for name, _, line in found}
+    lines = {field_name(name): first_line + line for name, _, line in found}
     if body := text[closing.end() :].strip():
         fenced = _FENCED.fullmatch(body)
         fields.append(("content", fenced[2] if fenced and fenced[1] not in fenced[2] else body))
@@ -83,7 +83,7 @@ def _fields(matter: str) -> list[tuple[str, Any, int]]:
             return [value(name, item) for item in node.value]
         return loader.construct_object(node, deep=True)
 
-    return [(str(key.value), value(spelled(str(key.value)), node), key.start_mark.line) for key, node in root.value]
+    return [(str(key.value), value(field_name(str(key.value)), node), key.start_mark.line) for key, node in root.value]
 
 
 def page(fields: dict[str, Any]) -> str:

@@ -43,7 +43,7 @@ class Contents(Input):
         )
 
 
-class Sealed(Input):
+class SignedBundle(Input):
     format: Literal["bardo-bundle/1"]
     public_key: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     signature: Annotated[str, Field(pattern="^[0-9a-f]{128}$")]
@@ -55,10 +55,10 @@ class Sealed(Input):
         return hashlib.sha256(bytes.fromhex(self.public_key)).hexdigest()[:32]
 
 
-def sign(contents: Contents, folder: Path) -> Sealed:
+def sign(contents: Contents, folder: Path) -> SignedBundle:
     key = _own_key(folder)
     payload = json.dumps(contents.model_dump(mode="json", exclude_defaults=True), separators=(",", ":"))
-    return Sealed(
+    return SignedBundle(
         format="bardo-bundle/1",
         public_key=key.public_key().public_bytes_raw().hex(),
         signature=key.sign(_CONTEXT + payload.encode()).hex(),
@@ -69,26 +69,27 @@ def sign(contents: Contents, folder: Path) -> Sealed:
 def verify(file: str, fields: dict[str, Any], trust: str | None) -> tuple[Contents, str]:
     """Gives the contents and the signer's fingerprint. The payload is parsed only once its signature holds."""
     try:
-        sealed = Sealed.model_validate(fields)
-        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(sealed.public_key))
-        key.verify(bytes.fromhex(sealed.signature), _CONTEXT + sealed.payload.encode())
-        contents = Contents.model_validate_json(sealed.payload)
+        signed = SignedBundle.model_validate(fields)
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(signed.public_key))
+        key.verify(bytes.fromhex(signed.signature), _CONTEXT + signed.payload.encode())
+        contents = Contents.model_validate_json(signed.payload)
     except ValidationError as error:
         raise Refused(f"{file} is a damaged bundle, or one from a newer Bardo ({explain(error)})", "corrupt") from None
     except (InvalidSignature, ValueError):
         raise Refused(f"{file} does not match its signature: it was damaged or altered", "corrupt") from None
-    if trust is not None and trust.strip().lower() != sealed.fingerprint:
-        raise Refused(f"{file} is signed by {sealed.fingerprint}, which is not the signer in --trust", "untrusted")
-    arrivals = [_from_outside(arrival, sealed.fingerprint) for arrival in contents.arrivals]
-    return contents.model_copy(update={"arrivals": arrivals}), sealed.fingerprint
+    if trust is not None and trust.strip().lower() != signed.fingerprint:
+        raise Refused(f"{file} is signed by {signed.fingerprint}, which is not the signer in --trust", "untrusted")
+    arrivals = [_from_outside(arrival, signed.fingerprint) for arrival in contents.arrivals]
+    return contents.model_copy(update={"arrivals": arrivals}), signed.fingerprint
 
 
 def foreign(name: str, signer: str) -> str:
+    """A name from a bundle, suffixed with its signer so that it cannot clash with a local one."""
     return f"{name[: MAX_ID_CHARS - 17]}@{signer[:16]}"
 
 
 def _from_outside(arrival: Arrival, signer: str) -> Arrival:
-    """A seller cannot speak as one of the buyer's golems, retire the buyer's entries, or say what is new to them."""
+    """Marks the origin as the signer's, so that a bundle cannot pose as a local golem or replace a local entry."""
     names = {field: foreign(name, signer) for field in ("golem", "lineage") if (name := getattr(arrival.origin, field))}
     return Arrival(
         lesson=arrival.lesson.model_copy(update={"replaces": None}),

@@ -1,4 +1,4 @@
-"""Deals the rows of a log out to one shelf per golem, on disk."""
+"""Groups the rows of a log by golem, in one bucket on disk for each."""
 
 import re
 from array import array
@@ -8,14 +8,13 @@ from itertools import islice
 from operator import itemgetter, lt
 from typing import Any
 
-from bardo_contracts.limits import MAX_NUMBER
 from bardo_contracts.ticks import TICK, Column
-from bardo_files.layout import BALANCE, GOLEM, LINE, PNL, SCORE, TIME, VERSION
+from bardo_files.layout import BALANCE, GOLEM, LINE, TIME, VERSION, is_scored
 from bardo_files.log_rows import Columns
-from bardo_files.numbers import MISSING, PLAIN
+from bardo_files.numbers import MISSING, PLAIN, as_number
 from bardo_files.spool import Record, Spool
 
-# Few chunks stay in the processor's cache. With many golems more are held, to make each write worth its cost.
+# A small buffer fits the processor's cache. With many golems it grows, so that each write has enough rows.
 BUFFERED_CHUNKS = 8
 _MOST_CHUNKS = 32
 _ROWS_WORTH_A_WRITE = 100
@@ -35,14 +34,14 @@ class Seen:
     FAULT = 16
 
 
-class Shelf:
+class Bucket:
     """One golem's rows as pages of columns, and what was seen in them."""
 
     def __init__(self, width: int) -> None:
-        self.places = array("q")
+        self.offsets = array("q")
         self.rows = 0
         self.seen = [0] * width
-        self.whole = True
+        self.numbered = True
         """Whether the ticks are numbers, which then give the order."""
         self.ordered = True
         """Whether those numbers rise strictly, which leaves nothing to sort or merge."""
@@ -54,13 +53,13 @@ class Shelf:
         self.first_balance: float | None = None
 
 
-class Shelves:
+class Buckets:
     def __init__(self, spool: Spool, columns: Sequence[Column]) -> None:
         self.spool = spool
         self.columns = [TICK, LINE, *(c for c in columns if c not in (TICK, GOLEM, VERSION))]
         self.position = {column: index for index, column in enumerate(self.columns)}
-        self.by_golem: dict[str, Shelf] = {}
-        self._scored = [i for i, c in enumerate(self.columns) if c[1] or c in (SCORE, PNL)]
+        self.by_golem: dict[str, Bucket] = {}
+        self._scored = [index for index, column in enumerate(self.columns) if is_scored(column)]
         self._buffer: list[list[Any]] = [[] for _ in self.columns]
         self._rows_of: defaultdict[str, list[int]] = defaultdict(list)
         self._chunks = 0
@@ -82,7 +81,7 @@ class Shelves:
     def flush(self) -> None:
         for golem, rows in self._rows_of.items():
             if golem not in self.by_golem:
-                self.by_golem[golem] = Shelf(len(self.columns))
+                self.by_golem[golem] = Bucket(len(self.columns))
             if rows[-1] - rows[0] == len(rows) - 1:
                 page = [cells[rows[0] : rows[-1] + 1] for cells in self._buffer]
             else:
@@ -92,49 +91,47 @@ class Shelves:
         self._rows_of.clear()
         self._chunks = 0
 
-    def put(self, shelf: Shelf, page: Sequence[Sequence[Any]]) -> None:
+    def put(self, bucket: Bucket, page: Sequence[Sequence[Any]]) -> None:
         ticks = page[0]
-        if shelf.whole:
-            _watch_order(shelf, ticks)
+        if bucket.numbered:
+            _watch_order(bucket, ticks)
         for index in self._scored:
-            shelf.seen[index] |= _seen(page[index], labels=bool(self.columns[index][1]))
+            bucket.seen[index] |= _seen(page[index], labels=bool(self.columns[index][1]))
         if TIME in self.position and (times := [t for t in page[self.position[TIME]] if t is not None]):
-            times += [t for t in (shelf.first_time, shelf.last_time) if t is not None]
-            shelf.first_time, shelf.last_time = min(times), max(times)
-        if BALANCE in self.position and shelf.first_balance is None:
-            shelf.first_balance = next((b for b in page[self.position[BALANCE]] if b is not None), None)
-        shelf.first_line = shelf.first_line or page[1][0]
-        shelf.rows += len(ticks)
-        shelf.places.append(self.spool.put(page))
+            times += [t for t in (bucket.first_time, bucket.last_time) if t is not None]
+            bucket.first_time, bucket.last_time = min(times), max(times)
+        if BALANCE in self.position and bucket.first_balance is None:
+            bucket.first_balance = next((b for b in page[self.position[BALANCE]] if b is not None), None)
+        bucket.first_line = bucket.first_line or page[1][0]
+        bucket.rows += len(ticks)
+        bucket.offsets.append(self.spool.put(page))
 
-    def records(self, shelf: Shelf) -> Iterator[Record]:
-        for place in shelf.places:
-            yield from zip(*self.spool.get(place), strict=True)
+    def seen(self, bucket: Bucket, column: Column) -> int:
+        """The `Seen` bits of one golem's cells in one column."""
+        return bucket.seen[self.position[column]]
+
+    def records(self, bucket: Bucket) -> Iterator[Record]:
+        for offset in bucket.offsets:
+            yield from zip(*self.spool.get(offset), strict=True)
 
 
 def number_of(tick: int | float | str) -> int | float:
     return int(tick) if isinstance(tick, str) else tick
 
 
-def as_number(text: str) -> float | None:
-    if PLAIN.fullmatch(text) and abs(number := float(text)) <= MAX_NUMBER:
-        return number
-    return None
-
-
-def _watch_order(shelf: Shelf, ticks: Sequence[Any]) -> None:
+def _watch_order(bucket: Bucket, ticks: Sequence[Any]) -> None:
     try:
         sum(ticks)  # The quickest test that none is text.
     except TypeError:
         if not all(_PADDED.fullmatch(tick) for tick in ticks if isinstance(tick, str)):
-            shelf.whole = shelf.ordered = False
+            bucket.numbered = bucket.ordered = False
             return
         ticks = list(map(number_of, ticks))
-    if shelf.ordered:
-        follows = shelf.last_tick is None or shelf.last_tick < ticks[0]
-        shelf.ordered = follows and all(map(lt, ticks, islice(ticks, 1, None)))
-    shelf.lowest_tick = min(shelf.lowest_tick, ticks[0] if shelf.ordered else min(ticks))
-    shelf.last_tick = ticks[-1]
+    if bucket.ordered:
+        follows = bucket.last_tick is None or bucket.last_tick < ticks[0]
+        bucket.ordered = follows and all(map(lt, ticks, islice(ticks, 1, None)))
+    bucket.lowest_tick = min(bucket.lowest_tick, ticks[0] if bucket.ordered else min(ticks))
+    bucket.last_tick = ticks[-1]
 
 
 def _seen(cells: Sequence[Any], *, labels: bool) -> int:

@@ -4,41 +4,43 @@ from collections.abc import Collection, Mapping
 
 from bardo_contracts.ticks import TICK
 from bardo_contracts.values import quoted
+from bardo_files.buckets import Bucket, Buckets
 from bardo_files.chunks import listed
 from bardo_files.kinds import Shape
-from bardo_files.layout import GOLEM, TIME, Layout, spelled
+from bardo_files.layout import GOLEM, PARTNER, TIME, Layout, display_name
 from bardo_files.log_rows import LogRows
 from bardo_files.outcomes import join_column
-from bardo_files.shelves import Shelf, Shelves
 
 _IDENTITY = {TICK: "the tick column", TIME: "its timestamp", None: "the file's content and the row's number"}
 
 
 def reading(
-    layouts: list[Layout], name: str | None, shelves: Collection[Shelf], shapes: Collection[Shape]
+    layouts: list[Layout], name: str | None, buckets: Collection[Bucket], shapes: Collection[Shape]
 ) -> dict[str, str]:
+    """How each part of the log was understood: its format, its columns, and the identity and order of ticks."""
     log = layouts[0]
     said = log.table.reading()
     if name is not None:
         said["golem"] = f"{quoted(name)} for every row"
-    said |= {spelled(column): f"column {quoted(log.name(column))}" for column in log.indexes}
+    said |= {display_name(column): f"column {quoted(log.name(column))}" for column in log.indexes}
     for outcomes in layouts[1:]:
-        joined = spelled(join_column(log, outcomes))
+        joined = display_name(join_column(log, outcomes))
         how = ", ".join(outcomes.table.reading().values())
         said["outcomes"] = f"{outcomes.table.file} ({how}), joined by {joined}"
         for column in outcomes.indexes:
-            said.setdefault(spelled(column), f"column {quoted(outcomes.name(column))} of the outcomes")
+            said.setdefault(display_name(column), f"column {quoted(outcomes.name(column))} of the outcomes")
     by_tick = {TICK: "tick", TIME: "time", None: "row"}[log.identity]
     otherwise = "time, then row" if any(TIME in layout.indexes for layout in layouts) else "row"
     said["identity"] = _IDENTITY[log.identity]
-    said["order"] = " or ".join(sorted({by_tick if shelf.whole else otherwise for shelf in shelves}))
+    said["order"] = " or ".join(sorted({by_tick if bucket.numbered else otherwise for bucket in buckets}))
     said["kind"] = ", ".join(sorted({shape.kind for shape in shapes}))
     return said
 
 
 def notes(
-    files: list[LogRows], shelves: Shelves, shapes: Mapping[str, Shape], golem: str | None, joined: int | None
+    files: list[LogRows], buckets: Buckets, shapes: Mapping[str, Shape], golem: str | None, joined: int | None
 ) -> list[str]:
+    """What was ignored or left out. `joined` counts the outcomes that matched a prediction, if they were looked up."""
     log = files[0].layout
     said = []
     for file in files:
@@ -55,17 +57,17 @@ def notes(
             f"{log.table.file} has no tick or timestamp column, so once a row is added or changed, "
             "all its rows count as new"
         )
-    for index, column in enumerate(shelves.columns):
+    for index, column in enumerate(buckets.columns):
         kinds = [
             shape.kind
             for name, shape in shapes.items()
-            if shelves.by_golem[name].seen[index] and column not in shape.columns
+            if buckets.by_golem[name].seen[index] and column not in shape.columns
         ]
         if kinds:
-            said.append(f"ignored {quoted(spelled(column))} for golems scored on {kinds[0]}")
+            said.append(f"ignored {quoted(display_name(column))} for golems scored on {kinds[0]}")
     used = {column for shape in shapes.values() for column in shape.columns}
-    for field, partner in (("predicted", "actual"), ("actual", "predicted")):
-        if lone := [spelled((partner, d)) for f, d in sorted(used) if f == field and (partner, d) not in used]:
+    for field, partner in PARTNER.items():
+        if lone := [display_name((partner, d)) for f, d in sorted(used) if f == field and (partner, d) not in used]:
             said.append(f"there is no column {listed(lone)}, so ticks stay pending until that is reported")
     if joined is not None and joined < files[1].count:
         said.append(
