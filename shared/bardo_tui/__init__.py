@@ -1,1 +1,1 @@
-"""The terminal UI. Screens read and act through a `Source`, on a thread of its own."""
+"""The terminal UI. Screens draw, and reach the clade through a `Backend`, which runs on a thread of its own."""

@@ -1,25 +1,28 @@
-"""The console: five windows, and the watch that keeps the open one current."""
+"""The console: five windows, and the polling that keeps the open one current."""
 
 import asyncio
 import time
-from collections.abc import Callable
 from datetime import datetime
-from importlib import import_module
-from typing import Any, Literal
+from typing import Any
 
-from textual.app import App
 from textual.binding import Binding
-from textual.screen import Screen
 
-from bardo import BardoError, Unavailable
-from bardo.words import inert
+from bardo import BardoError
+from bardo_operations import events
+from bardo_tui.base_app import BaseApp
+from bardo_tui.clade import CladeWindow
 from bardo_tui.document import Document
-from bardo_tui.source import Source
-from bardo_tui.view import WINDOWS, Sheet, View
+from bardo_tui.library import LibraryWindow
+from bardo_tui.lineages import LineagesWindow
+from bardo_tui.rules import RulesWindow
+from bardo_tui.timeline import TimelineWindow
+from bardo_tui.view import StaticPage, View, top_view
 
 POLL_S = 1.0
-_ANYWAY_S = 60.0
-_RESTS_PER_LOAD, _LONGEST_REST_S = 2, 20.0
+# A golem that falls silent causes no event, so a screen is reloaded this often even if nothing has happened.
+_MAX_AGE_S = 60.0
+# Between reloads a screen waits this many times as long as its last one took, up to the limit.
+_PAUSE_PER_LOAD, _MAX_PAUSE_S = 2, 20.0
 _WORDS = {
     "golem": "An agent under watch. A clade is all of yours.",
     "tick": "One prediction, with its outcome.",
@@ -41,98 +44,56 @@ _KEYS = {
 }
 
 
-def _window(name: str) -> Callable[[], Screen[Any]]:
-    return lambda: import_module(f"bardo_tui.{name}").Window()
-
-
-def _load_screens() -> None:
-    """After the start and before the first key, so that neither waits for it."""
-    for name in (*WINDOWS, "death", "mind", "palace.screen"):
-        import_module(f"bardo_tui.{name}")
-
-
-class Console(App[None]):
+class Console(BaseApp):
     ENABLE_COMMAND_PALETTE = False
     TITLE = "Bardo"
-    MODES = {name: _window(name) for name in WINDOWS}
-    DEFAULT_MODE = WINDOWS[0]
+    MODES = {
+        "clade": CladeWindow,
+        "library": LibraryWindow,
+        "lineages": LineagesWindow,
+        "rules": RulesWindow,
+        "timeline": TimelineWindow,
+    }
+    DEFAULT_MODE = "clade"
     CSS = "ToastRack { margin-bottom: 2; }"
     BINDINGS = [
-        *(Binding(str(number), f"switch_mode('{name}')") for number, name in enumerate(WINDOWS, 1)),
+        *(Binding(str(number), f"switch_mode('{name}')") for number, name in enumerate(MODES, 1)),
         Binding("question_mark", "help"),
         Binding("q,ctrl+c", "quit"),
     ]
 
-    def __init__(self, source: Source, opened: Callable[[], None] | None = None) -> None:
-        super().__init__()
-        self.source = source
-        self.trouble = ""
-        self._opened = opened
-        self._heard_at = datetime.now().astimezone()
-
-    @property
-    def view(self) -> View[Any] | None:
-        """The topmost, which a form may cover."""
-        return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, View)), None)
-
     def on_mount(self) -> None:
-        self.set_timer(POLL_S, lambda: self.run_worker(self._watch(), group="watch"))
+        self.set_timer(POLL_S, lambda: self.run_worker(self._poll(), group="poll"))
 
     def delay_update(self, delay: float = 0.005) -> None:
-        """Textual holds back 50 ms at each change of window, which is half of what a key may take."""
+        """Shortens Textual's 50 ms pause at a change of window, since a key should be answered within 100 ms."""
         super().delay_update(delay)
 
-    def tell(self, text: str, severity: Literal["information", "warning", "error"] = "information") -> None:
-        self.notify(inert(text), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
-
-    def close(self, view: View[Any]) -> None:
-        """With whatever has been opened above it. The owner may have gone to another window meanwhile."""
-        view.finished = True
-        while view in self.screen_stack:
-            self.pop_screen()
-
-    def reload(self) -> None:
-        if (view := self.view) and view.is_mounted and not view.busy:
-            view.reload()
-
-    def lose_touch(self, error: BardoError) -> None:
-        since = f"No answer since {self._heard_at:%H:%M:%S}, so this may be out of date. Trying again. "
-        self._set_trouble(f"{since * isinstance(error, Unavailable)}{error}")
-
-    def regain_touch(self) -> None:
-        self._heard_at = datetime.now().astimezone()
-        self._set_trouble("")
-        if opened := self._opened:
-            self._opened = None
-            opened()
+    def watch_connection_error(self) -> None:
+        if view := top_view(self):
+            view.redraw_frame()
 
     def action_next_window(self) -> None:
-        self.switch_mode(WINDOWS[(WINDOWS.index(self.current_mode) + 1) % len(WINDOWS)])
+        names = list(self.MODES)
+        self.switch_mode(names[(names.index(self.current_mode) + 1) % len(names)])
 
     def action_help(self) -> None:
         page = Document().heading("Keys").facts(_KEYS.items()).heading("Words").facts(_WORDS.items())
-        self.push_screen(Sheet("Help", lambda: page))
-
-    def _set_trouble(self, trouble: str) -> None:
-        self.trouble = trouble
-        if (view := self.view) and view.is_mounted:
-            view.redraw_frame()
+        self.push_screen(StaticPage("Help", lambda: page))
 
     def _is_due(self, view: View[Any], version: list[int]) -> bool:
-        """Silence comes with no event, so a screen is also reloaded now and then. A slow one rests in between."""
         waited = time.monotonic() - view.loaded_at
-        changed = version != view.version or bool(self.trouble) or waited > _ANYWAY_S
-        return changed and waited >= min(_LONGEST_REST_S, _RESTS_PER_LOAD * view.load_s)
+        changed = version != view.version or bool(self.connection_error) or waited > _MAX_AGE_S
+        return changed and not view.busy and waited >= min(_MAX_PAUSE_S, _PAUSE_PER_LOAD * view.load_s)
 
-    async def _watch(self) -> None:
-        await self.source.run(_load_screens)
+    async def _poll(self) -> None:
         while True:
             try:
-                version = await self.source.run(self.source.version)
+                version = await self.backend.run(lambda: events.version(self.backend.link))
             except BardoError as error:
-                self.lose_touch(error)
+                self.connection_lost(error)
             else:
-                self._heard_at = datetime.now().astimezone()
-                if self.view and self._is_due(self.view, version):
-                    self.reload()
+                self.last_answer_at = datetime.now().astimezone()
+                if (view := top_view(self)) and self._is_due(view, version):
+                    view.reload()
             await asyncio.sleep(POLL_S)

@@ -1,25 +1,20 @@
-"""The clade: who is fading, and why."""
+"""The clade window: which golems are fading, and why."""
 
 from textual.binding import Binding
 
 from bardo import CladeStatus, GolemStatus, Refused, words
 from bardo.words import Styled, counted
 from bardo_operations.settings import wanted_settings
-from bardo_tui import doors
+from bardo_tui import summoning
+from bardo_tui.death import screen_for
 from bardo_tui.document import STYLES, Document, bar, plain, sparkline
-from bardo_tui.forms import Field, Values, ask, ask_text
-from bardo_tui.rows import Column, Rows
-from bardo_tui.view import ListView
+from bardo_tui.forms import Field, Values
+from bardo_tui.mind import Mind
+from bardo_tui.palace.screen import Palace
+from bardo_tui.rows import Column
+from bardo_tui.view import D, ListView
 
 _SPARK_WIDTH = 14
-COLUMNS = [
-    Column("golem", 14, 1),
-    Column("state", 10),
-    Column("1,000 ticks", _SPARK_WIDTH),
-    Column("fit", 4),
-    Column("vital", 5),
-    Column("why", 24, 4),
-]
 _EMPTY = """  No golems yet. A golem is an agent that Bardo watches.
 
   Press s to summon one, or leave with q and try one of these:
@@ -28,20 +23,32 @@ _EMPTY = """  No golems yet. A golem is an agent that Bardo watches.
     bardo demo         to watch a simulated clade"""
 
 
-def cells(golem: GolemStatus) -> list[Styled]:
-    state = words.standing(golem)
-    style, faded = STYLES[state], "dim" * bool(golem.death)
-    return [
-        (golem.id, "dim" * (state == "dead")),
-        (state, style),
-        (sparkline(golem.trail, _SPARK_WIDTH), faded or style),
-        (f"{golem.fitness:.2f}", faded),
-        ("" if golem.death else bar(golem.vitality, 5), style),
-        (golem.reason, faded),
+class GolemList(ListView[D, GolemStatus]):
+    """The table of golems, which the timeline also uses to show the clade as it was."""
+
+    COLUMNS = [
+        Column("golem", 14, 1),
+        Column("state", 10),
+        Column("1,000 ticks", _SPARK_WIDTH),
+        Column("fit", 4),
+        Column("vital", 5),
+        Column("why", 24, 4),
     ]
 
+    def cells(self, item: GolemStatus) -> list[Styled]:
+        state = words.standing(item)
+        style, faded = STYLES[state], "dim" * bool(item.death)
+        return [
+            (item.id, "dim" * (state == "dead")),
+            (state, style),
+            (sparkline(item.trail, _SPARK_WIDTH), faded or style),
+            (f"{item.fitness:.2f}", faded),
+            ("" if item.death else bar(item.vitality, 5), style),
+            (item.reason, faded),
+        ]
 
-class Window(ListView[CladeStatus, GolemStatus]):
+
+class CladeWindow(GolemList[CladeStatus]):
     BINDINGS = [
         Binding("enter", "open", "open"),
         Binding("m", "mind", "mind"),
@@ -50,17 +57,14 @@ class Window(ListView[CladeStatus, GolemStatus]):
         Binding("s", "summon", "summon"),
         Binding("k", "kill", "kill"),
         Binding("t", "tune", "tune"),
-        Binding("slash", "filter", "find"),
+        Binding("slash", "find('Show only golems whose id or state holds:')", "find"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows = Rows(COLUMNS, cells, lambda golem: golem.id)
-        self._filter = ""
-        self._dead: set[str] | None = None
+    _dead: set[str] | None = None
+    """Who was dead at the last load, so that each new death is announced once."""
 
     def fetch(self) -> CladeStatus:
-        status = self.source.clade.status()
+        status = self.clade.status()
         return status.model_copy(update={"golems": sorted(status.golems, key=words.urgency)})
 
     def show(self, data: CladeStatus) -> None:
@@ -69,14 +73,13 @@ class Window(ListView[CladeStatus, GolemStatus]):
             title.append("  ").append(
                 f"{count:,} {'await you' if state == 'awaits you' and count > 1 else state}", STYLES[state]
             )
-        if self._filter:
-            title.append(plain(f"  showing {self._filter!r}", "italic"))
+        if self.filter_text:
+            title.append(plain(f"  showing {self.filter_text!r}", "italic"))
         for drop in data.drops[-1:]:
             told = f"\nNear tick {drop.tick}, {len(drop.golems)} of {drop.of} declined at once. Check the feed."
             title.append(plain(told, "yellow not bold"))
-        self.put("title", title)
-        shown = [one for one in data.golems if self._filter in f"{one.id} {words.standing(one)}".casefold()]
-        self.rows.show(shown, "  Nothing matches. Press / and clear the text." if data.golems else _EMPTY)
+        shown = [one for one in data.golems if self.filter_text in f"{one.id} {words.standing(one)}".casefold()]
+        self.fill(title, shown, "  Nothing matches. Press / and clear the text." if data.golems else _EMPTY)
         self._announce([golem for golem in data.golems if golem.death])
 
     def about(self, item: GolemStatus) -> Document:
@@ -92,34 +95,32 @@ class Window(ListView[CladeStatus, GolemStatus]):
 
     def action_open(self) -> None:
         if golem := self.rows.current:
-            doors.open_golem(self, golem)
+            self.app.push_screen(screen_for(golem))
 
     def action_mind(self) -> None:
         if golem := self.rows.current:
-            doors.open_mind(self, golem.id)
+            self.app.push_screen(Mind(golem.id))
 
     def action_palace(self) -> None:
         if golem := self.rows.current:
-            doors.open_palace(self, golem.id)
+            self.app.push_screen(Palace(golem.id))
 
     def action_next_death(self) -> None:
         if waiting := [one for one in (self.data.golems if self.data else ()) if one.death and not one.choice]:
-            return doors.open_golem(self, waiting[0])
-        return self.console.tell("No death awaits your choice.")
+            self.app.push_screen(screen_for(waiting[0]))
+        else:
+            self.app.tell("No death awaits your choice.")
 
     def action_summon(self) -> None:
-        from bardo_tui.summoning import summon
-
-        summon(self)
+        summoning.summon(self)
 
     def action_kill(self) -> None:
         if (golem := self.rows.current) and not golem.death:
-            ask(
-                self,
+            self.ask(
                 f"Kill {golem.id}? Death is final.",
                 [Field("reason", "it goes into the record")],
-                lambda values: self.source.clade.kill(golem.id, values["reason"]),
-                lambda dead: doors.open_golem(self, dead),
+                lambda values: self.clade.kill(golem.id, values["reason"]),
+                lambda dead: self.app.push_screen(screen_for(dead)),
             )
 
     def action_tune(self) -> None:
@@ -129,7 +130,7 @@ class Window(ListView[CladeStatus, GolemStatus]):
         def change(values: Values) -> bool:
             if not (wanted := wanted_settings(None, values["change"].split())):
                 raise Refused("give a change such as senescence.mode=advise")
-            return self.source.clade.change_settings(golem.id, wanted, values["reason"])
+            return self.clade.change_settings(golem.id, wanted, values["reason"])
 
         question = (
             f"Change the settings of {golem.id}, from its next report on. For example:\n"
@@ -138,19 +139,11 @@ class Window(ListView[CladeStatus, GolemStatus]):
             "  understudies.preset=eager      replace it sooner"
         )
         fields = [Field("change", "section.key=value"), Field("reason", "it goes into the record")]
-        ask(self, question, fields, change, lambda changed: "Changed." if changed else "It had those already.")
-
-    def action_filter(self) -> None:
-        def narrow(text: str) -> None:
-            self._filter = text.casefold()
-
-        ask_text(
-            self, "Show only golems whose id or state holds:", Field("text", "nothing, for all", self._filter), narrow
-        )
+        self.ask(question, fields, change, lambda changed: "Changed." if changed else "It had those already.")
 
     def _announce(self, dead: list[GolemStatus]) -> None:
         new = [one for one in dead if self._dead is not None and one.id not in self._dead and not one.choice]
         self._dead = {golem.id for golem in dead}
         if new and self.is_active:
             others = f" So did {len(new) - 1:,} more." * (len(new) > 1)
-            self.console.tell(f"{new[0].id} {new[0].reason}.{others} Press d.", "warning")
+            self.app.tell(f"{new[0].id} {new[0].reason}.{others} Press d.", "warning")

@@ -1,32 +1,27 @@
 """A death notice: the testament, and the owner's one choice."""
 
-from typing import NamedTuple
+from typing import Any, Literal
 
 from textual.binding import Binding
 
-from bardo import Birth, GolemStatus, Testament, words
-from bardo.testaments import read_progress
-from bardo_contracts.thanatopsis import Progress
-from bardo_tui import doors, summoning
+from bardo import GolemStatus, Testament, words
+from bardo_operations.golems import Remains, remains
+from bardo_tui import summoning
 from bardo_tui.document import Document, sparkline
-from bardo_tui.forms import ask
-from bardo_tui.view import BACK, Page, Sheet
-
-_CHOICES = ("continue_", "clean", "end")
+from bardo_tui.mind import Mind
+from bardo_tui.view import BACK, Page, StaticPage, View
 
 
-class Remains(NamedTuple):
-    birth: Birth
-    status: GolemStatus
-    progress: Progress
-    admitted: int
+def screen_for(golem: GolemStatus) -> View[Any]:
+    """The death notice of a dead golem, or the mind of a living one."""
+    return DeathNotice(golem.id) if golem.death else Mind(golem.id)
 
 
-class Notice(Page[Remains]):
+class DeathNotice(Page[Remains]):
     BINDINGS = [
         BACK,
-        Binding("c", "continue_", "continue lineage"),
-        Binding("n", "clean", "start clean"),
+        Binding("c", "succeed('continue')", "continue lineage"),
+        Binding("n", "succeed('clean')", "start clean"),
         Binding("e", "end", "end lineage"),
         Binding("p", "pull", "pull more lessons"),
         Binding("a", "audit", "audit the death"),
@@ -38,12 +33,9 @@ class Notice(Page[Remains]):
         self._golem = golem
 
     def fetch(self) -> Remains:
-        golem = self.source.clade.attach(self._golem)
-        progress = read_progress(self.source.link, golem.birth)
-        kept = [entry.id for entry in progress.testament.entries] if progress.testament else []
-        return Remains(golem.birth, golem.status(), progress, len(self.source.shelved(kept)))
+        return remains(self.link, self._golem)
 
-    def written(self, data: Remains) -> tuple[str, Document]:
+    def document(self, data: Remains) -> tuple[str, Document]:
         status, left = data.status, data.progress.testament
         facts = {
             "life": f"generation {status.generation}, {words.record(status)}",
@@ -58,35 +50,31 @@ class Notice(Page[Remains]):
         return f"† {self._golem} {status.reason}.", page
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in _CHOICES:
+        if action in ("succeed", "end"):
             return bool(self.data and not self.data.status.choice)
         return action != "stop_waiting" or bool(self.data and not self.data.progress.testament)
 
-    def action_continue_(self) -> None:
+    def action_succeed(self, choice: Literal["continue", "clean"]) -> None:
         if self.data:
-            summoning.succeed(self, self.data.birth, "continue")
-
-    def action_clean(self) -> None:
-        if self.data:
-            summoning.succeed(self, self.data.birth, "clean")
+            summoning.succeed(self, self.data.birth, choice)
 
     def action_end(self) -> None:
         question = f"End the lineage of {self._golem}? This is final. Its lessons stay in the Library."
-        ask(self, question, [], lambda _: self.source.clade.succeed(self._golem, "end"), lambda _: "It has ended.")
+        self.ask(question, [], lambda _: self.clade.succeed(self._golem, "end"), lambda _: "It has ended.")
 
     def action_pull(self) -> None:
-        doors.open_mind(self, self._golem)
+        self.app.push_screen(Mind(self._golem))
 
     def action_stop_waiting(self) -> None:
-        self.act(lambda: self.source.clade.testament(self._golem, wait=False), lambda _: None)
+        self.act(lambda: self.clade.testament(self._golem, wait=False), lambda _: None)
 
     def action_audit(self) -> None:
-        source = self.source
+        place = self.app.backend.place
 
         def story() -> Document:
-            from bardo_audit.story import tell
+            from bardo_operations.audit import explain_death
 
-            told = tell(source.link, source.place.known_key(), self._golem)
+            told = explain_death(self.link, place, self._golem)
             page = Document().say(told.summary).points(f"FAILED at {one.at}: {one.problem}" for one in told.findings)
             if told.reproduced:
                 page.say("Reproduced: the same verdict follows from its recorded reports.\n", "green")
@@ -94,7 +82,7 @@ class Notice(Page[Remains]):
                 ("" if one.tick is None else f"tick {one.tick}", f"{one.text} ({one.event})") for one in told.steps
             )
 
-        self.app.push_screen(Sheet(f"Why {self._golem} died", story))
+        self.app.push_screen(StaticPage(f"Why {self._golem} died", story))
 
 
 def _testament(page: Document, left: Testament, admitted: int) -> None:

@@ -18,7 +18,7 @@ STYLES = {
     "awaits you": "bold cyan",
     "dead": "dim",
 }
-# None is a full cell high, or one row's line would run into the next.
+# No level fills its cell, or one row's sparkline would touch the next.
 _LEVELS = "▁▁▂▂▃▄▄▅▅▆"
 
 
@@ -27,13 +27,13 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def sparkline(trail: str, width: int) -> str:
-    """The latest is at the right, and is always among those shown."""
+    """Samples a trail of digits down to `width` bars. The latest digit is always shown, at the right."""
     step = -(-len(trail) // width) or 1
     return "".join(_LEVELS[int(digit)] for digit in trail[::-step][::-1]).rjust(width)
 
 
 def kind(category: str) -> str:
-    """Short enough for a column."""
+    """A lesson's category, shortened to fit a column."""
     return {"retrospective": "hindsight"}.get(category, category.partition("_")[0])
 
 
@@ -57,7 +57,7 @@ class Document:
         return (self.say("") if self._parts else self).say(text, "bold")
 
     def facts(self, pairs: Iterable[tuple[str, object]]) -> Self:
-        """Those with nothing to say are left out."""
+        """Adds a table of names and values. Empty values are left out."""
         grid = Table.grid(padding=(0, 1))
         grid.add_column(max_width=24, overflow="fold")
         grid.add_column(overflow="fold")

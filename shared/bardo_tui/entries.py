@@ -1,4 +1,4 @@
-"""One lesson, in a glance and in full, whether a golem holds it or the Library does."""
+"""Describes one lesson, briefly or in full, whether a golem holds it or the Library does."""
 
 from collections.abc import Callable
 
@@ -66,8 +66,8 @@ def _change(moment: Moment) -> str:
 
 
 def _provenance(page: Document, entry: Entry, detail: Detail | None) -> None:
-    origin, shelved = entry.origin, entry if isinstance(entry, LibraryEntry) else None
-    came = shelved.channel if shelved else entry.provenance if isinstance(entry, Memory) else ""
+    origin, stored = entry.origin, entry if isinstance(entry, LibraryEntry) else None
+    came = stored.channel if stored else entry.provenance if isinstance(entry, Memory) else ""
     page.facts(
         {
             "learned by": f"{origin.golem}, generation {origin.generation} of {origin.lineage}"
@@ -75,7 +75,7 @@ def _provenance(page: Document, entry: Entry, detail: Detail | None) -> None:
             else "the owner",
             "came by": "its own experience" if came == "own" else came.replace("_", " "),
             "bloodstain": "it came through a death" * entry.bloodstain,
-            "status": shelved and standing(shelved),
+            "status": stored and standing(stored),
             "noted": ", ".join(f"{name} {value}" for name, value in entry.annotations.items()),
         }.items()
     )

@@ -11,20 +11,11 @@ from bardo_contracts.knowledge import Entry
 from bardo_contracts.library import Loadout
 from bardo_tui import entries
 from bardo_tui.document import Document, kind, plain
-from bardo_tui.forms import Field, Values, ask
-from bardo_tui.rows import Column, Rows
+from bardo_tui.forms import Field, Values
+from bardo_tui.rows import Column
 from bardo_tui.view import BACK, ListView
 
 _TIERS = {"essential": "bold green", "recommended": "cyan", "optional": "dim"}
-_COLUMNS = [
-    Column("", 3),
-    Column("tier", 11),
-    Column("lesson", 32, 1),
-    Column("kind", 10),
-    Column("conf", 4),
-    Column("held", 4, right=True),
-    Column("gain", 5, right=True),
-]
 
 
 class Newborn(NamedTuple):
@@ -42,22 +33,31 @@ class Option(NamedTuple):
 
 
 class Equipping(ListView[Loadout, Option]):
-    """The Library makes every choice. This screen only changes the wish, and shows what would come of it."""
+    """The Library picks the lessons. This screen edits the `Equip` request and shows what it would give."""
 
     BINDINGS = [
         BACK,
-        Binding("enter", "accept", "create the golem"),
+        Binding("enter", "create(True)", "create the golem"),
         Binding("space", "toggle_entry", "toggle"),
         Binding("slash,a,A", "search", "add from Library"),
         Binding("b", "bundle", "add a bundle"),
         Binding("t", "budget", "token budget"),
         Binding("s,S", "save", "save as bundle"),
-        Binding("n", "accept_blank", "create it with nothing"),
+        Binding("n", "create(False)", "create it with nothing"),
     ]
+    COLUMNS = [
+        Column("", 3),
+        Column("tier", 11),
+        Column("lesson", 32, 1),
+        Column("kind", 10),
+        Column("conf", 4),
+        Column("held", 4, right=True),
+        Column("gain", 5, right=True),
+    ]
+    KEY = "entry.id"
 
     def __init__(self, newborn: Newborn, wish: Equip) -> None:
         super().__init__()
-        self.rows = Rows(_COLUMNS, self._cells, lambda option: option.entry.id)
         self._newborn, self._wish = newborn, wish
         self._options: dict[str, Option] = {}
         self._chosen: set[str] = set()
@@ -65,7 +65,7 @@ class Equipping(ListView[Loadout, Option]):
 
     def fetch(self) -> Loadout:
         newborn, dead = self._newborn, self._newborn.predecessor
-        return self.source.clade.library.recommend(
+        return self.clade.library.recommend(
             newborn.archetype,
             newborn.strategy,
             lineage=dead.lineage if dead else newborn.name,
@@ -84,8 +84,7 @@ class Equipping(ListView[Loadout, Option]):
         title.append(plain(f"\n{summary}; {data.tokens:,} of {data.budget_tokens:,} tokens", "not bold"))
         notes = {"did not fit": len(data.cut), "pairs of them conflict": len(data.tensions)}
         title.append("".join(f"; {count:,} {note}" for note, count in notes.items() if count), "yellow not bold")
-        self.put("title", title)
-        self.rows.show(options, "  The Library has nothing to recommend for it. Press Enter to create it.")
+        self.fill(title, options, "  The Library has nothing to recommend for it. Press Enter to create it.")
 
     def about(self, item: Option) -> Document:
         return entries.glance(item.entry).say(f"{item.tier.capitalize()}: {item.why}", "italic")
@@ -98,7 +97,7 @@ class Equipping(ListView[Loadout, Option]):
             return None
         name, wish = option.entry.id, self._wish
         if name in self._chosen and option.tier == "essential":
-            return self.console.tell("An essential lesson is always given. Press n to give nothing at all.")
+            return self.app.tell("An essential lesson is always given. Press n to give nothing at all.")
         self._chosen ^= {name}
         include, exclude = ([one for one in names if one != name] for names in (wish.include, wish.exclude))
         (include if name in self._chosen else exclude).append(name)
@@ -115,59 +114,47 @@ class Equipping(ListView[Loadout, Option]):
             return f"Found {counted(len(found), 'lesson')}." + " Space chooses one." * bool(found)
 
         def search(values: Values) -> list[Option]:
-            found = self.source.clade.library.search(values["words"], statuses=["active"])
+            found = self.clade.library.search(values["words"], statuses=["active"])
             return [Option(entry, "optional", "you searched for it") for entry in found.entries]
 
-        ask(self, "Search the Library for more.", [Field("words")], search, offer)
+        self.ask("Search the Library for more.", [Field("words")], search, offer)
 
     def action_bundle(self) -> None:
         def check(values: Values) -> dict[str, object]:
-            names = [bundle.name for bundle in self.source.clade.library.bundles().bundles]
+            names = [bundle.name for bundle in self.clade.library.bundles().bundles]
             if values["bundle"] and values["bundle"] not in names:
                 raise Refused(f"the bundles are: {', '.join(names[:20]) or 'none yet'}")
             return {"bundle": values["bundle"] or None}
 
-        ask(
-            self,
-            "Add every lesson of a bundle.",
-            [Field("bundle", "its name", self._wish.bundle or "")],
-            check,
-            self._change,
-        )
+        field = Field("bundle", "its name", self._wish.bundle or "")
+        self.ask("Add every lesson of a bundle.", [field], check, self._change)
 
     def action_budget(self) -> None:
         def check(values: Values) -> dict[str, object]:
             return {"budget_tokens": Equip.checked(budget_tokens=values["tokens"].replace(",", "")).budget_tokens}
 
-        ask(
-            self, "How much may it be given?", [Field("tokens", "", str(self._wish.budget_tokens))], check, self._change
-        )
+        self.ask("How much may it be given?", [Field("tokens", "", str(self._wish.budget_tokens))], check, self._change)
 
     def action_save(self) -> None:
-        library, chosen = self.source.clade.library, sorted(self._chosen)
-        ask(
-            self,
+        library, chosen = self.clade.library, sorted(self._chosen)
+        self.ask(
             f"Save these {len(chosen):,} as a bundle.",
             [Field("name")],
             lambda values: library.save_bundle(values["name"], chosen, archetype=self._newborn.archetype),
             lambda bundle: f"Saved the bundle {bundle.name}.",
         )
 
-    def action_accept(self) -> None:
-        self._create(self._wish)
+    def action_create(self, equipped: bool) -> None:
+        equip = self._wish if equipped else False
 
-    def action_accept_blank(self) -> None:
-        self._create(False)
-
-    def _create(self, equip: Equip | bool) -> None:
         async def create() -> None:
             try:
-                said = await self.source.run(lambda: self._newborn.give_birth(equip))
+                said = await self.app.backend.run(lambda: self._newborn.give_birth(equip))
             except BardoError as error:
                 self._creating = False
-                return self.console.tell(str(error), "error")
-            self.console.close(self)
-            return self.console.tell(said)
+                return self.app.tell(str(error), "error")
+            self.close()
+            return self.app.tell(said)
 
         self._creating = True
         self.app.run_worker(create())
@@ -176,7 +163,7 @@ class Equipping(ListView[Loadout, Option]):
         self._wish = self._wish.model_copy(update=changes)
         self.reload()
 
-    def _cells(self, option: Option) -> list[Styled]:
+    def cells(self, option: Option) -> list[Styled]:
         entry, chosen = option.entry, option.entry.id in self._chosen
         return [
             "[x]" if chosen else "[ ]",

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -14,8 +14,8 @@ from textual.widgets import Input, Label, Static
 from bardo import BardoError
 from bardo.words import inert
 from bardo_contracts.limits import MAX_NOTE_CHARS
+from bardo_tui.base_app import BaseApp
 from bardo_tui.document import plain
-from bardo_tui.view import View
 
 T = TypeVar("T")
 Values = dict[str, str]
@@ -28,7 +28,9 @@ class Field(NamedTuple):
 
 
 class Form(ModalScreen[None], Generic[T]):
-    """If `work` is refused, the form says why and stays open with what was typed."""
+    """Runs `work` on the backend and gives `then` the result. If it is refused, the form says why and stays open."""
+
+    app: BaseApp
 
     BINDINGS = [
         Binding("escape", "cancel"),
@@ -49,15 +51,10 @@ class Form(ModalScreen[None], Generic[T]):
     """
 
     def __init__(
-        self,
-        view: View[Any],
-        question: str,
-        fields: Sequence[Field],
-        work: Callable[[Values], T],
-        then: Callable[[T], object],
+        self, question: str, fields: Sequence[Field], work: Callable[[Values], T], then: Callable[[T], None]
     ) -> None:
         super().__init__()
-        self._view, self._question, self._fields, self._work, self._then = view, question, fields, work, then
+        self._question, self._fields, self._work, self._then = question, fields, work, then
         self._job: Future[T] | None = None
 
     def compose(self) -> ComposeResult:
@@ -73,7 +70,7 @@ class Form(ModalScreen[None], Generic[T]):
     def action_submit(self) -> None:
         if not self._job:
             values = {str(entry.name): entry.value.strip() for entry in self.query(Input)}
-            self._job = self._view.source.start(lambda: self._work(values))
+            self._job = self.app.backend.start(lambda: self._work(values))
             self._say("Working…")
             self.app.run_worker(self._finish(self._job))
 
@@ -87,24 +84,10 @@ class Form(ModalScreen[None], Generic[T]):
         self.query_one("#refusal", Static).update(plain(text))
 
     async def _finish(self, job: Future[T]) -> None:
-        console = self._view.console
         try:
             result = await asyncio.wrap_future(job)
         except BardoError as error:
             self._job = None
             return self._say(str(error))
         await self.app.pop_screen()
-        if isinstance(said := self._then(result), str):
-            console.tell(said)
-        return console.reload()
-
-
-def ask(
-    view: View[Any], question: str, fields: Sequence[Field], work: Callable[[Values], T], then: Callable[[T], object]
-) -> None:
-    """`work` runs on the source's thread. If `then` gives text, the owner is told it."""
-    view.app.push_screen(Form(view, question, fields, work, then))
-
-
-def ask_text(view: View[Any], question: str, field: Field, then: Callable[[str], object]) -> None:
-    ask(view, question, [field], lambda values: values[field.name], then)
+        return self._then(result)

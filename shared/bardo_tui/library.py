@@ -1,4 +1,4 @@
-"""The Library: browse, search, and tend."""
+"""The Library window: browse, search, and look after its entries."""
 
 from os.path import expanduser
 from pathlib import Path
@@ -12,21 +12,15 @@ from bardo.words import Styled, counted, share
 from bardo_contracts.library import LibraryEntry, Status
 from bardo_contracts.library_requests import Detail, Filter, Found, Health
 from bardo_operations.library.wording import standing, tally
-from bardo_tui import doors, entries, shelves, summoning
+from bardo_tui import bundles, entries, summoning
+from bardo_tui.conflicts import Conflicts
 from bardo_tui.document import Document, bar, kind, plain
-from bardo_tui.forms import Field, Values, ask, ask_text
-from bardo_tui.rows import Column, Rows
-from bardo_tui.view import BACK, ListView, Page, Sheet, View
+from bardo_tui.forms import Field, Values
+from bardo_tui.palace.screen import Palace
+from bardo_tui.rows import Column
+from bardo_tui.view import BACK, ListView, Page, StaticPage, View
 
 _PAGE = 200
-_COLUMNS = [
-    Column("", 1),
-    Column("lesson", 32, 3),
-    Column("kind", 10),
-    Column("conf", 4),
-    Column("source", 12, 1),
-    Column("tests", 6),
-]
 _EMPTY = "  The Library is empty. It fills as golems die, or press i to import lessons."
 _DELETED = "Deleted. To restore it, press f and set the status to deleted."
 _FILTERS = {
@@ -38,24 +32,12 @@ _FILTERS = {
 }
 
 
-class Stock(NamedTuple):
+class Listing(NamedTuple):
     found: Found
     health: Health
 
 
-def _cells(entry: LibraryEntry) -> list[Styled]:
-    state = "" if entry.status == "active" else f"({entry.status}) "
-    return [
-        "+" if entry.bloodstain else "$" * (entry.channel == "purchase"),
-        (state + entry.content, "dim" * bool(state)),
-        kind(entry.category),
-        f"{entry.confidence:.2f}",
-        entry.origin.golem or entry.channel.replace("manual_", ""),
-        f"+{entry.validations} -{entry.contradictions}",
-    ]
-
-
-_OF_AN_ENTRY = [
+_ENTRY_KEYS = [
     Binding("e,E", "equip", "equip"),
     Binding("a", "add", "bundle it"),
     Binding("d,D", "delete", "delete"),
@@ -63,7 +45,7 @@ _OF_AN_ENTRY = [
 ]
 
 
-class _Tending(View[Any]):
+class _EntryActions(View[Any]):
     """What can be done to one entry, from the list or from its own page."""
 
     def entry(self) -> LibraryEntry | None:
@@ -75,24 +57,24 @@ class _Tending(View[Any]):
 
     def action_add(self) -> None:
         if entry := self.entry():
-            shelves.add_to_bundle(self, entry.id)
+            bundles.add_to_bundle(self, entry.id)
 
     def action_delete(self) -> None:
         if entry := self.entry():
             question = f"Delete this? Bundles drop it, and it can be restored.\n{entry.content[:200]}"
-            ask(self, question, [], lambda _: self.source.clade.library.delete([entry.id]), lambda _: _DELETED)
+            self.ask(question, [], lambda _: self.clade.library.delete([entry.id]), lambda _: _DELETED)
 
     def action_restore(self) -> None:
         if entry := self.entry():
-            restore = self.source.clade.library.restore
+            restore = self.clade.library.restore
             self.act(
                 lambda: restore([entry.id]),
                 lambda done: "Restored." if done.entries else "This one is active. Press f to see others.",
             )
 
 
-class EntryPage(_Tending, Page[Detail]):
-    BINDINGS = [BACK, *_OF_AN_ENTRY]
+class EntryPage(_EntryActions, Page[Detail]):
+    BINDINGS = [BACK, *_ENTRY_KEYS]
 
     def __init__(self, id: str) -> None:
         super().__init__()
@@ -102,13 +84,13 @@ class EntryPage(_Tending, Page[Detail]):
         return self.data.entry if self.data else None
 
     def fetch(self) -> Detail:
-        return self.source.clade.library.show(self._entry)
+        return self.clade.library.show(self._entry)
 
-    def written(self, data: Detail) -> tuple[str, Document]:
+    def document(self, data: Detail) -> tuple[str, Document]:
         return f"Library entry {data.entry.id}, {standing(data.entry)}", entries.whole(data.entry, data)
 
 
-class Window(_Tending, ListView[Stock, LibraryEntry]):
+class LibraryWindow(_EntryActions, ListView[Listing, LibraryEntry]):
     BINDINGS = [
         Binding("enter", "open", "open"),
         Binding("slash", "search", "find"),
@@ -119,14 +101,21 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
         Binding("b,B", "bundles", "bundles"),
         Binding("h", "health", "health"),
         Binding("c", "conflicts", "conflicts"),
-        *_OF_AN_ENTRY,
+        *_ENTRY_KEYS,
         Binding("i,I", "import_", "import"),
         Binding("u", "curate", "curate"),
+    ]
+    COLUMNS = [
+        Column("", 1),
+        Column("lesson", 32, 3),
+        Column("kind", 10),
+        Column("conf", 4),
+        Column("source", 12, 1),
+        Column("tests", 6),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows = Rows(_COLUMNS, _cells, lambda entry: entry.id)
         self._query, self._typed, self._where = "", dict.fromkeys(_FILTERS, ""), Filters()
         self._order: Order = "confidence"
         self._limit = _PAGE
@@ -134,13 +123,24 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
     def entry(self) -> LibraryEntry | None:
         return self.rows.current
 
-    def fetch(self) -> Stock:
-        library = self.source.clade.library
-        if self._query:
-            return Stock(library.search(self._query, limit=_PAGE, **self._where), library.health())
-        return Stock(library.list(order=self._order, limit=self._limit, **self._where), library.health())
+    def cells(self, item: LibraryEntry) -> list[Styled]:
+        state = "" if item.status == "active" else f"({item.status}) "
+        return [
+            "+" if item.bloodstain else "$" * (item.channel == "purchase"),
+            (state + item.content, "dim" * bool(state)),
+            kind(item.category),
+            f"{item.confidence:.2f}",
+            item.origin.golem or item.channel.replace("manual_", ""),
+            f"+{item.validations} -{item.contradictions}",
+        ]
 
-    def show(self, data: Stock) -> None:
+    def fetch(self) -> Listing:
+        library = self.clade.library
+        if self._query:
+            return Listing(library.search(self._query, limit=_PAGE, **self._where), library.health())
+        return Listing(library.list(order=self._order, limit=self._limit, **self._where), library.health())
+
+    def show(self, data: Listing) -> None:
         found, health = data
         counts = (health.entries, "entry"), (health.testaments, "testament"), (health.bundles, "bundle")
         title = plain(", ".join(counted(*pair) for pair in counts), "bold")
@@ -153,10 +153,8 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
         title.append(
             plain(f"\n{', '.join([f'Showing {total:,} {how}', *narrowed])}. + came through a death.", "dim not bold")
         )
-        self.put("title", title)
-        self.rows.show(
-            found.entries, "  Nothing matches. Press / or f to change that." if self._query or narrowed else _EMPTY
-        )
+        if_empty = "  Nothing matches. Press / or f to change that." if self._query or narrowed else _EMPTY
+        self.fill(title, found.entries, if_empty)
 
     def about(self, item: LibraryEntry) -> Document:
         return entries.glance(item)
@@ -176,33 +174,23 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
             self._query = text
             self._start_over()
 
-        ask_text(
-            self,
-            "Search the Library. Words are taken literally.",
-            Field("words", "nothing, to browse", self._query),
-            search,
-        )
+        field = Field("words", "nothing, to browse", self._query)
+        self.ask_text("Search the Library. Words are taken literally.", field, search)
 
     def action_filter(self) -> None:
         def check(values: Values) -> tuple[Values, Any]:
             wanted: dict[str, Any] = {name: value for name, value in values.items() if value}
             if status := wanted.pop("status", None):
                 wanted["statuses"] = get_args(Status) if status == "all" else [status]
-            return values, Filter.checked(min_confidence=wanted.pop("confidence", None), **wanted).model_dump(
-                exclude_unset=True
-            )
+            where = Filter.checked(min_confidence=wanted.pop("confidence", None), **wanted)
+            return values, where.model_dump(exclude_unset=True)
 
         def narrow(result: tuple[Values, Any]) -> None:
             self._typed, self._where = result
             self._start_over()
 
-        ask(
-            self,
-            "Show only these.",
-            [Field(name, hint, self._typed[name]) for name, hint in _FILTERS.items()],
-            check,
-            narrow,
-        )
+        fields = [Field(name, hint, self._typed[name]) for name, hint in _FILTERS.items()]
+        self.ask("Show only these.", fields, check, narrow)
 
     def action_sort(self) -> None:
         orders = get_args(Order)
@@ -210,17 +198,17 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
         self._start_over()
 
     def action_palace(self) -> None:
-        doors.open_palace(self, None)
+        self.app.push_screen(Palace(None))
 
     def action_bundles(self) -> None:
-        self.app.push_screen(shelves.Bundles())
+        self.app.push_screen(bundles.Bundles())
 
     def action_conflicts(self) -> None:
-        self.app.push_screen(shelves.Conflicts())
+        self.app.push_screen(Conflicts())
 
     def action_health(self) -> None:
-        library = self.source.clade.library
-        self.app.push_screen(Sheet("The Library's health", lambda: _health(library.health())))
+        library = self.clade.library
+        self.app.push_screen(StaticPage("The Library's health", lambda: _health(library.health())))
 
     def action_import_(self) -> None:
         def read(values: Values) -> str:
@@ -233,24 +221,24 @@ class Window(_Tending, ListView[Stock, LibraryEntry]):
                 delivery = read(Path(expanduser(values["file"])))  # noqa: PTH111  # It leaves an unknown ~name alone.
             except OSError as error:
                 raise Refused(f"{values['file']}: {error.strerror}") from None
-            return " ".join([entries.admission(import_lessons(self.source.link, delivery).admitted), *delivery.notes])
+            return " ".join([entries.admission(import_lessons(self.link, delivery).admitted), *delivery.notes])
 
-        ask(self, "Import lessons.", [Field("file", "JSON Lines, CSV, Markdown or a signed bundle")], read, str)
+        self.ask("Import lessons.", [Field("file", "JSON Lines, CSV, Markdown or a signed bundle")], read, str)
 
     def action_curate(self) -> None:
-        self.act(self.source.clade.library.curate, lambda done: f"Curated. Changes: {tally(done.changes)}.")
+        self.act(self.clade.library.curate, lambda done: f"Curated. Changes: {tally(done.changes)}.")
 
     def action_question(self) -> None:
-        library = self.source.clade.library
+        library = self.clade.library
 
         def answer(values: Values) -> tuple[str, Document]:
             said = library.ask(values["question"])
             return values["question"], Document().say(said.text).say(said.next_step or "", "dim")
 
         def read(said: tuple[str, Document]) -> None:
-            self.app.push_screen(Sheet(said[0], lambda: said[1]))
+            self.app.push_screen(StaticPage(said[0], lambda: said[1]))
 
-        ask(self, "Ask the Library.", [Field("question", "What do my dead golems know about fees?")], answer, read)
+        self.ask("Ask the Library.", [Field("question", "What do my dead golems know about fees?")], answer, read)
 
     def _start_over(self) -> None:
         self._limit = _PAGE

@@ -6,18 +6,11 @@ from textual.binding import Binding
 
 from bardo import GolemStatus, Lineage, words
 from bardo.words import Styled, counted, share
-from bardo_tui import doors
-from bardo_tui.document import STYLES, Document, plain
-from bardo_tui.rows import Column, Rows
+from bardo_tui.death import screen_for
+from bardo_tui.document import STYLES, Document
+from bardo_tui.mind import Mind
+from bardo_tui.rows import Column
 from bardo_tui.view import ListView
-
-_COLUMNS = [
-    Column("golem", 14, 1),
-    Column("ticks", 7, right=True),
-    Column("right", 6, right=True),
-    Column("fate", 10),
-    Column("lessons: + held, - failed", 37, 2),
-]
 
 
 class Member(NamedTuple):
@@ -25,34 +18,36 @@ class Member(NamedTuple):
     golem: GolemStatus
 
 
-def _cells(member: Member) -> list[Styled]:
-    lineage, golem = member
-    branch = "" if golem is lineage.golems[0] else "└ " if golem is lineage.golems[-1] else "├ "
-    fate = (
-        ("outdone" if golem.death.understudy else golem.death.cause.replace("_", " ")) if golem.death else golem.stage
-    )
-    return [
-        (branch + golem.id, "" if branch else "bold"),
-        f"{golem.ticks:,}",
-        share(golem.accuracy),
-        (fate, STYLES[golem.stage]),
-        words.knowledge(golem, lineage.assessments.get(golem.id)),
-    ]
-
-
-class Window(ListView[list[Lineage], Member]):
+class LineagesWindow(ListView[list[Lineage], Member]):
     BINDINGS = [Binding("enter", "open", "open the golem"), Binding("m", "mind", "mind")]
+    COLUMNS = [
+        Column("golem", 14, 1),
+        Column("ticks", 7, right=True),
+        Column("right", 6, right=True),
+        Column("fate", 10),
+        Column("lessons: + held, - failed", 37, 2),
+    ]
+    KEY = "golem.id"
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows = Rows(_COLUMNS, _cells, lambda member: member.golem.id)
+    def cells(self, item: Member) -> list[Styled]:
+        lineage, golem = item
+        branch = "" if golem is lineage.golems[0] else "└ " if golem is lineage.golems[-1] else "├ "
+        death = golem.death
+        fate = golem.stage if not death else "outdone" if death.understudy else death.cause.replace("_", " ")
+        return [
+            (branch + golem.id, "" if branch else "bold"),
+            f"{golem.ticks:,}",
+            share(golem.accuracy),
+            (fate, STYLES[golem.stage]),
+            words.knowledge(golem, lineage.assessments.get(golem.id)),
+        ]
 
     def fetch(self) -> list[Lineage]:
-        return sorted(self.source.clade.lineages(), key=lambda lineage: (-len(lineage.golems), lineage.id))
+        return sorted(self.clade.lineages(), key=lambda lineage: (-len(lineage.golems), lineage.id))
 
     def show(self, data: list[Lineage]) -> None:
-        self.put("title", plain(f"{counted(len(data), 'lineage')}, the longest first", "bold"))
-        self.rows.show([Member(one, golem) for one in data for golem in one.golems], "  No golem has been born yet.")
+        members = [Member(one, golem) for one in data for golem in one.golems]
+        self.fill(f"{counted(len(data), 'lineage')}, the longest first", members, "  No golem has been born yet.")
 
     def about(self, item: Member) -> Document:
         lineage, golem = item
@@ -68,8 +63,8 @@ class Window(ListView[list[Lineage], Member]):
 
     def action_open(self) -> None:
         if member := self.rows.current:
-            doors.open_golem(self, member.golem)
+            self.app.push_screen(screen_for(member.golem))
 
     def action_mind(self) -> None:
         if member := self.rows.current:
-            doors.open_mind(self, member.golem.id)
+            self.app.push_screen(Mind(member.golem.id))

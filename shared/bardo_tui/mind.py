@@ -9,28 +9,21 @@ from bardo.words import Styled, counted
 from bardo_contracts.curator import Grimoire
 from bardo_contracts.library_requests import Admitted
 from bardo_contracts.playbook import in_play
-from bardo_tui import doors, entries
+from bardo_operations.golems import in_library
+from bardo_tui import entries
 from bardo_tui.document import STYLES, Document, kind, plain
-from bardo_tui.rows import Column, Rows
-from bardo_tui.view import BACK, ListView, Sheet
+from bardo_tui.palace.screen import Palace
+from bardo_tui.rows import Column
+from bardo_tui.view import BACK, ListView, StaticPage
 
 _MOST_PLAYED = 200
-_COLUMNS = [
-    Column("", 1),
-    Column("lesson", 28, 1),
-    Column("kind", 10),
-    Column("conf", 4),
-    Column("tests", 7),
-    Column("status", 11),
-    Column("Library", 7),
-]
 
 
 class Contents(NamedTuple):
     status: GolemStatus
     grimoire: Grimoire
     mood: Mood | None
-    shelved: set[str]
+    in_library: set[str]
 
 
 class Mind(ListView[Contents, Memory]):
@@ -43,17 +36,25 @@ class Mind(ListView[Contents, Memory]):
         Binding("b", "playbook", "playbook"),
         Binding("P,p", "palace", "palace"),
     ]
+    COLUMNS = [
+        Column("", 1),
+        Column("lesson", 28, 1),
+        Column("kind", 10),
+        Column("conf", 4),
+        Column("tests", 7),
+        Column("status", 11),
+        Column("Library", 7),
+    ]
 
     def __init__(self, golem: str) -> None:
         super().__init__()
-        self.rows = Rows(_COLUMNS, self._cells, lambda memory: memory.id)
         self._golem, self._marked = golem, set[str]()
 
     def fetch(self) -> Contents:
-        golem = self.source.clade.attach(self._golem)
+        golem = self.clade.attach(self._golem)
         status, grimoire = golem.status(), golem.grimoire()
         mood = golem.mood() if golem.birth.settings.affect.enabled and not status.death else None
-        return Contents(status, grimoire, mood, self.source.shelved([memory.id for memory in grimoire.memories]))
+        return Contents(status, grimoire, mood, in_library(self.link, [memory.id for memory in grimoire.memories]))
 
     def show(self, data: Contents) -> None:
         memories = sorted(data.grimoire.memories, key=lambda memory: (memory.status != "active", -memory.confidence))
@@ -64,15 +65,14 @@ class Mind(ListView[Contents, Memory]):
             title.append(plain(f"\n{mood.context.splitlines()[0]}, exploration {mood.exploration:.2f}", "not bold"))
         if (asked := data.grimoire.reflection) and not data.status.death:
             title.append(plain(f"\nIt was asked to reflect at tick {asked.tick}, and has not.", "yellow not bold"))
-        self.put("title", title)
-        self.rows.show(memories, "  It has recorded no lessons. An agent records one with golem.learn(text).")
+        self.fill(title, memories, "  It has recorded no lessons. An agent records one with golem.learn(text).")
 
     def about(self, item: Memory) -> Document:
         return entries.glance(item)
 
     def action_read(self) -> None:
         if memory := self.rows.current:
-            self.app.push_screen(Sheet(f"{memory.id}, held by {self._golem}", lambda: entries.whole(memory)))
+            self.app.push_screen(StaticPage(f"{memory.id}, held by {self._golem}", lambda: entries.whole(memory)))
 
     def action_mark(self) -> None:
         if memory := self.rows.current:
@@ -82,10 +82,10 @@ class Mind(ListView[Contents, Memory]):
     def action_export(self) -> None:
         if memory := self.rows.current:
             chosen = sorted(self._marked or [memory.id])
-            self.act(lambda: self.source.clade.library.pull(self._golem, chosen), self._exported)
+            self.act(lambda: self.clade.library.pull(self._golem, chosen), self._exported)
 
     def action_export_all(self) -> None:
-        self.act(lambda: self.source.clade.library.pull(self._golem), self._exported)
+        self.act(lambda: self.clade.library.pull(self._golem), self._exported)
 
     def action_playbook(self) -> None:
         if data := self.data:
@@ -94,16 +94,16 @@ class Mind(ListView[Contents, Memory]):
                 (f"{one.confidence:.2f} {one.category}", one.content) for one in played[:_MOST_PLAYED]
             )
             title = f"{self._golem} acts on {counted(len(played), 'lesson')}, the most trusted first"
-            self.app.push_screen(Sheet(title, lambda: page))
+            self.app.push_screen(StaticPage(title, lambda: page))
 
     def action_palace(self) -> None:
-        doors.open_palace(self, self._golem)
+        self.app.push_screen(Palace(self._golem))
 
     def _exported(self, admitted: Admitted) -> str:
         self._marked.clear()
         return entries.admission(admitted)
 
-    def _cells(self, memory: Memory) -> list[Styled]:
+    def cells(self, memory: Memory) -> list[Styled]:
         return [
             "✓" if memory.id in self._marked else "+" * memory.bloodstain,
             (memory.content, "dim" * (memory.status != "active")),
@@ -111,5 +111,5 @@ class Mind(ListView[Contents, Memory]):
             f"{memory.confidence:.2f}",
             f"+{memory.validations} -{memory.contradictions}",
             (memory.status, STYLES.get(memory.status, "dim")),
-            "yes" if self.data and memory.id in self.data.shelved else "",
+            "yes" if self.data and memory.id in self.data.in_library else "",
         ]

@@ -1,4 +1,4 @@
-"""A list with a cursor. Unlike Textual's table, it does no work for the rows that are out of sight."""
+"""A table with a cursor. Unlike Textual's `DataTable`, it does no work for rows that are out of sight."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -20,7 +20,7 @@ _CURSOR = "bold on #24476b"
 class Column(NamedTuple):
     title: str
     width: int
-    """The least, if it grows."""
+    """For a column that grows, its smallest width."""
     grows: int = 0
     """Its share of the width that is left over."""
     right: bool = False
@@ -54,7 +54,7 @@ class Rows(Lines, Generic[T]):
         return self.items[self.cursor] if self.items else None
 
     def show(self, items: Sequence[T], empty: str = "") -> None:
-        """The cursor stays with its item, so that a key cannot fall on one that has just moved under it."""
+        """The cursor stays on its item, so that a reload cannot make a key act on a different one."""
         held = self._key(self.items[self.cursor]) if self.items else None
         self.items, self._empty = items, empty
         self.go_to(next((place for place, item in enumerate(items) if self._key(item) == held), self.cursor))

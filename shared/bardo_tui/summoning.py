@@ -1,32 +1,32 @@
-"""The forms that lead to a birth."""
+"""The forms for summoning a golem and for giving a dead one a successor."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from bardo import Birth, Equip, Golem, Refused
+from bardo import Birth, Equip, Golem
 from bardo.words import counted
-from bardo_contracts.succession import ListRegistrations, Summon
-from bardo_contracts.values import checked_id, quoted
+from bardo_contracts.succession import Summon
+from bardo_operations.golems import unused_id
 from bardo_operations.parsing import names
 from bardo_operations.settings import wanted_settings
 from bardo_tui.equip import Equipping, Newborn
-from bardo_tui.forms import Field, Values, ask
+from bardo_tui.forms import Field, Values
 from bardo_tui.view import View
 
 _SETTINGS = Field("settings", "such as senescence.preset=low-volume")
 
 
 def summon(view: View[Any], include: Sequence[str] = (), bundle: str | None = None) -> None:
-    clade = view.source.clade
+    clade = view.clade
 
     def check(values: Values) -> Newborn:
-        name = _unused(view, values["id"])
+        name = unused_id(view.link, values["id"])
         wish = Summon.checked(
             kind=values["reports"] or None,
             dimensions=names(values["dimensions"]),
             archetype=values["archetype"] or "agent",
             strategy=values["strategy"],
-            **_means(values),
+            **_funding_and_settings(values),
         )
         how: dict[str, Any] = wish.model_dump(exclude={"equip", "by"})
         return Newborn(
@@ -43,8 +43,7 @@ def summon(view: View[Any], include: Sequence[str] = (), bundle: str | None = No
         _SETTINGS,
     ]
     wish = Equip(include=list(include), bundle=bundle)
-    ask(
-        view,
+    view.ask(
         "Summon a golem. Only its id is needed.",
         fields,
         check,
@@ -53,14 +52,14 @@ def summon(view: View[Any], include: Sequence[str] = (), bundle: str | None = No
 
 
 def succeed(view: View[Any], dead: Birth, choice: Literal["continue", "clean"]) -> None:
-    clade = view.source.clade
+    clade = view.clade
 
     def check(values: Values) -> Newborn | str:
-        name, strategy = values["id"] and _unused(view, values["id"]), values["strategy"]
-        how: dict[str, Any] = _means(values) | {"successor": name or None, "strategy": strategy or None}
+        name, strategy = values["id"] and unused_id(view.link, values["id"]), values["strategy"]
+        how: dict[str, Any] = _funding_and_settings(values) | {"successor": name or None, "strategy": strategy or None}
         if choice == "clean":
             return _born(clade.succeed(dead.golem, choice, **how))
-        # The recommendation must see its lessons, so the wait for last words ends here.
+        # The heir's loadout depends on the testament, so the wait for last words is cut short here.
         clade.testament(dead.golem, wait=False)
         return Newborn(
             name or f"the heir of {dead.golem}",
@@ -78,18 +77,12 @@ def succeed(view: View[Any], dead: Birth, choice: Literal["continue", "clean"]) 
         "clean": f"Follow {dead.golem} with a new lineage, which inherits nothing.",
     }[choice]
     fields = [Field("id", "chosen for you"), Field("strategy", "as before"), Field("funding", "as before"), _SETTINGS]
-    ask(view, f"{question} All of this may stay empty.", fields, check, go_on)
+    view.ask(f"{question} All of this may stay empty.", fields, check, go_on)
 
 
-def _means(values: Values) -> dict[str, Any]:
+def _funding_and_settings(values: Values) -> dict[str, Any]:
     funding = Summon.checked(funding=values["funding"] or None).funding
     return {"funding": funding, "settings": wanted_settings(None, values["settings"].split())}
-
-
-def _unused(view: View[Any], name: str) -> str:
-    if view.source.link.send(ListRegistrations(), checked_id(name)).golems:
-        raise Refused(f"a golem {quoted(name)} exists already")
-    return name
 
 
 def _born(golem: Golem | None) -> str:

@@ -5,56 +5,46 @@ from textual.binding import Binding
 from bardo import GolemStatus, words
 from bardo.words import Styled, counted
 from bardo_operations.timeline import MOST_MOMENTS, History, Moment
-from bardo_tui import clade
+from bardo_tui.clade import GolemList
 from bardo_tui.document import RED, STYLES, Document, plain
-from bardo_tui.forms import Field, ask_text
-from bardo_tui.rows import Column, Rows
+from bardo_tui.rows import Column
 from bardo_tui.view import BACK, ListView
 
-_COLUMNS = [
-    Column("recorded", 11),
-    Column("golem", 13, 1),
-    Column("tick", 7, right=True),
-    Column("what happened", 40, 4),
-]
 _STAGES = ("healthy", "warning", "senescent", "dead")
 
 
-def _cells(moment: Moment) -> list[Styled]:
-    style = RED if moment.state == "dead" else STYLES.get(moment.state, "")
-    return [(f"{moment.at.astimezone():%m-%d %H:%M}", "dim"), moment.golem, moment.tick, (moment.text, style)]
-
-
-class Window(ListView[list[Moment], Moment]):
+class TimelineWindow(ListView[list[Moment], Moment]):
     BINDINGS = [
         Binding("left", "death(-1)", "previous death", key_display="←"),
         Binding("right", "death(1)", "next death", key_display="→"),
         Binding("enter", "replay", "the clade as it was then"),
-        Binding("slash", "filter", "find"),
+        Binding("slash", "find('Show only steps that mention:')", "find"),
     ]
+    COLUMNS = [
+        Column("recorded", 11),
+        Column("golem", 13, 1),
+        Column("tick", 7, right=True),
+        Column("what happened", 40, 4),
+    ]
+    KEY = "event"
+    _history: History | None = None
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows = Rows(_COLUMNS, _cells, lambda moment: moment.event)
-        self._history: History | None = None
-        self._filter = ""
+    def cells(self, item: Moment) -> list[Styled]:
+        style = RED if item.state == "dead" else STYLES.get(item.state, "")
+        return [(f"{item.at.astimezone():%m-%d %H:%M}", "dim"), item.golem, item.tick, (item.text, style)]
 
     def fetch(self) -> list[Moment]:
-        self._history = self._history or History(self.source.link)
+        self._history = self._history or History(self.link)
         return self._history.read()
 
     def show(self, data: list[Moment]) -> None:
         following = self.rows.cursor >= len(self.rows.items) - 1
-        shown = [one for one in data if self._filter in f"{one.golem} {one.text}".casefold()] if self._filter else data
-        count = (
-            f"The latest {MOST_MOMENTS:,} turning points"
-            if len(data) == MOST_MOMENTS
-            else counted(len(data), "turning point")
-        )
-        self.put(
-            "title", plain(f"{count}, the oldest first" + f"; showing {self._filter!r}" * bool(self._filter), "bold")
-        )
-        self.rows.show(shown, "  Nothing matches." if data else "  Nothing has happened yet.")
+        wanted = self.filter_text
+        shown = [one for one in data if wanted in f"{one.golem} {one.text}".casefold()] if wanted else data
+        latest = "The latest " if len(data) == MOST_MOMENTS else ""
+        title = f"{latest}{counted(len(data), 'turning point')}, the oldest first"
+        title += f"; showing {wanted!r}" if wanted else ""
+        self.fill(title, shown, "  Nothing matches." if data else "  Nothing has happened yet.")
         if following:
             self.rows.go_to(len(shown))
 
@@ -68,18 +58,12 @@ class Window(ListView[list[Moment], Moment]):
         places = range(self.rows.cursor + step, len(items) if step > 0 else -1, step)
         self.rows.go_to(next((place for place in places if items[place].state == "dead"), self.rows.cursor))
 
-    def action_filter(self) -> None:
-        def narrow(text: str) -> None:
-            self._filter = text.casefold()
-
-        ask_text(self, "Show only steps that mention:", Field("text", "nothing, for all", self._filter), narrow)
-
     def action_replay(self) -> None:
         if moment := self.rows.current:
-            self.app.push_screen(Then(moment))
+            self.app.push_screen(PastClade(moment))
 
 
-class Then(ListView[list[GolemStatus], GolemStatus]):
+class PastClade(GolemList[list[GolemStatus]]):
     """The clade, rebuilt from the reports that had arrived by some moment."""
 
     BINDINGS = [BACK]
@@ -87,22 +71,20 @@ class Then(ListView[list[GolemStatus], GolemStatus]):
 
     def __init__(self, moment: Moment) -> None:
         super().__init__()
-        self.rows = Rows(clade.COLUMNS, clade.cells, lambda golem: golem.id)
         self._moment = moment
 
     def fetch(self) -> list[GolemStatus]:
-        from bardo_sandbox.cut import Cut
-        from bardo_sandbox.what_if import replay
+        from bardo_operations.replay import replay_until
 
         if self.data is not None:
             return self.data
-        found = replay(self.source.link, self.source.place.known_key(), Cut(recorded=self._moment.at), {})
+        found = replay_until(self.link, self.app.backend.place, self._moment.event, {}, None)
         return sorted(found.golems, key=words.urgency)
 
     def show(self, data: list[GolemStatus]) -> None:
         at = f"{self._moment.at.astimezone():%Y-%m-%d %H:%M:%S}"
-        self.put("title", plain(f"Rebuilt from the reports up to {at} ({self._moment.event})", "bold yellow"))
-        self.rows.show(data, "  No golem's life had begun by then.")
+        title = plain(f"Rebuilt from the reports up to {at} ({self._moment.event})", "bold yellow")
+        self.fill(title, data, "  No golem's life had begun by then.")
 
     def about(self, item: GolemStatus) -> Document:
         return Document().say(f"{item.id}, after {counted(item.ticks, 'tick')}: {item.reason}")

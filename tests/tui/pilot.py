@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 
 from bardo.place import Place
 from bardo_tui import app
-from bardo_tui.source import Source
+from bardo_tui.backend import Backend
+from bardo_tui.view import top_view
 
 
 class Driver:
@@ -50,7 +51,7 @@ class Driver:
         while calm < 3:
             await asyncio.sleep(0.002)
             unfocused = not app.screen.is_mounted or (app.screen.focus_chain and not app.focused)
-            working = app.view.busy or any(worker.group != "watch" for worker in app.workers)
+            working = not (view := top_view(app)) or view.busy or any(worker.group != "poll" for worker in app.workers)
             calm = 0 if unfocused or working else calm + 1
 
     async def answer(self, text="", see=()):
@@ -71,6 +72,6 @@ class Driver:
 
 @asynccontextmanager
 async def console(clade, home, size=(80, 24)):
-    with Source(clade._link, Place.of(home, None, None, None)) as source:
-        async with app.Console(source).run_test(size=size) as pilot:
+    with Backend(clade._link, Place.of(home, None, None, None)) as backend:
+        async with app.Console(backend).run_test(size=size) as pilot:
             yield Driver(pilot)

@@ -193,13 +193,13 @@ async def test_a_kill_that_is_still_waiting_can_be_cancelled_and_a_fault_ends_no
     async with console(clade, home) as ui:
         await ui.see("▸g")
         await ui.press("k")
-        ui.app.source.start(busy.wait)
+        ui.app.backend.start(busy.wait)
         await ui.pilot.press("enter")
         await ui.see("Working")
         await ui.pilot.press("escape")
         await ui.see_no_more("Working")
         busy.set()
-        monkeypatch.setattr(ui.app.source.clade, "change_settings", lambda *_: 1 / 0)
+        monkeypatch.setattr(ui.app.backend.clade, "change_settings", lambda *_: 1 / 0)
         await ui.press("t")
         await ui.answer("senescence.mode=advise", see="ZeroDivisionError")
     assert golem.status().death is None

@@ -16,7 +16,7 @@ def room(text, fog=0, **fields):
 
 def drawn(rooms, cursor=0, zoom=2, size=(120, 12)):
     plan, canvas = Plan(rooms, []), Canvas(*size)
-    Floor(plan.rooms, plan.places, plan.by_room, cursor, zoom, {}, 0).draw(canvas, minimap=True)
+    Floor(plan, cursor, zoom, {}, 0).draw(canvas, minimap=True)
     return "\n".join("".join(text for text, _ in line) for line in canvas.lines())
 
 

@@ -19,10 +19,10 @@ def tui(session: Session) -> None:
     gc.disable()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     from bardo_tui.app import Console
-    from bardo_tui.source import Source
+    from bardo_tui.backend import Backend
 
-    with session.link(create=True, timeout_s=_TIMEOUT_S) as link, Source(link, session.place) as source:
-        Console(source, opened=_collect_again).run()
+    with session.link(create=True, timeout_s=_TIMEOUT_S) as link, Backend(link, session.place) as backend:
+        Console(backend, opened=_collect_again).run()
 
 
 def _collect_again() -> None:

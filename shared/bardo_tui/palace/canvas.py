@@ -15,7 +15,7 @@ STROKES: dict[Kind, tuple[str, str, str]] = {
     "ghost": ("+┄", "┊", "dim"),
     "contrary": ("╳", "╳", "#ee7790"),  # noqa: RUF001
 }
-"""Across, down, and the style."""
+"""For each kind of corridor: its horizontal marks, its vertical marks, and its style."""
 
 
 class Canvas:
@@ -30,7 +30,7 @@ class Canvas:
         for character in text:
             size = get_character_cell_size(character)
             if size and x >= 0 and x + size <= self.width:
-                # A wide character leaves its second cell empty, and cannot survive the loss of either.
+                # A wide character takes two cells, so overwriting either of them must blank both.
                 for at in (x, x + size):
                     if at < self.width and not row[at][0]:
                         row[at - 1] = row[at] = (" ", "")

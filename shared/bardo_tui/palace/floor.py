@@ -1,6 +1,6 @@
 """Draws the rooms around the cursor, their corridors, and the minimap."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from math import sqrt
@@ -12,13 +12,15 @@ from rich.cells import set_cell_size
 from bardo.words import inert
 from bardo_tui.document import RED, bar
 from bardo_tui.palace.canvas import Canvas
+from bardo_tui.palace.plan import Plan
 from bardo_tui.palace.rooms import Corridor, Room
 
 ZOOMS = ((5, 1), (15, 4), (22, 5), (35, 8))
-"""A room's width and height."""
+"""A room's width and height at each zoom level."""
 _GAP_X, _GAP_Y = 4, 1
 _MAP_WIDTH, _MAP_HEIGHT = 20, 8
-# From this confidence: the corners, across, down, and the share of the text that has crumbled.
+# Each row has the lowest confidence that it applies to, the corners, the horizontal and vertical walls, and the
+# share of the text that has crumbled.
 _WALLS = (
     (0.9, "╔╗╚╝", "═", "║", 0.0),
     (0.7, "┌┐└┘", "─", "│", 0.0),
@@ -49,17 +51,16 @@ def crumbled(text: str, share: float) -> str:
 
 @dataclass(frozen=True)
 class Floor:
-    rooms: Sequence[Room]
-    places: Mapping[str, int]
-    corridors: Mapping[str, list[Corridor]]
+    plan: Plan
     cursor: int
     zoom: int
     changes: Mapping[str, str]
     frame: int
 
     def draw(self, canvas: Canvas, *, minimap: bool) -> None:
-        (width, height), across = ZOOMS[self.zoom], columns(len(self.rooms))
-        pitch_x, pitch_y, down = width + _GAP_X, height + _GAP_Y, -(-len(self.rooms) // across)
+        plan, rooms = self.plan, self.plan.rooms
+        (width, height), across = ZOOMS[self.zoom], columns(len(rooms))
+        pitch_x, pitch_y, down = width + _GAP_X, height + _GAP_Y, -(-len(rooms) // across)
         fit_x, fit_y = max(1, (canvas.width + _GAP_X - 1) // pitch_x), max(1, (canvas.height + _GAP_Y) // pitch_y)
         row, column = divmod(self.cursor, across)
         left, top = max(0, min(column - fit_x // 2, across - fit_x)), max(0, min(row - fit_y // 2, down - fit_y))
@@ -68,19 +69,19 @@ class Floor:
             return 1 + (place % across - left) * pitch_x, (place // across - top) * pitch_y
 
         seen = (y * across + x for y in range(top, top + fit_y + 1) for x in range(left, min(across, left + fit_x + 1)))
-        visible = [place for place in seen if place < len(self.rooms)]
-        links = dict.fromkeys(link for place in visible for link in self.corridors.get(self.rooms[place].entry.id, ()))
+        visible = [place for place in seen if place < len(rooms)]
+        links = dict.fromkeys(link for place in visible for link in plan.by_room.get(rooms[place].entry.id, ()))
         for link in links:
-            first, second = sorted((self.places[link.one], self.places[link.other]))
+            first, second = sorted((plan.places[link.one], plan.places[link.other]))
             self._corridor(canvas, corner(first), corner(second), link)
         for place in visible:
             distance = max(abs(place // across - row), abs(place % across - column))
-            self._room(canvas, *corner(place), self.rooms[place], distance)
+            self._room(canvas, *corner(place), rooms[place], distance)
         if minimap:
             self._minimap(canvas, across, down, range(left, left + fit_x), range(top, top + fit_y))
 
     def _corridor(self, canvas: Canvas, start: tuple[int, int], end: tuple[int, int], link: Corridor) -> None:
-        """It keeps to the gaps between rooms."""
+        """Draws a corridor through the gaps between rooms."""
         (width, height), (x, y), (to_x, to_y) = ZOOMS[self.zoom], start, end
         middle, door = y + height // 2, to_x + width // 2
         if to_y == y and to_x == x + width + _GAP_X:
@@ -96,7 +97,7 @@ class Floor:
 
     def _room(self, canvas: Canvas, x: int, y: int, room: Room, distance: int) -> None:
         (width, height), entry, change = ZOOMS[self.zoom], room.entry, self.changes.get(room.entry.id)
-        # The cursor parts the fog, and so does a change.
+        # There is less fog near the cursor, and none on a room that has just changed.
         fog = 0 if change else min(room.fog, distance)
         mark, style = CHANGES[change] if change else ("", f"{room.tint} {'dim' * (fog > 0)}")
         if fog >= 4:
@@ -143,7 +144,7 @@ class Floor:
             for x in range(width):
                 xs = range(-(-x * across // width), -(-(x + 1) * across // width))
                 ys = range(-(-y * down // height), -(-(y + 1) * down // height))
-                if (place := ys[0] * across + xs[0]) < len(self.rooms):
-                    room, shown = self.rooms[place], {*xs} & {*seen_x} and {*ys} & {*seen_y}
+                if (place := ys[0] * across + xs[0]) < len(self.plan.rooms):
+                    room, shown = self.plan.rooms[place], {*xs} & {*seen_x} and {*ys} & {*seen_y}
                     dot = "◆" if column in xs and row in ys else "·" if room.fog > 2 else "•"
                     canvas.put(left + 1 + x, y + 1, dot, f"{room.tint} {'reverse' * bool(shown)}")

@@ -9,6 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from bardo.words import inert
 from bardo_tui.palace.canvas import Canvas
 from bardo_tui.palace.floor import CHANGES
+from bardo_tui.palace.plan import Plan
 from bardo_tui.palace.rooms import Corridor, Room
 
 Point = tuple[float, float]
@@ -21,7 +22,7 @@ _LABEL_CELLS = 16
 
 
 def settle(rooms: Sequence[Room], links: Sequence[Corridor]) -> dict[str, Point]:
-    """Where springs and repulsion leave each, from -1 to 1. Lessons of one domain attract one another a little."""
+    """Each room's position, from -1 to 1 on both axes. Lessons of one domain attract one another a little."""
     import networkx
 
     graph = networkx.Graph()
@@ -39,7 +40,7 @@ class Graph:
         self.points: dict[str, Point] = {}
 
     def step(self) -> bool:
-        """Moves each towards its place. False once all are at rest."""
+        """Moves each point towards its target by one frame. Returns False once all are at rest."""
         before = {name: self.points.get(name, (0.0, 0.0)) for name in self.targets}
         gaps = {name: (x - before[name][0], y - before[name][1]) for name, (x, y) in self.targets.items()}
         self.points = {
@@ -48,7 +49,7 @@ class Graph:
         return any(hypot(*gap) > _AT_REST for gap in gaps.values())
 
     def towards(self, name: str, dx: int, dy: int) -> str:
-        """The nearest in that direction, or the same."""
+        """The nearest room in that direction, or `name` itself if there is none."""
         x, y = self.targets.get(name, (0.0, 0.0))
         offsets = {
             other: ((a - x) * dx + (b - y) * dy, abs((a - x) * dy + (b - y) * dx))
@@ -57,14 +58,8 @@ class Graph:
         ahead = {other: along + 2 * aside for other, (along, aside) in offsets.items() if along > 0}
         return min(ahead, key=ahead.__getitem__, default=name)
 
-    def draw(
-        self,
-        canvas: Canvas,
-        rooms: Mapping[str, Room],
-        links: Sequence[Corridor],
-        cursor: str,
-        changes: Mapping[str, str],
-    ) -> None:
+    def draw(self, canvas: Canvas, plan: Plan, cursor: str, changes: Mapping[str, str]) -> None:
+        rooms = plan.by_id
         room_x, room_y = max(1, canvas.width - _LABEL_CELLS - 6), canvas.height - 1
         cells = {
             name: ((x + 1) / 2 * room_x, (y + 1) / 2 * room_y) for name, (x, y) in self.points.items() if name in rooms
@@ -79,7 +74,7 @@ class Graph:
             row = next((row for row in rows if taken.isdisjoint((column, row) for column in columns)), round(y))
             taken.update((column, row) for column in columns)
             placed[name] = round(x), row, label
-        for one, other, kind in links:
+        for one, other, kind in plan.links:
             if one in placed and other in placed:
                 canvas.stroke((placed[one][0] + 1, placed[one][1]), (placed[other][0] + 1, placed[other][1]), kind)
         for name, (column, row, label) in placed.items():
@@ -88,7 +83,7 @@ class Graph:
 
 
 def _label(room: Room, change: str | None, *, here: bool) -> str:
-    """The more it is trusted, the more room it takes."""
+    """A lesson with a higher confidence gets a longer label."""
     confidence, mark = room.entry.confidence, "◆" if here else CHANGES[change][0] if change else ""
     if confidence < 0.25 and not here:
         return mark or "·"

@@ -10,10 +10,10 @@ from bardo_tui.document import Document
 from bardo_tui.entries import PARTS
 from bardo_tui.view import BACK, Page
 
-Known = tuple[Entry, Detail | None]
+EntryAndDetail = tuple[Entry, Detail | None]
 
 
-class Inside(Page[Known]):
+class Inside(Page[EntryAndDetail]):
     BINDINGS = [
         BACK,
         Binding("right,tab", "turn(1)", "other tabs", key_display="← →", priority=True),
@@ -24,16 +24,16 @@ class Inside(Page[Known]):
         super().__init__()
         self._entry, self._tab = entry, 0
 
-    def fetch(self) -> Known:
-        detail = self.source.clade.library.show(self._entry.id) if isinstance(self._entry, LibraryEntry) else None
+    def fetch(self) -> EntryAndDetail:
+        detail = self.clade.library.show(self._entry.id) if isinstance(self._entry, LibraryEntry) else None
         return detail.entry if detail else self._entry, detail
 
-    def written(self, data: Known) -> tuple[str, Document]:
+    def document(self, data: EntryAndDetail) -> tuple[str, Document]:
         page = Document().say("")
         list(PARTS.values())[self._tab](page, *data)
         return "", page
 
-    def show(self, data: Known) -> None:
+    def show(self, data: EntryAndDetail) -> None:
         super().show(data)
         tabs = (
             Text(f"[{name}]", "reverse") if tab == self._tab else Text(f" {name} ") for tab, name in enumerate(PARTS)

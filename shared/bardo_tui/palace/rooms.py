@@ -1,7 +1,6 @@
-"""The rooms, the corridors between them, and the order in which they are laid out."""
+"""The rooms, and the corridors between them."""
 
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias
@@ -20,7 +19,7 @@ TINTS = {
     **dict.fromkeys(("sadness", "disgust"), "#9097a3"),
 }
 _FOG_TICKS, _FOG_DAYS = (50, 100, 200, 500), (7, 30, 90, 365)
-_MOST_LINKS_A_NAME = 4
+_MAX_LINKS_PER_NAME = 4
 
 
 class Room(NamedTuple):
@@ -49,7 +48,7 @@ class Corridor(NamedTuple):
 
 
 def of_memory(memory: Memory, age: int) -> Room:
-    """Recall is not logged, so fog goes by the last evidence."""
+    """Recalling a lesson is not recorded, so fog grows with the ticks since it was last tested."""
     return Room(memory, bisect_right(_FOG_TICKS, age - memory.anchor_age))
 
 
@@ -69,31 +68,6 @@ def corridors(rooms: Sequence[Room], conflicts: Iterable[tuple[str, str]]) -> li
     return [corridor for pair, corridor in found.items() if len(pair) == 2]
 
 
-def neighbours(links: Iterable[Corridor]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for one, other, _ in links:
-        found.setdefault(one, []).append(other)
-        found.setdefault(other, []).append(one)
-    return found
-
-
-def reached(start: str, near: dict[str, list[str]], seen: set[str]) -> Iterator[str]:
-    """What corridors lead to from `start`, nearest first, adding each to `seen`."""
-    waiting = deque([start])
-    while waiting:
-        if (name := waiting.popleft()) not in seen:
-            seen.add(name)
-            waiting += near.get(name, ())
-            yield name
-
-
-def in_order(rooms: Sequence[Room], links: Sequence[Corridor]) -> list[Room]:
-    """By domain, with linked rooms side by side. Confidence plays no part, so that rooms stay where they are."""
-    by_id, near, seen = {room.entry.id: room for room in rooms}, neighbours(links), set[str]()
-    starts = sorted(by_id, key=lambda name: (by_id[name].entry.domain, name not in near, name))
-    return [by_id[name] for start in starts for name in reached(start, near, seen)]
-
-
 def _related(entries: dict[str, Entry]) -> Iterator[tuple[Entry, Entry]]:
     """A causal lesson leads to those that it rests on, and to those about its cause or its effect."""
     about: dict[str, list[Entry]] = {}
@@ -103,7 +77,7 @@ def _related(entries: dict[str, Entry]) -> Iterator[tuple[Entry, Entry]]:
     for entry in entries.values():
         yield from ((entry, entries[name]) for name in entry.rests_on if name in entries)
         for name in (entry.link.cause, entry.link.effect) if entry.link else ():
-            yield from ((entry, other) for other in about.get(name.casefold(), ())[:_MOST_LINKS_A_NAME])
+            yield from ((entry, other) for other in about.get(name.casefold(), ())[:_MAX_LINKS_PER_NAME])
 
 
 def _strength(entry: Entry, other: Entry) -> Kind:

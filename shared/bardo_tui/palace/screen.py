@@ -1,4 +1,4 @@
-"""Walking the palace, and watching it change."""
+"""The palace screen: moving between rooms, filtering them, and showing what changes."""
 
 import time
 from collections import Counter
@@ -14,20 +14,21 @@ from bardo import Refused
 from bardo.words import counted
 from bardo_operations.library.wording import preview, tally
 from bardo_tui.document import Document, plain
-from bardo_tui.forms import Field, Values, ask, ask_text
+from bardo_tui.forms import Field, Values
 from bardo_tui.lines import Line, Lines
 from bardo_tui.palace import graph
 from bardo_tui.palace.canvas import Canvas
 from bardo_tui.palace.floor import ZOOMS, Floor, columns
 from bardo_tui.palace.inside import Inside
 from bardo_tui.palace.plan import Plan
-from bardo_tui.palace.rooms import Room, of_library, of_memory, reached
+from bardo_tui.palace.rooms import Room, of_library, of_memory
 from bardo_tui.view import BACK, View
 
 MOST_ROOMS = 2_000
 CHANGE_SHOWN_S = 4.0
-_FRAME_S, _FRAMES_AN_ASH = 0.1, 6
-_CELLS_A_NODE, _MOST_NODES = 70, 80
+_FRAME_S, _FRAMES_PER_ASH_STEP = 0.1, 6
+_CELLS_PER_NODE, _MOST_NODES = 70, 80
+_FILTERS = {"kind": "insight, heuristic, warning…", "domain": "", "confidence": "at least this"}
 
 
 class Holdings(NamedTuple):
@@ -73,7 +74,7 @@ class Palace(View[Holdings]):
         self._golem, self._map = golem, _Map(self._draw)
         self._zoom, self._minimap, self._frame, self._followed = 2, False, 0, 0
         self._graph: graph.Graph | None = None
-        self._wanted: Values = dict.fromkeys(("kind", "domain", "confidence"), "")
+        self._wanted: Values = dict.fromkeys(_FILTERS, "")
         self._known: dict[str, Room] | None = None
         self._changes: dict[str, str] = {}
         self._gone: list[Room] = []
@@ -90,7 +91,7 @@ class Palace(View[Holdings]):
         self.set_interval(_FRAME_S, self._animate_map)
 
     def fetch(self) -> Holdings:
-        clade, now = self.source.clade, datetime.now(UTC)
+        clade, now = self.clade, datetime.now(UTC)
         conflicts = [conflict.entries for conflict in clade.library.conflicts().conflicts]
         if self._golem is None:
             found = clade.library.list(limit=MOST_ROOMS)
@@ -119,7 +120,7 @@ class Palace(View[Holdings]):
 
     def action_follow(self) -> None:
         if not (ways := self.room and self.plan.near.get(self.room.entry.id)):
-            return self.console.tell("No corridor leads from this room.")
+            return self.app.tell("No corridor leads from this room.")
         self._followed += 1
         return self._go_to(self.plan.places[ways[self._followed % len(ways)]])
 
@@ -135,7 +136,7 @@ class Palace(View[Holdings]):
             self._go_to(self.cursor if place is None else place)
             return "No room holds that." if place is None else None
 
-        ask_text(self, "Go to the next room that holds:", Field("text"), jump)
+        self.ask_text("Go to the next room that holds:", Field("text"), jump)
 
     def action_filter(self) -> None:
         def check(values: Values) -> Values:
@@ -149,14 +150,8 @@ class Palace(View[Holdings]):
             self._wanted = values
             self._lay_out()
 
-        hints = {"kind": "insight, heuristic, warning…", "domain": "", "confidence": "at least this"}
-        ask(
-            self,
-            "Show only these rooms.",
-            [Field(name, hints[name], value) for name, value in self._wanted.items()],
-            check,
-            narrow,
-        )
+        fields = [Field(name, hint, self._wanted[name]) for name, hint in _FILTERS.items()]
+        self.ask("Show only these rooms.", fields, check, narrow)
 
     def action_zoom(self, step: int) -> None:
         self._zoom = max(0, min(len(ZOOMS) - 1, self._zoom + step))
@@ -177,7 +172,7 @@ class Palace(View[Holdings]):
             self.action_graph()
 
     def action_curate(self) -> None:
-        self.act(self.source.clade.library.curate, lambda done: f"Curated. Changes: {tally(done.changes)}.")
+        self.act(self.clade.library.curate, lambda done: f"Curated. Changes: {tally(done.changes)}.")
 
     def _passes(self, room: Room) -> bool:
         entry, wanted = room.entry, self._wanted
@@ -215,13 +210,13 @@ class Palace(View[Holdings]):
         self._map.redraw()
 
     async def _settle_graph(self, shown: graph.Graph, start: str) -> None:
-        """A terminal has room for a few dozen: those linked to the cursor, and then those beside it."""
-        plan, seen = self.plan, set[str]()
-        most = max(8, min(_MOST_NODES, self._map.size.area // _CELLS_A_NODE))
+        """Lays out the few dozen rooms that fit: those linked to the cursor first, and then those beside it."""
+        plan = self.plan
+        most = max(8, min(_MOST_NODES, self._map.size.area // _CELLS_PER_NODE))
         beside = sorted(plan.places, key=lambda name: abs(plan.places[name] - plan.places[start]))
-        names = sorted(islice((name for first in beside for name in reached(first, plan.near, seen)), most))
+        names = sorted(islice(plan.reached_from(beside), most))
         links = [link for link in plan.links if {link.one, link.other} <= {*names}]
-        shown.targets = await self.source.run(lambda: graph.settle([plan.by_id[name] for name in names], links))
+        shown.targets = await self.app.backend.run(lambda: graph.settle([plan.by_id[name] for name in names], links))
 
     def _animate_map(self) -> None:
         if not self.is_active:
@@ -230,7 +225,7 @@ class Palace(View[Holdings]):
         if self._changes and time.monotonic() - self._changed_at > CHANGE_SHOWN_S:
             self._changes, self._gone = {}, []
             self._lay_out()
-        if self._graph.step() if self._graph else self._frame % _FRAMES_AN_ASH == 0:
+        if self._graph.step() if self._graph else self._frame % _FRAMES_PER_ASH_STEP == 0:
             self._map.redraw()
 
     def _draw(self, canvas: Canvas) -> None:
@@ -238,10 +233,9 @@ class Palace(View[Holdings]):
         if not self.room:
             canvas.put(2, 1, "Loading…" if self.data is None else "There are no rooms here. Each lesson will have one.")
         elif self._graph:
-            self._graph.draw(canvas, plan.by_id, plan.links, self.room.entry.id, self._changes)
+            self._graph.draw(canvas, plan, self.room.entry.id, self._changes)
         else:
-            ash = self._frame // _FRAMES_AN_ASH
-            floor = Floor(plan.rooms, plan.places, plan.by_room, self.cursor, self._zoom, self._changes, ash)
+            floor = Floor(plan, self.cursor, self._zoom, self._changes, self._frame // _FRAMES_PER_ASH_STEP)
             floor.draw(canvas, minimap=self._minimap)
 
 
