@@ -1,6 +1,7 @@
 """Replicas share partitions, and one that has lost its lease cannot write."""
 
 import asyncio
+import json
 import threading
 import time
 import uuid
@@ -98,21 +99,24 @@ def test_a_full_queue_tells_the_client_and_a_stop_answers_all_that_was_taken(nat
         client = await Connector(nats.url).connect()
         link = AsyncLink(client, "pressed", "bardo.pressed.reply", 60)
         await link.start()
-        taken = [asyncio.create_task(link.request("slow.0", Work()))]
+        subject, answers = "bardo.pressed.command.slow.0.work.~", await client.subscribe("answers.*")
+        # One connection's messages arrive in order: one is at work, three fill the queue, and the next finds it full.
+        await client.publish(subject, b"{}", "answers.0")
         await asyncio.to_thread(begun.wait)
-        taken += [asyncio.create_task(link.request("slow.0", Work())) for _ in range(3)]
-        await asyncio.sleep(0)
+        for number in (1, 2, 3):
+            await client.publish(subject, b"{}", f"answers.{number}")
         with pytest.raises(bardo.Busy):
             await link.request("slow.0", Work(), timeout_s=0.1)
         host.stop()
-        await asyncio.sleep(0.05)
+        while json.loads((await client.request(subject, b"{}", timeout=60)).data)["error"]["code"] == "busy":
+            await asyncio.sleep(0.01)
         go_on.set()
-        replies = await asyncio.gather(*taken)
+        replies = [json.loads((await answers.next_msg(60)).data) for _ in range(4)]
         await serving
         await client.close()
         return replies
 
     with closing(open_database(tmp_path, None, "pressed")) as database:
-        assert asyncio.run(run(database)) == [Done(changed=True)] * 4
+        assert asyncio.run(run(database)) == [{"result": {"changed": True}}] * 4
         (store,) = database.open("slow", partitioned=False)
         assert (store.head(), len(Leases(store, 1, "next").renew(seize=False)[0])) == (4, 1)

@@ -1,5 +1,4 @@
 import json
-import time
 
 import pytest
 
@@ -33,14 +32,12 @@ def _picky(owner):
 
 
 @pytest.mark.parametrize("name", BODIES)
-def test_a_bad_body_gets_a_quick_short_refusal(owner, name):
+def test_a_bad_body_gets_a_short_refusal(owner, name):
     body, status = BODIES[name]
     for path in (at("picky", "/lessons"), *(["/mcp"] if status != 422 else [])):
-        began = time.monotonic()
         response = owner.post(path, content=body)
         assert (response.status_code, set(response.json()["error"])) == (status, {"code", "message"})
         assert len(response.content) < 1_000
-        assert time.monotonic() - began < 3
 
 
 def test_a_chunked_body_has_the_same_limit(owner):

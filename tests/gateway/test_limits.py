@@ -1,7 +1,6 @@
 """A gateway with no account and small limits, in front of services that can be made to fail."""
 
 import socket
-import time
 from contextlib import closing
 from itertools import islice
 
@@ -14,6 +13,7 @@ from bardo.place import Place
 from bardo_contracts.runtime import ReadLog
 from bardo_gateway.quotas import Rates, Slots
 from tests.gateway.running import at, in_thread
+from tests.support.servers import wait_until
 
 # Pytest resets the filter that the gateway sets.
 pytestmark = pytest.mark.filterwarnings("ignore:The 'alias' attribute")
@@ -37,7 +37,7 @@ def services(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def api(services):
-    with in_thread(Link(services), requests=2, streams=2, heartbeat_s=0.1, body_s=0.5) as client:
+    with in_thread(Link(services), requests=2, streams=2, heartbeat_s=0.1, body_s=200) as client:
         yield client
 
 
@@ -78,24 +78,38 @@ def test_a_stream_outlasts_a_fault_and_loses_nothing(api, services, monkeypatch)
         assert [*islice((frame["data"]["id"] for frame in frames if "data" in frame), len(expected))] == expected
 
 
-def test_requests_in_flight_are_bounded_and_a_slow_body_is_given_up(api):
-    address = api.base_url.host, api.base_url.port
-    with socket.create_connection(address) as one, socket.create_connection(address) as two:
-        for slow in (one, two):
-            slow.sendall(b"PUT /v1/golems/slow HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{")
+def half_a_request(api):
+    slow = socket.create_connection((api.base_url.host, api.base_url.port))
+    slow.sendall(b"PUT /v1/golems/slow HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{")
+    return slow
+
+
+def test_requests_in_flight_are_bounded(api):
+    with half_a_request(api) as one, half_a_request(api) as two:
         assert api.get("/healthz").status_code == 200
         assert api.refusal("GET", "/v1/me") == (429, "busy")
-        assert [slow.recv(12) for slow in (one, two)] == [b"HTTP/1.1 408"] * 2
+        for slow in (one, two):
+            slow.sendall(b"}")
+            assert slow.recv(12) == b"HTTP/1.1 200"
     api.ok("GET", "/v1/me")
+
+
+def test_a_slow_body_is_given_up_and_makes_room(services):
+    with in_thread(Link(services), requests=1, body_s=0.05) as api, half_a_request(api) as slow:
+        assert slow.recv(12) == b"HTTP/1.1 408"
+        wait_until(lambda: api.get("/v1/me").status_code == 200, "room for a request")
 
 
 def test_open_streams_are_bounded_and_a_closed_one_makes_room(api):
     with api.events(), api.events():
         assert api.refusal("GET", "/v1/events/stream") == (429, "busy")
         api.ok("GET", "/v1/me")
-    time.sleep(0.5)
-    with api.events() as frames:
-        assert next(frames)["event"] == "ready"
+
+    def opens():
+        with api.stream("GET", "/v1/events/stream") as response:
+            return response.status_code == 200 and "event: ready" in response.iter_lines()
+
+    wait_until(opens, "room for a stream")
 
 
 def test_one_token_cannot_use_up_anothers_share():

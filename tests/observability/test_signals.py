@@ -7,7 +7,6 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -123,9 +122,15 @@ def test_last_words_that_overtake_a_chore_do_not_stall_the_testament(worker, cla
 
 
 def test_a_collector_that_never_answers_holds_up_neither_work_nor_the_exit(home):
-    code = "import bardo, sys, time; bardo.connect(sys.argv[1]).summon('g').quit(); print(time.time())"
+    # Exit handlers run last to first, so this one sees what Bardo's own has stopped waiting for.
+    code = """
+import atexit, sys, threading
+atexit.register(lambda: print([thread.name for thread in threading.enumerate()]))
+import bardo
+bardo.connect(sys.argv[1]).summon("g").quit()
+"""
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoint = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}"}
         environment = os.environ | endpoint | {"OTEL_BSP_SCHEDULE_DELAY": "1", "OTEL_EXPORTER_OTLP_TIMEOUT": "600"}
         done = subprocess.run([sys.executable, "-c", code, home], env=environment, capture_output=True, check=True)
-    assert time.time() - float(done.stdout) < 8
+    assert b"bardo-otlp" in done.stdout
