@@ -1,16 +1,15 @@
-import json
+import gc
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
-from typer.testing import CliRunner
 
 import bardo
 from bardo_cli.main import app
 from tests.support.fleet import Fleet
 from tests.support.guarded import Guarded
+from tests.support.invoking import invoke
 from tests.support.servers import Nats, Postgres
 
 settings.register_profile(
@@ -20,6 +19,12 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.getenv("BARDO_DATA_DIR", ROOT.parent / "shared" / "data"))
+
+
+def pytest_collection_finish():
+    # What is imported by now is never garbage. The servers tune the collector in the same way.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -47,14 +52,17 @@ def postgres():
 
 @pytest.fixture
 def fleet(tmp_path, nats, postgres):
-    with Fleet(tmp_path / "fleet", nats.url, postgres.url) as running:
+    with Fleet(tmp_path / "fleet", nats.url, postgres.url, program=None) as running:
         yield running
     assert "Traceback" not in running.errors()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def guarded(tmp_path_factory, postgres):
-    """One fleet for the whole session, behind tokens and TLS. Tests that share it use golems of their own."""
+    """A fleet behind tokens and TLS. Tests that share it use golems of their own.
+
+    It lasts for a module and not the session, since an idle fleet takes a fifth of a core.
+    """
     with Guarded(tmp_path_factory.mktemp("guarded"), postgres.url) as running:
         yield running
     assert "Traceback" not in running.fleet.errors()
@@ -78,26 +86,14 @@ def any_clade(request, home):
         yield connected
 
 
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
 @pytest.fixture
 def cli(home):
     """Runs a command on the test's home, unless it names another, and checks its exit status unless that is None."""
 
     def run(*arguments, status=0, stdin=None):
-        arguments = [str(argument) for argument in arguments]
-        arguments += [] if "--home" in arguments else ["--home", str(home)]
-        result = CliRunner().invoke(app, arguments, input=stdin, catch_exceptions=False)
-        assert status in (None, result.exit_code), result.output
-        return Result(result.exit_code, result.stdout, result.stderr)
+        result = invoke(app, arguments if "--home" in arguments else [*arguments, "--home", home], stdin)
+        assert status in (None, result.status), result.out + result.err
+        return result
 
     return run
 

@@ -7,18 +7,19 @@ import uuid
 
 import bardo
 from bardo.place import CORE
+from tests.support.forking import Forked
 from tests.support.servers import wait_until
 
 BARDO = [sys.executable, "-m", "bardo_cli"]
 
 
 class Fleet:
-    """Either one `bardo up`, or a `bardo serve` for each service."""
+    """Either one `bardo up`, or a `bardo serve` for each service. With no `program`, they are `Forked`."""
 
-    def __init__(self, home, nats, database=None, apart=False, clade=None, environment=None):
+    def __init__(self, home, nats, database=None, apart=False, clade=None, environment=None, program=BARDO):
         self.home, self.nats, self.database = home, nats, database
         self.clade = clade or f"c{uuid.uuid4().hex[:12]}"
-        self.environment = environment or {}
+        self.environment, self.program = environment or {}, program
         self.options = ["--nats", nats, "--clade", self.clade, "--home", str(home)]
         self.names = list(CORE) if apart else ["all"]
         self.processes = {}
@@ -28,8 +29,12 @@ class Fleet:
         command = ["up"] if name == "all" else ["serve", name]
         stores = ["--database", self.database] if self.database else []
         with (self.home / f"{name}.out").open("wb") as out, (self.home / f"{name}.err").open("ab") as err:
-            arguments, environment = [*BARDO, *command, *self.options, *stores], os.environ | self.environment
-            self.processes[name] = subprocess.Popen(arguments, stdout=out, stderr=err, env=environment)
+            arguments, environment = [*command, *self.options, *stores], os.environ | self.environment
+            self.processes[name] = (
+                subprocess.Popen([*self.program, *arguments], stdout=out, stderr=err, env=environment)
+                if self.program
+                else Forked(arguments, environment, out.name, err.name)
+            )
 
     def wait(self, name):
         def ready():

@@ -18,7 +18,9 @@ class Guarded:
         self.ca = self.secrets / "ca.crt"
         self.nats = Nats(self.keyring.folder)
         self.environment = {"BARDO_TOKEN_FILE": str(self.secrets / "service.token"), "BARDO_TLS_CA": str(self.ca)}
-        self.fleet = Fleet(folder / "fleet", self.nats.url, database, clade=self.clade, environment=self.environment)
+        self.fleet = Fleet(
+            folder / "fleet", self.nats.url, database, clade=self.clade, environment=self.environment, program=None
+        )
 
     def token(self, role, golem=None, clade=None, days=0):
         return self.keyring.mint(clade or self.clade, role, golem, "", days)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import uuid
 from pathlib import Path
 
 from bardo_operations.local_nats import find_server
@@ -74,7 +75,7 @@ class Postgres:
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         found = shutil.which("pg_ctl", path=os.pathsep.join([os.getenv("PATH", ""), *map(str, debian)]))
         assert found, f"PostgreSQL is missing: {HINT}"
-        self.programs = Path(found).parent
+        self.programs = Path(found).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="bardo-pg-"))
         self.port = unused_port()
         self.url = f"postgresql://bardo@127.0.0.1:{self.port}/postgres"
@@ -87,6 +88,19 @@ class Postgres:
         command = [self.programs / program, "-D", self.folder / "data", *arguments]
         done = subprocess.run(command, user=self.user, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+    def client(self, program, url, *arguments, stdin=None):
+        """What a client such as psql or pg_dump prints."""
+        command = [self.programs / program, "--dbname", url, *arguments]
+        done = subprocess.run(command, input=stdin, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout
+
+    def new_database(self):
+        """The URL of an empty database on this server."""
+        name = f"d{uuid.uuid4().hex}"
+        self.client("psql", self.url, "--no-psqlrc", "--command", f"CREATE DATABASE {name}")
+        return self.url.removesuffix("postgres") + name
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -N 200"
