@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_contracts import subjects
 from bardo_contracts.intake import Report as SendReport
 from bardo_contracts.runtime import Head
@@ -17,7 +17,7 @@ from bardo_contracts.senescence import Died, ListVitals
 from bardo_contracts.succession import Summon
 from bardo_contracts.ticks import Ticks
 from bardo_runtime.bus.connection import Connector
-from bardo_runtime.bus.link import AsyncLink
+from bardo_runtime.bus.requester import Requester
 from bench.report import Report
 from tests.support.fleet import Fleet
 from tests.support.servers import Nats, Postgres
@@ -33,7 +33,7 @@ def _log(service: str, golem: str) -> str:
     return f"{service}.{subjects.partition_of(golem, 4)}"
 
 
-async def _report(link: AsyncLink, golem: str, tick: int) -> None:
+async def _report(link: Requester, golem: str, tick: int) -> None:
     ticks = Ticks(tick=[tick], predicted={"outcome": ["up"]}, actual={"outcome": ["up" if tick % 3 else "down"]})
     assert (await link.request(_log("intake", golem), SendReport(ticks=ticks), golem)).accepted == 1
 
@@ -42,7 +42,7 @@ def _last_age(number: int) -> int | None:
     return None if number % MORTAL_EVERY else 2 + number // MORTAL_EVERY % (ROUNDS - 1)
 
 
-async def _summon_all(link: AsyncLink) -> None:
+async def _summon_all(link: Requester) -> None:
     async def summon(number: int) -> None:
         settings = {"senescence.max_age_ticks": _last_age(number), "knowledge.last_words_s": 0}
         await link.request("succession.0", Summon(settings=settings), f"g{number}")
@@ -53,7 +53,7 @@ async def _summon_all(link: AsyncLink) -> None:
         await asyncio.sleep(1)
 
 
-async def _lag(link: AsyncLink) -> int:
+async def _lag(link: Requester) -> int:
     """Events that a follower has not read. Sources are asked first, so what arrives meanwhile does not count."""
     heads = {}
     for service in CORE:
@@ -82,7 +82,7 @@ class _Deaths:
         return median(delays), quantiles(delays, n=100, method="inclusive")[-1]
 
 
-async def _hold(link: AsyncLink, deaths: _Deaths) -> tuple[list[float], float]:
+async def _hold(link: Requester, deaths: _Deaths) -> tuple[list[float], float]:
     """Sends on a fixed schedule, whatever the replies do. Gives the delays to verdicts, and the rate."""
     judged = []
 
@@ -108,7 +108,7 @@ async def _hold(link: AsyncLink, deaths: _Deaths) -> tuple[list[float], float]:
     return judged, GOLEMS * ROUNDS / (time.perf_counter() - start)
 
 
-async def _die_quietly(link: AsyncLink, deaths: _Deaths) -> None:
+async def _die_quietly(link: Requester, deaths: _Deaths) -> None:
     """The same path at a tenth of the load, where nothing queues for a processor."""
     names = [f"q{number}" for number in range(QUIET_DEATHS)]
     wish = Summon(settings={"senescence.max_age_ticks": 1, "knowledge.last_words_s": 3_600})
@@ -121,7 +121,7 @@ async def _die_quietly(link: AsyncLink, deaths: _Deaths) -> None:
             await asyncio.sleep(QUIET_EVERY_S)
 
 
-async def _failover(link: AsyncLink, fleet: Fleet, sign: signal.Signals, tick: int) -> float:
+async def _failover(link: Requester, fleet: Fleet, sign: signal.Signals, tick: int) -> float:
     """From the signal to one replica of each service that a report passes, until every partition has judged one."""
     golems = {subjects.partition_of(name, 4): name for name in (f"g{number}" for number in range(1, MORTAL_EVERY))}
 
@@ -147,7 +147,7 @@ def _peak_mb(fleet: Fleet) -> dict[str, float]:
 
 async def _measure(report: Report, fleet: Fleet, standby: Fleet) -> None:
     client = await Connector(fleet.nats).connect()
-    link = AsyncLink(client, fleet.clade, subjects.reply_prefix(fleet.clade), timeout_s=120)
+    link = Requester(client, fleet.clade, subjects.reply_prefix(fleet.clade), timeout_s=120)
     await link.start()
     start = time.perf_counter()
     await _summon_all(link)

@@ -835,6 +835,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  fitness.reached:
+    address: bardo.{clade}.event.fitness.{partition}.reached.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.reached
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ScoringReached'
   fitness.retuned:
     address: bardo.{clade}.event.fitness.{partition}.retuned.{golem}
     parameters:
@@ -3945,6 +3975,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/PhaseChanged'
+  senescence.reached:
+    address: bardo.{clade}.event.senescence.{partition}.reached.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.reached
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ClocksReached'
   senescence.retuned:
     address: bardo.{clade}.event.senescence.{partition}.retuned.{golem}
     parameters:
@@ -5027,7 +5087,7 @@ operations:
       $ref: '#/channels/daimon.went-flat'
   fitness.began:
     action: send
-    summary: A birth, in its place among the scores.
+    summary: Scoring starts, on the terms of this birth.
     channel:
       $ref: '#/channels/fitness.began'
   fitness.decline-cleared:
@@ -5042,7 +5102,7 @@ operations:
       $ref: '#/channels/fitness.decline-warned'
   fitness.end-reached:
     action: send
-    summary: A requested end, with the figures at that point.
+    summary: A requested end, with the figures at that point. Prefer `intake.end-requested` after `fitness.reached`.
     channel:
       $ref: '#/channels/fitness.end-reached'
   fitness.list:
@@ -5053,14 +5113,19 @@ operations:
     reply:
       channel:
         $ref: '#/channels/fitness.list.reply'
+  fitness.reached:
+    action: send
+    summary: Every tick that came before one of intake's turning points has been scored.
+    channel:
+      $ref: '#/channels/fitness.reached'
   fitness.retuned:
     action: send
-    summary: A change of settings, in its place among the scores.
+    summary: Scoring uses these settings from here.
     channel:
       $ref: '#/channels/fitness.retuned'
   fitness.study-passed-on:
     action: send
-    summary: Study, in its place among the scores.
+    summary: Study, in its place among the scores. Prefer `intake.study-admitted` after `fitness.reached`.
     channel:
       $ref: '#/channels/fitness.study-passed-on'
   fitness.ticks-scored:
@@ -5674,6 +5739,11 @@ operations:
     summary: Vitality moved into another phase.
     channel:
       $ref: '#/channels/senescence.phase-changed'
+  senescence.reached:
+    action: send
+    summary: A golem was alive when its clocks reached one of intake's turning points.
+    channel:
+      $ref: '#/channels/senescence.reached'
   senescence.retuned:
     action: send
     summary: The clocks use changed settings from here.
@@ -5686,7 +5756,7 @@ operations:
       $ref: '#/channels/senescence.stage-changed'
   senescence.studied:
     action: send
-    summary: Study by a living golem.
+    summary: Study by a living golem. Prefer `intake.study-admitted` after `senescence.reached`.
     channel:
       $ref: '#/channels/senescence.studied'
   succession.born:
@@ -6858,6 +6928,12 @@ components:
           - type: 'null'
           default: null
           title: Command
+        version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Version
       required:
       - type
       title: Cause
@@ -7166,6 +7242,50 @@ components:
       - phase
       - vitality
       title: Clock
+      type: object
+    ClocksReached:
+      description: A golem was alive when its clocks reached one of intake's turning points.
+      properties:
+        input:
+          $ref: '#/components/schemas/Reference'
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        phase:
+          enum:
+          - thriving
+          - stable
+          - conservation
+          - declining
+          - terminal
+          title: Phase
+          type: string
+      required:
+      - input
+      - golem
+      - seq
+      - settings_version
+      - age
+      - stage
+      - phase
+      title: ClocksReached
       type: object
     ClocksRetuned:
       description: The clocks use changed settings from here.
@@ -8193,7 +8313,7 @@ components:
       title: Edge
       type: object
     EndReached:
-      description: A requested end, with the figures at that point.
+      description: A requested end, with the figures at that point. Prefer `intake.end-requested` after `fitness.reached`.
       properties:
         golem:
           title: Golem
@@ -11314,6 +11434,12 @@ components:
         followed:
           title: Followed
           type: boolean
+        version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Version
       required:
       - type
       - about
@@ -12040,6 +12166,24 @@ components:
       - holdings
       title: Recover
       type: object
+    Reference:
+      description: Points to one stored event. The hash proves that what is fetched is what was seen.
+      properties:
+        type:
+          title: Type
+          type: string
+        id:
+          title: Id
+          type: string
+        hash:
+          title: Hash
+          type: string
+      required:
+      - type
+      - id
+      - hash
+      title: Reference
+      type: object
     Reflection:
       properties:
         what_worked:
@@ -12198,6 +12342,12 @@ components:
           default: 0
           title: Settings Version
           type: integer
+        named:
+          default: []
+          items:
+            type: string
+          title: Named
+          type: array
         evolved:
           additionalProperties:
             type: number
@@ -13229,7 +13379,7 @@ components:
       title: Scores
       type: object
     ScoringBegan:
-      description: A birth, in its place among the scores.
+      description: Scoring starts, on the terms of this birth.
       properties:
         golem:
           title: Golem
@@ -13249,8 +13399,32 @@ components:
       - birth
       title: ScoringBegan
       type: object
+    ScoringReached:
+      description: Every tick that came before one of intake's turning points has been scored.
+      properties:
+        input:
+          $ref: '#/components/schemas/Reference'
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        figures:
+          $ref: '#/components/schemas/Figures'
+      required:
+      - input
+      - golem
+      - seq
+      - settings_version
+      - figures
+      title: ScoringReached
+      type: object
     ScoringRetuned:
-      description: A change of settings, in its place among the scores.
+      description: Scoring uses these settings from here.
       properties:
         golem:
           title: Golem
@@ -13825,7 +13999,7 @@ components:
       title: StochasticSettings
       type: object
     Studied:
-      description: Study by a living golem.
+      description: Study by a living golem. Prefer `intake.study-admitted` after `senescence.reached`.
       properties:
         golem:
           title: Golem
@@ -13836,6 +14010,26 @@ components:
         settings_version:
           title: Settings Version
           type: integer
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        phase:
+          enum:
+          - thriving
+          - stable
+          - conservation
+          - declining
+          - terminal
+          title: Phase
+          type: string
         lessons:
           default: []
           items:
@@ -13872,26 +14066,6 @@ components:
           - type: 'null'
           default: null
           title: Sibling Seq
-        age:
-          title: Age
-          type: integer
-        stage:
-          enum:
-          - healthy
-          - warning
-          - senescent
-          - dead
-          title: Stage
-          type: string
-        phase:
-          enum:
-          - thriving
-          - stable
-          - conservation
-          - declining
-          - terminal
-          title: Phase
-          type: string
       required:
       - golem
       - seq
@@ -13984,7 +14158,7 @@ components:
       title: StudyAdmitted
       type: object
     StudyScored:
-      description: Study, in its place among the scores.
+      description: Study, in its place among the scores. Prefer `intake.study-admitted` after `fitness.reached`.
       properties:
         golem:
           title: Golem

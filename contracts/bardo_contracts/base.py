@@ -1,5 +1,6 @@
 """What all messages share: a stable type name, a schema version, and immutability."""
 
+import json
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -51,6 +52,16 @@ class Message(Model):
         """Turns the fields of schema `version` into those of `version + 1`."""
         return data
 
+    @classmethod
+    def parse(cls, body: bytes, version: int) -> Self:
+        """Reads JSON that was written in this schema version or an earlier one."""
+        if version > cls.VERSION:
+            problem = f"this is version {version} of {cls.TYPE}, and this release reads up to {cls.VERSION}"
+            raise Refused(f"{problem}; upgrade Bardo", "too_new")
+        for earlier in range(version, cls.VERSION):
+            body = json.dumps(cls.upcast(json.loads(body), earlier)).encode()
+        return cls.model_validate_json(body)
+
 
 class Event(Message):
     """A fact in one service's log."""
@@ -99,3 +110,7 @@ class LifeEvent(GolemEvent):
 
     seq: int
     settings_version: int
+
+    def place(self) -> dict[str, Any]:
+        """The fields that put another event at the same point."""
+        return {"golem": self.golem, "seq": self.seq, "settings_version": self.settings_version}

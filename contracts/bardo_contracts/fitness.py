@@ -5,7 +5,10 @@ from typing import Any, Literal
 from pydantic import SerializeAsAny
 
 from bardo_contracts.base import LifeEvent, Listing, Model
-from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, StudyAdmitted
+from bardo_contracts.intake import EndFields, EndRequested, StudyAdmitted, StudyFields
+from bardo_contracts.runtime import Joined, Mark
+from bardo_contracts.settings import Settings
+from bardo_contracts.succession import Birth
 from bardo_contracts.values import TickId
 
 TREND_TICKS = 100
@@ -204,32 +207,42 @@ class TicksScored(LifeEvent):
         )
 
 
-# Fitness passes on the turning points of a life in their place among the scores.
-# Senescence therefore has one input, already in intake's order.
-
-
-class ScoringBegan(LifeOpened):
-    """A birth, in its place among the scores."""
+class ScoringBegan(LifeEvent):
+    """Scoring starts, on the terms of this birth."""
 
     TYPE = "fitness.began"
 
+    birth: Birth
 
-class ScoringRetuned(SettingsApplied):
-    """A change of settings, in its place among the scores."""
+
+class ScoringRetuned(LifeEvent):
+    """Scoring uses these settings from here."""
 
     TYPE = "fitness.retuned"
 
+    settings: Settings
 
-class StudyScored(StudyAdmitted):
-    """Study, in its place among the scores."""
+
+class ScoringReached(LifeEvent, Mark):
+    """Every tick that came before one of intake's turning points has been scored."""
+
+    TYPE = "fitness.reached"
+
+    figures: Figures
+
+
+class StudyScored(StudyFields, Joined):
+    """Study, in its place among the scores. Prefer `intake.study-admitted` after `fitness.reached`."""
 
     TYPE = "fitness.study-passed-on"
+    MARK, INPUT = ScoringReached, StudyAdmitted
 
 
-class EndReached(EndRequested):
-    """A requested end, with the figures at that point."""
+class EndReached(EndFields, Joined):
+    """A requested end, with the figures at that point. Prefer `intake.end-requested` after `fitness.reached`."""
 
     TYPE = "fitness.end-reached"
+    MARK, INPUT = ScoringReached, EndRequested
 
     figures: Figures
 

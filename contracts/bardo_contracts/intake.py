@@ -126,17 +126,19 @@ class TicksAdmitted(LifeEvent):
         return self.ticks.take(indexes) if indexes else None
 
 
-class StudyAdmitted(LifeEvent):
-    """Lessons, evidence, withdrawals or offers from elsewhere, at their place in a life."""
-
-    TYPE = "intake.study-admitted"
-
+class StudyFields(LifeEvent):
     lessons: list[Lesson] = []
     evidence: list[Evidence] = []
     retracted: list[str] = []
     offers: list[Offer] = []
     sibling: str | None = None
     sibling_seq: int | None = None
+
+
+class StudyAdmitted(StudyFields):
+    """Lessons, evidence, withdrawals or offers from elsewhere, at their place in a life."""
+
+    TYPE = "intake.study-admitted"
 
 
 class SettingsApplied(LifeEvent):
@@ -147,15 +149,21 @@ class SettingsApplied(LifeEvent):
     settings: Settings
 
 
-class EndRequested(LifeEvent):
-    """The owner or the golem ended the life here."""
-
-    TYPE = "intake.end-requested"
-
+class EndFields(LifeEvent):
     cause: Literal["owner", "apoptosis", "crash"]
     note: str
     by: str
     pending: int
+
+
+class EndRequested(EndFields):
+    """The owner or the golem ended the life here."""
+
+    TYPE = "intake.end-requested"
+
+
+TURNING_POINTS = (LifeOpened, SettingsApplied, StudyAdmitted, EndRequested)
+"""The inputs whose effect depends on their place among the ticks. Fitness and senescence mark each one."""
 
 
 class DeathHeard(GolemEvent):

@@ -1,7 +1,7 @@
 """The envelope around every event, and the messages that every service answers."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -17,7 +17,9 @@ class Cause(Model):
     """With `id`, the upstream head that this service had seen."""
     key: str | None = None
     command: str | None = None
-    """A command's JSON, on the first event of its decision, unless that event holds them already."""
+    """A command's JSON, on the first event of its decision, unless that event can restate the command."""
+    version: int | None = None
+    """The schema version of `command`. Null means 1."""
 
 
 class Header(Model):
@@ -30,7 +32,7 @@ class Header(Model):
     time: datetime
     """When it was recorded. It is later than its cause's time."""
     logic: int
-    """The version of the decision that produced it."""
+    """The version of its service's logic that produced it."""
     index: int
     """Its place among the events of one decision, from 0."""
     cause: Cause
@@ -38,6 +40,30 @@ class Header(Model):
     """A W3C traceparent."""
     previous: str
     """The hash of the event before it in the same log. Empty for the first."""
+
+
+class Reference(Model):
+    """Points to one stored event. The hash proves that what is fetched is what was seen."""
+
+    type: str
+    id: str
+    hash: str
+
+
+class Mark(Event):
+    """Says where another service's event falls among this service's own, without copying it.
+
+    A follower that needs both logs in one order follows this log alone, and fetches `input` at each mark.
+    """
+
+    input: Reference
+
+
+class Joined(Event):
+    """A type that only format 1 stored. Whoever asks for it by name gets it, joined from a mark and its input."""
+
+    MARK: ClassVar[type[Mark]]
+    INPUT: ClassVar[type[Event]]
 
 
 class Problem(Model):
@@ -123,6 +149,8 @@ class Parked(Event):
     """Its bytes as Latin-1, which loses none."""
     followed: bool
     """True for an event from another log, false for a command."""
+    version: int | None = None
+    """The schema version of a command's body. Null means 1."""
 
 
 class Unparked(Event):

@@ -4,8 +4,9 @@ from typing import Literal, TypeAlias
 
 from bardo_contracts.base import LifeEvent, Listing, Model
 from bardo_contracts.fitness import Figures, Upstaging
-from bardo_contracts.intake import StudyAdmitted
+from bardo_contracts.intake import StudyAdmitted, StudyFields
 from bardo_contracts.knowledge import Origin
+from bardo_contracts.runtime import Joined, Mark
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import CauseOfDeath, Death
 from bardo_contracts.values import TickId
@@ -63,18 +64,25 @@ class Aged(LifeEvent):
     """Ticks seen so far in each regime that this batch touched."""
 
 
-# Senescence passes on what the curator needs, in order and only up to the death.
-# The curator therefore has one input too.
-
-
-class Studied(StudyAdmitted):
-    """Study by a living golem."""
-
-    TYPE = "senescence.studied"
+class Moment(LifeEvent):
+    """How old and how well a living golem is at some point."""
 
     age: int
     stage: Stage
     phase: Phase
+
+
+class ClocksReached(Moment, Mark):
+    """A golem was alive when its clocks reached one of intake's turning points."""
+
+    TYPE = "senescence.reached"
+
+
+class Studied(StudyFields, Moment, Joined):
+    """Study by a living golem. Prefer `intake.study-admitted` after `senescence.reached`."""
+
+    TYPE = "senescence.studied"
+    MARK, INPUT = ClocksReached, StudyAdmitted
 
 
 class Citing(Model):
@@ -85,14 +93,11 @@ class Citing(Model):
     pnl: float | None = None
 
 
-class Lived(LifeEvent):
+class Lived(Moment):
     """A stretch of life that matters to a Grimoire: it cited entries, aged them, or drew a warning."""
 
     TYPE = "senescence.lived"
 
-    age: int
-    stage: Stage
-    phase: Phase
     citings: list[Citing] = []
     warnings: list[tuple[int, TickId]] = []
     """The age and tick of each decline warning, and of each fall into the warning stage."""

@@ -2,10 +2,10 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused
@@ -49,12 +49,26 @@ Shared = Annotated[_S, AfterValidator(_one_copy)]
 """Thousands of golems have equal settings, which take 20 KB. A field of this type holds the one copy of them."""
 
 
-class IntakeSettings(Input):
+class Section(Input):
+    """A field's default is for newborn golems, and may change between releases. Stored settings never take it."""
+
+    ABSENT: ClassVar[dict[str, Any]] = {}
+    """What a field means when stored JSON lacks it: null, or for a newer field, how Bardo behaved without it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_absent(cls, fields: Any, info: ValidationInfo) -> Any:
+        return cls.ABSENT | fields if info.mode == "json" and isinstance(fields, dict) else fields
+
+
+class IntakeSettings(Section):
     lateness_ticks: Annotated[int, Field(ge=100, le=1_000_000)] = 1_000
     silence_hours: Positive = 72.0
 
 
-class FitnessSettings(Input):
+class FitnessSettings(Section):
+    ABSENT = {"scale": None}
+
     scale: Scale | None = None
     preset: Literal["auto", "market", "equal"] = "auto"
     weights: Annotated[dict[Name, Positive], Field(max_length=MAX_DIMENSIONS)] = {}
@@ -74,13 +88,15 @@ class FitnessSettings(Input):
     constant_ticks: Count = 200
 
 
-class DeclineSettings(Input):
+class DeclineSettings(Section):
     drop: Annotated[float, Field(gt=0.05, lt=0.99)] = 0.7
     threshold: Positive = 11.0
     rearm_ticks: Count = 1_000
 
 
-class SenescenceSettings(Input):
+class SenescenceSettings(Section):
+    ABSENT = {"max_age_ticks": None}
+
     mode: Literal["enforce", "advise"] = "enforce"
     preset: Literal["standard", "low-volume"] = "standard"
     threshold: Share = 0.35
@@ -92,13 +108,13 @@ class SenescenceSettings(Input):
     max_age_ticks: Count | None = None
 
 
-class UnderstudySettings(Input):
+class UnderstudySettings(Section):
     enabled: bool = True
     preset: Literal["standard", "eager"] = "standard"
     false_deaths: Annotated[float, Field(ge=1e-12, le=0.5)] = 0.05
 
 
-class AffectSettings(Input):
+class AffectSettings(Section):
     enabled: bool = False
     pleasure: Level = 0.0
     arousal: Level = 0.0
@@ -112,7 +128,7 @@ class AffectSettings(Input):
         return self.pleasure, self.arousal, self.dominance
 
 
-class VitalitySettings(Input):
+class VitalitySettings(Section):
     fatal_below: Share = 0.1
     fitness_centre: Share = 0.4
     fitness_steepness: Annotated[float, Field(gt=0, le=100)] = 8.0
@@ -123,12 +139,12 @@ class VitalitySettings(Input):
     rising_margin: Share = 0.05
 
 
-class EconomicSettings(Input):
+class EconomicSettings(Section):
     reserve: Annotated[float, Field(ge=0)] = 0.30
     reserve_share: Share = 0.02
 
 
-class StochasticSettings(Input):
+class StochasticSettings(Section):
     enabled: bool = False
     base_hazard: Share = 1e-6
     age_hazard: Share = 1e-8
@@ -137,7 +153,7 @@ class StochasticSettings(Input):
     max_hazard: Share = 0.001
 
 
-class KnowledgeSettings(Input):
+class KnowledgeSettings(Section):
     demurrage: Share = 0.03
     interval_ticks: Count = 250
     domains: Annotated[dict[Name, Annotated[float, Field(ge=0, le=100)]], Field(max_length=200)] = {
@@ -159,7 +175,7 @@ class KnowledgeSettings(Input):
     last_words_s: Annotated[float, Field(ge=0, le=86_400)] = 30.0
 
 
-class LibrarySettings(Input):
+class LibrarySettings(Section):
     inheritance: Annotated[float, Field(ge=0.5, le=0.9)] = 0.7
     handover_factor: Share = 0.85
     admit_above: Share = 0.6
@@ -168,7 +184,7 @@ class LibrarySettings(Input):
     admit_skill_above: Share = 0.4
 
 
-class RuleSettings(Input):
+class RuleSettings(Section):
     min_traces: Annotated[int, Field(ge=10, le=10_000)] = 50
     consistency: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     span_days: Annotated[float, Field(ge=0, le=365)] = 14.0
@@ -184,7 +200,7 @@ class RuleSettings(Input):
     threshold_max: Share = 0.95
 
 
-class Settings(Input):
+class Settings(Section):
     intake: IntakeSettings = Field(default_factory=IntakeSettings)
     fitness: FitnessSettings = Field(default_factory=FitnessSettings)
     decline: DeclineSettings = Field(default_factory=DeclineSettings)
@@ -209,13 +225,16 @@ class Settings(Input):
         sections = self.model_dump()
         return {f"{name}.{key}": value for name, keys in sections.items() for key, value in keys.items()}
 
-    def changed(self, changes: Mapping[str, Any]) -> "Settings":
-        """A copy with `changes`, which are `section.key` names or nested tables."""
+    def changed(self, changes: Mapping[str, Any], defaults: "Settings | None" = None) -> "Settings":
+        """A copy with `changes`, which are `section.key` names or nested tables.
+
+        Leaving a preset returns its settings to `defaults`, which are today's unless given.
+        """
         flat = self.flat()
         wanted = flattened(changes)
         for setting, (preset, values) in PRESETS.items():
             if wanted.get(setting):
-                standard = Settings().flat()
+                standard = (defaults or Settings()).flat()
                 flat |= values if wanted[setting] == preset else {name: standard[name] for name in values}
         for name, value in wanted.items():
             table = next((table for table in _TABLES if name.startswith(f"{table}.")), None)
@@ -225,6 +244,10 @@ class Settings(Input):
                 flat[name] = value
             else:
                 raise Refused(f"unknown setting {quoted(name)}; the nearest is {_nearest(name, list(flat))}")
+        return Settings.of_flat(flat)
+
+    @staticmethod
+    def of_flat(flat: Mapping[str, Any]) -> "Settings":
         sections: dict[str, dict[str, Any]] = {}
         for name, value in flat.items():
             section, _, key = name.partition(".")

@@ -223,6 +223,8 @@ class Registration(Model):
     born_at: datetime
     settings: Shared[Settings]
     settings_version: int = 0
+    named: list[str] = []
+    """The settings that the owner named when summoning it. The others were defaults, or its predecessor's."""
     evolved: dict[str, float] = {}
     """The owner's value of each setting that has an evolved one. Successors start from the owner's."""
     death: Death | None = None

@@ -10,8 +10,9 @@ from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
 from bardo.link import Link
-from bardo.place import CORE, Place
+from bardo.place import Place
 from bardo.rules import Rules
+from bardo.services import CORE
 from bardo.status import CladeStatus, GolemStatus, read_status
 from bardo.testaments import read_progress
 from bardo_contracts.base import Event
@@ -92,11 +93,11 @@ def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
 
 def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] = ()) -> Link:
     if place.nats:
-        from bardo_runtime.bus.link import Link as NatsLink
+        from bardo_runtime.bus.requester import NatsTransport
 
         if own:
             raise Refused("beside a fleet, run your own services with bardo.serve")
-        return Link(NatsLink(place.connector(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
+        return Link(NatsTransport(place.connector(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
     services = [*place.services(), *own]
     embedded = Embedded(services, place.open_database(), timeout_s)
     topology = Topology.of(services, embedded.partitions)

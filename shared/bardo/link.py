@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from bardo.place import CORE
+from bardo.services import CORE, SERVICES
 from bardo_contracts.base import R, Request
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import checked_id
@@ -12,18 +12,6 @@ from bardo_runtime.transport import Transport, caught_up
 
 T = TypeVar("T")
 
-_FOLLOWS = {
-    "succession": ("senescence", "curator", "thanatopsis", "library", "rules"),
-    "intake": ("succession", "senescence"),
-    "fitness": ("intake",),
-    "senescence": ("fitness",),
-    "lookout": ("succession", "fitness", "senescence"),
-    "curator": ("senescence",),
-    "thanatopsis": ("curator",),
-    "library": ("succession", "curator", "thanatopsis"),
-    "rules": ("intake",),
-    "daimon": ("fitness", "senescence"),
-}
 _LIFE = ("succession", "intake", "fitness", "senescence")
 _LEGACY = (*_LIFE, "curator", "thanatopsis")
 _ROUTES = {
@@ -41,6 +29,7 @@ _ROUTES = {
     # Round again, for what the Library and siblings have sent to the living.
     "heirs": (*_LEGACY, "library", "rules", *_LIFE, "curator", "lookout"),
 }
+"""For each goal of `settle`, the services that an effect passes through on its way there, in order."""
 
 
 class Link:
@@ -74,7 +63,7 @@ class Link:
         golem, heads = golem and checked_id(golem), dict[str, int]()
         for service in _ROUTES[through]:
             for log in self.topology.logs(service, golem):
-                sources = (found for source in _FOLLOWS[service] for found in self.topology.logs(source))
+                sources = (found for source in SERVICES[service].follows for found in self.topology.logs(source))
                 paired = (s for s in sources if not (CORE[service] and CORE[_owner(s)]) or _part(s) == _part(log))
                 after = {source: heads[source] for source in paired if source in heads}
                 heads[log] = caught_up(self.transport, log, after, self._stall_s).position

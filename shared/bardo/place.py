@@ -9,9 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bardo.services import CORE, SERVICES, build, plugins
 from bardo_contracts.access import grant_of
 from bardo_contracts.errors import Refused
 from bardo_contracts.subjects import checked_name
+from bardo_contracts.variables import PlaceVariables
 from bardo_runtime import Environment, Service
 from bardo_runtime.store import Database, open_database
 
@@ -19,33 +21,7 @@ if TYPE_CHECKING:
     from bardo_runtime.bus.connection import Connector
 
 DEFAULT_CLADE = "default"
-CORE = {
-    "succession": False,
-    "intake": True,
-    "fitness": True,
-    "senescence": True,
-    "lookout": False,
-    "curator": True,
-    "thanatopsis": True,
-    "library": False,
-    "rules": False,
-    "daimon": False,
-}
-"""The services that every clade has, and whether each is partitioned."""
-FLEET_ONLY = ("webhooks",)
-"""These wait on the outside world, so they never run in a caller's process. Each has one log."""
-
 _LEAST_KEY_CHARS = 16
-
-
-def secret(name: str) -> str | None:
-    """From the environment variable, or from the file that the same name with `_FILE` gives."""
-    if not os.getenv(name) and (path := os.getenv(f"{name}_FILE")):
-        try:
-            return Path(path).read_text("utf-8-sig").strip() or None
-        except (OSError, UnicodeError) as error:
-            raise Refused(f"{name}_FILE names {path}, which cannot be read as text ({type(error).__name__})") from None
-    return os.getenv(name, "").strip() or None
 
 
 @dataclass(frozen=True)
@@ -68,12 +44,13 @@ class Place:
         ca: str | Path | None = None,
     ) -> "Place":
         """Fills in what was not given from the environment."""
-        token, ca = (token or secret("BARDO_TOKEN") or "").strip() or None, ca or os.getenv("BARDO_TLS_CA")
-        clade = clade or os.getenv("BARDO_CLADE") or (grant_of(token).clade if token else DEFAULT_CLADE)
+        variables = PlaceVariables.read()
+        token, ca = (token or variables.secret("token") or "").strip() or None, ca or variables.tls_ca
+        clade = clade or variables.clade or (grant_of(token).clade if token else DEFAULT_CLADE)
         return cls(
-            home=Path(home or os.getenv("BARDO_HOME") or "~/.bardo").expanduser(),
-            nats=nats or os.getenv("BARDO_NATS_URL") or None,
-            database=database or secret("BARDO_DATABASE_URL"),
+            home=Path(home or variables.home).expanduser(),
+            nats=nats or variables.nats_url,
+            database=database or variables.secret("database_url"),
             clade=checked_name(clade, "clade"),
             token=token,
             ca=Path(ca).expanduser() if ca else None,
@@ -99,7 +76,7 @@ class Place:
 
     def known_key(self) -> bytes | None:
         """The clade key, from `BARDO_CLADE_KEY` or the home's `clade.key`."""
-        key = (secret("BARDO_CLADE_KEY") or "").encode()
+        key = (PlaceVariables.read().secret("clade_key") or "").encode()
         with suppress(FileNotFoundError):
             key = key or (self.folder / "clade.key").read_bytes().strip()
         if 0 < len(key) < _LEAST_KEY_CHARS:
@@ -118,11 +95,11 @@ class Place:
             return key
         raise Refused(f"{self.folder / 'clade.key'} is empty; restore it, or remove it to make a new key")
 
-    def services(self) -> list[Service[Any]]:
-        """Every installed service, the core ones first. A `build` gives None for one that is not configured."""
-        from importlib.metadata import entry_points
+    def service_names(self) -> list[str]:
+        """Of every installed service that can run here, the core ones first."""
+        return [*(SERVICES if self.nats else CORE), *plugins()]
 
+    def services(self, *names: str) -> list[Service[Any]]:
+        """Builds the named services, or all. Those that are not configured are left out."""
         environment = Environment(secret_key=cache(self.key), folder=self.folder)
-        points = {point.name: point for point in entry_points(group="bardo.services")}
-        further = sorted(points.keys() - {*CORE, *(() if self.nats else FLEET_ONLY)})
-        return [service for name in (*CORE, *further) if (service := points[name].load()(environment))]
+        return [service for name in names or self.service_names() if (service := build(name, environment))]

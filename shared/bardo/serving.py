@@ -1,7 +1,6 @@
 """Runs services on NATS until the process is told to stop."""
 
 import asyncio
-import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
@@ -11,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from bardo.clade import open_link
 from bardo.place import Place
+from bardo.services import CORE, plugins
 from bardo_contracts.errors import BardoError, Refused
+from bardo_contracts.variables import StreamVariables
 from bardo_runtime import Service
 from bardo_runtime.worker import release
 
@@ -39,7 +40,13 @@ def serve(
     with monitoring(monitor) as watching:
         with closing(open_link(place).transport) as fleet:
             partitions = fleet.partitions
+        migrate(place, [service.name for service in services])
         run(services, place, partitions, on_ready, watching)
+
+
+def migrate(place: Place, services: Sequence[str]) -> None:
+    with closing(place.open_database()) as database:
+        database.migrate_if_idle(services)
 
 
 def monitoring(address: str | int | None) -> AbstractContextManager["Monitor | None"]:
@@ -70,17 +77,17 @@ async def _run(
     from bardo_runtime.bus.host import Host
     from bardo_runtime.bus.outbox import Stream
 
-    replicas = os.getenv("BARDO_STREAM_REPLICAS") or "1"
-    if replicas not in ("1", "2", "3", "4", "5"):
-        raise Refused("BARDO_STREAM_REPLICAS must be from 1 to 5")
-    partitioned = {source: False for service in services for source in service.sources()}
-    partitioned |= {service.name: service.partitioned for service in (*place.services(), *services)}
+    replicas, installed = StreamVariables.read().stream_replicas, plugins()
+    sources = {source for service in services for source in service.sources()}
+    # The table says which of Bardo's services are partitioned. Only building a plugin tells that of it.
+    others = [service for name in sources & installed.keys() for service in place.services(name)]
+    partitioned = dict.fromkeys(sources, False) | CORE | {it.name: it.partitioned for it in (*others, *services)}
     otlp.name_process(f"bardo-{services[0].name}" if len(services) == 1 else "bardo")
     telemetry.prepare()
     # An upgrade in place must not change what a running process says that it is.
     release()
     with closing(place.open_database(partitions)) as database, ExitStack() as stack:
-        stream = Stream(place.clade, int(replicas))
+        stream = Stream(place.clade, replicas)
         hosts = [Host(service, partitioned, database, place.connector(), stream) for service in services]
         stack.enter_context(metrics.published(hosts, database, place.clade, monitor))
         if monitor:

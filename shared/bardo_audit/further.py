@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib.metadata import entry_points
 from typing import NamedTuple
 
 from bardo.clade import open_link
-from bardo.place import CORE, FLEET_ONLY, Place
+from bardo.place import Place
+from bardo.services import CORE, FLEET_ONLY, plugins
 from bardo_contracts.base import Model
 from bardo_contracts.errors import Unavailable
 from bardo_contracts.runtime import Head
@@ -46,7 +46,7 @@ def _stored(place: Place) -> dict[str, bool]:
 
 
 def _answering(place: Place) -> tuple[dict[str, bool], list[str]]:
-    names = sorted({point.name for point in entry_points(group="bardo.services")} - CORE.keys())
+    names = [*FLEET_ONLY, *plugins()]
     found = dict(CORE)
     with closing(open_link(place, _PROBE_S).transport) as transport:
         for name in names:

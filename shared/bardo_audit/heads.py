@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from bardo.link import Link
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_audit.export.format import LogName, Tip
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding

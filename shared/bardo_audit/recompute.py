@@ -12,6 +12,7 @@ from bardo_contracts.runtime import LogHead, Parked, Unparked
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service
 from bardo_runtime.machine import Machine
+from bardo_runtime.marks import Fetcher
 from bardo_runtime.store import Store
 from bardo_runtime.topology import Topology
 from bardo_runtime.transport import Transport, records
@@ -30,7 +31,7 @@ class Recomputation:
         golem: str = "",
     ) -> None:
         """`scratch` holds the index of earlier events. With `golem`, only its decisions are made again."""
-        self.machine = Machine(service, partition, topology.partitions, self._history)
+        self.machine = Machine(service, partition, topology.partitions, self._history, Fetcher(transport.request))
         self._transport, self._head, self._scratch, self._golem = transport, head, scratch, golem
         self._inputs = {
             log: self._own(
@@ -41,6 +42,7 @@ class Recomputation:
         self._parked: dict[str, Record] = {}
         self._skipped: dict[str, Record] = {}
         self._logic: dict[str, int] = {}
+        """For each input log, the logic of the latest decision that it caused."""
 
     def run(self) -> None:
         """Raises `Found` at the first difference."""
@@ -59,7 +61,7 @@ class Recomputation:
         for source in filter(self._parked.__contains__, self._skipped):
             self._differs(self._skipped[source], f"{source} can be decided, but was parked; retry it")
         for log in self._inputs:
-            self._reach(log, None, f"{machine.log}:{self._head.position + 1}")
+            self._reach(log, None, f"{machine.log}:{self._head.position + 1}", machine.service.logic)
 
     def _own(self, history: Iterable[Record]) -> Iterator[Record]:
         return (record for record in history if self._golem in ("", record.key))
@@ -80,17 +82,16 @@ class Recomputation:
                     if self.machine.react(source, logic):
                         self._skipped[source.id] = first
             else:
-                self._logic[source.type] = logic
                 self._compare(decision, self.machine.react(source, logic))
         elif not bookkeeping and self._golem in ("", cause.key):
             restate = service.restaters.get(cause.type)
             body = (cause.command or "").encode()
-            command = restate(first.event) if restate else decode(service.requests[cause.type], body)
-            self._compare(decision, self.machine.decide(command, cause.key or "", first.time, logic=logic).events)
+            command = restate(first.event) if restate else decode(service.requests[cause.type], body, cause.version)
+            self._compare(decision, self.machine.decide(command, cause.key or "", first.time, decision).events)
 
     def _source(self, first: Record, cause_id: str) -> Record:
         log, _, position = cause_id.partition(":")
-        source = self._parked.pop(cause_id, None) or self._reach(log, int(position), first.id)
+        source = self._parked.pop(cause_id, None) or self._reach(log, int(position), first.id, first.header.logic)
         if source is None:
             self._differs(first, f"its cause {cause_id} is missing, or has been applied twice")
         if source.hash != first.header.cause.hash:
@@ -98,12 +99,19 @@ class Recomputation:
             raise Found(Finding(kind="changed", at=cause_id, golem=source.key, problem=problem))
         return source
 
-    def _reach(self, log: str, position: int | None, place: str) -> Record | None:
-        """Reads an input up to `position`. Whatever it passes on the way must have had no effect."""
+    def _reach(self, log: str, position: int | None, place: str, logic: int) -> Record | None:
+        """Reads an input log up to `position`, whose decision used `logic`. What it passes must have had no effect.
+
+        An input that had none left no record of the logic that read it. That was the logic of the decision
+        before it, or of the one after, or a version between them.
+        """
+        oldest, newest = sorted((self._logic.get(log, 1), logic))
+        self._logic[log] = logic
         for source in self._inputs[log]:
             if position is not None and source.position >= position:
                 return source if source.position == position else None
-            if missed := self.machine.react(source, self._logic.get(source.type)):
+            missed = self.machine.react(source, newest)
+            if missed and all(self.machine.react(source, earlier) for earlier in range(oldest, newest)):
                 problem = f"{source.id} should have led to {missed[0].TYPE} at {place}, which is not there"
                 kind: Any = "cut_off" if position is None else "wrong_decision"
                 raise Found(Finding(kind=kind, at=place, golem=source.key, problem=problem))

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bardo.link import Link
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_audit.chains import check_chain, check_tails
 from bardo_audit.export.format import Tip
 from bardo_audit.findings import Finding, Found, first_difference

@@ -2,10 +2,15 @@
 
 import json
 import math
-import os
 import queue
 import threading
 import time
+from typing import TYPE_CHECKING
+
+from bardo_contracts.variables import ModelVariables
+
+if TYPE_CHECKING:
+    import httpx
 
 MAX_REPLY_BYTES = 1_000_000
 MAX_TEXT_CHARS = 20_000
@@ -40,7 +45,7 @@ class Chat:
 
         def work() -> None:
             try:
-                outcome.put(self._persist(body, deadline))
+                outcome.put(self._post_with_retries(body, deadline))
             except ModelFailed as error:
                 outcome.put(error)
             except Exception as error:  # Its text may hold the key, so only its kind is passed on.
@@ -56,36 +61,44 @@ class Chat:
             raise result
         return result.replace(self._key, "[key]") if len(self._key) >= 8 else result
 
-    def _persist(self, body: bytes, deadline: float) -> str:
+    def _post_with_retries(self, body: bytes, deadline: float) -> str:
         import httpx
+        from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_incrementing
 
         url = httpx.URL(self._url)
         url = url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
+        # However short the timeout, the pauses take at most half of it.
+        pauses = wait_incrementing(0.01, 0.01, self._timeout_s / (2 * TRIES))
+        again = Retrying(
+            stop=stop_after_attempt(TRIES), wait=pauses, retry=retry_if_exception_type(_Passing), reraise=True
+        )
         with httpx.Client(headers=headers) as client:
-            for number in range(1, TRIES + 1):
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise self._late()
-                try:
-                    with client.stream("POST", url, content=body, timeout=left) as response:
-                        _check_status(response.status_code)
-                        reply = bytearray()
-                        for chunk in response.iter_bytes():
-                            reply += chunk
-                            if len(reply) > MAX_REPLY_BYTES:
-                                raise ModelFailed(f"the model's reply is too large: over {MAX_REPLY_BYTES:,} bytes")
-                            if time.monotonic() > deadline:
-                                raise self._late()
-                    return _text(reply)
-                except httpx.TimeoutException:
-                    raise self._late() from None
-                except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
-                    reason = f"the connection to the model failed ({type(error).__name__})"
-                except _Passing as error:
-                    reason = str(error)
-                # However short the timeout, the pauses take at most half of it.
-                time.sleep(min(0.01 * number, self._timeout_s / (2 * TRIES)))
-        raise ModelFailed(f"{reason}, on the last of {TRIES} tries")
+            try:
+                return again(self._post, client, url, body, deadline)
+            except _Passing as error:
+                raise ModelFailed(f"{error}, on the last of {TRIES} tries") from None
+
+    def _post(self, client: "httpx.Client", url: "httpx.URL", body: bytes, deadline: float) -> str:
+        import httpx
+
+        if (left := deadline - time.monotonic()) <= 0:
+            raise self._late()
+        try:
+            with client.stream("POST", url, content=body, timeout=left) as response:
+                _check_status(response.status_code)
+                reply = bytearray()
+                for chunk in response.iter_bytes():
+                    reply += chunk
+                    if len(reply) > MAX_REPLY_BYTES:
+                        raise ModelFailed(f"the model's reply is too large: over {MAX_REPLY_BYTES:,} bytes")
+                    if time.monotonic() > deadline:
+                        raise self._late()
+        except httpx.TimeoutException:
+            raise self._late() from None
+        except (httpx.NetworkError, httpx.RemoteProtocolError) as error:
+            raise _Passing(f"the connection to the model failed ({type(error).__name__})") from None
+        return _text(reply)
 
     def _late(self) -> ModelFailed:
         return ModelFailed(f"the model timed out after {self._timeout_s:g} s")
@@ -93,9 +106,8 @@ class Chat:
 
 def chat() -> Chat | None:
     """None unless BARDO_LLM_URL is set: nothing is sent anywhere by default."""
-    url, model, key, timeout = (
-        os.getenv(f"BARDO_LLM_{name}", "").strip() for name in ("URL", "MODEL", "KEY", "TIMEOUT_S")
-    )
+    it = ModelVariables.read()
+    url, model, key, timeout = (text.strip() for text in (it.llm_url, it.llm_model, it.llm_key, it.llm_timeout_s))
     if not url:
         return None
     try:

@@ -1,9 +1,10 @@
 """The optional embedding model. Importing this module needs none of the `embeddings` extra."""
 
-import os
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
+
+from bardo_contracts.variables import ModelVariables
 
 if TYPE_CHECKING:
     from numpy import float32
@@ -37,7 +38,7 @@ def why_no_embedder() -> str:
 
 
 def _current() -> Embedder | str:
-    name = os.getenv("BARDO_EMBEDDINGS", "").strip() or DEFAULT_MODEL
+    name = ModelVariables.read().embeddings.strip() or DEFAULT_MODEL
     with _loading:
         if name not in _loaded:
             _loaded[name] = _load(name)

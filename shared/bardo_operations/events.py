@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from bardo.link import Link
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_contracts.base import CATALOGUE, Event
 from bardo_contracts.errors import Refused
 from bardo_contracts.runtime import Head, LogHead

@@ -137,7 +137,7 @@ class _Ingestion:
                     predecessor=latest.get(golem.lineage) if golem.version else None,
                     by=_OWNER,
                 )
-                conceive(golem.id, wishes[golem.id], None)
+                conceive(golem.id, wishes[golem.id], None, Settings())
             except Refused as error:
                 raise Refused(f"golem {quoted(golem.id)}: {error}") from None
             latest[golem.lineage] = golem.id

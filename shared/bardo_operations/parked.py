@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bardo.link import Link
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_contracts.base import Model
 from bardo_contracts.runtime import Parked, Unparked
 from bardo_contracts.subjects import checked_name

@@ -1,20 +1,22 @@
 """All services in the caller's process. Each follows the others' logs directly."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from bardo_contracts.base import R, Request
-from bardo_contracts.errors import Damaged, Refused, Unavailable
-from bardo_contracts.runtime import Head, LogPage, ReadLog
+from bardo_contracts.errors import Damaged, Refused
+from bardo_contracts.runtime import Head, ReadLog
 from bardo_runtime import telemetry
+from bardo_runtime.marks import Fetcher
 from bardo_runtime.record import Record
+from bardo_runtime.retries import retried
 from bardo_runtime.service import Service
 from bardo_runtime.store import Database
+from bardo_runtime.store.migrations import Outdated
 from bardo_runtime.topology import Topology
-from bardo_runtime.worker import PASSING_FAULTS, Call, Worker
+from bardo_runtime.worker import Call, Worker
 
 T = TypeVar("T")
 
@@ -25,13 +27,15 @@ class Embedded:
     def __init__(self, services: Sequence[Service[Any]], database: Database, timeout_s: float = 30) -> None:
         self._database = database
         self._timeout_s = timeout_s
-        self._whole = False
+        self._tails_checked = False
         self._lock = threading.RLock()
         self._workers: dict[str, Worker] = {}
         try:
-            for service in services:
-                for partition, store in enumerate(database.open(service.name, partitioned=service.partitioned)):
-                    self._workers[store.log] = Worker(service, partition, database.partitions, store)
+            try:
+                self._open(services)
+            except Outdated:
+                database.migrate_if_idle([service.name for service in services])
+                self._open(services)
         except BaseException:
             database.close()
             raise
@@ -39,6 +43,12 @@ class Embedded:
         self._sources = {
             log: topology.sources(worker.service, worker.machine.partition) for log, worker in self._workers.items()
         }
+
+    def _open(self, services: Sequence[Service[Any]]) -> None:
+        for service in services:
+            for partition, store in enumerate(self._database.open(service.name, partitioned=service.partitioned)):
+                fetch = Fetcher(lambda log, request: self._workers[log].read_log(request))
+                self._workers[store.log] = Worker(service, partition, self.partitions, store, fetch)
 
     @property
     def partitions(self) -> int:
@@ -50,16 +60,16 @@ class Embedded:
             raise Refused(f"there is no log {log!r}")
         with self._lock:
             if worker.stores(type(request)) or (isinstance(request, Head) and request.after):
-                self._patiently(self._check_tails)
+                self._retried(self._check_tails)
             if isinstance(request, Head) and request.after:
-                self._patiently(lambda: self._catch_up(worker, list(request.after)))
-                self._patiently(lambda: self._do_chores(worker))
-                self._spread()
+                self._retried(lambda: self._catch_up(worker, list(request.after)))
+                self._retried(lambda: self._do_chores(worker))
+                self._propagate()
             if not worker.stores(type(request)):
-                return cast(R, self._patiently(lambda: worker.look(request, key)))
+                return cast(R, self._retried(lambda: worker.look(request, key)))
             call = Call(request, key, telemetry.current_trace())
-            (reply,) = self._patiently(lambda: worker.call([call]))
-            self._spread()
+            (reply,) = self._retried(lambda: worker.call([call]))
+            self._propagate()
             if isinstance(reply, Refused):
                 raise reply
             return cast(R, reply)
@@ -71,20 +81,12 @@ class Embedded:
             self._workers = {}
             self._database.close()
 
-    def _patiently(self, work: Callable[[], T]) -> T:
-        deadline, pause_s = time.monotonic() + self._timeout_s, 0.005
-        while True:
-            try:
-                return work()
-            except PASSING_FAULTS as error:
-                if time.monotonic() > deadline:
-                    raise Unavailable(str(error)) from error
-                time.sleep(pause_s)
-                pause_s = min(pause_s * 1.3, 1)
+    def _retried(self, work: Callable[[], T]) -> T:
+        return retried(work, self._timeout_s)
 
     def _check_tails(self) -> None:
         """A store that was lost or cut back must not be written again: its readers hold the old hashes."""
-        if self._whole:
+        if self._tails_checked:
             return
         inputs = {reader: worker.store.inputs() for reader, worker in self._workers.items()}
         heads = {log: worker.store.head() for log, worker in self._workers.items()}
@@ -92,16 +94,16 @@ class Embedded:
             for log, position in read.items():
                 if position > heads.get(log, position):
                     raise Damaged(f"{log} ends at {heads[log]}, but {reader} has read it up to {position}; restore it")
-        self._whole = True
+        self._tails_checked = True
 
-    def _spread(self) -> None:
+    def _propagate(self) -> None:
         """Carries each commit to the services that follow it, and theirs onward."""
         while source := next((worker for worker in self._workers.values() if worker.journal.news), None):
-            self._patiently(partial(self._do_chores, source))
+            self._retried(partial(self._do_chores, source))
             written, source.journal.news = source.journal.news, set()
             for log, sources in self._sources.items():
-                if not (self._workers[log].service.unhurried or written.isdisjoint(sources.get(source.log, ()))):
-                    self._patiently(partial(self._catch_up, self._workers[log], [source.log]))
+                if not (self._workers[log].service.lazy or written.isdisjoint(sources.get(source.log, ()))):
+                    self._retried(partial(self._catch_up, self._workers[log], [source.log]))
 
     def _do_chores(self, worker: Worker) -> None:
         while due := worker.next_chores()[0]:
@@ -121,7 +123,7 @@ class Embedded:
                     page = source.records_after(seen)
                     through = page[-1].position
                 else:
-                    found = cast(LogPage, source.look(ReadLog(after=seen, types=types), ""))
+                    found = source.read_log(ReadLog(after=seen, types=types))
                     page, through = [Record.of_entry(log, entry) for entry in found.entries], found.through
                 follower.consume(log, page, through)
                 seen = through

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from bardo_contracts.base import Event, Model
 from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import Cause, Parked, Unparked
-from bardo_runtime.machine import Machine
+from bardo_runtime.machine import Machine, no_fetch
+from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record
 from bardo_runtime.service import Service
 from bardo_runtime.store import Note, Store
@@ -22,14 +23,15 @@ _EVENTS_A_STATE = 3
 _STATES_AT_ONCE = 40
 _RECENT_BYTES = 1_000_000
 _SNAPSHOT = "snapshot/"
-_MARK = "mark"
+_MANIFEST = "mark"
 _STATE = "state/"
 _TAGS_ARE_WHOLE = ""
+"""The tag that is written last when the index is rebuilt."""
 _PARKING = {Parked.TYPE: 1, Unparked.TYPE: -1}
 
 
-class _Mark(Model):
-    """Every key's saved state is at this position or later."""
+class _Manifest(Model):
+    """Completes a snapshot: every key's saved state is at the manifest's position or later."""
 
     hash: str
     keys: int
@@ -37,13 +39,15 @@ class _Mark(Model):
     parked: int | None = None
     """Null in a snapshot from a release that did not count them."""
     traces: dict[str, str] = {}
-    """Those that waiting chores continue."""
+    """For each key that may have a chore waiting, the trace that the chore continues."""
 
 
 class Journal:
-    def __init__(self, service: Service[Any], partition: int, partitions: int, store: Store) -> None:
+    def __init__(
+        self, service: Service[Any], partition: int, partitions: int, store: Store, fetch: Fetch = no_fetch
+    ) -> None:
         self.store = store
-        self.machine = Machine(service, partition, partitions, self._history)
+        self.machine = Machine(service, partition, partitions, self._history, fetch)
         self.inputs: dict[str, int] = {}
         self.news: set[str] = set()
         """The types committed since a transport last took them."""
@@ -68,7 +72,7 @@ class Journal:
         self._unsaved: set[str] = set()
         self._unsaved_events = self._unsaved_bytes = 0
         self._saving: set[str] = set()
-        self._mark: Note | None = None
+        self._manifest: Note | None = None
 
     @property
     def committed(self) -> int:
@@ -127,29 +131,29 @@ class Journal:
         self._draft, self._draft_tags, self._undo = [], {}, {}
 
     def snapshot(self, *, now: bool = False) -> None:
-        """Unless it is wanted `now`, it is saved a few states to a call, so that no transaction waits long for it."""
+        """Saves a few states of a due snapshot, so that no transaction waits long; or all of them, `now`."""
         machine = self.machine
         events = max(_SNAPSHOT_EVENTS, _EVENTS_A_STATE * len(machine.states))
         due = self._unsaved_events >= events or self._unsaved_bytes >= _SNAPSHOT_BYTES * events / _SNAPSHOT_EVENTS
-        if (due and not self._mark) or (now and self._unsaved_events):
-            mark = _Mark(
+        if (due and not self._manifest) or (now and self._unsaved_events):
+            manifest = _Manifest(
                 hash=machine.hash,
                 keys=len(machine.states),
                 state_version=machine.service.state_version,
                 parked=self.parked,
                 traces={key: trace for key, trace in self.touched.items() if trace},
             )
-            self._mark, self._saving = Note(machine.position, mark.to_json()), self._saving | self._unsaved
+            self._manifest, self._saving = Note(machine.position, manifest.to_json()), self._saving | self._unsaved
             self._unsaved, self._unsaved_events, self._unsaved_bytes = set(), 0, 0
-        if not self._mark:
+        if not self._manifest:
             return
         keys = list(islice(self._saving, None if now else _STATES_AT_ONCE))
         states = {key: machine.states[key].model_dump_json().encode() for key in keys if key in machine.states}
         notes = {_SNAPSHOT + _STATE + key: Note(machine.position, body) for key, body in states.items()}
         finished = len(keys) == len(self._saving)
-        self.store.put_notes(notes | {_SNAPSHOT + _MARK: self._mark} if finished else notes)
+        self.store.put_notes(notes | {_SNAPSHOT + _MANIFEST: self._manifest} if finished else notes)
         self._saving.difference_update(keys)
-        self._mark = None if finished else self._mark
+        self._manifest = None if finished else self._manifest
 
     def _restore(self, states: dict[str, Model | None], tip: tuple[int, str, datetime]) -> None:
         machine = self.machine
@@ -202,8 +206,8 @@ class Journal:
         self.recent, self._recent_bytes, self.parked = deque(), 0, 0
         notes = self.store.notes(_SNAPSHOT)
         saved_at = self._resume(notes)
-        # Without a mark, another writer may be in the middle of its first snapshot.
-        if _MARK in notes and not machine.position:
+        # Without a manifest, another writer may be in the middle of its first snapshot.
+        if _MANIFEST in notes and not machine.position:
             self.store.drop_notes(_SNAPSHOT)
         self._fold_tail(saved_at)
         self.settled = dict(machine.states)
@@ -212,9 +216,8 @@ class Journal:
                 self.store.add_tags([(tag, record.position) for tag in machine.tags(record)])
             self.store.add_tags([(_TAGS_ARE_WHOLE, 0)])
         self.touched = dict.fromkeys(machine.states if machine.service.chores else ()) | self.touched
-        log, _, position = ((machine.position and self.store.get(machine.position).header.cause.id) or "").partition(
-            ":"
-        )
+        last_cause = self.store.get(machine.position).header.cause.id if machine.position else None
+        log, _, position = (last_cause or "").partition(":")
         if log and self.store.inputs().get(log, 0) < int(position):
             raise Damaged(f"{machine.log} has lost its place in {log}, and would repeat itself; restore its database")
         self._loaded = True
@@ -222,26 +225,23 @@ class Journal:
     def _resume(self, notes: dict[str, Note]) -> dict[str, int]:
         """Starts from the snapshot if it is whole and belongs to this log. Gives each state's position."""
         machine = self.machine
-        saved = {name.removeprefix(_STATE): note for name, note in notes.items() if name != _MARK}
+        saved = {name.removeprefix(_STATE): note for name, note in notes.items() if name != _MANIFEST}
         try:
-            mark = _Mark.model_validate_json(notes[_MARK].body)
-            last = self.store.get(notes[_MARK].position)
-            if mark.state_version != machine.service.state_version:
+            manifest = _Manifest.model_validate_json(notes[_MANIFEST].body)
+            last = self.store.get(notes[_MANIFEST].position)
+            if manifest.state_version != machine.service.state_version:
                 return {}
             states = {key: machine.service.state.model_validate_json(n.body) for key, n in saved.items()}
         except (KeyError, ValidationError, Damaged):
             return {}
-        if mark.hash != last.hash or len(states) < mark.keys:
+        if manifest.hash != last.hash or len(states) < manifest.keys:
             return {}
         machine.states, self._committed = states, (last.position, last.hash, last.time)
         self.rollback()
-        self.parked = self._count_parked(last.position) if mark.parked is None else mark.parked
-        self.touched = dict(mark.traces)
+        self.parked = self._count_parked(last.position) if manifest.parked is None else manifest.parked
+        self.touched = dict(manifest.traces)
         return {key: note.position for key, note in saved.items()}
 
     def _count_parked(self, through: int) -> int:
-        count = after = 0
-        while after < through and (entries := self.store.read(after, types=list(_PARKING))):
-            count += sum(_PARKING[entry.type] for entry in entries if entry.position <= through)
-            after = entries[-1].position
-        return count
+        records = self.store.records(types=list(_PARKING))
+        return sum(_PARKING[record.type] for record in records if record.position <= through)

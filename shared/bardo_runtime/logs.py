@@ -9,10 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-from bardo_contracts.errors import Refused
+from bardo_contracts.variables import LogVariables
 from bardo_runtime import telemetry
 
-_LEVELS = ("debug", "info", "warning", "error", "critical")
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 _HIDDEN = "[hidden]"
 _LEAST_SECRET_CHARS = 8
@@ -33,12 +32,8 @@ _secrets: set[str] = set()
 
 def configure() -> None:
     """Reads `BARDO_LOG_FORMAT` and `BARDO_LOG_LEVEL`. It replaces any handlers, so only a main program calls it."""
-    form = (os.getenv("BARDO_LOG_FORMAT") or "text").strip().lower()
-    level = (os.getenv("BARDO_LOG_LEVEL") or ("info" if form == "json" else "warning")).strip().lower()
-    if form not in ("json", "text"):
-        raise Refused("BARDO_LOG_FORMAT must be json or text")
-    if level not in _LEVELS:
-        raise Refused(f"BARDO_LOG_LEVEL must be one of {', '.join(_LEVELS)}")
+    wanted = LogVariables.read()
+    form, level = wanted.log_format, wanted.log_level or ("info" if wanted.log_format == "json" else "warning")
     for name, value in os.environ.items():
         if found := _SECRET_VARIABLE.fullmatch(name):
             # Whoever needs the file says so if it cannot be read.
@@ -82,8 +77,7 @@ class _Lines(logging.Formatter):
             "logger": record.name,
         }
         extras = {name: value for name, value in vars(record).items() if name not in _STANDARD and name not in fields}
-        if trace := telemetry.parts(str(extras.pop("traceparent", None) or telemetry.current_trace())):
-            extras |= {"trace_id": trace[0], "span_id": trace[1]}
+        extras |= telemetry.ids(extras.pop("traceparent", None) or telemetry.current_trace())
         if record.exc_info:
             extras["exception"] = self.formatException(record.exc_info)
         fields = {name: _safe(value) for name, value in (fields | extras).items()}

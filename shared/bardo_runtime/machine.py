@@ -7,10 +7,11 @@ from typing import Any
 
 from bardo_contracts.base import Event, Message, Model, Request
 from bardo_contracts.errors import Damaged
-from bardo_contracts.runtime import Cause, Header, Ignored, Inspection
+from bardo_contracts.runtime import Cause, Header, Ignored, Inspection, Mark, Reference
 from bardo_contracts.subjects import partition_of
+from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record, log_name
-from bardo_runtime.service import Context, History, Outcome, Service
+from bardo_runtime.service import Context, History, Outcome, Service, marked
 
 _INSTANT = timedelta(microseconds=1)
 
@@ -19,12 +20,24 @@ def no_history(tags: Collection[str]) -> Iterator[Event]:
     return iter(())
 
 
+def no_fetch(reference: Reference) -> Record:
+    raise Damaged(f"event {reference.id} is out of reach here")
+
+
 class Machine:
-    def __init__(self, service: Service[Any], partition: int, partitions: int, history: History = no_history) -> None:
+    def __init__(
+        self,
+        service: Service[Any],
+        partition: int,
+        partitions: int,
+        history: History = no_history,
+        fetch: Fetch = no_fetch,
+    ) -> None:
         self.service = service
         self.partition = partition
         self.partitions = partitions
         self.history = history
+        self.fetch = fetch
         self.log = log_name(service.name, partition)
         self.states: dict[str, Model] = {}
         self.position = 0
@@ -42,20 +55,28 @@ class Machine:
         """`now`, unless a clock ran backwards: sorting by time must put causes before effects."""
         return max(now, self.time + _INSTANT, (after or self.time) + _INSTANT)
 
-    def logic(self, message_type: str) -> int:
-        return max(self.service.decisions.get(message_type, (1,)))
-
-    def decide(
-        self, message: Message, key: str, time: datetime, event_id: str = "", logic: int | None = None
-    ) -> Outcome:
-        decide = self.service.decisions[message.TYPE].get(logic or self.logic(message.TYPE))
-        if decide is None:
-            raise Damaged(f"{self.service.name} has no logic {logic} for {message.TYPE}; upgrade Bardo")
-        return decide(Context(key, time, event_id, self.states, self.history), message)
+    def decide(self, message: Message, key: str, time: datetime, recorded: Sequence[Record] = ()) -> Outcome:
+        """Decides on a command with today's logic, or with that of the events that it led to when `recorded`."""
+        logic = self._known(recorded[0].header.logic if recorded else None)
+        if not (decide := self.service.decision(message.TYPE, logic)):
+            raise Damaged(f"{self.service.name} took no {message.TYPE} under logic {logic}")
+        return decide(Context(key, time, "", self.states, self.history, recorded=recorded), message)
 
     def react(self, record: Record, logic: int | None = None) -> Sequence[Event]:
-        events = self.decide(record.event, record.key, record.time, record.id, logic).events
-        return events or ([Ignored()] if self.service.note_ignored else [])
+        """Decides on a followed event, with today's logic unless another is named."""
+        service, logic, subject = self.service, self._known(logic), record
+        mark = record.event
+        if isinstance(mark, Mark) and (decide := service.decision(marked(record.type, mark.input.type), logic)):
+            subject = self.fetch(mark.input)
+        elif not (decide := service.decision(record.type, logic)):
+            return []
+        context = Context(record.key, record.time, subject.id, self.states, self.history, followed=record)
+        return decide(context, subject.event).events or ([Ignored()] if service.note_ignored else [])
+
+    def _known(self, logic: int | None) -> int:
+        if logic and logic > self.service.logic:
+            raise Damaged(f"{self.service.name} has no logic {logic}; upgrade Bardo")
+        return logic or self.service.logic
 
     def answer(self, query: Request[Any], key: str, time: datetime) -> Model:
         return self.service.queries[query.TYPE](Context(key, time, "", self.states, self.history), query)
@@ -76,7 +97,7 @@ class Machine:
 
     def record(self, events: Sequence[Event], cause: Cause, time: datetime, trace: str | None = None) -> list[Record]:
         """Chains the events of one decision onto the log and applies them."""
-        records, logic = [], self.logic(cause.type)
+        records = []
         for index, event in enumerate(events):
             header = Header(
                 id=f"{self.log}:{self.position + 1}",
@@ -84,9 +105,9 @@ class Machine:
                 version=event.VERSION,
                 key=event.key,
                 time=time,
-                logic=logic,
+                logic=self.service.logic,
                 index=index,
-                cause=cause.model_copy(update={"command": None}) if index and cause.command else cause,
+                cause=cause.model_copy(update={"command": None, "version": None}) if index and cause.command else cause,
                 trace=trace,
                 previous=self.hash,
             )

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.metrics.export import MetricReader
 
     from bardo_runtime.bus.host import Host
-    from bardo_runtime.bus.station import Station
+    from bardo_runtime.bus.partition import PartitionServer
 
 _MOST_SERIES = 100
 Readings = Iterable[tuple[float, dict[str, str]]]
@@ -28,27 +28,27 @@ class _Metric(NamedTuple):
     rising: bool = False
 
 
-def _each_log(read: Callable[["Station"], Readings]) -> Callable[["Host"], Readings]:
+def _each_log(read: Callable[["PartitionServer"], Readings]) -> Callable[["Host"], Readings]:
     def readings(host: "Host") -> Readings:
-        # Out of touch, it cannot know that another replica has not taken over.
-        for station in list(host.stations.values()) if host.in_touch else ():
-            yield from ((value, labels | {"log": station.worker.log}) for value, labels in read(station))
+        # A replica that cannot reach its database may have lost its partitions without knowing.
+        for server in list(host.servers.values()) if host.in_touch else ():
+            yield from ((value, labels | {"log": server.worker.log}) for value, labels in read(server))
 
     return readings
 
 
-def _lag(station: "Station") -> Readings:
-    return [(follower.lag, {"source": log}) for log, follower in station.followers.items()]
+def _lag(server: "PartitionServer") -> Readings:
+    return [(follower.lag, {"source": log}) for log, follower in server.followers.items()]
 
 
-def _events(station: "Station") -> Readings:
-    return [(count, {"type": name}) for name, count in station.worker.journal.written.copy().items()]
+def _events(server: "PartitionServer") -> Readings:
+    return [(count, {"type": name}) for name, count in server.worker.journal.written.copy().items()]
 
 
-def _measured(measure: Measure, station: "Station") -> Readings:
-    if measure not in station.worker.service.measures:
+def _measured(measure: Measure, server: "PartitionServer") -> Readings:
+    if measure not in server.worker.service.measures:
         return []
-    found = measure.read(list(station.worker.journal.settled.values()))
+    found = measure.read(list(server.worker.journal.settled.values()))
     if isinstance(found, int | float):
         return [(found, {})]
     return [(value, {measure.by: name}) for name, value in sorted(found.items())[:_MOST_SERIES]]
@@ -59,10 +59,10 @@ def _catalogue(hosts: Sequence["Host"], database: Database) -> list[_Metric]:
         return [(database.partitions if host.service.partitioned else 1, {})] if host.ready.is_set() else []
 
     def held(host: "Host") -> Readings:
-        return [(len(host.stations) if host.in_touch else 0, {})]
+        return [(len(host.servers) if host.in_touch else 0, {})]
 
-    queued = _each_log(lambda station: [(station.queued, {})])
-    parked = _each_log(lambda station: [(station.worker.journal.parked, {})])
+    queued = _each_log(lambda server: [(server.queued, {})])
+    parked = _each_log(lambda server: [(server.worker.journal.parked, {})])
     declared = {measure for host in hosts for measure in host.service.measures}
     return [
         _Metric("up", "1 while this replica is ready.", lambda host: [(int(not unready(host)), {})]),

@@ -4,14 +4,13 @@ The hash is the SHA-256 of the bytes of the `event` value, so checking it needs 
 """
 
 import hashlib
-import json
 from datetime import datetime
 
 from pydantic import ValidationError
 
 from bardo_contracts.base import CATALOGUE, Event
 from bardo_contracts.errors import Damaged, explain
-from bardo_contracts.runtime import Entry, Header
+from bardo_contracts.runtime import Entry, Header, Reference
 
 _OPEN, _MIDDLE, _DATA = b'{"hash":"', b'","event":', b',"data":'
 _HASH_END = len(_OPEN) + 64
@@ -97,6 +96,9 @@ class Record:
             self._event = self._decode()
         return self._event
 
+    def reference(self) -> Reference:
+        return Reference(type=self.type, id=self.id, hash=self.hash)
+
     def _decode(self) -> Event:
         model = CATALOGUE.get(self.type)
         if model is None or not issubclass(model, Event) or self.header.version > model.VERSION:
@@ -105,11 +107,6 @@ class Record:
                 "which this release does not know; upgrade Bardo"
             )
         try:
-            if self.header.version == model.VERSION:
-                return model.model_validate_json(self.data)
-            fields = json.loads(self.data)
-            for version in range(self.header.version, model.VERSION):
-                fields = model.upcast(fields, version)
-            return model.model_validate(fields)
+            return model.parse(self.data, self.header.version)
         except ValidationError as error:
             raise Damaged(f"event {self.id} does not fit its schema: {explain(error)}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from bardo_contracts.base import Event, Listing, Message, Model, Request
-from bardo_contracts.runtime import Header
+from bardo_contracts.runtime import Header, Joined, Mark
 from bardo_contracts.subjects import checked_name
 from bardo_runtime.record import Record
 
@@ -33,10 +33,20 @@ class Context(Generic[S]):
     """The state of every key in this partition."""
     history: History
     """This service's own earlier events that carry any of the given tags, oldest first."""
+    followed: Record | None = None
+    """The record that is being reacted to: the event itself, or the mark that it comes `after`."""
+    recorded: Sequence[Record] = ()
+    """In an audit, what the command led to at the time. It shows which defaults were then in force."""
 
     @property
     def state(self) -> S | None:
         return self.states.get(self.key)
+
+    def mark(self, model: type[E]) -> E:
+        """The mark that the message comes `after`."""
+        mark = self.followed and self.followed.event
+        assert isinstance(mark, model)
+        return mark
 
     def selected(self, page: Listing[Any] | None = None) -> dict[str, S]:
         """The state of the message's key, or when it names none, of every key or of a page of them."""
@@ -91,19 +101,25 @@ class Measure(NamedTuple):
 Decide = Callable[[Context[S], Any], Outcome]
 
 
+def marked(mark_type: str, input_type: str) -> str:
+    """The name under which a decision on a marked event is kept."""
+    return f"{input_type} after {mark_type}"
+
+
 class Service(Generic[S]):
     """Declares a service. A `partitioned` one keeps each key apart, so that its work can be shared out.
 
     Raise `Refused` from a decision for bad input, and `Unavailable`, `ConnectionError` or `TimeoutError`
-    for a passing fault. To change a decision, register it again under a higher `logic` and keep the old
-    one: an audit recomputes each event with the logic that it records. Raise `state_version` when the
-    state's shape changes, and snapshots are rebuilt.
+    for a passing fault. Raise `state_version` when the state's shape changes, and snapshots are rebuilt.
+
+    A service's logic has one version number, which every event records and an audit recomputes it with. To change
+    or add a decision, register it under the next `logic` and keep the old one. Other decisions carry over.
 
     If a service has several inputs, and whether an event has any effect depends on its state, it must
     `note_ignored`: otherwise an audit cannot tell at which point the event was passed over.
 
-    An `unhurried` service is not told of each event. It catches up when it is waited for, and in a fleet every few
-    seconds, so it adds nothing to the cost of a report.
+    A `lazy` service is not told of each event. It catches up when it is waited for, and in a fleet every few
+    seconds, so it adds nothing to the cost of a report. `unhurried` is another name for `lazy`.
     """
 
     def __init__(
@@ -114,6 +130,7 @@ class Service(Generic[S]):
         partitioned: bool = False,
         state_version: int = 1,
         note_ignored: bool = False,
+        lazy: bool = False,
         unhurried: bool = False,
     ) -> None:
         self.name = checked_name(name, "service")
@@ -121,7 +138,8 @@ class Service(Generic[S]):
         self.partitioned = partitioned
         self.state_version = state_version
         self.note_ignored = note_ignored
-        self.unhurried = unhurried
+        self.lazy = self.unhurried = lazy or unhurried
+        self.logic = 1
         self.chores: Chore | None = None
         self.projection: Callable[[], Projection] | None = None
         self.lookups: dict[str, Callable[[Any], Model]] = {}
@@ -135,17 +153,23 @@ class Service(Generic[S]):
         self.timer: tuple[float, Callable[[datetime], Request[Any]]] | None = None
         self.measures: list[Measure] = []
         self.announced: set[str] = set()
+        self.joins: Sequence[type[Joined]] = ()
+        """The types that it no longer stores, and still gives to those who ask for them."""
 
     def on(
-        self, event: type[E], *, logic: int = 1
+        self, event: type[E], *, logic: int = 1, after: type[Mark] | None = None
     ) -> Callable[[Callable[[Context[S], E], Iterable[Event] | None]], None]:
-        """Follows another service's event, from the start of its history, once each and in order."""
+        """Follows another service's event, from the start of its history, once each and in order.
+
+        With `after`, the event comes when a third service marks it, and so in order with that service's own events.
+        A decision on the mark itself takes the inputs that have none of their own.
+        """
 
         def register(decide: Callable[[Context[S], E], Iterable[Event] | None]) -> None:
-            self.follows[event.TYPE] = event
-            self.decisions.setdefault(event.TYPE, {})[logic] = lambda context, message: Outcome(
-                list(decide(context, message) or ())
-            )
+            followed = after or event
+            self.follows[followed.TYPE] = followed
+            name = marked(after.TYPE, event.TYPE) if after else event.TYPE
+            self._register(name, logic, lambda context, message: Outcome(list(decide(context, message) or ())))
 
         return register
 
@@ -156,7 +180,7 @@ class Service(Generic[S]):
 
         def register(decide: Callable[[Context[S], Q], Outcome]) -> None:
             self.requests[request.TYPE] = request
-            self.decisions.setdefault(request.TYPE, {})[logic] = decide
+            self._register(request.TYPE, logic, decide)
             if restate:
                 self.restaters[request.TYPE] = restate
 
@@ -238,4 +262,16 @@ class Service(Generic[S]):
         return found
 
     def streams(self, source: str) -> bool:
-        return not self.unhurried and any(self.follows[name].FREQUENT for name in self.sources()[source])
+        """Whether it reads all of a source's log as it is published. If not, it asks for its types by name."""
+        followed = [self.follows[name] for name in self.sources()[source]]
+        wants_joins = any(issubclass(event, Joined) and event.MARK not in followed for event in followed)
+        return not (self.lazy or wants_joins) and any(event.FREQUENT for event in followed)
+
+    def decision(self, name: str, logic: int) -> Decide[S] | None:
+        """The decision that was in force under a version of the logic, if there was one."""
+        versions = self.decisions.get(name, {})
+        return versions.get(max((version for version in versions if version <= logic), default=0))
+
+    def _register(self, name: str, logic: int, decide: Decide[S]) -> None:
+        self.decisions.setdefault(name, {})[logic] = decide
+        self.logic = max(self.logic, logic)

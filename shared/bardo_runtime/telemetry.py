@@ -1,7 +1,6 @@
 """Trace contexts and spans. Unless spans have somewhere to go, contexts are only passed on and no SDK is loaded."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,33 +9,43 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from opentelemetry.context import Context
+    from opentelemetry.propagators.textmap import TextMapPropagator
     from opentelemetry.trace import Span, Tracer, TracerProvider
 
-_TRACEPARENT = re.compile(r"00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-([0-9a-f]{2})")
+_HEADER = "traceparent"
 
 Attributes = Mapping[str, str | int]
 
 
-def parts(traceparent: str | None) -> tuple[str, ...] | None:
-    """The trace id, span id and flags of a well-formed traceparent."""
-    found = _TRACEPARENT.fullmatch(traceparent or "")
-    return found.groups() if found else None
+def checked(traceparent: str | None) -> str | None:
+    """A header from outside in its standard spelling, or None if it is not a traceparent."""
+    return _traceparent(_context(traceparent)) if traceparent else None
+
+
+def ids(traceparent: str | None) -> dict[str, str]:
+    """The ids that a log line carries."""
+    from opentelemetry.trace import format_span_id, format_trace_id, get_current_span
+
+    it = get_current_span(_context(traceparent)).get_span_context()
+    return {"trace_id": format_trace_id(it.trace_id), "span_id": format_span_id(it.span_id)} if it.is_valid else {}
 
 
 def current_trace() -> str | None:
     """The caller's traceparent, if it is being traced."""
-    # Another thread may be half way through importing it.
-    current = getattr(sys.modules.get("opentelemetry.trace"), "get_current_span", None)
-    return _traceparent(current()) if current else None
+    # If nobody has loaded OpenTelemetry, nobody is tracing. Another thread may be half way through importing it.
+    return _traceparent(None) if hasattr(sys.modules.get("opentelemetry.trace"), "get_current_span") else None
 
 
 def begin(name: str, parent: str | None, attributes: Attributes, began_ns: int) -> "tuple[str, Span | None]":
     """A span below `parent`, or the first of a new trace. One that is never ended is never exported."""
     if tracer := _tracer():
+        from opentelemetry.trace import set_span_in_context
+
         started = tracer.start_span(name, _context(parent), attributes=attributes, start_time=began_ns)
-        if trace := _traceparent(started):
+        if trace := _traceparent(set_span_in_context(started)):
             return trace, started
-    return parent if parent and parts(parent) else f"00-{os.urandom(16).hex()}-{os.urandom(8).hex()}-01", None
+    # The id still ties an event to its effects. Loading OpenTelemetry to make it would add 30 ms to every command.
+    return parent or f"00-{os.urandom(16).hex()}-{os.urandom(8).hex()}-01", None
 
 
 @contextmanager
@@ -55,19 +64,21 @@ def prepare() -> None:
     _tracer()
 
 
-def _traceparent(of: "Span") -> str | None:
-    it = of.get_span_context()
-    return f"00-{it.trace_id:032x}-{it.span_id:016x}-{it.trace_flags:02x}" if it.is_valid else None
+@cache
+def _propagator() -> "TextMapPropagator":
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+    return TraceContextTextMapPropagator()
 
 
-def _context(parent: str | None) -> "Context":
-    from opentelemetry.context import Context
-    from opentelemetry.trace import NonRecordingSpan, SpanContext, TraceFlags, set_span_in_context
+def _traceparent(context: "Context | None") -> str | None:
+    headers: dict[str, str] = {}
+    _propagator().inject(headers, context)
+    return headers.get(_HEADER)
 
-    if not (found := parts(parent)):
-        return Context()
-    trace_id, span_id, flags = (int(part, 16) for part in found)
-    return set_span_in_context(NonRecordingSpan(SpanContext(trace_id, span_id, True, TraceFlags(flags))), Context())
+
+def _context(traceparent: str | None) -> "Context":
+    return _propagator().extract({_HEADER: traceparent or ""})
 
 
 def _tracer() -> "Tracer | None":

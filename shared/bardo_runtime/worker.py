@@ -13,14 +13,29 @@ from pydantic import ValidationError
 from bardo_contracts.base import Done, Event, Model, Request
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, explain
 from bardo_contracts.limits import MAX_ID_CHARS
-from bardo_contracts.runtime import Cause, Head, Inspect, LogHead, LogPage, Parked, ReadLog, Retry, Unparked
+from bardo_contracts.runtime import (
+    Cause,
+    Entry,
+    Head,
+    Inspect,
+    Joined,
+    LogHead,
+    LogPage,
+    Parked,
+    ReadLog,
+    Retry,
+    Unparked,
+)
 from bardo_contracts.values import checked_id, quoted
 from bardo_runtime import telemetry
 from bardo_runtime.journal import Journal
-from bardo_runtime.machine import cause_of
+from bardo_runtime.machine import cause_of, no_fetch
+from bardo_runtime.marks import Fetch, joined
 from bardo_runtime.record import Record
+from bardo_runtime.retries import PASSING_FAULTS
 from bardo_runtime.service import Service
 from bardo_runtime.store import Conflict, Store
+from bardo_runtime.store.base import PAGE_BYTES
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Span
@@ -28,7 +43,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger("bardo")
 T = TypeVar("T")
 
-PASSING_FAULTS = (Unavailable, ConnectionError, TimeoutError)
 _CONFLICT_TRIES = 200
 
 
@@ -41,16 +55,22 @@ class Call(NamedTuple):
     """When nobody waits for the reply, a refused command is parked so that it is not lost."""
 
 
-def parked(message_type: str, key: str, body: bytes, error: object, *, followed: bool = False) -> Parked:
+def parked(
+    message_type: str, key: str, body: bytes, error: object, *, followed: bool = False, version: int = 1
+) -> Parked:
     text = str(error) if isinstance(error, BardoError | str) else repr(error)
-    return Parked(type=message_type, about=key, error=text, body=body.decode("latin-1"), followed=followed)
+    stated = version if version > 1 else None
+    return Parked(
+        type=message_type, about=key, error=text, body=body.decode("latin-1"), followed=followed, version=stated
+    )
 
 
-def decode(model: type[Request[Any]], body: bytes) -> Request[Any]:
+def decode(model: type[Request[Any]], body: bytes, version: int | None) -> Request[Any]:
     try:
-        return model.model_validate_json(body or b"{}")
-    except ValidationError as error:
-        raise Refused(f"not a valid {model.TYPE}: {explain(error)}") from None
+        return model.parse(body or b"{}", version or 1)
+    except ValueError as error:
+        problem = explain(error) if isinstance(error, ValidationError) else error
+        raise Refused(f"not a valid {model.TYPE}: {problem}") from None
 
 
 @cache
@@ -61,11 +81,13 @@ def release() -> str:
 
 
 class Worker:
-    def __init__(self, service: Service[Any], partition: int, partitions: int, store: Store) -> None:
+    def __init__(
+        self, service: Service[Any], partition: int, partitions: int, store: Store, fetch: Fetch = no_fetch
+    ) -> None:
         self.service = service
         self.store = store
         self.log = store.log
-        self.journal = Journal(service, partition, partitions, store)
+        self.journal = Journal(service, partition, partitions, store, fetch)
         self.machine = self.journal.machine
         self._projecting = False
         self._spans: list[Span] = []
@@ -86,16 +108,13 @@ class Worker:
                     self._consume(record)
             return None, ((log, through) if through > seen else None)
 
-        # Whatever a lease's holder has missed makes this commit conflict, so it need not look first.
+        # Under a lease the journal need not sync first: if another writer did append, the commit conflicts.
         self._transact(work, sure=self.store.epoch is not None)
 
     def look(self, request: Request[Any], key: str) -> Model:
         """Answers a request that stores nothing. Logs can be read even when they are too damaged to load."""
         if isinstance(request, ReadLog):
-            head = self.store.head()
-            entries = self.store.read(request.after, request.limit, request.types)
-            through = entries[-1].position if entries else max(head, request.after)
-            return LogPage(entries=entries, through=through, head=max(head, through if entries else 0))
+            return self.read_log(request)
         if isinstance(request, Head):
             return self._head()
         if request.TYPE in self.service.lookups:
@@ -105,6 +124,24 @@ class Worker:
         if isinstance(request, Inspect):
             return self.machine.inspect(request.keys, self.store.tag_totals())
         return self.machine.answer(request, key, datetime.now(UTC))
+
+    def read_log(self, request: ReadLog) -> LogPage:
+        head, types = self.store.head(), request.types
+        # A reader that asks for the marks themselves has no use for their joins.
+        joins = [model for model in self.service.joins if model.TYPE in types and model.MARK.TYPE not in types]
+        entries = self._read_joining(request, joins) if joins else self.store.read(request.after, request.limit, types)
+        through = entries[-1].position if entries else max(head, request.after)
+        return LogPage(entries=entries, through=through, head=max(head, through if entries else 0))
+
+    def _read_joining(self, request: ReadLog, joins: list[type[Joined]]) -> list[Entry]:
+        entries, size = list[Entry](), 0
+        for stored in self.store.records(request.after, [*request.types, *(model.MARK.TYPE for model in joins)]):
+            for record in [stored] if stored.type in request.types else joined(stored, joins, self.machine.fetch):
+                entries.append(Entry(position=record.position, type=record.type, stored=record.stored))
+                size += len(record.stored)
+            if len(entries) >= request.limit or size >= PAGE_BYTES:
+                break
+        return entries
 
     def project(self) -> None:
         """Brings the projection up to date, from the start if it was made from another history."""
@@ -144,7 +181,7 @@ class Worker:
             raise
 
     def chore_call(self, key: str, state: Model) -> Call:
-        """It touches no store, so it may run on another thread."""
+        """Makes the command for a due chore. This touches no store, so it may run on another thread."""
         assert self.service.chores
         about, command = self.service.chores.command(state)
         self._chore_states[key] = state
@@ -206,15 +243,15 @@ class Worker:
 
     def _draft(self, events: Sequence[Event], cause: Cause, time: datetime, parent: str | None) -> None:
         """Each decision has a span of its own, since those that share a transaction belong to different traces."""
-        chief = max(reversed(events), key=lambda event: (event.TYPE in self.service.announced, not event.FREQUENT))
+        named = max(reversed(events), key=lambda event: (event.TYPE in self.service.announced, not event.FREQUENT))
         about: telemetry.Attributes = {
             "bardo.log": self.log,
             "bardo.position": self.machine.position + 1,
             "bardo.events": len(events),
-            "bardo.key": chief.key,
+            "bardo.key": named.key,
             "bardo.cause": cause.id or cause.type,
         }
-        trace, span = telemetry.begin(chief.TYPE, parent, about, self._began_ns)
+        trace, span = telemetry.begin(named.TYPE, parent, about, self._began_ns)
         self.journal.draft(events, cause, time, trace)
         if span:
             self._spans.append(span)
@@ -260,7 +297,7 @@ class Worker:
         except Exception as error:
             if isinstance(error, Refused) and call.answered:
                 return error
-            return self._park(parked(request.TYPE, call.key, request.to_json(), error), trace)
+            return self._park(parked(request.TYPE, call.key, request.to_json(), error, version=request.VERSION), trace)
 
     def _park(self, event: Parked, trace: str | None) -> Refused:
         self._draft([event], Cause(type=Parked.TYPE), self._now(), trace)
@@ -273,7 +310,8 @@ class Worker:
         events, reply = self.machine.decide(request, key, time)
         if events:
             body = None if request.TYPE in self.service.restaters else request.to_json().decode()
-            self._draft(events, Cause(type=request.TYPE, key=key, command=body), time, trace)
+            version = request.VERSION if body and request.VERSION > 1 else None
+            self._draft(events, Cause(type=request.TYPE, key=key, command=body, version=version), time, trace)
         return reply or Done(changed=bool(events))
 
     def _retry(self, retry: Retry, trace: str | None) -> Done:
@@ -281,12 +319,9 @@ class Worker:
         event = self.store.get(retry.position).event if retry.position <= self.store.head() else None
         if not isinstance(event, Parked):
             raise Refused(f"{place} is not a parked message")
-        after = retry.position
-        while entries := self.store.read(after, types=[Unparked.TYPE]):
-            settled = (Record.of_entry(self.log, entry).event for entry in entries)
-            if any(isinstance(other, Unparked) and other.id == place for other in settled):
-                return Done(changed=False)
-            after = entries[-1].position
+        settled = (record.event for record in self.store.records(retry.position, [Unparked.TYPE]))
+        if any(isinstance(other, Unparked) and other.id == place for other in settled):
+            return Done(changed=False)
         if not retry.dismiss:
             self._apply_again(event, retry.body, trace)
         self._draft([Unparked(id=place, applied=not retry.dismiss)], Cause(type=Retry.TYPE), self._now(), trace)
@@ -297,7 +332,7 @@ class Worker:
         if not event.followed:
             if event.type not in self.service.requests or event.type not in self.service.decisions:
                 raise Refused(f"{self.service.name} has no command {quoted(event.type)}")
-            self._command(decode(self.service.requests[event.type], body), event.about, trace)
+            self._command(decode(self.service.requests[event.type], body, event.version), event.about, trace)
         elif corrected is not None:
             raise Refused("an event from another log cannot be corrected, only retried or dismissed")
         else:

@@ -2,16 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import cast
+from functools import cache, lru_cache
+from typing import NamedTuple, cast
 
 from bardo_contracts.base import LifeEvent
-from bardo_contracts.curator import Recall
-from bardo_contracts.senescence import Aged, ClocksRetuned, ClocksStarted, Died, Lived, Studied
+from bardo_contracts.curator import GrimoireOpened, GrimoireRetuned, Recall
+from bardo_contracts.senescence import Aged, Died
 from bardo_curator import service as curator
 from bardo_curator.book import Book
 from bardo_library.deposits import passes
 from bardo_runtime import Record
+from bardo_runtime.marks import Fetch, Fetcher
 from bardo_sandbox.scoring import Case
 from bardo_sandbox.snapshot import Snapshot
 from bardo_sandbox.standin import StandIn
@@ -63,22 +64,31 @@ def standing(snapshot: Snapshot) -> tuple[Curator, int]:
     return Curator(snapshot.golem).restored(snapshot.own("curator")), age
 
 
-def inputs(snapshot: Snapshot) -> list[Record]:
-    return list(snapshot.own("senescence", ClocksStarted, ClocksRetuned, Studied, Lived))
+class Inputs(NamedTuple):
+    """What the curator followed, and the events that its marks point to."""
+
+    records: list[Record]
+    fetch: Fetch
+
+
+def inputs(snapshot: Snapshot) -> Inputs:
+    followed = [event for event in Curator(snapshot.golem).service.follows.values() if event is not Died]
+    return Inputs(list(snapshot.own("senescence", *followed)), cache(Fetcher(snapshot.link.transport.request)))
 
 
 def relive(
     golem: str,
-    history: Iterable[Record],
+    history: Inputs,
     replayed: Iterable[Case],
     settings: Mapping[str, float],
     available: Callable[[Curator, Case], set[str]],
 ) -> Iterator[float]:
     """Each case's quality, with the Grimoire as it would have been just then had these settings always held."""
-    stand_in, waiting = Curator(golem), deque(history)
+    stand_in, waiting = Curator(golem), deque(history.records)
+    stand_in.fetch = history.fetch
     for case in replayed:
-        while waiting and cast(LifeEvent, event := waiting[0].event).seq < case.seq:
-            if settings and isinstance(event, ClocksStarted | ClocksRetuned):
-                event = event.model_copy(update={"settings": event.settings.changed(settings)})
-            stand_in.follow(waiting.popleft(), event)
+        while waiting and cast(LifeEvent, waiting[0].event).seq < case.seq:
+            if any(isinstance(it, GrimoireOpened | GrimoireRetuned) for it in stand_in.follow(waiting.popleft())):
+                book = stand_in.book
+                stand_in.states[golem] = book.model_copy(update={"settings": book.settings.changed(settings)})
         yield case.quality(available(stand_in, case))

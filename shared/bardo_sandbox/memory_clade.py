@@ -11,10 +11,12 @@ from bardo_runtime.topology import Topology
 
 
 class Sandbox:
+    _admitted: Record
+
     def __init__(self, services: Mapping[str, Service[Any]], topology: Topology) -> None:
         self.partitions = topology.partitions
         self._machines = {
-            log: Machine(service, partition, self.partitions)
+            log: Machine(service, partition, self.partitions, fetch=lambda reference: self._admitted)
             for name, service in services.items()
             for partition, log in enumerate(topology.logs(name))
         }
@@ -27,6 +29,8 @@ class Sandbox:
         """Restores an event of intake, and lets the scoring and the clocks follow from it."""
         partition = record.log.partition(".")[2]
         news = self.restore(record, event)
+        # Any mark that follows points to this event, since each input runs its course before the next.
+        (self._admitted,) = news
         for service in ("fitness", "senescence"):
             machine, effects = self._machines[f"{service}.{partition}"], []
             for cause in filter(machine.wants, news):

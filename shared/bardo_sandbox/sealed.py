@@ -5,20 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bardo.services import CORE, build
 from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, DeathAdvised, Died
-from bardo_curator import service as curator
-from bardo_daimon import service as daimon
-from bardo_fitness import lookout
-from bardo_fitness import service as fitness
-from bardo_intake import service as intake
-from bardo_library import service as library
-from bardo_rules import service as rules
 from bardo_runtime import Environment, Service
 from bardo_runtime.transport import Transport, records
 from bardo_senescence import dice
 from bardo_senescence import service as senescence
-from bardo_succession import service as succession
-from bardo_thanatopsis import service as thanatopsis
 
 _TYPES = [model.TYPE for model in (ClocksStarted, ClocksRetuned, DeathAdvised, Died)]
 
@@ -71,8 +63,5 @@ class AuditKeyring:
     def services(self) -> dict[str, Service[Any]]:
         """The same services that made the history, with these dice."""
         environment = Environment(secret_key=bytes, folder=Path())
-        built: list[Service[Any]] = [
-            module.build(environment)
-            for module in (succession, intake, fitness, lookout, curator, thanatopsis, library, rules, daimon)
-        ]
-        return {service.name: service for service in (*built, senescence.build_with(self))}
+        built = {name: service for name in CORE if (service := build(name, environment))}
+        return built | {"senescence": senescence.build_with(self)}

@@ -16,14 +16,14 @@ from bardo_runtime import Record
 from bardo_runtime.transport import records
 from bardo_sandbox.cut import Cut
 
-Mark = tuple[int, str]
+Tip = tuple[int, str]
 
 
 @dataclass(frozen=True)
 class Snapshot:
     link: Link
     golem: str
-    marks: dict[str, Mark]
+    marks: dict[str, Tip]
 
     @classmethod
     def take(cls, link: Link, golem: str, followers: Sequence[str], at: Cut | None = None) -> "Snapshot":
@@ -68,7 +68,7 @@ class Snapshot:
                 return True
             return record.key == self.golem and isinstance(record.event, LifeEvent) and record.event.seq <= seq
 
-        marks: dict[str, Mark] = dict.fromkeys(self.marks, (0, ""))
+        marks: dict[str, Tip] = dict.fromkeys(self.marks, (0, ""))
         for log in marks:
             for record in filter(belongs, self.records(log.partition(".")[0])):
                 marks[log] = record.position, record.hash
@@ -87,7 +87,7 @@ def _recorded_by(inputs: Sequence[Record], at: Cut) -> datetime:
     return moment
 
 
-def _head(link: Link, log: str) -> Mark:
+def _head(link: Link, log: str) -> Tip:
     """Without the logs of other sandboxes at its end, so that repeating an experiment gives the same id."""
     position = link.transport.request(log, Head()).position
     while (record := _record_at(link, log, position)) and record.type == SandboxLogged.TYPE:

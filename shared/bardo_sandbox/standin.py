@@ -28,9 +28,11 @@ class StandIn(Machine):
             self.apply(record)
         return self
 
-    def follow(self, record: Record, event: Event) -> list[Event]:
-        """Reacts as if the record had held `event`."""
-        events = list(self.decide(event, record.key, record.time, record.id).events)
+    def follow(self, record: Record, event: Event | None = None) -> list[Event]:
+        """Reacts to the record, or as if it had held `event`."""
+        events = list(
+            self.react(record if event is None or event is record.event else Record.seal(record.header, event))
+        )
         self.record(events, cause_of(record), record.time)
         return events
 

@@ -7,10 +7,12 @@ from pydantic import JsonValue
 
 from bardo_contracts.curator import LessonsKept
 from bardo_contracts.errors import Refused
+from bardo_contracts.intake import StudyAdmitted
 from bardo_contracts.runtime import Cause
-from bardo_contracts.senescence import Studied
+from bardo_contracts.senescence import Moment
 from bardo_contracts.values import quoted
 from bardo_curator.book import Book
+from bardo_curator.study import study
 from bardo_sandbox import grimoires, scoring
 from bardo_sandbox.experiments import Result, StateHypothesis
 from bardo_sandbox.grimoires import Curator
@@ -35,7 +37,7 @@ def run(snapshot: Snapshot, diff: StateHypothesis) -> Result:
 
 
 def _apply(curator: Curator, diff: StateHypothesis, age: int) -> None:
-    book, cause = curator.book, Cause(type=Studied.TYPE)
+    book, cause = curator.book, Cause(type=StudyAdmitted.TYPE)
     place: dict[str, Any] = {"golem": curator.golem, "seq": 0, "settings_version": 0, "age": age}
     changes: dict[str, dict[str, Any]] = defaultdict(dict)
     for field, wanted in (("domain", diff.domain), ("content", diff.edit)):
@@ -50,8 +52,9 @@ def _apply(curator: Curator, diff: StateHypothesis, age: int) -> None:
     rewritten = [book.memories[name].model_copy(update=fields) for name, fields in changes.items()]
     curator.record([LessonsKept(**place, memories=rewritten)], cause, curator.time)
     retracted = [_entry(book, name) for name in diff.remove]
-    studied = Studied(**place, stage="healthy", phase="stable", lessons=diff.add, retracted=retracted)
-    curator.record(curator.decide(studied, curator.golem, curator.time).events, cause, curator.time)
+    studied = StudyAdmitted(**place, lessons=diff.add, retracted=retracted)
+    moment = Moment(**place, stage="healthy", phase="stable")
+    curator.record(list(study(curator.book, studied, moment, "", curator.history)), cause, curator.time)
 
 
 def _entry(book: Book, start: str) -> str:

@@ -75,7 +75,7 @@ def _reborn(birth: Birth, changes: Mapping[str, Any]) -> Birth:
     names = [dimension.name for dimension in birth.dimensions]
     try:
         wish = Summon(kind=birth.kind, dimensions=names, settings=birth.settings.changed(changes).flat())
-        other = conceive(birth.golem, wish, None)
+        other = conceive(birth.golem, wish, None, birth.settings)
         if other.settings.intake.lateness_ticks != birth.settings.intake.lateness_ticks:
             raise Refused("a replay starts from what intake admitted, so intake.lateness_ticks cannot differ")
     except Refused as error:

@@ -9,7 +9,8 @@ from itertools import count
 import pytest
 
 import bardo
-from bardo.place import CORE, Place
+from bardo.place import Place
+from bardo.services import CORE
 from bardo_audit.export import text
 from bardo_audit.export.reading import Export
 from bardo_audit.export.writing import lines, opening_of

@@ -149,7 +149,7 @@ def test_a_doctored_snapshot_or_index_is_found_before_it_decides_anything(cli, h
     assert first_finding(cli)[0] == "stale_view"
 
 
-@pytest.mark.parametrize("harm", [None, "DELETE FROM tracking", "DROP TABLE tracking", "DELETE FROM meta"])
+@pytest.mark.parametrize("harm", [None, "DELETE FROM inputs", "DROP TABLE inputs", "DELETE FROM meta"])
 def test_a_damaged_store_is_reported_and_never_written_over(cli, home, lived, harm):
     whole = (home / "senescence.db").read_bytes()
     if harm:

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from bardo.place import CORE, FLEET_ONLY
+from bardo.services import CORE, FLEET_ONLY
 from tests.deploy.tools import BUNDLED, CHART, EXTERNAL, container, of_kind, pods, render, run, secret_keys
 
 SERVICES = {*CORE, *FLEET_ONLY}

@@ -16,8 +16,8 @@ from bardo_contracts.runtime import Parked
 from bardo_runtime import Outcome, Service
 from bardo_runtime.bus.connection import Connector
 from bardo_runtime.bus.host import Host
-from bardo_runtime.bus.link import AsyncLink
 from bardo_runtime.bus.outbox import Stream
+from bardo_runtime.bus.requester import Requester
 from bardo_runtime.store import Fenced, leases, open_database
 from bardo_runtime.store.leases import Leases
 from bardo_runtime.worker import Call, Worker
@@ -88,7 +88,7 @@ def test_a_writer_that_stalls_inside_a_transaction_is_evicted(replica, monkeypat
 
 
 def test_a_full_queue_tells_the_client_and_a_stop_answers_all_that_was_taken(nats, tmp_path, monkeypatch):
-    monkeypatch.setattr("bardo_runtime.bus.station._QUEUE_CALLS", 3)
+    monkeypatch.setattr("bardo_runtime.bus.partition._QUEUE_CALLS", 3)
     service, begun, go_on = Service("slow", Model), threading.Event(), threading.Event()
     service.command(Work)(lambda context, work: Outcome([NOTE] if begun.set() or go_on.wait(60) else []))
 
@@ -97,7 +97,7 @@ def test_a_full_queue_tells_the_client_and_a_stop_answers_all_that_was_taken(nat
         serving = asyncio.create_task(host.run())
         await host.ready.wait()
         client = await Connector(nats.url).connect()
-        link = AsyncLink(client, "pressed", "bardo.pressed.reply", 60)
+        link = Requester(client, "pressed", "bardo.pressed.reply", 60)
         await link.start()
         subject, answers = "bardo.pressed.command.slow.0.work.~", await client.subscribe("answers.*")
         # One connection's messages arrive in order: one is at work, three fill the queue, and the next finds it full.

@@ -15,7 +15,7 @@ from bardo_contracts import subjects
 from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import Died
 from bardo_runtime.bus.connection import Connector
-from bardo_runtime.bus.link import Link
+from bardo_runtime.bus.requester import NatsTransport
 from tests.support.fleet import BARDO
 from tests.support.ports import unused_port
 from tests.support.servers import wait_until
@@ -188,6 +188,6 @@ def test_bytes_that_are_not_text_and_bad_questions_leave_no_mark(cli, fleet):
 
 
 def test_a_client_whose_connection_was_closed_for_good_connects_again(fleet):
-    with closing(Link(Connector(fleet.nats), fleet.clade, "intake.0")) as link:
+    with closing(NatsTransport(Connector(fleet.nats), fleet.clade, "intake.0")) as link:
         link._run(link._client.close())
         assert link.request("intake.0", Head()).partitions == 4

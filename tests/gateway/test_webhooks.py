@@ -12,7 +12,8 @@ import httpx
 import pytest
 
 import bardo
-from bardo.place import CORE, Place
+from bardo.place import Place
+from bardo.services import CORE
 from bardo_contracts.evolution import Adjustment, SettingJudged
 from bardo_contracts.rules import ApprovalRequested, Rule
 from bardo_contracts.runtime import Cause

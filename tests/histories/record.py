@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import bardo
 from bardo_contracts.intake import AdvanceClock
-from bardo_runtime.store.base import FORMAT
+from bardo_runtime.store.migrations import FORMAT
 from bardo_senescence import clocks
 from tests.fitness.test_formulas import messy_ticks
 from tests.support.streams import guesses, send

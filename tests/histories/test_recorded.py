@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import bardo
-from bardo_runtime.store.base import FORMAT
+from bardo_runtime.store.migrations import FORMAT
 
 FORMATS = range(1, FORMAT + 1)
 # These depend on today's date.

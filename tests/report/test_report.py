@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bardo_contracts.fitness import TicksScored
 from bardo_report import pages
 from bardo_report.curves import MOST_BUCKETS, Curve, Curves
-from bardo_runtime.store.base import FORMAT
+from bardo_runtime.store.migrations import FORMAT
 from tests.histories.test_recorded import unpack
 from tests.support.scenes import AT_ONCE, ODD_ID, SHOWN, hostile
 from tests.support.streams import guesses, send

@@ -13,6 +13,7 @@ from bardo_contracts.runtime import Head, Parked, Retry
 from bardo_runtime import Outcome, Record, Service, journal
 from bardo_runtime.embedded import Embedded
 from bardo_runtime.store import Conflict, Note, open_database
+from bardo_runtime.store.base import faults
 from bardo_runtime.store.leases import Leases
 from bardo_runtime.transport import records
 from bardo_runtime.worker import Call, Worker
@@ -167,16 +168,17 @@ def test_snapshots_and_tags_are_disposable(database, harm):
 def test_a_database_that_fails_twenty_times_loses_doubles_and_parks_nothing(database, monkeypatch, moment):
     running = Embedded([till(), mirror()], database())
     for worker in running._workers.values():
-        recorder, failures = worker.store._recorder, iter(range(20))
+        failures = iter(range(20))
 
-        def flaky(*args, insert=recorder.insert_events, failures=failures, **kwargs):
+        def flaky(*args, append=worker.store.append, failures=failures):
             failing = next(failures, None) is not None
             if not failing or moment == "after":
-                insert(*args, **kwargs)
+                append(*args)
             if failing:
-                raise OperationalError("the server closed the connection")
+                with faults("till"):
+                    raise OperationalError("the server closed the connection")
 
-        monkeypatch.setattr(recorder, "insert_events", flaky)
+        monkeypatch.setattr(worker.store, "append", flaky)
     assert add(running, 1, 2, 3) == 6
     assert doubled(running) == [2, 4, 6]
     assert running.request("mirror.0", Head()).position == running.request("till.0", Head()).position == 3

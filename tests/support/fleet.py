@@ -6,7 +6,7 @@ import sys
 import uuid
 
 import bardo
-from bardo.place import CORE
+from bardo.services import CORE
 from tests.support.forking import Forked
 from tests.support.servers import wait_until
 

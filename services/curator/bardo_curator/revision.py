@@ -13,7 +13,7 @@ from bardo_contracts.curator import (
     Trial,
 )
 from bardo_contracts.knowledge import MAX_CONFIDENCE, Judgement, Memory, Verdict, dependants
-from bardo_contracts.senescence import Lived, Studied
+from bardo_contracts.senescence import Moment
 from bardo_contracts.values import TickId
 from bardo_curator.book import Book, confidence, judged
 
@@ -21,11 +21,9 @@ IN_USE = ("active", "archived")
 
 
 class Revision:
-    def __init__(self, book: Book, moment: Studied | Lived) -> None:
+    def __init__(self, book: Book, moment: Moment) -> None:
         self.book, self.moment, self.settings = book, moment, book.settings.knowledge
-        self.place: dict[str, Any] = {
-            name: getattr(moment, name) for name in ("golem", "seq", "settings_version", "age")
-        }
+        self.place: dict[str, Any] = moment.place() | {"age": moment.age}
         self.memories = dict(book.memories)
         self.turned_away: dict[str, str] = {}
         self._changed: dict[str, None] = {}

@@ -18,10 +18,11 @@ from bardo_contracts.curator import (
     ReflectionRequested,
 )
 from bardo_contracts.errors import Refused
+from bardo_contracts.intake import LifeOpened, SettingsApplied, StudyAdmitted
 from bardo_contracts.playbook import playbook
-from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, Died, Lived, Studied
+from bardo_contracts.senescence import ClocksReached, Died, Lived
 from bardo_contracts.values import quoted
-from bardo_curator import attribution, book, recall, study
+from bardo_curator import attribution, book, past, recall, study
 from bardo_curator.book import Book
 from bardo_runtime import Context, Environment, Service
 
@@ -37,15 +38,20 @@ def build(environment: Environment) -> Service[Book]:
     service.fold(GrimoireOpened, GrimoireRetuned, LessonsKept, EvidenceCounted, CitationsTallied)(book.evolve)
     service.fold(EntriesArchived, EntriesShared, ReflectionRequested, ReflectionAnswered)(book.evolve)
     service.tag(EvidenceCounted)(study.tags)
+    past.register(service)
 
-    @service.on(ClocksStarted)
-    def open_book(context: Context[Book], started: ClocksStarted) -> Iterator[Event]:
-        yield GrimoireOpened(
-            golem=started.golem, seq=0, settings_version=0, owner_of=started.origin, settings=started.settings
-        )
+    @service.on(LifeOpened, after=ClocksReached)
+    def open_book(context: Context[Book], opened: LifeOpened) -> Iterator[Event]:
+        yield GrimoireOpened(**opened.place(), owner_of=opened.birth.origin(), settings=opened.birth.settings)
 
-    service.on(ClocksRetuned)(lambda context, retuned: [GrimoireRetuned(**dict(retuned))])
-    service.on(Studied)(lambda context, it: study.study(_book(context), it, context.event_id, context.history))
+    @service.on(SettingsApplied, after=ClocksReached)
+    def retune(context: Context[Book], applied: SettingsApplied) -> Iterator[Event]:
+        yield GrimoireRetuned(**applied.place(), settings=applied.settings)
+
+    @service.on(StudyAdmitted, after=ClocksReached)
+    def take_in(context: Context[Book], admitted: StudyAdmitted) -> Iterator[Event]:
+        return study.study(_book(context), admitted, context.mark(ClocksReached), context.event_id, context.history)
+
     service.on(Lived)(lambda context, lived: attribution.live(_book(context), lived))
     service.on(Died)(lambda context, died: [book.seal(_book(context), died, context.event_id, context.time)])
     service.query(Recall)(lambda context, request: recall.recall(_book(context).as_of(request.age), request))

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from bardo_contracts.base import Event
 from bardo_contracts.curator import EvidenceCounted, ReflectionAnswered
+from bardo_contracts.intake import StudyFields
 from bardo_contracts.knowledge import Lesson, Memory, Offer
-from bardo_contracts.senescence import Studied
+from bardo_contracts.senescence import Moment
 from bardo_curator.book import Book
 from bardo_curator.revision import Revision
 from bardo_runtime.service import History
@@ -22,8 +23,9 @@ def _tag(golem: str, entry: str, source: str) -> str:
     return f"{golem}\t{entry}\t{source!a}"
 
 
-def study(book: Book, studied: Studied, event: str, history: History) -> Iterator[Event]:
-    revision = Revision(book, studied)
+def study(book: Book, studied: StudyFields, moment: Moment, event: str, history: History) -> Iterator[Event]:
+    """`event` is the id that new memories name as their source."""
+    revision = Revision(book, moment)
     for offer in studied.offers:
         _receive(revision, offer, event)
     for lesson in studied.lessons:
@@ -78,7 +80,7 @@ def _receive(revision: Revision, offer: Offer, event: str) -> None:
     revision.put(memory, status="quarantined" if doubtful else "active")
 
 
-def _weigh(revision: Revision, studied: Studied, history: History) -> None:
+def _weigh(revision: Revision, studied: StudyFields, history: History) -> None:
     pieces = {_tag(studied.golem, one.entry, one.source) for one in studied.evidence}
     earlier = history(pieces) if pieces else ()
     counted = {tag for event in earlier if isinstance(event, EvidenceCounted) for tag in tags(event)}
@@ -88,4 +90,4 @@ def _weigh(revision: Revision, studied: Studied, history: History) -> None:
             revision.turned_away[one.entry] = "there is evidence for it, but no such entry"
         elif tag not in counted:
             counted.add(tag)
-            revision.judge(one.entry, one.verdict, one.source, one.note, studied.age)
+            revision.judge(one.entry, one.verdict, one.source, one.note, revision.moment.age)

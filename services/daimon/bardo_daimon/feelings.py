@@ -8,7 +8,8 @@ from zlib import crc32
 
 from bardo_contracts.base import Event, LifeEvent
 from bardo_contracts.daimon import Episode, Felt, Heart, Pad, Trigger, WentFlat
-from bardo_contracts.fitness import StudyScored, TicksScored
+from bardo_contracts.fitness import TicksScored
+from bardo_contracts.intake import StudyFields
 from bardo_contracts.knowledge import Evidence
 from bardo_contracts.playbook import one_line
 from bardo_daimon import appraisal
@@ -40,12 +41,12 @@ def of_ticks(psyche: Psyche, scored: TicksScored, siblings: Callable[[], Sibling
     yield mind.felt(scored, [])
 
 
-def of_study(psyche: Psyche, study: StudyScored, history: History) -> Iterator[Event]:
+def of_study(psyche: Psyche | None, study: StudyFields, history: History) -> Iterator[Event]:
     """However many verdicts come at once, each kind is felt once, by its share of them."""
-    mind, pieces = (
-        _Mind(psyche, study.golem),
-        {_digest(study.golem, one): one.verdict for one in reversed(study.evidence)},
-    )
+    if not (psyche and psyche.attuned):
+        return
+    mind = _Mind(psyche, study.golem)
+    pieces = {_digest(study.golem, one): one.verdict for one in reversed(study.evidence)}
     for earlier in history(pieces) if pieces else ():
         for piece in earlier.evidence if isinstance(earlier, Felt) else ():
             pieces.pop(piece, None)
@@ -132,9 +133,7 @@ class _Mind:
 
     def felt(self, cause: LifeEvent, evidence: list[str]) -> Felt:
         return Felt(
-            golem=cause.golem,
-            seq=cause.seq,
-            settings_version=cause.settings_version,
+            **cause.place(),
             heart=Heart(**{name: getattr(self, name) for name in Heart.__pydantic_fields__}),
             episodes=None if self.episodes == self._psyche.episodes else self.episodes,
             pleasures=self._pleasures,

@@ -8,6 +8,8 @@ from bardo_contracts.base import Model
 from bardo_contracts.daimon import AppraisalJudged, AppraisalRuling, Attuned, Episode, Felt, Heart, Mourned, Pad
 from bardo_contracts.errors import Refused
 from bardo_contracts.runtime import Header
+from bardo_contracts.settings import Settings
+from bardo_contracts.succession import Birth
 from bardo_contracts.values import quoted
 
 
@@ -39,6 +41,24 @@ def evolve(psyche: Psyche | None, event: Attuned | Felt | Mourned | AppraisalJud
         case AppraisalJudged(ruling=ruling, mood=mood):
             moved = psyche.heart and psyche.heart.model_copy(update={"mood": mood})
             return psyche.model_copy(update={"ruling": ruling, "heart": moved})
+
+
+def attune(states: Mapping[str, Psyche], birth: Birth) -> Iterator[Attuned]:
+    if (settings := birth.settings.affect).enabled:
+        dead = siblings(states, birth.lineage, birth.archetype).dead
+        yield Attuned(
+            golem=birth.golem,
+            lineage=birth.lineage,
+            archetype=birth.archetype,
+            whim=birth.golem if birth.seed is None else f"{birth.seed} {birth.generation}",
+            settings=settings,
+            heart=Heart(mood=settings.personality(), balance=birth.funding, mourned=dead),
+        )
+
+
+def retune(psyche: Psyche | None, settings: Settings) -> Iterator[Attuned]:
+    if psyche and psyche.attuned and psyche.attuned.settings != settings.affect:
+        yield psyche.attuned.model_copy(update={"settings": settings.affect, "heart": psyche.heart})
 
 
 def feeling(psyche: Psyche | None, golem: str) -> tuple[Psyche, Attuned, Heart]:

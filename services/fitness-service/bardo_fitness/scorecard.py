@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from bardo_contracts.base import Event, Model
+from bardo_contracts.base import Event, LifeEvent, Model
 from bardo_contracts.fitness import (
     TREND_TICKS,
     DeclineCleared,
@@ -14,6 +14,7 @@ from bardo_contracts.fitness import (
     Notice,
     Score,
     ScoringBegan,
+    ScoringReached,
     ScoringRetuned,
     Span,
     TicksScored,
@@ -22,8 +23,8 @@ from bardo_contracts.fitness import (
     VariedAgain,
     WentConstant,
 )
-from bardo_contracts.intake import COMPLETED, PENDING, SCORED, TicksAdmitted
-from bardo_contracts.runtime import Header
+from bardo_contracts.intake import COMPLETED, PENDING, SCORED, EndRequested, LifeOpened, SettingsApplied, TicksAdmitted
+from bardo_contracts.runtime import Header, Reference
 from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale, Shared, UnderstudySettings
 from bardo_contracts.succession import Dimension
 from bardo_contracts.ticks import Kind, Ticks
@@ -83,6 +84,19 @@ def evolve(card: Scorecard, event: ScoringBegan | ScoringRetuned | TicksScored, 
             )
 
 
+def reach(card: Scorecard | None, event: LifeEvent, reference: Reference) -> list[Event]:
+    """Takes from a turning point what scoring needs, and marks its place among the scores."""
+    figures, own = card.figures if card else Figures(), list[Event]()
+    match event:
+        case LifeOpened(birth=birth):
+            own = [ScoringBegan(**event.place(), birth=birth)]
+        case SettingsApplied(settings=settings):
+            own = [ScoringRetuned(**event.place(), settings=settings)]
+        case EndRequested(pending=pending):
+            figures = figures.model_copy(update={"pending": pending})
+    return [*own, ScoringReached(**event.place(), input=reference, figures=figures)]
+
+
 def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
     ticks = admitted.ready()
     if ticks is None:
@@ -95,7 +109,7 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
     batch = Batch(ticks, age, list(series.runs(regimes, count)), card.scale, card.dimensions, card.settings)
     measured = _MEASURE[card.kind](memory, batch)
     too_young = max(0, min(count, card.settings.min_ticks - 1 - age))
-    place = {"golem": admitted.golem, "seq": admitted.seq, "settings_version": admitted.settings_version}
+    place = admitted.place()
     notices = [
         *_declines(memory, batch, measured.accuracy, card.decline, place),
         *_constants(memory, batch, place),

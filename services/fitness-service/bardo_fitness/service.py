@@ -1,8 +1,8 @@
 """What fitness listens to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from bardo_contracts.base import Event
+from bardo_contracts.base import Event, LifeEvent
 from bardo_contracts.fitness import (
     DeclineCleared,
     DeclineWarned,
@@ -14,8 +14,8 @@ from bardo_contracts.fitness import (
     StudyScored,
     TicksScored,
 )
-from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, StudyAdmitted, TicksAdmitted
-from bardo_fitness import scorecard
+from bardo_contracts.intake import TURNING_POINTS, TicksAdmitted
+from bardo_fitness import past, scorecard
 from bardo_fitness.scorecard import Scorecard
 from bardo_runtime import Context, Environment, Service
 
@@ -27,32 +27,22 @@ def _by_tenth(cards: Sequence[Scorecard]) -> dict[str, int]:
     return {f"{tenth / 10:.1f}": count for tenth, count in enumerate(counts)}
 
 
+def _reach(context: Context[Scorecard], event: LifeEvent) -> list[Event]:
+    assert context.followed
+    return scorecard.reach(context.state, event, context.followed.reference())
+
+
 def build(environment: Environment) -> Service[Scorecard]:
     service = Service("fitness", Scorecard, partitioned=True)
     service.fold(ScoringBegan, ScoringRetuned, TicksScored)(scorecard.evolve)
     service.announce(DeclineWarned, DeclineCleared)
     service.gauge("golems_by_fitness", "Scored golems, living or dead, in each tenth.", _by_tenth, by="band")
+    service.joins = (StudyScored, EndReached)
+    past.register(service)
 
-    @service.on(LifeOpened)
-    def begin(context: Context[Scorecard], opened: LifeOpened) -> Iterator[Event]:
-        yield ScoringBegan(**dict(opened))
-
-    @service.on(SettingsApplied)
-    def retune(context: Context[Scorecard], applied: SettingsApplied) -> Iterator[Event]:
-        yield ScoringRetuned(**dict(applied))
-
-    @service.on(StudyAdmitted)
-    def pass_on(context: Context[Scorecard], study: StudyAdmitted) -> Iterator[Event]:
-        yield StudyScored(**dict(study))
-
-    @service.on(TicksAdmitted)
-    def score(context: Context[Scorecard], admitted: TicksAdmitted) -> list[Event]:
-        return scorecard.score(context.states[admitted.golem], admitted)
-
-    @service.on(EndRequested)
-    def reach_end(context: Context[Scorecard], requested: EndRequested) -> Iterator[Event]:
-        figures = context.states[requested.golem].figures.model_copy(update={"pending": requested.pending})
-        yield EndReached(**dict(requested), figures=figures)
+    service.on(TicksAdmitted)(lambda context, admitted: scorecard.score(context.states[admitted.golem], admitted))
+    for turning_point in TURNING_POINTS:
+        service.on(turning_point, logic=2)(_reach)
 
     @service.query(ListScores)
     def list_scores(context: Context[Scorecard], request: ListScores) -> Scores:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from bardo.link import Link
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_contracts.access import Grant
 from bardo_contracts.errors import Refused
 from bardo_contracts.runtime import Header, ReadLog

@@ -1,16 +1,14 @@
 """The clade's account, which tells who holds a token, and its key, which makes new ones."""
 
 import logging
-import os
 from datetime import datetime
-from pathlib import Path
 
 from bardo import credentials
 from bardo.credentials import ACCOUNT, Account, Key
-from bardo.place import secret
 from bardo_contracts.access import Grant, Role, grant_of
 from bardo_contracts.base import Model
 from bardo_contracts.errors import Refused, Unavailable
+from bardo_contracts.variables import AccountVariables
 
 logger = logging.getLogger("bardo")
 
@@ -26,20 +24,22 @@ class Credential(Model):
 
 class Tokens:
     def __init__(self, clade: str) -> None:
-        self._file = None if os.getenv(_JWT) else Path(os.environ[f"{_JWT}_FILE"])
+        variables = AccountVariables.read()
+        self._file = None if variables.account_jwt else variables.account_jwt_file
         self._seen = self._stamp()
         self._account: Account | None = _read_account(clade)
         self._clade = clade
-        self._key = Key.of(seed, ACCOUNT) if (seed := secret(_KEY)) else None
+        self._key = Key.of(seed, ACCOUNT) if (seed := variables.secret("account_key")) else None
         if self._key and self._key.public != self._account.public:
             raise Refused(f"{_KEY} is not the key of the account in {_JWT}")
 
     @classmethod
     def configured(cls, clade: str) -> "Tokens | None":
         """Goes by the variables and not their contents, so that an empty file cannot leave the gateway open."""
-        if os.getenv(_JWT) or os.getenv(f"{_JWT}_FILE"):
+        variables = AccountVariables.read()
+        if variables.account_jwt or variables.account_jwt_file:
             return cls(clade)
-        if secret(_KEY):
+        if variables.secret("account_key"):
             raise Refused(f"{_KEY} needs {_JWT} or {_JWT}_FILE beside it")
         return None
 
@@ -78,7 +78,7 @@ class Tokens:
 
 def _read_account(clade: str) -> Account:
     try:
-        account = Account(secret(_JWT) or "")
+        account = Account(AccountVariables.read().secret("account_jwt") or "")
     except Refused as error:
         if error.code != "unauthorized":
             raise

@@ -11,7 +11,7 @@ from bardo_contracts.succession import CauseOfDeath
 from bardo_contracts.values import quoted
 from bardo_senescence.dice import Keyring
 from bardo_senescence.lived import lived
-from bardo_senescence.mortal import Mortal, place_of
+from bardo_senescence.mortal import Mortal
 from bardo_senescence.vitality import fitness_keeping, hazard, next_phase, vitality
 
 
@@ -59,7 +59,7 @@ class _Clocks:
                 return
             low, high = self._uneventful()
         yield Aged(
-            **place_of(self.scored),
+            **self.scored.place(),
             age=self.scored.before.ticks + len(fitness),
             clock=self._clock(),
             regime_ticks=self.regime_ticks,
@@ -162,8 +162,8 @@ class _Clocks:
             "fitness": self.scored.fitness[i],
             "vitality": self.vitality,
         }
-        return place_of(self.scored) | at
+        return self.scored.place() | at
 
     def _verdict(self, strike: Strike, i: int, age: int) -> dict[str, Any]:
         at = {"tick": self.scored.tick[i], "age": age, "figures": self.scored.figures_after(i + 1)}
-        return place_of(self.scored) | strike._asdict() | at | {"clock": self._clock()}
+        return self.scored.place() | strike._asdict() | at | {"clock": self._clock()}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from bardo_contracts.base import Event
 from bardo_contracts.fitness import TicksScored
 from bardo_contracts.senescence import Aged, Citing, Died, Lived, StageChanged
-from bardo_senescence.mortal import Mortal, place_of
+from bardo_senescence.mortal import Mortal
 
 _NEWS_EVERY_TICKS = 50
 
@@ -22,7 +22,7 @@ def lived(mortal: Mortal, scored: TicksScored, turns: Sequence[Event], last: Eve
     aged = last.age // _NEWS_EVERY_TICKS > start // _NEWS_EVERY_TICKS
     if warned or citings or (mortal.studies and (turns or aged)):
         yield Lived(
-            **place_of(scored),
+            **scored.place(),
             age=last.age,
             stage=stages[-1].stage if stages else mortal.clock.stage,
             phase=last.clock.phase,

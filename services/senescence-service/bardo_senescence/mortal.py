@@ -2,22 +2,23 @@
 
 from typing import Any
 
-from bardo_contracts.base import LifeEvent, Model
-from bardo_contracts.fitness import EndReached, Figures, ScoringBegan
+from bardo_contracts.base import Model
+from bardo_contracts.fitness import Figures, ScoringReached
+from bardo_contracts.intake import EndFields, StudyAdmitted
 from bardo_contracts.runtime import Header
 from bardo_contracts.senescence import (
     Aged,
     Clock,
+    ClocksReached,
     ClocksRetuned,
     ClocksStarted,
     DeathAdvised,
     Died,
     StageChanged,
-    Studied,
     Vitals,
 )
 from bardo_contracts.settings import Settings, Shared
-from bardo_contracts.succession import Death
+from bardo_contracts.succession import Birth, Death
 from bardo_senescence.dice import Keyring
 from bardo_senescence.vitality import phase_of, vitality
 
@@ -45,7 +46,7 @@ class Mortal(Model):
 
 def evolve(
     mortal: Mortal,
-    event: ClocksStarted | ClocksRetuned | Aged | Studied | StageChanged | DeathAdvised | Died,
+    event: ClocksStarted | ClocksRetuned | Aged | ClocksReached | StageChanged | DeathAdvised | Died,
     header: Header,
 ) -> Mortal:
     changes: dict[str, Any]
@@ -54,8 +55,8 @@ def evolve(
             return Mortal(**{name: value for name, value in event if name in Mortal.model_fields})
         case ClocksRetuned(settings=settings):
             changes = {"settings": settings}
-        case Studied():
-            changes = {"studies": True}
+        case ClocksReached(input=marked):
+            changes = {"studies": mortal.studies or marked.type == StudyAdmitted.TYPE}
         case Aged(age=age, clock=clock, regime_ticks=regime_ticks):
             changes = {"age": age, "clock": clock, "regime_ticks": mortal.regime_ticks | (regime_ticks or {})}
         case StageChanged(stage=stage):
@@ -71,15 +72,12 @@ def evolve(
     return mortal.model_copy(update=changes)
 
 
-def place_of(event: LifeEvent) -> dict[str, Any]:
-    return {"golem": event.golem, "seq": event.seq, "settings_version": event.settings_version}
-
-
-def start(began: ScoringBegan, keyring: Keyring) -> ClocksStarted:
-    birth = began.birth
+def start(birth: Birth, keyring: Keyring) -> ClocksStarted:
     value = vitality(Figures().fitness, 1.0 if birth.funding else None, 0, birth.settings.vitality)
     return ClocksStarted(
-        **place_of(began),
+        golem=birth.golem,
+        seq=0,
+        settings_version=0,
         origin=birth.origin(),
         funding=birth.funding,
         seed=birth.seed,
@@ -89,18 +87,22 @@ def start(began: ScoringBegan, keyring: Keyring) -> ClocksStarted:
     )
 
 
-def end(mortal: Mortal, reached: EndReached, keyring: Keyring) -> Died:
+def mark(reached: ScoringReached, age: int, clock: Clock) -> ClocksReached:
+    return ClocksReached(**reached.place(), input=reached.input, age=age, stage=clock.stage, phase=clock.phase)
+
+
+def end(mortal: Mortal, request: EndFields, figures: Figures, keyring: Keyring) -> Died:
     """A requested end is no clock's verdict, so it holds in advisory mode too."""
     return Died(
-        **place_of(reached),
-        cause=reached.cause,
+        **request.place(),
+        cause=request.cause,
         rule="request",
-        tick=reached.figures.tick,
-        age=reached.figures.ticks,
-        figures=reached.figures,
+        tick=figures.tick,
+        age=figures.ticks,
+        figures=figures,
         clock=mortal.clock.model_copy(update={"stage": "dead"}),
-        note=reached.note,
-        by=reached.by,
+        note=request.note,
+        by=request.by,
         secret=mortal.secret(keyring),
     )
 

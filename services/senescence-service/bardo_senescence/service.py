@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from bardo_contracts.base import Event
-from bardo_contracts.fitness import EndReached, ScoringBegan, ScoringRetuned, StudyScored, TicksScored
+from bardo_contracts.fitness import ScoringReached, TicksScored
+from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied
 from bardo_contracts.senescence import (
     Aged,
     AllVitals,
+    ClocksReached,
     ClocksRetuned,
     ClocksStarted,
     DeathAdvised,
@@ -16,7 +18,7 @@ from bardo_contracts.senescence import (
     Studied,
 )
 from bardo_runtime import Context, Environment, Service
-from bardo_senescence import census, clocks, dice, mortal
+from bardo_senescence import census, clocks, dice, mortal, past
 from bardo_senescence.mortal import Mortal
 
 
@@ -26,33 +28,39 @@ def build(environment: Environment) -> Service[Mortal]:
 
 def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     service = Service("senescence", Mortal, partitioned=True)
-    service.fold(ClocksStarted, ClocksRetuned, Aged, Studied, StageChanged, DeathAdvised, Died)(mortal.evolve)
+    service.fold(ClocksStarted, ClocksRetuned, Aged, ClocksReached, StageChanged, DeathAdvised, Died)(mortal.evolve)
     service.announce(StageChanged, DeathAdvised, Died)
     service.gauge("golems", "Golems in each stage.", census.stages, by="stage")
     service.gauge("golems_by_phase", "Living golems in each phase of vitality.", census.phases, by="phase")
     service.counter("deaths", "Deaths since the clade began.", census.deaths, by="cause")
-    service.on(ScoringBegan)(lambda context, began: [mortal.start(began, keyring)])
-
-    @service.on(ScoringRetuned)
-    def retune(context: Context[Mortal], retuned: ScoringRetuned) -> Iterator[Event]:
-        if not context.states[retuned.golem].death:
-            yield ClocksRetuned(**dict(retuned))
+    service.joins = (Studied,)
+    past.register(service, keyring)
 
     @service.on(TicksScored)
     def age(context: Context[Mortal], scored: TicksScored) -> list[Event]:
         golem = context.states[scored.golem]
         return [] if golem.death else clocks.age(golem, scored, keyring)
 
-    @service.on(StudyScored)
-    def pass_on(context: Context[Mortal], study: StudyScored) -> Iterator[Event]:
-        golem = context.states[study.golem]
-        if not golem.death:
-            yield Studied(**dict(study), age=golem.age, stage=golem.clock.stage, phase=golem.clock.phase)
+    @service.on(ScoringReached)
+    def mark(context: Context[Mortal], reached: ScoringReached) -> Iterator[Event]:
+        if not (golem := context.states[reached.golem]).death:
+            yield mortal.mark(reached, golem.age, golem.clock)
 
-    @service.on(EndReached)
-    def end(context: Context[Mortal], reached: EndReached) -> list[Event]:
-        golem = context.states[reached.golem]
-        return [] if golem.death else [mortal.end(golem, reached, keyring)]
+    @service.on(LifeOpened, after=ScoringReached)
+    def start(context: Context[Mortal], opened: LifeOpened) -> Iterator[Event]:
+        yield (started := mortal.start(opened.birth, keyring))
+        yield mortal.mark(context.mark(ScoringReached), 0, started.clock)
+
+    @service.on(SettingsApplied, after=ScoringReached)
+    def retune(context: Context[Mortal], applied: SettingsApplied) -> Iterator[Event]:
+        if not (golem := context.states[applied.golem]).death:
+            yield ClocksRetuned(**applied.place(), settings=applied.settings)
+            yield mortal.mark(context.mark(ScoringReached), golem.age, golem.clock)
+
+    @service.on(EndRequested, after=ScoringReached)
+    def end(context: Context[Mortal], requested: EndRequested) -> Iterator[Event]:
+        if not (golem := context.states[requested.golem]).death:
+            yield mortal.end(golem, requested, context.mark(ScoringReached).figures, keyring)
 
     @service.query(ListVitals)
     def list_vitals(context: Context[Mortal], request: ListVitals) -> AllVitals:

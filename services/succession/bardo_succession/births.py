@@ -16,8 +16,8 @@ MARKET = {
 }
 
 
-def conceive(golem: str, wish: Summon, predecessor: Birth | None) -> Birth:
-    settings = Settings().changed(wish.settings)
+def conceive(golem: str, wish: Summon, predecessor: Birth | None, defaults: Settings) -> Birth:
+    settings = defaults.changed(wish.settings, defaults)
     kind = _kind(wish.kind, settings.fitness)
     return Birth(
         golem=checked_id(golem),

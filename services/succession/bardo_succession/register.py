@@ -1,5 +1,6 @@
 """The register of golems, and the owner's decisions about them."""
 
+import json
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
@@ -47,7 +48,8 @@ def evolve(
     changes: dict[str, Any]
     match event:
         case GolemBorn(birth=birth):
-            return Registration(birth=birth, born_at=header.time, settings=birth.settings)
+            named = flattened(json.loads(header.cause.command or "{}").get("settings", {}))
+            return Registration(birth=birth, born_at=header.time, settings=birth.settings, named=list(named))
         case SettingsChanged(settings=settings, settings_version=version):
             changes = {"settings": settings, "settings_version": version, "evolved": event.evolved}
         case DeathRegistered(death=death):
@@ -63,12 +65,14 @@ def evolve(
     return golem.model_copy(update=changes)
 
 
-def summon(register: Register, golem: str, wish: Summon) -> tuple[list[Event], Birth]:
-    predecessor = _find(register, wish.predecessor) if wish.predecessor else None
+def summon(register: Register, golem: str, wish: Summon, defaults: Settings) -> tuple[list[Event], Birth]:
+    predecessor, existing = _find(register, wish.predecessor) if wish.predecessor else None, register.get(golem)
+    if existing:
+        defaults = _defaults_at_birth(existing, defaults)
     if predecessor:
-        wish = wish.model_copy(update={"settings": _carried_over(predecessor, wish)})
-    birth = conceive(golem, wish, predecessor.birth if predecessor else None)
-    if existing := register.get(golem):
+        wish = wish.model_copy(update={"settings": _carried_over(predecessor, wish, defaults)})
+    birth = conceive(golem, wish, predecessor.birth if predecessor else None, defaults)
+    if existing:
         differences = [
             name for name, value in birth if name not in ("by", "equip") and value != getattr(existing.birth, name)
         ]
@@ -82,7 +86,7 @@ def summon(register: Register, golem: str, wish: Summon) -> tuple[list[Event], B
     return [decided, *_born(birth)], birth
 
 
-def succeed(register: Register, golem: str, wish: Succeed) -> tuple[list[Event], Succession]:
+def succeed(register: Register, golem: str, wish: Succeed, defaults: Settings) -> tuple[list[Event], Succession]:
     dead = _find(register, golem)
     if dead.death is None:
         raise Refused(f"{quoted(golem)} is alive; only the dead can be succeeded", "alive")
@@ -96,16 +100,16 @@ def succeed(register: Register, golem: str, wish: Succeed) -> tuple[list[Event],
     heir = wish.successor or _free_name(register, dead.birth, wish)
     if heir in register:
         raise Refused(f"a golem {quoted(heir)} exists already", "exists")
-    birth = conceive(heir, _like(dead, wish), dead.birth if wish.choice == "continue" else None)
+    birth = conceive(heir, _like(dead, wish, defaults), dead.birth if wish.choice == "continue" else None, defaults)
     decided = SuccessionDecided(golem=golem, choice=wish.choice, successor=heir, by=wish.by)
     return [decided, *_born(birth)], Succession(choice=wish.choice, successor=birth)
 
 
-def change_settings(register: Register, golem: str, wish: ChangeSettings) -> list[SettingsChanged]:
+def change_settings(register: Register, golem: str, wish: ChangeSettings, defaults: Settings) -> list[SettingsChanged]:
     living = _find(register, golem)
     if living.death:
         raise Refused(f"{quoted(golem)} is dead; try other settings on its history with a replay", "dead")
-    settings = living.settings.changed(wish.settings)
+    settings = living.settings.changed(wish.settings, defaults)
     new = settings.flat()
     before = {name: value for name, value in living.settings.flat().items() if value != new[name]}
     if fixed := [name for name in FIXED_AT_BIRTH if name in before]:
@@ -138,10 +142,18 @@ def evolve_setting(register: Register, change: SettingEvolved | SettingRestored)
     if living.death or living.settings.flat()[one.setting] != old or evolved == living.evolved:
         return []
     wish = ChangeSettings(settings={one.setting: new}, note=f"{one.id}: {change.reason}"[:200], by="rule evolution")
-    return [event.model_copy(update={"evolved": evolved}) for event in change_settings(register, one.golem, wish)]
+    changed = change_settings(register, one.golem, wish, living.settings)
+    return [event.model_copy(update={"evolved": evolved}) for event in changed]
 
 
-def _carried_over(predecessor: Registration, wish: Summon) -> dict[str, Any]:
+def _defaults_at_birth(golem: Registration, today: Settings) -> Settings:
+    """A program that summons its golem at every start must still find it after a release changes a default."""
+    named = {".".join(name.split(".")[:2]) for name in golem.named}
+    then = {name: value for name, value in golem.birth.settings.flat().items() if name not in named}
+    return Settings.of_flat(today.flat() | then)
+
+
+def _carried_over(predecessor: Registration, wish: Summon, defaults: Settings) -> dict[str, Any]:
     """A new version keeps the old one's settings, but for those that fit only what the old one reported."""
     birth, kept = predecessor.birth, predecessor.settings.flat() | predecessor.evolved
     names = [dimension.name for dimension in birth.dimensions]
@@ -149,7 +161,7 @@ def _carried_over(predecessor: Registration, wish: Summon) -> dict[str, Any]:
         names or [DEFAULT_DIMENSION]
     ):
         kept = {name: value for name, value in kept.items() if name not in FIXED_AT_BIRTH}
-    return Settings().changed(kept).changed(wish.settings).flat()
+    return defaults.changed(kept).changed(wish.settings, defaults).flat()
 
 
 def _born(birth: Birth) -> list[Event]:
@@ -175,7 +187,7 @@ def _check_undecided(golem: Registration) -> None:
         raise Refused(f"the owner has already chosen for {quoted(golem.birth.golem)}: {outcome}", "decided")
 
 
-def _like(dead: Registration, wish: Succeed) -> Summon:
+def _like(dead: Registration, wish: Succeed, defaults: Settings) -> Summon:
     """A successor does the same job with the same settings, unless the owner says otherwise."""
     birth = dead.birth
     return Summon(
@@ -185,7 +197,7 @@ def _like(dead: Registration, wish: Succeed) -> Summon:
         strategy=birth.strategy if wish.strategy is None else wish.strategy,
         funding=wish.funding or birth.funding,
         seed=birth.seed,
-        settings=dead.settings.changed(dead.evolved).changed(wish.settings).flat(),
+        settings=dead.settings.changed(dead.evolved).changed(wish.settings, defaults).flat(),
         equip=wish.equip if wish.choice == "continue" else None,
         by=wish.by,
     )

@@ -6,7 +6,9 @@ from bardo_contracts.curator import EntriesShared
 from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.library import LoadoutChosen
 from bardo_contracts.senescence import Died
+from bardo_contracts.settings import Settings
 from bardo_contracts.succession import (
+    Birth,
     ChangeSettings,
     DeathRegistered,
     GenerationAssessed,
@@ -26,8 +28,17 @@ from bardo_runtime import Context, Environment, Outcome, Service
 from bardo_succession import assessment, inheritance, register
 
 
+def _defaults(context: Context[Registration]) -> Settings:
+    """Today's. In an audit, those of the time: they are the recorded settings that the command did not name."""
+    for record in context.recorded:
+        match record.event:
+            case GolemBorn(birth=Birth(settings=settings)) | SettingsChanged(settings=settings):
+                return settings
+    return Settings()
+
+
 def build(environment: Environment) -> Service[Registration]:
-    service = Service("succession", Registration, note_ignored=True)
+    service = Service("succession", Registration, note_ignored=True, state_version=2)
     service.fold(
         GolemBorn,
         SettingsChanged,
@@ -41,15 +52,15 @@ def build(environment: Environment) -> Service[Registration]:
 
     @service.command(Summon)
     def summon(context: Context[Registration], wish: Summon) -> Outcome:
-        return Outcome(*register.summon(context.states, context.key, wish))
+        return Outcome(*register.summon(context.states, context.key, wish, _defaults(context)))
 
     @service.command(Succeed)
     def succeed(context: Context[Registration], wish: Succeed) -> Outcome:
-        return Outcome(*register.succeed(context.states, context.key, wish))
+        return Outcome(*register.succeed(context.states, context.key, wish, _defaults(context)))
 
     @service.command(ChangeSettings)
     def change_settings(context: Context[Registration], wish: ChangeSettings) -> Outcome:
-        return Outcome(register.change_settings(context.states, context.key, wish))
+        return Outcome(register.change_settings(context.states, context.key, wish, _defaults(context)))
 
     @service.on(Died)
     def register_death(context: Context[Registration], died: Died) -> Iterator[DeathRegistered]:

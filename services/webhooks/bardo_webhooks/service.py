@@ -1,6 +1,6 @@
 """What webhooks listens to."""
 
-from bardo.place import secret
+from bardo_contracts.variables import WebhookVariables
 from bardo_contracts.webhooks import (
     Attempted,
     AttemptFailed,
@@ -33,10 +33,11 @@ def declare() -> Service[Deliveries]:
 
 
 def build(environment: Environment) -> Service[Deliveries] | None:
-    if not (urls := secret("BARDO_WEBHOOK_URLS")):
+    variables = WebhookVariables.read()
+    if not (urls := variables.secret("webhook_urls")):
         return None
     from bardo_webhooks.configuration import senders
 
-    service, dispatcher = declare(), Dispatcher(senders(urls, secret("BARDO_WEBHOOK_SECRET")))
+    service, dispatcher = declare(), Dispatcher(senders(urls, variables.secret("webhook_secret")))
     service.chore(dispatcher.due, dispatcher.round)
     return service

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_audit.export.reading import Export
 from bardo_contracts.errors import Damaged
 from bardo_runtime import Record, Service

@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 
 from bardo.link import Link
-from bardo.place import CORE, Place
+from bardo.place import Place
+from bardo.services import CORE
 from bardo_audit.export.format import Tip
 from bardo_audit.export.loading import Progress, load
 from bardo_audit.export.reading import Export
@@ -18,7 +19,7 @@ from bardo_runtime.embedded import Embedded
 def verify_export(export: Export, kept: Mapping[str, Tip], progress: Progress) -> Verification:
     with tempfile.TemporaryDirectory() as folder:
         place = Place(Path(folder), None, None, "default")
-        services, key = place.services()[: len(CORE)], place.known_key()
+        services, key = place.services(*CORE), place.known_key()
         try:
             with closing(place.open_database(export.opening.partitions)) as database:
                 # Without services nothing is folded yet, so a forged event is left for the audit to name.

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_audit.export.format import MAX_SERVICES, VERSION, Closing, Opening
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding, Found

@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Protocol
 
-from bardo.place import CORE, FLEET_ONLY, Place
+from bardo.place import Place
+from bardo.services import CORE, FLEET_ONLY
 from bardo_audit.export.format import Opening
 from bardo_audit.export.loading import Progress, load
 from bardo_audit.export.reading import Export

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_audit.export.cut import consistent_cut
 from bardo_audit.export.format import MAX_LINE_CHARS, VERSION, Closing, Opening
 from bardo_contracts.errors import Damaged, Refused

@@ -10,10 +10,11 @@ import typer
 
 from bardo import Refused, serving
 from bardo.place import Place
+from bardo.services import FLEET_ONLY
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say
 from bardo_contracts.values import quoted
-from bardo_runtime.store.base import FORMAT
+from bardo_runtime.store.migrations import FORMAT
 
 if TYPE_CHECKING:
     from bardo_runtime.monitor import Monitor
@@ -40,6 +41,7 @@ def up(
         place, watching = session.place, stack.enter_context(serving.monitoring(monitor))
         if not place.nats:
             place = replace(place, nats=stack.enter_context(local_nats(place.folder / "nats", port)))
+        serving.migrate(place, place.service_names())
         _serve(session, place, None, partitions, watching)
 
 
@@ -60,11 +62,22 @@ def migrate(session: Session, partitions: Partitions = None) -> None:
     """Create every installed service's store, or bring it to this release's format. It needs no NATS."""
     services = session.place.services()
     with closing(session.place.open_database(partitions)) as database:
+        migrated = database.migrate([*session.place.service_names(), *FLEET_ONLY], even_if_served=True)
         for service in services:
             database.open(service.name, partitioned=service.partitioned)
         count, names = database.partitions, [service.name for service in services]
     document = {"ok": True, "clade": session.place.clade, "format": FORMAT, "partitions": count, "services": names}
-    session.answer(document, lambda: say(f"{', '.join(names)}: format {FORMAT}, {counted(count, 'partition')}"))
+    document |= {"migrated": migrated.services if migrated else [], "backup": migrated and migrated.backup}
+    lines = [
+        f"{', '.join(names)}: format {FORMAT}, {counted(count, 'partition')}",
+        *([str(migrated)] if migrated else []),
+    ]
+
+    def draw() -> None:
+        for line in lines:
+            say(line)
+
+    session.answer(document, draw)
 
 
 def _serve(session: Session, place: Place, only: str | None, partitions: int | None, monitor: "Monitor | None") -> None:
@@ -73,10 +86,9 @@ def _serve(session: Session, place: Place, only: str | None, partitions: int | N
 
     logs.configure()
     logs.conceal(place.token)
-    installed = place.services()
-    services = [service for service in installed if only in (None, service.name)]
+    services = place.services(*[only] if only else ()) if only in (None, *place.service_names()) else []
     if not services:
-        raise Refused(f"there is no service {quoted(only)}; there are {', '.join(s.name for s in installed)}")
+        raise Refused(f"there is no service {quoted(only)}; there are {', '.join(s.name for s in place.services())}")
     url, names = without_password(place.nats or ""), [service.name for service in services]
 
     def ready() -> None:

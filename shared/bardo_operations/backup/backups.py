@@ -13,6 +13,7 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.library import Holding
 from bardo_contracts.library_requests import Changes
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
+from bardo_contracts.variables import BackupVariables
 from bardo_files.spool import Spool
 from bardo_operations.backup.chain import Chain
 from bardo_operations.backup.stores import Store
@@ -33,7 +34,7 @@ def passphrase(key_file: Path | None) -> bytes:
         with key_file.open("rb") as file:
             secret = file.read(_MOST_PASSPHRASE_BYTES + 1)
     else:
-        secret = os.fsencode(os.getenv("BARDO_BACKUP_KEY", ""))
+        secret = os.fsencode(BackupVariables.read().backup_key)
     if len(secret) > _MOST_PASSPHRASE_BYTES:
         raise Refused(f"the passphrase is over the limit of {_MOST_PASSPHRASE_BYTES:,} bytes")
     # An editor may add a byte-order mark or a line's end, and the key must not depend on that.

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bardo.clade import open_link
-from bardo.place import CORE, Place
+from bardo.place import Place
+from bardo.services import CORE
 from bardo_contracts.access import Grant, grant_of
 from bardo_contracts.base import Request
 from bardo_contracts.errors import BardoError, Refused, Unavailable
@@ -14,7 +15,7 @@ from bardo_contracts.runtime import ReadLog
 from bardo_operations.doctor import bus, services, stores
 from bardo_operations.doctor.check import Check, judged, unknown
 from bardo_runtime.bus.connection import without_password
-from bardo_runtime.bus.link import AsyncLink
+from bardo_runtime.bus.requester import Requester
 
 UNREACHABLE = ("nats.reachable", "postgres.reachable")
 _NOTICE = timedelta(days=14)
@@ -31,7 +32,7 @@ def examine(place: Place, nats_monitor: str | None) -> list[Check]:
 
 
 def _stores(place: Place) -> list[Check]:
-    names = [service.name for service in place.services()]
+    names = place.service_names()
     if place.database:
         try:
             return [_reached("postgres"), *stores.postgres(place.database, place.clade, names)]
@@ -70,7 +71,7 @@ async def _fleet(place: Place, nats_monitor: str | None) -> list[Check]:
             raise
         return [*found, judged("nats.auth", False, str(error), "Make a token with `bardo access token`.")]
     try:
-        link = AsyncLink(client, place.clade, connector.inbox(place.clade), _ANSWER_S)
+        link = Requester(client, place.clade, connector.inbox(place.clade), _ANSWER_S)
         await link.start()
         found += [_reached("nats"), *await bus.examine(client, place, nats_monitor)]
         may_read = grant is None or grant.allows(ReadLog.TYPE, "")

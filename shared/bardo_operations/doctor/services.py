@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_contracts.base import Request
 from bardo_contracts.errors import BardoError
 from bardo_contracts.runtime import Head, LogHead, Parked, ReadLog, Unparked

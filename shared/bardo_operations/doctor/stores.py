@@ -10,10 +10,10 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.sql import SQL, Identifier
 
-from bardo.place import CORE
+from bardo.services import CORE
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_operations.doctor.check import Check, judged, some
-from bardo_runtime.store.base import FORMAT
+from bardo_runtime.store.migrations import FORMAT
 
 _WAIT_S = 5
 _CONNECTIONS_PER_REPLICA = 3

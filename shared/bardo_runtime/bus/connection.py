@@ -1,8 +1,10 @@
 """How to reach NATS: its URLs, a token and TLS."""
 
+import asyncio
 import logging
 import ssl
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,9 +21,12 @@ logger = logging.getLogger("bardo")
 # nats-py upgrades a plain stream to TLS, and asyncio then remarks on each orderly close.
 logging.getLogger("asyncio").addFilter(lambda record: "eof_received() has no effect" not in str(record.msg))
 
-STAYING: dict[str, Any] = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.25}
-WATCHFUL: dict[str, Any] = {"connect_timeout": 2, "ping_interval": 2, "max_outstanding_pings": 2}
+RECONNECTING: dict[str, Any] = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.25}
+PINGING: dict[str, Any] = {"connect_timeout": 2, "ping_interval": 2, "max_outstanding_pings": 2}
 """A server that has stalled keeps its sockets open, and only unanswered pings give it away."""
+
+_reading_for: ContextVar[list[Client]] = ContextVar("reading_for")
+_reconnections: set[asyncio.Task[None]] = set()
 
 
 def without_password(url: str) -> str:
@@ -32,18 +37,32 @@ async def note_error(error: Exception) -> None:
     logger.debug("NATS: %r", error)
 
 
-def harden(client: Client) -> Client:
-    """NATS passes on subjects that are not UTF-8, and one of them would end nats-py's reading for good."""
-    process = client._process_msg
+async def guarded(connect: Callable[[], Awaitable[Client]]) -> Client:
+    """Connects a client that recovers at once from a message whose subject is not UTF-8.
 
-    async def process_or_drop(sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
-        try:
-            await process(sid, subject, reply, data, headers)
-        except UnicodeDecodeError:
-            logger.debug("NATS: dropped a message whose subject, inbox or status is not UTF-8")
+    NATS passes such a message on, and nats-py then logs an error and stops reading until its pings time out.
+    Its reading task inherits the context set here, which tells the log filter whom to reconnect.
+    """
+    clients: list[Client] = []
+    token = _reading_for.set(clients)
+    try:
+        clients.append(await connect())
+    finally:
+        _reading_for.reset(token)
+    return clients[0]
 
-    client._process_msg = process_or_drop  # type: ignore[method-assign]
-    return client
+
+def _reconnect_if_undecodable(record: logging.LogRecord) -> bool:
+    if not (record.exc_info and isinstance(record.exc_info[1], UnicodeDecodeError) and _reading_for.get([])):
+        return True
+    task = asyncio.create_task(_reading_for.get()[0].force_reconnect())
+    _reconnections.add(task)
+    task.add_done_callback(_reconnections.discard)
+    logger.debug("NATS: reconnecting after a message whose subject, inbox or status is not UTF-8")
+    return False
+
+
+logging.getLogger("nats.aio.client").addFilter(_reconnect_if_undecodable)
 
 
 @dataclass(frozen=True)
@@ -72,7 +91,7 @@ class Connector:
             raise Refused(f"{self.ca} is not a certificate that can be read: {error.strerror}") from None
 
     def callbacks(self) -> dict[str, Any]:
-        """A bearer token signs nothing."""
+        """nats-py wants a signature with a JWT, but for a bearer token the server checks none."""
         token = (self.token or "").encode()
         return {"user_jwt_cb": lambda: token, "signature_cb": lambda nonce: b""} if token else {}
 
@@ -81,17 +100,21 @@ class Connector:
 
     async def connect(self, on_error: Callable[[Exception], Awaitable[None]] = note_error) -> Client:
         """Fails at once if no server answers now, but afterwards reconnects for ever."""
-        client, errors, where = harden(Client()), list[Exception](), without_password(self.url)
+        client, errors, where = Client(), list[Exception](), without_password(self.url)
 
         async def remember(error: Exception) -> None:
             errors[:] = [*errors[-9:], error]
             await on_error(error)
 
-        once: dict[str, Any] = {"max_reconnect_attempts": 1, "reconnect_time_wait": 0}
-        try:
+        async def connect_once() -> Client:
+            once: dict[str, Any] = {"max_reconnect_attempts": 1, "reconnect_time_wait": 0}
             await client.connect(
-                self.servers(), error_cb=remember, tls=self.tls(), **once, **WATCHFUL, **self.callbacks()
+                self.servers(), error_cb=remember, tls=self.tls(), **once, **PINGING, **self.callbacks()
             )
+            return client
+
+        try:
+            await guarded(connect_once)
         except (OSError, nats.errors.Error) as error:
             reason = str((errors or [error])[-1])
             if any(word in f"{errors} {reason} {error}".lower() for word in ("authorization", "authentication")):
@@ -101,5 +124,5 @@ class Connector:
             if errors and isinstance(errors[-1], BrokenPipeError | ConnectionResetError):
                 reason = "it hung up, as it does when a token is missing, expired or revoked"
             raise Unavailable(f"cannot reach NATS at {where}: {reason or 'timed out'}") from None
-        client.options.update(STAYING)
+        client.options.update(RECONNECTING)
         return client

@@ -1,8 +1,8 @@
 """Feeds one log to one worker, in order and once.
 
 The position stored with the worker's own events is the only cursor. A copy from the bus is used when it
-is the next link of the chain. On a start, a gap or a quiet spell, the log's owner is asked instead, so
-redelivery, reordering and a wiped stream all come to the same thing.
+is the next link of the chain. On a start, a gap or a quiet spell, the events are fetched from the log's owner
+instead, so redelivery, reordering and a wiped stream need no handling of their own.
 """
 
 import asyncio
@@ -11,8 +11,9 @@ from collections.abc import Callable
 
 from bardo_contracts.errors import Damaged, Refused
 from bardo_contracts.runtime import Head, ReadLog
-from bardo_runtime.bus.desk import Desk, patiently, rung
-from bardo_runtime.bus.link import AsyncLink
+from bardo_runtime.bus.requester import Requester
+from bardo_runtime.bus.threads import WorkThread
+from bardo_runtime.bus.waiting import retry_forever, wait_and_clear
 from bardo_runtime.record import Record
 from bardo_runtime.worker import Worker
 
@@ -23,17 +24,19 @@ _BUFFER_BYTES = 8_000_000
 
 
 class Follower:
-    def __init__(self, worker: Worker, log: str, desk: Desk, link: AsyncLink, on_progress: Callable[[], None]) -> None:
+    def __init__(
+        self, worker: Worker, log: str, thread: WorkThread, requester: Requester, on_progress: Callable[[], None]
+    ) -> None:
         self._worker = worker
         self._log = log
-        self._desk = desk
-        self._link = link
+        self._thread = thread
+        self._requester = requester
         self._on_progress = on_progress
         source = log.partition(".")[0]
         self.streamed = worker.service.streams(source)
         self._types = [] if self.streamed else worker.service.sources()[source]
-        self._bell = asyncio.Event()
-        self._must_ask = True
+        self._wake = asyncio.Event()
+        self._must_fetch = True
         self._known = 0
         self._copies: deque[Record] = deque()
         self._copied_bytes = 0
@@ -51,38 +54,40 @@ class Follower:
     def offer(self, record: Record) -> None:
         self._known = max(self._known, record.position)
         if self._copied_bytes > _BUFFER_BYTES:
-            return self.ask()
+            return self.fetch_soon()
         self._copies.append(record)
         self._copied_bytes += len(record.stored)
-        return self._bell.set()
+        return self._wake.set()
 
-    def ask(self) -> None:
-        self._must_ask = True
-        self._bell.set()
+    def fetch_soon(self) -> None:
+        self._must_fetch = True
+        self._wake.set()
 
     async def run(self) -> None:
         what = f"{self._worker.log}, reading {self._log},"
-        head = await patiently(what, lambda: self._link.request(self._log, Head(), timeout_s=_REQUEST_TIMEOUT_S))
+        head = await retry_forever(
+            what, lambda: self._requester.request(self._log, Head(), timeout_s=_REQUEST_TIMEOUT_S)
+        )
         if head.partitions != self._worker.machine.partitions:
             raise Refused(
                 f"{self._log} belongs to a clade of {head.partitions} partitions, "
                 f"and {self._worker.log} to one of {self._worker.machine.partitions}"
             )
         while True:
-            await patiently(what, self._drain)
-            if not await rung(self._bell, _POLL_S):
-                self._must_ask = True
+            await retry_forever(what, self._drain)
+            if not await wait_and_clear(self._wake, _POLL_S):
+                self._must_fetch = True
 
     async def _drain(self) -> None:
         try:
-            while self._copies or self._must_ask:
+            while self._copies or self._must_fetch:
                 if batch := self._next_copies():
                     await self._consume(batch, batch[-1].position)
-                elif self._must_ask:
-                    self._must_ask = False
+                elif self._must_fetch:
+                    self._must_fetch = False
                     await self._fetch()
         except BaseException:
-            self._must_ask = True
+            self._must_fetch = True
             raise
 
     def _next_copies(self) -> list[Record]:
@@ -94,7 +99,7 @@ class Follower:
             if record.position <= position:
                 continue
             if (record.position - 1, record.header.previous) != tip:
-                self._must_ask = True
+                self._must_fetch = True
                 continue
             batch.append(record)
             position, tip = record.position, (record.position, record.hash)
@@ -105,17 +110,17 @@ class Follower:
         # Re-reading the last event gives the hash that the next copy must name.
         overlap = self.streamed and position > 0 and (self._tip or (0,))[0] != position
         request = ReadLog(after=position - overlap, types=self._types)
-        page = await self._link.request(self._log, request, timeout_s=_REQUEST_TIMEOUT_S)
+        page = await self._requester.request(self._log, request, timeout_s=_REQUEST_TIMEOUT_S)
         self._known = page.head
         if page.head < position:
             raise Damaged(f"{self._log} ends at {page.head}, but {self._worker.log} has read it to {position}")
         await self._consume([Record.of_entry(self._log, entry) for entry in page.entries], page.through)
         if page.through < page.head:
-            self._must_ask = True
+            self._must_fetch = True
 
     async def _consume(self, records: list[Record], through: int) -> None:
         if through > self.position:
-            await self._desk.run(self._worker.consume, self._log, records, through)
+            await self._thread.run(self._worker.consume, self._log, records, through)
             self._on_progress()
         if records:
             self._tip = records[-1].position, records[-1].hash

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -13,27 +13,30 @@ import nats.errors
 from faststream import AckPolicy
 from faststream.nats import NatsBroker, NatsJWT, NatsSecurity
 from faststream.nats.message import NatsMessage
-from nats.aio.client import Client
-from nats.aio.msg import Msg
 
 from bardo_contracts.errors import BardoError, Unavailable
+from bardo_contracts.runtime import LogPage, ReadLog
 from bardo_runtime.bus import connection
-from bardo_runtime.bus.desk import Desk, patiently, rung
-from bardo_runtime.bus.link import AsyncLink
 from bardo_runtime.bus.outbox import Stream
-from bardo_runtime.bus.station import Station
+from bardo_runtime.bus.partition import Handler, PartitionServer
+from bardo_runtime.bus.requester import Requester
+from bardo_runtime.bus.threads import WorkThread
+from bardo_runtime.bus.waiting import pause, retry_forever
+from bardo_runtime.marks import Fetcher
+from bardo_runtime.retries import PASSING_FAULTS
 from bardo_runtime.service import Service
 from bardo_runtime.store import Database, Fenced, Store
 from bardo_runtime.store.leases import LEASE_S, Leases
 from bardo_runtime.topology import Topology
-from bardo_runtime.worker import PASSING_FAULTS, Call, Worker
+from bardo_runtime.worker import Call, Worker
 
 logger = logging.getLogger("bardo")
 
 _BEAT_S = LEASE_S / 4
 _STUCK_S = 300.0
 _STANDBY_S = 5.0
-_GOODBYE_S = 8.0
+_HANDOVER_S = 8.0
+_FETCH_TIMEOUT_S = 1.0
 
 
 class Host:
@@ -42,24 +45,25 @@ class Host:
         service: Service[Any],
         partitioned: dict[str, bool],
         database: Database,
-        bus: connection.Connector,
+        connector: connection.Connector,
         stream: Stream,
     ) -> None:
         """`partitioned` says, for each service that this one follows, whether it has several logs."""
         self.service = service
         self.ready = asyncio.Event()
-        self.desk = Desk(service.name)
-        self.stations: dict[int, Station] = {}
-        self._partitioned, self._database, self._bus, self._stream = partitioned, database, bus, stream
-        self._clerk = Desk(f"{service.name}-leases")
-        self._tenures: dict[int, tuple[int, asyncio.Event]] = {}
+        self.thread = WorkThread(service.name)
+        self.servers: dict[int, PartitionServer] = {}
+        self._partitioned, self._database, self._connector, self._stream = partitioned, database, connector, stream
+        self._lease_thread = WorkThread(f"{service.name}-leases")
+        self._held: dict[int, tuple[int, asyncio.Event]] = {}
+        """For each partition leased, its epoch and the event that tells its server to hand it on."""
         self._stopping = asyncio.Event()
         self._renewed_at, self._beat_at = 0.0, time.monotonic()
 
     @property
     def alive(self) -> bool:
         """False once one piece of work has taken so long that only a restart will help."""
-        return max(self.desk.busy_s(), time.monotonic() - self._beat_at) < _STUCK_S
+        return max(self.thread.busy_s(), time.monotonic() - self._beat_at) < _STUCK_S
 
     @property
     def in_touch(self) -> bool:
@@ -71,12 +75,12 @@ class Host:
         self._stopping.set()
 
     async def run(self) -> None:
-        await (await self._bus.connect()).close()
+        await (await self._connector.connect()).close()
         self._broker = self._make_broker()
-        self._client: Client = connection.harden(await self._broker.connect())
+        self._client = await connection.guarded(self._broker.connect)
         try:
             service = self.service
-            stores = await self.desk.run(lambda: self._database.open(service.name, partitioned=service.partitioned))
+            stores = await self.thread.run(lambda: self._database.open(service.name, partitioned=service.partitioned))
             await self._serve(stores)
         except* BardoError as errors:
             raise _first(errors) from None
@@ -87,16 +91,16 @@ class Host:
             with suppress(nats.errors.Error, OSError):
                 await self._client.close()
             if self.service.projection:
-                await self.desk.run(self.service.projection().close)
-            self.desk.close()
-            self._clerk.close()
+                await self.thread.run(self.service.projection().close)
+            self.thread.close()
+            self._lease_thread.close()
 
     def _make_broker(self) -> NatsBroker:
-        tls, callbacks = self._bus.tls(), self._bus.callbacks()
+        tls, callbacks = self._connector.tls(), self._connector.callbacks()
         security: NatsSecurity | None = NatsJWT(*callbacks.values(), ssl_context=tls) if callbacks else None
         security = security or (NatsSecurity(ssl_context=tls) if tls else None)
         return NatsBroker(
-            self._bus.servers(),
+            self._connector.servers(),
             name=f"bardo-{self.service.name}",
             security=security,
             error_cb=connection.note_error,
@@ -105,42 +109,43 @@ class Host:
             apply_types=False,
             # Stored positions take the place of acks, and acking a request would answer it with nothing.
             ack_policy=AckPolicy.MANUAL,
-            parser=_unparsed,
-            decoder=_raw,
-            **connection.STAYING,
-            **connection.WATCHFUL,
+            decoder=_undecoded,
+            **connection.RECONNECTING,
+            **connection.PINGING,
         )
 
     async def _serve(self, stores: list[Store]) -> None:
         # A cluster may still be choosing its leader. Each outbox tries again.
         with suppress(nats.errors.Error, TimeoutError):
             await self._stream.ensure(self._client)
-        self._link = AsyncLink(self._client, self._stream.clade, self._bus.inbox(self._stream.clade), timeout_s=5)
-        await self._link.start()
+        self._requester = Requester(
+            self._client, self._stream.clade, self._connector.inbox(self._stream.clade), timeout_s=5
+        )
+        await self._requester.start()
         await self._broker.start()
         leases = Leases(stores[0], len(stores), self._database.holder)
         try:
             async with asyncio.TaskGroup() as group:
-                duties = [group.create_task(self._keep_leases(leases, stores, group))]
+                tasks = [group.create_task(self._renew_leases(leases, stores, group))]
                 if self.service.timer:
-                    duties.append(group.create_task(self._keep_time(*self.service.timer)))
+                    tasks.append(group.create_task(self._send_timed_commands(*self.service.timer)))
                 if self.service.projection:
-                    duties.append(group.create_task(self._stand_by(stores[0])))
+                    tasks.append(group.create_task(self._stand_by(stores[0])))
                 await self._stopping.wait()
-                for duty in duties:
-                    duty.cancel()
-                for _, leave in self._tenures.values():
+                for task in tasks:
+                    task.cancel()
+                for _, leave in self._held.values():
                     leave.set()
-                while self._tenures:
+                while self._held:
                     with suppress(*PASSING_FAULTS):
-                        await self._clerk.run(leases.extend)
+                        await self._lease_thread.run(leases.extend)
                     await asyncio.sleep(_BEAT_S / 5)
         finally:
             with suppress(*PASSING_FAULTS):
-                await self._clerk.run(leases.leave)
+                await self._lease_thread.run(leases.leave)
 
-    async def _keep_leases(self, leases: Leases, stores: list[Store], group: asyncio.TaskGroup) -> None:
-        wary_until = 0.0
+    async def _renew_leases(self, leases: Leases, stores: list[Store], group: asyncio.TaskGroup) -> None:
+        no_takeover_until = 0.0
         while not self._stopping.is_set():
             self._beat_at = time.monotonic()
             if self._client.is_closed:
@@ -148,95 +153,104 @@ class Host:
             try:
                 if not (self._client.is_connected and self.alive):
                     raise Unavailable("it cannot serve")
-                held, share = await self._clerk.run(partial(leases.renew, seize=time.monotonic() >= wary_until))
+                held, share = await self._lease_thread.run(
+                    partial(leases.renew, seize=time.monotonic() >= no_takeover_until)
+                )
             except PASSING_FAULTS:
                 # After an outage every lease has run out. The others get a moment to renew theirs.
-                wary_until = time.monotonic() + 2 * _BEAT_S
+                no_takeover_until = time.monotonic() + 2 * _BEAT_S
             else:
                 self._renewed_at = time.monotonic()
-                for partition, (epoch, leave) in self._tenures.items():
+                for partition, (epoch, leave) in self._held.items():
                     if held.get(partition) != epoch or partition in sorted(held)[share:]:
                         leave.set()
-                for partition in held.keys() - self._tenures.keys():
-                    self._tenures[partition] = held[partition], asyncio.Event()
+                for partition in held.keys() - self._held.keys():
+                    self._held[partition] = held[partition], asyncio.Event()
                     group.create_task(self._hold(partition, stores[partition], leases))
                 self._note_readiness()
             await asyncio.sleep(_BEAT_S)
 
     def _note_readiness(self) -> None:
-        if self._tenures.keys() <= self.stations.keys():
+        if self._held.keys() <= self.servers.keys():
             self.ready.set()
 
     async def _hold(self, partition: int, store: Store, leases: Leases) -> None:
-        store.epoch, leave = self._tenures[partition]
-        worker, about = Worker(self.service, partition, self._database.partitions, store), {"log": store.log}
+        store.epoch, leave = self._held[partition]
+        fetch, about = Fetcher(partial(self._read_log, asyncio.get_running_loop())), {"log": store.log}
+        worker = Worker(self.service, partition, self._database.partitions, store, fetch)
         sources = Topology(self._partitioned, self._database.partitions).sources(self.service, partition)
-        station = Station(worker, sources, self.desk, self._client, self._link, self._stream)
+        server = PartitionServer(worker, sources, self.thread, self._broker, self._requester, self._stream)
         subscribers = []
         try:
-            await patiently(store.log, lambda: self.desk.run(lambda: None if leave.is_set() else worker.journal.sync()))
+            await retry_forever(
+                store.log, lambda: self.thread.run(lambda: None if leave.is_set() else worker.journal.sync())
+            )
             if worker.journal.in_doubt:
                 return
-            for subject, handle in station.subscriptions().items():
+            for subject, handle in server.subscriptions().items():
                 subscribers.append(self._listen(subject, handle))
                 await subscribers[-1].start()
             with suppress(nats.errors.Error, TimeoutError):
                 await self._client.flush(2)
             async with asyncio.TaskGroup() as group:
-                jobs = [group.create_task(job) for job in station.jobs()]
-                self.stations[partition] = station
+                jobs = [group.create_task(job) for job in server.jobs()]
+                self.servers[partition] = server
                 self._note_readiness()
                 logger.info("serving %s", store.log, extra=about)
                 await leave.wait()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(station.finish(), _GOODBYE_S)
+                    await asyncio.wait_for(server.finish(), _HANDOVER_S)
                 for job in jobs:
                     job.cancel()
             with suppress(*PASSING_FAULTS):
-                await self.desk.run(lambda: worker.journal.snapshot(now=True))
-                await self._clerk.run(leases.release, partition)
+                await self.thread.run(lambda: worker.journal.snapshot(now=True))
+                await self._lease_thread.run(leases.release, partition)
             logger.info("handed on %s", store.log, extra=about)
         except* Fenced:
             logger.warning("another replica has taken %s", store.log, extra=about)
         finally:
-            self.stations.pop(partition, None)
-            del self._tenures[partition]
-            await station.turn_away()
+            self.servers.pop(partition, None)
+            del self._held[partition]
+            await server.refuse_queued()
             for subscriber in subscribers:
                 with suppress(nats.errors.Error, OSError):
                     await subscriber.stop()
 
-    def _listen(self, subject: str, handle: Callable[[Msg], Awaitable[None]]) -> Any:
-        async def handler(message: Msg) -> None:
+    def _listen(self, subject: str, handle: Handler) -> Any:
+        subscriber = self._broker.subscriber(subject, no_reply=True, persistent=False)
+
+        @subscriber
+        async def handler(message: NatsMessage) -> None:
             await handle(message)
 
-        subscriber = self._broker.subscriber(subject, no_reply=True, persistent=False)
-        subscriber(handler)
         return subscriber
 
-    async def _keep_time(self, every_s: float, command: Callable[[datetime], Any]) -> None:
-        while not await rung(asyncio.Event(), every_s):
-            for station in list(self.stations.values()):
+    def _read_log(self, loop: asyncio.AbstractEventLoop, log: str, request: ReadLog) -> LogPage:
+        """Called from the database's thread, in the middle of a decision."""
+        asked = self._requester.request(log, request, timeout_s=_FETCH_TIMEOUT_S)
+        return asyncio.run_coroutine_threadsafe(asked, loop).result(_FETCH_TIMEOUT_S + _HANDOVER_S)
+
+    async def _send_timed_commands(self, every_s: float, command: Callable[[datetime], Any]) -> None:
+        while True:
+            await pause(every_s)
+            for server in list(self.servers.values()):
                 with suppress(*PASSING_FAULTS):
-                    await station.submit(Call(await asyncio.to_thread(command, datetime.now(UTC))))
+                    await server.submit(Call(await asyncio.to_thread(command, datetime.now(UTC))))
 
     async def _stand_by(self, store: Store) -> None:
         """A projection can take long to build, so a standby keeps its own up to date."""
         reader = Worker(self.service, 0, self._database.partitions, store)
-        while not await rung(asyncio.Event(), _STANDBY_S):
+        while True:
+            await pause(_STANDBY_S)
             with suppress(*PASSING_FAULTS):
-                if not self._tenures:
-                    await self.desk.run(reader.project)
+                if not self._held:
+                    await self.thread.run(reader.project)
 
 
 def _first(errors: BaseException) -> BaseException:
     return _first(errors.exceptions[0]) if isinstance(errors, BaseExceptionGroup) else errors
 
 
-async def _unparsed(message: Msg) -> Any:
-    """FastStream's own parser would match the subject and make up ids that nothing here reads."""
-    return NatsMessage(raw_message=message, body=message.data, message_id="-", correlation_id="-")
-
-
-async def _raw(message: Any) -> Any:
-    return message.raw_message
+async def _undecoded(message: Any) -> Any:
+    """Handlers get the bytes as they came: an event's hash covers them, and a bad command is parked with them."""
+    return message

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from faststream.nats import NatsBroker
 from nats.aio.client import Client
 from nats.js.api import StorageType, StreamConfig
 from nats.js.errors import NotFoundError
@@ -12,7 +13,9 @@ from nats.js.errors import NotFoundError
 from bardo_contracts import subjects
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_runtime.bus import wire
-from bardo_runtime.bus.desk import Desk, patiently, rung
+from bardo_runtime.bus.threads import WorkThread
+from bardo_runtime.bus.waiting import retry_forever, wait_and_clear
+from bardo_runtime.marks import joined
 from bardo_runtime.record import Record
 from bardo_runtime.store import Note
 from bardo_runtime.worker import Worker
@@ -50,21 +53,20 @@ class Stream:
 
 
 class Outbox:
-    def __init__(self, worker: Worker, desk: Desk, client: Client, stream: Stream) -> None:
-        self.bell = asyncio.Event()
+    def __init__(self, worker: Worker, thread: WorkThread, broker: NatsBroker, stream: Stream) -> None:
+        self.wake = asyncio.Event()
         self._worker = worker
-        self._desk = desk
-        self._client = client
+        self._thread = thread
+        self._broker, self._client = broker, broker.connection
         self._stream = stream
         self._failed = False
-        self._jetstream = client.jetstream()
         self._published = self._saved = -1
         self._saved_at = 0.0
 
     async def run(self) -> None:
         while True:
-            await patiently(f"the outbox of {self._worker.log}", self._drain)
-            await rung(self.bell, _SAVE_EVERY_S)
+            await retry_forever(f"the outbox of {self._worker.log}", self._drain)
+            await wait_and_clear(self.wake, _SAVE_EVERY_S)
 
     async def emptied(self) -> None:
         while self._published < self._worker.journal.committed and self._client.is_connected:
@@ -74,13 +76,13 @@ class Outbox:
     async def _drain(self) -> None:
         worker, store = self._worker, self._worker.store
         if self._published < 0:
-            note = (await self._desk.run(store.notes, _NOTE)).get("")
+            note = (await self._thread.run(store.notes, _NOTE)).get("")
             self._published = self._saved = note.position if note else 0
-        # Asking the store costs a query, so it is asked only when idle, for what another writer left.
+        # Events that another writer stored are not in memory. Finding them costs a query, so it waits until idle.
         idle = time.monotonic() - self._saved_at >= _SAVE_EVERY_S
         while idle or self._published < worker.journal.committed:
             records: Sequence[Record] = worker.journal.just_written(self._published)
-            records = records or await self._desk.run(worker.records_after, self._published)
+            records = records or await self._thread.run(worker.records_after, self._published)
             if not records:
                 break
             await self._publish(records)
@@ -92,7 +94,7 @@ class Outbox:
 
     async def _save(self) -> None:
         if self._published > max(0, self._saved):
-            await self._desk.run(self._worker.store.put_notes, {_NOTE: Note(self._published, b"")})
+            await self._thread.run(self._worker.store.put_notes, {_NOTE: Note(self._published, b"")})
         self._saved, self._saved_at = self._published, time.monotonic()
 
     async def _publish(self, records: Sequence[Record]) -> None:
@@ -101,22 +103,26 @@ class Outbox:
         if self._failed:
             await self._stream.ensure(self._client)
         self._failed = True
-        machine, acks = self._worker.machine, []
-        room = self._client.max_payload - wire.HEADER_ROOM_BYTES
-        try:
-            # A publication that the server rejects is never answered.
-            async with asyncio.timeout(_ACK_TIMEOUT_S):
-                for record in records:
-                    subject = subjects.subject(
-                        self._stream.clade, "event", machine.service.name, machine.partition, record.type, record.key
-                    )
-                    headers, body = {"Nats-Msg-Id": record.hash}, record.stored
-                    if len(body) > room:
-                        headers[wire.REFERENCE], body = record.id, b""
-                    acks.append(await self._jetstream.publish_async(subject, body, headers=headers))
-                await asyncio.gather(*acks)
-            self._failed = False
-        finally:
-            for ack in acks:
-                if not ack.cancel() and not ack.cancelled():
-                    ack.exception()
+        if any(record.type == model.MARK.TYPE for model in self._worker.service.joins for record in records):
+            records = await self._thread.run(self._with_joins, records)
+        # The tasks start in order and each writes before it first waits, so the events stay in order.
+        results = await asyncio.gather(*map(self._publish_one, records), return_exceptions=True)
+        if error := next((result for result in results if isinstance(result, BaseException)), None):
+            raise error
+        self._failed = False
+
+    def _with_joins(self, records: Sequence[Record]) -> list[Record]:
+        joins, fetch = self._worker.service.joins, self._worker.machine.fetch
+        return [each for record in records for each in (record, *joined(record, joins, fetch))]
+
+    async def _publish_one(self, record: Record) -> None:
+        machine, stream = self._worker.machine, self._stream
+        subject = subjects.subject(
+            stream.clade, "event", machine.service.name, machine.partition, record.type, record.key
+        )
+        headers, body = {"Nats-Msg-Id": record.hash}, record.stored
+        if len(body) > self._client.max_payload - wire.HEADER_ROOM_BYTES:
+            headers[wire.REFERENCE], body = record.id, b""
+        await self._broker.publish(
+            body, subject, headers, correlation_id=record.id, stream=stream.name, timeout=_ACK_TIMEOUT_S
+        )

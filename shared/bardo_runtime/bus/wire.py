@@ -1,6 +1,7 @@
 """Replies on the wire: `{"result": …}` or `{"error": {"code", "message"}}`, in parts when too large."""
 
-from nats.aio.client import Client
+import re
+from collections.abc import Iterator
 
 from bardo_contracts.base import Model
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
@@ -9,7 +10,11 @@ from bardo_contracts.runtime import Problem
 AGAIN = "Bardo-Again"
 """Marks a request that was sent before with the same inbox. It is ignored while the first is being worked on."""
 PART = "Bardo-Part"
+"""`2/3` on the second of a reply's three parts."""
 REFERENCE = "Bardo-Reference"
+"""The id of an event that is too large for a message, and so is published with no body."""
+VERSION = "Bardo-Version"
+"""The schema version of a request. Without it, 1."""
 TRACE = "traceparent"
 HEADER_ROOM_BYTES = 4_096
 
@@ -34,12 +39,15 @@ def decode(model: type[Model], body: bytes) -> Model:
     raise Damaged(problem.message) if problem.code == "damaged" else Refused(problem.message, problem.code)
 
 
-async def send(client: Client, inbox: str, reply: Model | BardoError) -> None:
-    body, size = encode(reply), client.max_payload - HEADER_ROOM_BYTES
-    if len(body) <= size:
-        return await client.publish(inbox, body)
-    parts = -(-len(body) // size)
-    for index in range(parts):
-        part = body[index * size : (index + 1) * size]
-        await client.publish(inbox, part, headers={PART: f"{index + 1}/{parts}"})
-    return None
+def parts(reply: Model | BardoError, max_payload: int) -> Iterator[tuple[bytes, dict[str, str]]]:
+    """The body and headers of each message that carries the reply."""
+    body, size = encode(reply), max_payload - HEADER_ROOM_BYTES
+    count = -(-len(body) // size)
+    for index in range(count):
+        yield body[index * size : (index + 1) * size], {PART: f"{index + 1}/{count}"} if count > 1 else {}
+
+
+def version(headers: dict[str, str]) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", stated := headers.get(VERSION, "1")):
+        raise Refused(f"the header {VERSION} must be a whole number from 1")
+    return int(stated)

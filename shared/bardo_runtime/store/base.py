@@ -1,35 +1,34 @@
 """What a store does, in the SQL that both databases share.
 
 Each partition has three tables. `events_N` is the truth and refuses changes. `tags_N` and `notes_N` hold
-an index and snapshots, and may be emptied at any time. The service's `leases` say which replica writes.
+an index and snapshots, and may be emptied at any time. The service's `leases` say which replica writes,
+and its `inputs` how far each partition has read the logs that it follows.
 """
 
+import logging
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from eventsourcing.persistence import (
-    IntegrityError,
-    InterfaceError,
-    OperationalError,
-    PersistenceError,
-    ProcessRecorder,
-    StoredEvent,
-    Tracking,
-)
+from eventsourcing.persistence import IntegrityError, InterfaceError, OperationalError, PersistenceError
 
 from bardo_contracts.errors import Damaged, Refused, Unavailable
 from bardo_contracts.limits import MAX_PARTITIONS
 from bardo_contracts.runtime import Entry
 from bardo_runtime.record import Record, log_name
+from bardo_runtime.retries import retried
+from bardo_runtime.store.leases import LEASE_S
+from bardo_runtime.store.migrations import FORMAT, Migrated, Outdated, check_not_newer
 
-FORMAT = 1
+logger = logging.getLogger("bardo")
+
 DEFAULT_PARTITIONS = 4
 PAGE_BYTES = 2_000_000
 
 LEASES = "(name text PRIMARY KEY, holder text, epoch bigint, until double precision, UNIQUE (name, epoch))"
+INPUTS = "(application_name text PRIMARY KEY, notification_id bigint)"
 
 Tags = Sequence[tuple[str, int]]
 
@@ -75,18 +74,17 @@ class Store(ABC):
     NOW: str
     """The SQL for the database's clock, in seconds."""
 
-    def __init__(self, service: str, partition: int, recorder: ProcessRecorder, prefix: str = "") -> None:
+    def __init__(self, service: str, partition: int, prefix: str = "") -> None:
         self.log = log_name(service, partition)
-        self._recorder = recorder
         self._events, self._tags, self._notes = (
             f"{prefix}{table}_{partition}" for table in ("events", "tags", "notes")
         )
-        self._tracking = f"{prefix}tracking"
+        self._inputs = f"{prefix}inputs"
         self.leases = f"{prefix}leases"
         self.epoch: int | None = None
-        """That of the lease under which it writes. An embedded writer has none."""
+        """The epoch of the lease under which it writes. An embedded writer has none."""
         self._partition = partition
-        # Partitions share one tracking table.
+        # Partitions share one table of inputs, so each row's name starts with its reader.
         self._reader = f"{partition}<"
 
     @abstractmethod
@@ -126,20 +124,16 @@ class Store(ABC):
             for position, topic, state in self.select(sql, *params, last)
         ]
 
+    @abstractmethod
     def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
         """Stores events, their tags and how far a followed log was `read`: all of it or none.
 
         A position can be taken only once, which stops a writer that has fallen behind. One whose lease has passed
         to another is `Fenced`, in the same transaction.
         """
-        events = [StoredEvent(self.log, record.position, record.type, record.stored) for record in records]
-        tracking = Tracking(self._reader + read[0], read[1]) if read else None
-        lease = None if self.epoch is None else (str(self._partition), self.epoch)
-        with faults(self.log):
-            self._recorder.insert_events(events, tracking=tracking, tags=tags, lease=lease)
 
     def inputs(self) -> dict[str, int]:
-        rows = self.select(f"SELECT application_name, notification_id FROM {self._tracking}")
+        rows = self.select(f"SELECT application_name, notification_id FROM {self._inputs}")
         return {name.removeprefix(self._reader): at for name, at in rows if name.startswith(self._reader)}
 
     def tagged(self, tags: Collection[str]) -> list[int]:
@@ -151,12 +145,10 @@ class Store(ABC):
         return [int(total or 0) for total in self.select(sql)[0]]
 
     def get(self, position: int) -> Record:
-        with faults(self.log):
-            found = self._recorder.select_events(self.log, gt=position - 1, lte=position)
-        if not found:
-            raise Damaged(f"event {self.log}:{position} is missing")
-        entry = Entry(position=position, type=str(found[0].topic), stored=_as_utf8(found[0].state))
-        return Record.of_entry(self.log, entry)
+        sql = f"SELECT topic, state FROM {self._events} WHERE originator_id = ? AND originator_version = ?"
+        for topic, state in self.select(sql, self.log, position):
+            return Record.of_entry(self.log, Entry(position=position, type=str(topic), stored=_as_utf8(state)))
+        raise Damaged(f"event {self.log}:{position} is missing")
 
     def add_tags(self, tags: Tags) -> None:
         self.write(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
@@ -177,8 +169,8 @@ class Store(ABC):
     def drop_notes(self, prefix: str) -> None:
         self.write(f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?", [(len(prefix), prefix)])
 
-    def records(self, after: int = 0) -> Iterable[Record]:
-        while entries := self.read(after):
+    def records(self, after: int = 0, types: Sequence[str] = ()) -> Iterable[Record]:
+        while entries := self.read(after, types=types):
             for entry in entries:
                 yield Record.of_entry(self.log, entry)
             after = entries[-1].position
@@ -210,12 +202,23 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    @abstractmethod
+    def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
+        """Copies those of the services' stores that have an earlier format, and then runs the steps on them.
+
+        Writers wait meanwhile, so the copies belong to one moment. If it is killed, it can be run again.
+        """
+
+    def migrate_if_idle(self, services: Sequence[str]) -> None:
+        """Waits out the leases of a release that has just stopped, and refuses while one is still serving."""
+        if migrated := retried(lambda: self.migrate(services, even_if_served=False), LEASE_S + 1):
+            logger.warning("%s", migrated)
+
     def _adopt(self, service: str, stored_format: int, partitions: int) -> None:
-        if stored_format > FORMAT:
-            raise Refused(
-                f"the store of {service} has format {stored_format}, and this release reads up to {FORMAT}; "
-                "upgrade Bardo"
-            )
+        check_not_newer(service, stored_format)
+        if stored_format < FORMAT:
+            problem = f"the store of {service} has format {stored_format}, and this release writes {FORMAT}"
+            raise Outdated(f"{problem}; run `bardo migrate`", "outdated")
         if self._partitions not in (None, partitions):
             raise Refused(
                 f"the store of {service} was created with {partitions} partitions, not {self._partitions}, "

@@ -4,32 +4,35 @@ from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from eventsourcing.persistence import IntegrityError, StoredEvent
-from eventsourcing.postgres import PostgresDatastore, PostgresProcessRecorder
+from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row, tuple_row
 
 from bardo_contracts.errors import Refused, Unavailable
-from bardo_runtime.store.base import FORMAT, LEASES, Database, Fenced, Store, faults
+from bardo_runtime.record import Record
+from bardo_runtime.retries import retried
+from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Store, Tags, faults
+from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
+from bardo_runtime.store.postgres_migration import migrate
 
 _LOCK_TIMEOUT_S = 5
 _CONNECT_TIMEOUT_S = 5
 _IDLE_IN_TRANSACTION_S = 10
-# A server that vanishes closes no socket, and the system's own patience is a quarter of an hour.
-_WATCHFUL = {"connect_timeout": _CONNECT_TIMEOUT_S, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+# A server that vanishes closes no socket, and the system's own timeout is a quarter of an hour.
+_TIMEOUTS = {"connect_timeout": _CONNECT_TIMEOUT_S, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
 
 
 def _session_name(service: str, holder: str) -> str:
     return f"bardo {service} {holder}"
 
 
-# The lock on the lease holds off a takeover, which changes the key, and not a renewal.
+# FOR KEY SHARE makes a takeover wait, since that changes the lease's epoch, and lets a renewal through.
 _APPEND = """
 WITH leased AS (
-    SELECT WHERE %(epoch)b::bigint IS NULL
-    OR EXISTS (SELECT FROM {schema}.leases WHERE name = %(lease)b::text AND epoch = %(epoch)b::bigint FOR KEY SHARE)
+    SELECT WHERE NOT EXISTS (SELECT FROM {schema}.meta WHERE format > %(format)b::int) AND (%(epoch)b::bigint IS NULL
+    OR EXISTS (SELECT FROM {schema}.leases WHERE name = %(lease)b::text AND epoch = %(epoch)b::bigint FOR KEY SHARE))
 ), tracked AS (
-    INSERT INTO {schema}.tracking AS t SELECT %(input)b::text, %(read)b::bigint FROM leased WHERE %(read)b::bigint > 0
+    INSERT INTO {schema}.inputs AS t SELECT %(input)b::text, %(read)b::bigint FROM leased WHERE %(read)b::bigint > 0
     ON CONFLICT (application_name) DO UPDATE SET notification_id = excluded.notification_id
     WHERE t.notification_id < excluded.notification_id RETURNING 1
 ), allowed AS (
@@ -41,36 +44,9 @@ WITH leased AS (
     INSERT INTO {schema}.tags_{partition} SELECT g.*
     FROM allowed, unnest(%(tags)b::text[], %(tagged)b::bigint[]) g ON CONFLICT DO NOTHING
 )
-SELECT EXISTS (SELECT FROM leased) AS leased, EXISTS (SELECT FROM allowed) AS allowed
+SELECT EXISTS (SELECT FROM leased) AS leased, EXISTS (SELECT FROM allowed) AS allowed,
+    (SELECT max(format) FROM {schema}.meta) AS format
 """
-
-
-class _Recorder(PostgresProcessRecorder):
-    def __init__(self, datastore: PostgresDatastore, partition: int) -> None:
-        super().__init__(datastore, events_table_name=f"events_{partition}", tracking_table_name="tracking")
-        self._append = _APPEND.format(schema=f'"{datastore.schema}"', partition=partition)
-
-    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
-        """One statement, where the library sends seven and locks the table for an order that nothing here reads."""
-        (lease, epoch), tracking, tags = kwargs["lease"] or (None, None), kwargs["tracking"], kwargs["tags"]
-        values = {
-            "lease": lease,
-            "epoch": epoch,
-            "input": tracking and tracking.application_name,
-            "read": tracking.notification_id if tracking else 0,
-            "log": stored_events[0].originator_id if stored_events else None,
-            "positions": [event.originator_version for event in stored_events],
-            "types": [event.topic for event in stored_events],
-            "bodies": [event.state for event in stored_events],
-            "tags": [tag for tag, _ in tags],
-            "tagged": [position for _, position in tags],
-        }
-        with self.datastore.get_connection() as connection:
-            (result,) = connection.execute(self._append, values).fetchall()
-        if not result["leased"]:
-            raise Fenced
-        if not result["allowed"]:
-            raise IntegrityError("that input has been read already")
 
 
 class PostgresStore(Store):
@@ -79,9 +55,9 @@ class PostgresStore(Store):
 
     def __init__(self, service: str, partition: int, datastore: PostgresDatastore) -> None:
         self._datastore = datastore
-        recorder = _Recorder(datastore, partition)
         schema = f'"{datastore.schema}".'
-        super().__init__(service, partition, recorder, schema)
+        super().__init__(service, partition, schema)
+        self._append = _APPEND.format(schema=f'"{datastore.schema}"', partition=partition)
         statements = [
             f'CREATE TABLE IF NOT EXISTS {self._tags} (tag text COLLATE "C", position bigint, '
             "PRIMARY KEY (tag, position))",
@@ -90,8 +66,9 @@ class PostgresStore(Store):
         # The index is created last, so a start that was killed half way is finished by the next.
         index = f"events_{partition}_topic"
         if self.select("SELECT to_regclass(?) IS NULL", schema + index)[0][0]:
-            recorder.create_table()
+            PostgresApplicationRecorder(datastore, events_table_name=f"events_{partition}").create_table()
             statements += [
+                f"CREATE TABLE IF NOT EXISTS {self._inputs} {INPUTS}",
                 f"CREATE OR REPLACE FUNCTION {schema}refuse() RETURNS trigger LANGUAGE plpgsql AS "
                 "$$ BEGIN RAISE EXCEPTION 'events are immutable'; END $$",
                 f"CREATE OR REPLACE TRIGGER immutable BEFORE UPDATE OR DELETE OR TRUNCATE ON {self._events} "
@@ -101,6 +78,29 @@ class PostgresStore(Store):
         with datastore.transaction(commit=True) as cursor:
             for statement in statements:
                 cursor.execute(statement)
+
+    def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
+        """One statement, where eventsourcing sends seven and locks the table for an order that nothing here reads."""
+        values = {
+            "format": FORMAT,
+            "lease": str(self._partition),
+            "epoch": self.epoch,
+            "input": read and self._reader + read[0],
+            "read": read[1] if read else 0,
+            "log": self.log,
+            "positions": [record.position for record in records],
+            "types": [record.type for record in records],
+            "bodies": [record.stored for record in records],
+            "tags": [tag for tag, _ in tags],
+            "tagged": [position for _, position in tags],
+        }
+        with faults(self.log), self._datastore.get_connection() as connection:
+            (result,) = connection.execute(self._append, values).fetchall()
+        check_not_newer(self.log, result["format"] or FORMAT)
+        if not result["leased"]:
+            raise Fenced
+        if not result["allowed"]:
+            raise Conflict("that input has been read already")
 
     def evict(self, holder: str) -> None:
         self.select(
@@ -126,7 +126,7 @@ class PostgresDatabase(Database):
     def __init__(self, url: str, clade: str, partitions: int | None = None) -> None:
         super().__init__(partitions)
         try:
-            self._options: dict[str, Any] = _WATCHFUL | conninfo_to_dict(url)
+            self._options: dict[str, Any] = _TIMEOUTS | conninfo_to_dict(url)
         except psycopg.Error:
             # The URL may hold a password, so it is not repeated.
             raise Refused("the database must be a URL such as postgresql://user@host:5432/name") from None
@@ -169,6 +169,12 @@ class PostgresDatabase(Database):
             raise Unavailable(f"cannot reach PostgreSQL: {str(error).splitlines()[0]}") from None
         except psycopg.Error as error:
             raise Refused(f"cannot set up the schema {schema}: {str(error).splitlines()[0]}") from None
+
+    def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
+        # The migration and a running writer can deadlock, and PostgreSQL may choose to fail either.
+        return retried(
+            lambda: migrate(self._options, self._clade, services, even_if_served=even_if_served), _LOCK_TIMEOUT_S
+        )
 
     def close(self) -> None:
         for datastore in self._datastores:

@@ -2,46 +2,25 @@
 
 import json
 import sqlite3
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from eventsourcing.persistence import StoredEvent
-from eventsourcing.sqlite import SQLiteCursor, SQLiteDatastore, SQLiteProcessRecorder
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
 from bardo_contracts.errors import Damaged, Refused, Unavailable
-from bardo_runtime.store.base import FORMAT, LEASES, Conflict, Database, Fenced, Store, faults
+from bardo_runtime.record import Record
+from bardo_runtime.retries import retried
+from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Store, Tags, faults
+from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
 
 _LOCK_TIMEOUT_S = 30
-_OPEN_TRIES = 20
-
-
-class _Recorder(SQLiteProcessRecorder):
-    def __init__(self, datastore: SQLiteDatastore, partition: int) -> None:
-        super().__init__(datastore, events_table_name=f"events_{partition}")
-        self._insert_tag = f"INSERT OR IGNORE INTO tags_{partition} VALUES (?, ?)"
-        events, refuse = self.events_table_name, "BEGIN SELECT RAISE(ABORT, 'events are immutable'); END"
-        self.create_table_statements += [
-            f"CREATE INDEX IF NOT EXISTS {events}_topic ON {events} (originator_id, topic, originator_version)",
-            f"CREATE TRIGGER IF NOT EXISTS {events}_no_update BEFORE UPDATE ON {events} {refuse}",
-            f"CREATE TRIGGER IF NOT EXISTS {events}_no_delete BEFORE DELETE ON {events} {refuse}",
-            # INSERT OR REPLACE deletes without firing the delete trigger.
-            f"CREATE TRIGGER IF NOT EXISTS {events}_no_replace BEFORE INSERT ON {events} WHEN EXISTS ("
-            f"SELECT 1 FROM {events} WHERE originator_id = NEW.originator_id "
-            f"AND originator_version = NEW.originator_version) {refuse}",
-        ]
-
-    def _insert_events(
-        self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **kwargs: Any
-    ) -> Sequence[int] | None:
-        c.executemany(self._insert_tag, kwargs["tags"])
-        if lease := kwargs["lease"]:
-            c.execute("UPDATE leases SET epoch = epoch WHERE name = ? AND epoch = ? RETURNING 1", lease)
-            if not c.fetchall():
-                raise Fenced
-        return super()._insert_events(c, stored_events, **kwargs)
+_OPEN_TIMEOUT_S = 1
+_HOLD_LEASE = "UPDATE leases SET epoch = epoch WHERE name = ? AND epoch = ? RETURNING 1"
+_ADVANCE_INPUT = """
+    INSERT INTO inputs VALUES (?, ?) ON CONFLICT (application_name) DO UPDATE
+    SET notification_id = excluded.notification_id WHERE notification_id < excluded.notification_id RETURNING 1"""
 
 
 class SQLiteStore(Store):
@@ -50,9 +29,21 @@ class SQLiteStore(Store):
 
     def __init__(self, service: str, partition: int, datastore: SQLiteDatastore) -> None:
         self._datastore = datastore
-        recorder = _Recorder(datastore, partition)
-        super().__init__(service, partition, recorder)
+        super().__init__(service, partition)
+        recorder = SQLiteApplicationRecorder(datastore, self._events)
+        self._insert_event = recorder.insert_events_statement
         if not self.select("SELECT 1 FROM sqlite_master WHERE name = ?", self._events):
+            events, refuse = self._events, "BEGIN SELECT RAISE(ABORT, 'events are immutable'); END"
+            recorder.create_table_statements += [
+                f"CREATE INDEX IF NOT EXISTS {events}_topic ON {events} (originator_id, topic, originator_version)",
+                f"CREATE TRIGGER IF NOT EXISTS {events}_no_update BEFORE UPDATE ON {events} {refuse}",
+                f"CREATE TRIGGER IF NOT EXISTS {events}_no_delete BEFORE DELETE ON {events} {refuse}",
+                # INSERT OR REPLACE deletes without firing the delete trigger.
+                f"CREATE TRIGGER IF NOT EXISTS {events}_no_replace BEFORE INSERT ON {events} WHEN EXISTS ("
+                f"SELECT 1 FROM {events} WHERE originator_id = NEW.originator_id "
+                f"AND originator_version = NEW.originator_version) {refuse}",
+                f"CREATE TABLE IF NOT EXISTS inputs {INPUTS}",
+            ]
             recorder.create_table()
         with datastore.transaction(commit=True) as cursor:
             cursor.execute(
@@ -63,6 +54,22 @@ class SQLiteStore(Store):
             cursor.execute(
                 f"CREATE TABLE IF NOT EXISTS {self._notes} (name TEXT PRIMARY KEY, position INTEGER, body BLOB)"
             )
+
+    def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
+        with faults(self.log), self._datastore.transaction(commit=True) as cursor:
+            # The writes come first: SQLite fails a transaction that reads and then has to wait for the write lock.
+            cursor.executemany(f"INSERT OR IGNORE INTO {self._tags} VALUES (?, ?)", tags)
+            if self.epoch is not None:
+                cursor.execute(_HOLD_LEASE, (str(self._partition), self.epoch))
+                if not cursor.fetchall():
+                    raise Fenced
+            cursor.executemany(self._insert_event, [(self.log, it.position, it.type, it.stored) for it in records])
+            if read:
+                cursor.execute(_ADVANCE_INPUT, (self._reader + read[0], read[1]))
+                if not cursor.fetchall():
+                    raise Conflict("that input has been read already")
+            cursor.execute("SELECT format FROM meta")
+            check_not_newer(self.log, cursor.fetchone()[0])
 
     def evict(self, holder: str) -> None:
         """SQLite cannot: a process that stalls in a transaction holds the file until it goes on or dies."""
@@ -98,8 +105,8 @@ class SQLiteDatabase(Database):
             raise Refused(f"cannot use {self._folder} as a home: {error.strerror}") from None
         datastore = SQLiteDatastore(path.resolve().as_uri(), lock_timeout=_LOCK_TIMEOUT_S, originator_id_type="text")
         self._datastores.append(datastore)
-        # When two processes create a file at once, SQLite fails one of them instead of making it wait.
-        for _ in range(_OPEN_TRIES):
+
+        def attempt() -> list[Store]:
             try:
                 if not path.exists():
                     _create(path)
@@ -108,11 +115,17 @@ class SQLiteDatabase(Database):
                     count = self.partitions if partitioned else 1
                     return [SQLiteStore(service, partition, datastore) for partition in range(count)]
             except (Conflict, Unavailable, sqlite3.OperationalError) as error:
-                problem = error
-                time.sleep(0.05)
+                raise Unavailable(f"cannot open {path}: {error}") from None
             except sqlite3.DatabaseError as error:
                 raise Damaged(f"{path} cannot be read: {error}") from None
-        raise Unavailable(f"cannot open {path}: {problem}")
+
+        # When two processes create a file at once, SQLite fails one of them instead of making it wait.
+        return retried(attempt, _OPEN_TIMEOUT_S)
+
+    def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
+        from bardo_runtime.store.sqlite_migration import migrate
+
+        return migrate(self._folder, services, even_if_served=even_if_served)
 
     def _meta(self, datastore: SQLiteDatastore) -> tuple[int, int]:
         with datastore.transaction(commit=True) as cursor:

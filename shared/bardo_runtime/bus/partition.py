@@ -10,8 +10,8 @@ from functools import partial
 from typing import Any
 
 import nats.errors
-from nats.aio.client import Client
-from nats.aio.msg import Msg
+from faststream.nats import NatsBroker
+from faststream.nats.message import NatsMessage
 
 from bardo_contracts import subjects
 from bardo_contracts.base import Model, Request
@@ -19,13 +19,16 @@ from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailab
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
 from bardo_contracts.runtime import Head, Inspect, LogHead, Parked, ReadLog, Retry
 from bardo_contracts.values import quoted
+from bardo_runtime import telemetry
 from bardo_runtime.bus import wire
-from bardo_runtime.bus.desk import Desk, patiently, rung
 from bardo_runtime.bus.follower import Follower
-from bardo_runtime.bus.link import AsyncLink
 from bardo_runtime.bus.outbox import Outbox, Stream
+from bardo_runtime.bus.requester import Requester
+from bardo_runtime.bus.threads import WorkThread
+from bardo_runtime.bus.waiting import retry_forever, wait_and_clear
 from bardo_runtime.record import Record
-from bardo_runtime.worker import PASSING_FAULTS, Call, Worker, decode, parked
+from bardo_runtime.retries import PASSING_FAULTS
+from bardo_runtime.worker import Call, Worker, decode, parked
 
 logger = logging.getLogger("bardo")
 
@@ -35,45 +38,52 @@ _BATCH_CALLS = 500
 _OPEN_QUERIES = 1_000
 _HEAD_WAIT_S = 2.0
 _CHORE_POLL_S = 5.0
-_TRACE_CHARS = 55
 _MOVING = Unavailable("it is moving to another replica")
 
+Handler = Callable[[NatsMessage], Awaitable[None]]
 
-class Station:
+
+class PartitionServer:
     def __init__(
-        self, worker: Worker, sources: Iterable[str], desk: Desk, client: Client, link: AsyncLink, stream: Stream
+        self,
+        worker: Worker,
+        sources: Iterable[str],
+        thread: WorkThread,
+        broker: NatsBroker,
+        requester: Requester,
+        stream: Stream,
     ) -> None:
         self.worker = worker
-        self.followers = {log: Follower(worker, log, desk, link, self._progressed) for log in sources}
-        self._desk = desk
-        self._client = client
-        self._outbox = Outbox(worker, desk, client, stream)
+        self.followers = {log: Follower(worker, log, thread, requester, self._progressed) for log in sources}
+        self._thread = thread
+        self._broker = broker
+        self._outbox = Outbox(worker, thread, broker, stream)
         self._clade = stream.clade
         self._open = True
-        self._at_work: Counter[str] = Counter()
+        self._unanswered: Counter[str] = Counter()
         models: list[type[Request[Any]]] = [Head, Inspect, ReadLog, Retry, *worker.service.requests.values()]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
         self._queued_bytes = 0
         self._queries: set[asyncio.Task[None]] = set()
         self._progress = asyncio.Event()
-        self._chore_bell = asyncio.Event()
+        self._wake_chores = asyncio.Event()
 
     def jobs(self) -> list[Coroutine[Any, Any, None]]:
         jobs = [self._store_calls(), self._outbox.run(), *(f.run() for f in self.followers.values())]
         service = self.worker.service
         return [*jobs, self._do_chores()] if service.chores or service.projection else jobs
 
-    def subscriptions(self) -> dict[str, Callable[[Msg], Awaitable[None]]]:
+    def subscriptions(self) -> dict[str, Handler]:
         """Live copies are taken as they are published. Waiting for JetStream to store them would add only delay."""
         service, clade = self.worker.service, self._clade
-        found: dict[str, Callable[[Msg], Awaitable[None]]] = {
-            subjects.subject(clade, "command", service.name, self.worker.machine.partition): self._receive
+        found: dict[str, Handler] = {
+            subjects.subject(clade, "command", service.name, self.worker.machine.partition): self._on_request
         }
-        for log, follower in () if service.unhurried else self.followers.items():
+        for log, follower in () if service.lazy else self.followers.items():
             source, _, partition = log.partition(".")
             for name in ["*"] if follower.streamed else service.sources()[source]:
-                found[subjects.subject(clade, "event", source, int(partition), name)] = partial(self._hear, log)
+                found[subjects.subject(clade, "event", source, int(partition), name)] = partial(self._on_event, log)
         return found
 
     @property
@@ -88,54 +98,55 @@ class Station:
         with suppress(*PASSING_FAULTS):
             await self._outbox.emptied()
 
-    async def turn_away(self) -> None:
+    async def refuse_queued(self) -> None:
         self._open = False
         while not self._calls.empty():
             await self._reply(self._calls.get_nowait()[1], _MOVING)
 
-    async def _hear(self, log: str, message: Msg) -> None:
+    async def _on_event(self, log: str, message: NatsMessage) -> None:
         follower = self.followers[log]
-        if not follower.streamed or wire.REFERENCE in (message.headers or {}):
-            return follower.ask()
+        if not follower.streamed or wire.REFERENCE in message.headers:
+            return follower.fetch_soon()
         try:
-            record = Record.parse(message.data)
+            record = Record.parse(message.body)
             if record.log != log:
                 raise Damaged("it belongs to another log")
         except Damaged as error:
-            event = parked("unknown", "", message.data, f"not an event of {log}: {error}")
+            event = parked("unknown", "", message.body, f"not an event of {log}: {error}")
             return await self.submit(Call(event), size=len(event.body))
         return follower.offer(record)
 
-    def _inbox(self, message: Msg) -> str:
-        """A sender must not be able to have a service publish, in its place, a command or an event."""
-        own = message.reply.startswith(f"{subjects.reply_prefix(self._clade)}.")
-        return message.reply if own or not message.reply.startswith(("bardo.", "$")) else ""
+    def _inbox(self, message: NatsMessage) -> str:
+        """Where to reply, unless the reply would count as a command or event that the sender may not publish."""
+        own = message.reply_to.startswith(f"{subjects.reply_prefix(self._clade)}.")
+        return message.reply_to if own or not message.reply_to.startswith(("bardo.", "$")) else ""
 
-    async def _receive(self, message: Msg) -> None:
-        inbox, headers = self._inbox(message), message.headers or {}
-        if wire.AGAIN in headers and inbox in self._at_work:
+    async def _on_request(self, message: NatsMessage) -> None:
+        inbox, headers = self._inbox(message), message.headers
+        if wire.AGAIN in headers and inbox in self._unanswered:
             return None
-        self._at_work[inbox] += bool(inbox)
+        self._unanswered[inbox] += bool(inbox)
         if not self._open:
             return await self._reply(inbox, _MOVING)
-        body, model, address = message.data, None, subjects.Address("", 0, "unknown", "")
+        body, model, address = message.body, None, subjects.Address("", 0, "unknown", "")
         request: Request[Any] | Parked
+        version = 1
         try:
-            address = subjects.address(message.subject)
+            address = subjects.address(message.raw_message.subject)
+            version = wire.version(headers)
             if (model := self._models.get(address.name)) is None:
                 raise Refused(f"{address.service} takes no message named {quoted(address.name)}")
             if len(body) > MAX_MESSAGE_BYTES:
                 error = f"the message has {len(body):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
                 raise Refused(error, "too_large")
-            request = decode(model, body)
+            request = decode(model, body, version)
         except Refused as error:
-            # A bad question loses nothing, and the sender of an oversized message still has it.
-            if (inbox and error.code == "too_large") or (model and not self.worker.stores(model)):
+            # Parking keeps a command from being lost. A question, or what the sender can send again, needs none.
+            if (inbox and error.code in ("too_large", "too_new")) or (model and not self.worker.stores(model)):
                 return await self._reply(inbox, error)
-            request = parked(model.TYPE if model else address.name, address.key, body, error)
+            request = parked(model.TYPE if model else address.name, address.key, body, error, version=version)
         if isinstance(request, Parked) or self.worker.stores(type(request)):
-            trace = headers.get(wire.TRACE, "")[:_TRACE_CHARS] or None
-            call = Call(request, address.key, trace, answered=bool(inbox))
+            call = Call(request, address.key, telemetry.checked(headers.get(wire.TRACE)), answered=bool(inbox))
             return await self.submit(call, inbox, len(body))
         if len(self._queries) >= _OPEN_QUERIES:
             return await self._reply(inbox, Busy("it is busy"))
@@ -150,8 +161,8 @@ class Station:
         return await self._calls.put((call, inbox, size))
 
     def _progressed(self) -> None:
-        self._outbox.bell.set()
-        self._chore_bell.set()
+        self._outbox.wake.set()
+        self._wake_chores.set()
         self._progress.set()
         self._progress = asyncio.Event()
 
@@ -162,7 +173,7 @@ class Station:
             while len(batch) < _BATCH_CALLS and not self._calls.empty():
                 batch.append(self._calls.get_nowait())
             calls = [call for call, _, _ in batch]
-            replies = await patiently(self.worker.log, lambda: self._desk.run(self.worker.call, calls))  # noqa: B023
+            replies = await retry_forever(self.worker.log, lambda: self._thread.run(self.worker.call, calls))  # noqa: B023
             self._progressed()
             for (_, inbox, size), reply in zip(batch, replies, strict=True):
                 self._queued_bytes -= size
@@ -173,17 +184,17 @@ class Station:
         worker = self.worker
 
         async def one_round() -> float:
-            due, later = await self._desk.run(worker.next_chores)
-            await self._desk.run(worker.project)
+            due, later = await self._thread.run(worker.next_chores)
+            await self._thread.run(worker.project)
             for key, state in due:
-                # A model may take its time, and the desk has other work.
+                # A model may take long to answer, and must not hold up the database's thread.
                 call = await asyncio.to_thread(worker.chore_call, key, state)
-                await self._desk.run(worker.do_chore, key, call)
+                await self._thread.run(worker.do_chore, key, call)
                 self._progressed()
             return min((later - datetime.now(UTC)).total_seconds(), _CHORE_POLL_S) if later else _CHORE_POLL_S
 
         while True:
-            await rung(self._chore_bell, await patiently(f"the chores of {worker.log}", one_round))
+            await wait_and_clear(self._wake_chores, await retry_forever(f"the chores of {worker.log}", one_round))
 
     async def _head(self, request: Head) -> Model:
         def look() -> Model:
@@ -192,7 +203,7 @@ class Station:
 
         await self._wait_for(request.after)
         progress = self._progress
-        head = await self._desk.run(look)
+        head = await self._thread.run(look)
         if isinstance(head, LogHead) and head.busy:
             with suppress(TimeoutError):
                 await asyncio.wait_for(progress.wait(), _HEAD_WAIT_S)
@@ -204,7 +215,7 @@ class Station:
             if isinstance(request, Head):
                 reply = await self._head(request)
             else:
-                reply = await self._desk.run(self.worker.look, request, key)
+                reply = await self._thread.run(self.worker.look, request, key)
         except BardoError as error:
             reply = error
         except PASSING_FAULTS as error:
@@ -219,18 +230,18 @@ class Station:
             raise Refused(f"{self.worker.log} does not follow {quoted(min(unknown))}")
         behind = [(self.followers[log], at) for log, at in positions.items() if self.followers[log].position < at]
         for follower, _ in behind:
-            follower.ask()
+            follower.fetch_soon()
         with suppress(TimeoutError):
             async with asyncio.timeout(_HEAD_WAIT_S):
                 while any(follower.position < at for follower, at in behind):
                     await self._progress.wait()
 
     async def _reply(self, inbox: str, reply: Model | BardoError) -> None:
-        if self._at_work[inbox] > 1:
-            self._at_work[inbox] -= 1
+        if self._unanswered[inbox] > 1:
+            self._unanswered[inbox] -= 1
         else:
-            del self._at_work[inbox]
+            del self._unanswered[inbox]
         # The sender repeats a request whose reply is lost.
         with suppress(nats.errors.Error, OSError):
-            if inbox:
-                await wire.send(self._client, inbox, reply)
+            for body, headers in wire.parts(reply, self._broker.connection.max_payload) if inbox else ():
+                await self._broker.publish(body, inbox, headers)

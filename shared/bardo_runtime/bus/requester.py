@@ -1,4 +1,7 @@
-"""Requests over core NATS, repeated until they are answered. Every command is safe to repeat."""
+"""Requests over core NATS, repeated until they are answered. Every command is safe to repeat.
+
+They use nats-py directly: a FastStream request takes one reply, and a reply here may come in parts.
+"""
 
 import asyncio
 import itertools
@@ -11,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import nats.errors
 from nats.aio.client import Client
 from nats.aio.msg import Msg
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from bardo_contracts import subjects
 from bardo_contracts.base import R, Request
@@ -25,6 +29,7 @@ T = TypeVar("T")
 
 _AGAIN_AFTER_S = 1.5
 _DISCOVERY_S = 6.0
+_FAULTS = (Unavailable, TimeoutError, nats.errors.Error)
 
 
 class _Waiting(NamedTuple):
@@ -33,7 +38,7 @@ class _Waiting(NamedTuple):
     parts: list[bytes]
 
 
-class AsyncLink:
+class Requester:
     def __init__(self, client: Client, clade: str, inbox: str, timeout_s: float) -> None:
         self._client = client
         self._clade = clade
@@ -54,35 +59,44 @@ class AsyncLink:
         limit = min(MAX_MESSAGE_BYTES, self._client.max_payload - wire.HEADER_ROOM_BYTES)
         if len(body) > limit:
             raise Refused(f"the message has {len(body):,} bytes; the limit is {limit:,}", "too_large")
-        deadline, pause_s = time.monotonic() + (timeout_s or self._timeout_s), 0.02
-        while True:
+        deadline = time.monotonic() + (timeout_s or self._timeout_s)
+        headers = {wire.VERSION: str(request.VERSION)} | ({wire.TRACE: trace} if trace else {})
+
+        async def attempt() -> R:
+            return cast(R, wire.decode(request.REPLY, await self._ask(subject, body, dict(headers), deadline)))
+
+        try:
             try:
-                return cast(R, wire.decode(request.REPLY, await self._ask(subject, body, trace, deadline)))
-            except (Unavailable, TimeoutError, nats.errors.Error) as error:
+                return await attempt()
+            except _FAULTS:
                 if time.monotonic() >= deadline:
-                    kind, reason = (
-                        Busy if isinstance(error, Busy) else Unavailable,
-                        str(error) or "no answer came in time",
-                    )
-                    raise kind(f"{log} of the clade {self._clade!r} is unavailable: {reason}") from None
-            await asyncio.sleep(pause_s)
-            pause_s = min(2 * pause_s, 0.25)
+                    raise
+            # Every request passes through here, so tenacity is set up only after a failure.
+            again = AsyncRetrying(
+                retry=retry_if_exception_type(_FAULTS),
+                wait=wait_exponential(multiplier=0.02, max=0.25),
+                stop=stop_after_delay(deadline - time.monotonic()),
+                reraise=True,
+            )
+            return await again(attempt)
+        except _FAULTS as error:
+            kind, reason = Busy if isinstance(error, Busy) else Unavailable, str(error) or "no answer came in time"
+            raise kind(f"{log} of the clade {self._clade!r} is unavailable: {reason}") from None
 
     def note_violation(self, error: str) -> None:
-        """NATS names the subject that it refused, and nats-py puts that in lower case."""
+        """Fails the request that NATS refused for lack of permission. nats-py gives its subject in lower case."""
         for subject, answer, _ in self._waiting.values():
             if f'publish to "{subject.lower()}"' in error.lower() and not answer.done():
                 answer.set_exception(Refused(f"this token may not publish to {subject}", "forbidden"))
 
-    async def _ask(self, subject: str, body: bytes, trace: str | None, deadline: float) -> bytes:
-        """A stalled replica still listens, so only sending again reaches the one that takes its place."""
+    async def _ask(self, subject: str, body: bytes, headers: dict[str, str], deadline: float) -> bytes:
+        """Sends again while it waits, since the replica that heard it may have stalled and been replaced."""
         inbox = f"{self._inbox}.{next(self._numbers)}"
         waiting = self._waiting[inbox] = _Waiting(subject, asyncio.get_running_loop().create_future(), [])
-        headers = {wire.TRACE: trace} if trace else {}
         try:
             async with asyncio.timeout(max(deadline - time.monotonic(), 2 * _AGAIN_AFTER_S)):
                 while not waiting.answer.done():
-                    await self._client.publish(subject, body, inbox, headers or None)
+                    await self._client.publish(subject, body, inbox, headers)
                     await asyncio.wait([waiting.answer], timeout=_AGAIN_AFTER_S)
                     headers[wire.AGAIN] = "1"
             return waiting.answer.result()
@@ -105,18 +119,18 @@ class AsyncLink:
         return None
 
 
-class Link:
+class NatsTransport:
     """The blocking transport. Its connection lives on a thread of its own, so it stays up between calls."""
 
-    def __init__(self, bus: Connector, clade: str, first_log: str, timeout_s: float = 30) -> None:
+    def __init__(self, connector: Connector, clade: str, first_log: str, timeout_s: float = 30) -> None:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="bardo-nats", daemon=True)
         self._thread.start()
         self._client: Client | None = None
-        self._bus, self._clade, self._timeout_s, self._dialling = bus, clade, timeout_s, asyncio.Lock()
+        self._connector, self._clade, self._timeout_s, self._connecting = connector, clade, timeout_s, asyncio.Lock()
         try:
-            self._run(self._dial())
-            head = self._link.request(first_log, Head(), timeout_s=min(timeout_s, _DISCOVERY_S))
+            self._run(self._connect())
+            head = self._requester.request(first_log, Head(), timeout_s=min(timeout_s, _DISCOVERY_S))
             self.partitions = self._run(head).partitions
         except BaseException:
             self.close()
@@ -126,8 +140,8 @@ class Link:
         if self._loop.is_closed():
             raise Refused("the connection has been closed")
         if self._client and self._client.is_closed:
-            self._run(self._dial())
-        return self._run(self._link.request(log, request, key, telemetry.current_trace()))
+            self._run(self._connect())
+        return self._run(self._requester.request(log, request, key, telemetry.current_trace()))
 
     def close(self) -> None:
         if not self._loop.is_closed():
@@ -136,19 +150,19 @@ class Link:
             self._thread.join()
             self._loop.close()
 
-    async def _dial(self) -> None:
+    async def _connect(self) -> None:
         """nats-py reconnects by itself, except after an error from the server."""
-        async with self._dialling:
+        async with self._connecting:
             if not self._client or self._client.is_closed:
-                client = await self._bus.connect(self._on_error)
-                self._link = AsyncLink(client, self._clade, self._bus.inbox(self._clade), self._timeout_s)
-                await self._link.start()
+                client = await self._connector.connect(self._on_error)
+                self._requester = Requester(client, self._clade, self._connector.inbox(self._clade), self._timeout_s)
+                await self._requester.start()
                 self._client = client
 
     async def _on_error(self, error: Exception) -> None:
         await note_error(error)
         if self._client:
-            self._link.note_violation(str(error))
+            self._requester.note_violation(str(error))
 
     async def _disconnect(self) -> None:
         if self._client:

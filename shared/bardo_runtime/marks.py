@@ -1,0 +1,39 @@
+"""Fetches the events that marks point to, and joins the two for those who ask for a `Joined` type."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from bardo_contracts.errors import Damaged
+from bardo_contracts.runtime import Entry, Joined, LogPage, Mark, ReadLog, Reference
+from bardo_runtime.record import Record
+
+Fetch = Callable[[Reference], Record]
+
+_READ_AHEAD = 100
+
+
+class Fetcher:
+    """Marks come in the order of their inputs, so one request reads ahead for the next ones of the same type."""
+
+    def __init__(self, read_log: Callable[[str, ReadLog], LogPage]) -> None:
+        self._read_log = read_log
+        self._ahead: dict[tuple[str, str], dict[int, Entry]] = {}
+
+    def __call__(self, reference: Reference) -> Record:
+        log, _, number = reference.id.partition(":")
+        position, ahead = int(number), self._ahead.get((log, reference.type), {})
+        if position not in ahead:
+            page = self._read_log(log, ReadLog(after=position - 1, limit=_READ_AHEAD, types=[reference.type]))
+            ahead = self._ahead[log, reference.type] = {entry.position: entry for entry in page.entries}
+        entry = ahead.pop(position, None)
+        if entry is None or (record := Record.of_entry(log, entry)).hash != reference.hash:
+            raise Damaged(f"event {reference.id} is missing, or has changed since it was marked")
+        return record
+
+
+def joined(record: Record, models: Iterable[type[Joined]], fetch: Fetch) -> Iterator[Record]:
+    """What the record stands for, if it is a mark. The result has the mark's id and is no part of the chain."""
+    for model in models:
+        mark = record.event if record.type == model.MARK.TYPE else None
+        if isinstance(mark, Mark) and mark.input.type == model.INPUT.TYPE:
+            header = record.header.model_copy(update={"type": model.TYPE, "previous": ""})
+            yield Record.seal(header, model(**dict(mark) | dict(fetch(mark.input).event)))
