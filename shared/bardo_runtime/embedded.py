@@ -101,6 +101,7 @@ class Embedded:
         while source := next((worker for worker in self._workers.values() if worker.journal.news), None):
             self._retried(partial(self._do_chores, source))
             written, source.journal.news = source.journal.news, set()
+            written |= {model.TYPE for model in source.service.joins if model.MARK.TYPE in written}
             for log, sources in self._sources.items():
                 if not (self._workers[log].service.lazy or written.isdisjoint(sources.get(source.log, ()))):
                     self._retried(partial(self._catch_up, self._workers[log], [source.log]))

@@ -187,6 +187,16 @@ def test_bytes_that_are_not_text_and_bad_questions_leave_no_mark(cli, fleet):
     assert cli("parked", "list", *fleet.options, "--json").json["parked"] == []
 
 
+@pytest.mark.parametrize(("version", "words"), [("2", "upgrade Bardo"), ("two", "Bardo-Version")])
+def test_a_command_in_a_later_or_unreadable_version_is_refused(fleet, version, words):
+    async def ask():
+        async with await nats_py.connect(fleet.nats) as client:
+            subject = subjects.subject(fleet.clade, "command", "succession", 0, "summon", "from-the-future")
+            return json.loads((await client.request(subject, b"{}", 30, headers={"Bardo-Version": version})).data)
+
+    assert words in asyncio.run(ask())["error"]["message"]
+
+
 def test_a_client_whose_connection_was_closed_for_good_connects_again(fleet):
     with closing(NatsTransport(Connector(fleet.nats), fleet.clade, "intake.0")) as link:
         link._run(link._client.close())

@@ -10,6 +10,7 @@ from bardo_contracts.errors import Unavailable
 from bardo_contracts.runtime import LogHead
 from bardo_operations.access.keyring import Keyring
 from bardo_operations.doctor import bus, services
+from bardo_runtime.store.migrations import FORMAT
 from tests.support.ports import unused_port
 from tests.support.servers import Nats
 
@@ -22,7 +23,7 @@ def test_migrate_makes_a_home_that_the_doctor_passes_until_it_is_damaged(cli, ho
     assert findings(cli("doctor", "--json")) == {"store.present": "warning"}
     assert not home.exists()
     assert cli("migrate", "--partitions", 2, "--json").json["partitions"] == 2
-    assert "format 1, 2 partitions" in cli("migrate").out
+    assert f"format {FORMAT}, 2 partitions" in cli("migrate").out
     cli("migrate", "--partitions", 3, status=2)
     assert findings(cli("doctor", "--json")) == {}
     with closing(sqlite3.connect(home / "intake.db")) as database:

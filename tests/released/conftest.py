@@ -1,12 +1,17 @@
 import pytest
 
 from tests.released.recordings import STORES, restore, unpack
-from tests.released.release import RELEASES
+from tests.released.release import RELEASES, Release
 
 
-@pytest.fixture(params=RELEASES)
+@pytest.fixture(scope="session", params=RELEASES)
 def commit(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def release(commit, tmp_path_factory):
+    return Release(commit, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(params=STORES)

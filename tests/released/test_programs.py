@@ -11,13 +11,8 @@ import zlib
 import nats as nats_py
 import pytest
 
-from tests.released.release import HERE, RELEASES, Release
+from tests.released.release import HERE
 from tests.support.fleet import Fleet
-
-
-@pytest.fixture(scope="module", params=RELEASES)
-def release(request, tmp_path_factory):
-    return Release(request.param, tmp_path_factory.mktemp("release"))
 
 
 @pytest.fixture(scope="module")

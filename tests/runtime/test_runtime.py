@@ -16,7 +16,7 @@ from bardo_runtime.store import Conflict, Note, open_database
 from bardo_runtime.store.base import faults
 from bardo_runtime.store.leases import Leases
 from bardo_runtime.transport import records
-from bardo_runtime.worker import Call, Worker
+from bardo_runtime.worker import Call, Worker, decode
 
 
 class Total(Model):
@@ -224,6 +224,20 @@ def test_an_old_event_is_upcast_on_read_and_a_newer_one_is_refused(database, mon
     monkeypatch.undo()
     with pytest.raises(Damaged, match="upgrade Bardo"):
         _ = store_of(database).get(2).event
+
+
+def test_a_stored_command_is_upcast_and_a_newer_one_is_refused(database, monkeypatch):
+    worker = Worker(till(), 0, 1, store_of(database))
+    worker.call([Call(Add(amount=-3), answered=False)])
+    monkeypatch.setattr(Add, "VERSION", 2)
+    monkeypatch.setattr(Add, "upcast", lambda data, version: {"amount": -data["amount"]})
+    worker.call([Call(Retry(position=1))])
+    cause = worker.store.get(2).header.cause
+    assert (worker.store.get(2).event.amount, cause.version) == (3, 2)
+    assert decode(Add, cause.command.encode(), cause.version) == Add(amount=3)
+    monkeypatch.undo()
+    with pytest.raises(Refused, match=r"version 2 of till\.add.*upgrade Bardo"):
+        decode(Add, cause.command.encode(), cause.version)
 
 
 def test_the_newest_logic_decides_and_the_old_one_can_still_be_run(database):

@@ -12,6 +12,7 @@ from nats.js.errors import NotFoundError
 
 from bardo_contracts import subjects
 from bardo_contracts.errors import Refused, Unavailable
+from bardo_contracts.published import stream_name
 from bardo_runtime.bus import wire
 from bardo_runtime.bus.threads import WorkThread
 from bardo_runtime.bus.waiting import retry_forever, wait_and_clear
@@ -36,7 +37,7 @@ class Stream:
 
     @property
     def name(self) -> str:
-        return f"bardo-{self.clade}"
+        return stream_name(self.clade)
 
     async def ensure(self, client: Client) -> None:
         """Creates it unless an operator has."""

@@ -1,6 +1,7 @@
 """One PostgreSQL schema for each service."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -171,10 +172,9 @@ class PostgresDatabase(Database):
             raise Refused(f"cannot set up the schema {schema}: {str(error).splitlines()[0]}") from None
 
     def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
+        attempt = partial(migrate, self._options, self._clade, services, even_if_served=even_if_served)
         # The migration and a running writer can deadlock, and PostgreSQL may choose to fail either.
-        return retried(
-            lambda: migrate(self._options, self._clade, services, even_if_served=even_if_served), _LOCK_TIMEOUT_S
-        )
+        return retried(attempt, _LOCK_TIMEOUT_S) if even_if_served else attempt()
 
     def close(self) -> None:
         for datastore in self._datastores:
