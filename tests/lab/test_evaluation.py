@@ -14,6 +14,7 @@ from bardo_lab.evaluation.worlds import DIMENSION, ERA_TICKS, Market, Shift
 from bardo_lab.learner import Forecast
 from bardo_lab.life import Generation
 from bardo_lab.observation import Observation
+from tests.released.surface import assert_answer_kept
 
 DESIGN = Design([DIMENSION], 4_320)
 
@@ -140,6 +141,7 @@ def test_an_evaluation_is_seeded_resumes_and_leaves_the_users_clade_alone(cli, h
     monkeypatch.setenv("BARDO_CLADE", "mine")
     command = ["evaluate", "--ticks", 500, "--set", "senescence.max_age_ticks=300", "--seeds", 2, "--json"]
     first = cli(*command).json
+    assert_answer_kept("evaluate", first)
     mortal, immortal = first["arms"]["mortal+affect+memory"], first["arms"]["immortal+affect+memory"]
     assert (mortal["deaths"], immortal["deaths"], first["verdicts"][0]["verdict"]) == (1, 0, "too little data")
     assert mortal["testament_entries"] > 0

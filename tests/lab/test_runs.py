@@ -9,6 +9,7 @@ from bardo_lab.lineage import live
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
 from bardo_lab.world import DIMENSIONS, simulated_market
+from tests.released.surface import assert_answer_kept
 
 
 @pytest.fixture
@@ -75,6 +76,7 @@ def test_no_prediction_depends_on_an_outcome_that_was_not_yet_known(clade, delay
 
 def test_the_demo_shows_deaths_that_pay_and_passes_its_audit(cli):
     demo = cli("demo", "--json").json
+    assert_answer_kept("demo", demo)
     assert Path(demo["report"]).read_text().count('role="img"') == len(demo["generations"])
     assert (demo["ok"], demo["deaths"]) == (True, 3 + 3)
     lineages = {one["id"]: one["accuracy"] for one in cli("lineage", "--json").json["lineages"]}

@@ -30,14 +30,22 @@ class Recording(NamedTuple):
     @property
     def facts(self):
         """What the release itself made of this clade, in the form of `simulation.facts`."""
-        return json.loads((self.home / "facts.json").read_text())
+        return _lasting(json.loads((self.home / "facts.json").read_text()))
 
     def connect(self):
         return bardo.connect(self.home, database=self.database)
 
     def facts_today(self, clade):
         """The clade's facts, less any keys that have been added since the release."""
-        return _narrowed(facts(clade), self.facts)
+        return _narrowed(_lasting(facts(clade)), self.facts)
+
+
+def _lasting(found):
+    """An evolved demurrage ends at its review date, by the wall clock, and its golem's confidences then change."""
+    if citer := found["golems"].get("citer"):
+        del citer["settings"]["knowledge.demurrage"]
+        citer["lessons"] = sorted(citer["lessons"])
+    return found
 
 
 def _narrowed(today, then):

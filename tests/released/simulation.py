@@ -100,7 +100,7 @@ def facts(clade):
             "lessons": {memory.id: round(memory.confidence, 9) for memory in golem.grimoire().memories},
         }
         if fate["death"]:
-            found[name]["bequeathed"] = sorted(memory.id for memory in clade.testament(name).entries)
+            found[name]["bequeathed"] = sorted(memory.id for memory in clade.testament(name, wait=False).entries)
         if settings["affect.enabled"]:
             found[name]["mood"] = golem.mood().context
     return {

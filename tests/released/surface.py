@@ -14,12 +14,13 @@ import typing
 from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import typer.main
 from pydantic import BaseModel
 
 from bardo_contracts import asyncapi
-from tests.released import command, tour, variables
+from tests.released import command, simulation, tour, variables
 from tests.released.recordings import restore
 from tests.released.release import HERE, RELEASES
 
@@ -270,7 +271,11 @@ def served(folder, *, brief=False):
 def exercised(release, folder):
     """What only shows when commands run. They change the process's logging and signals, so give this one of its own."""
     os.chdir(folder)
-    home = restore(release, "whole", folder / "home").home
+    # Rules expire by the wall clock, so the tour has a new clade. The recorded one adds what only a fleet makes.
+    restore(release, "whole", folder / "recorded")
+    home = folder / "home"
+    with patch.dict(os.environ, BARDO_HOME=str(home)):
+        simulation.whole()
     return tour.answers(home) | variables.heeded(home)
 
 

@@ -26,7 +26,7 @@ def live_on(clade):
     assert send(golem, guesses(9, (20, 0.9)), first=1_001, cited=[[entry]] * 20).ticks == before + 20
     assert feed(golem, 0, 1).accepted == 24
     assert clade.kill("steady").death.cause == "owner"
-    assert entry in [memory.id for memory in clade.testament("steady").entries]
+    assert entry in [memory.id for memory in clade.testament("steady", wait=False).entries]
     assert entry in [memory.id for memory in clade.succeed("steady").grimoire().memories]
 
 

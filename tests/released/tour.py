@@ -1,4 +1,4 @@
-"""Runs the commands with `--json` on a release's recorded home, and lists their exit statuses and keys."""
+"""Runs the commands with `--json` on a simulated clade, and lists their exit statuses and keys."""
 
 import json
 import re
@@ -33,7 +33,7 @@ settings show
 settings show steady
 settings change steady --set senescence.threshold=0.31
 events --type born
-webhooks
+webhooks --home recorded
 audit heads
 audit verify
 audit verify --heads heads-of-another.json
@@ -43,8 +43,8 @@ report --out report.html
 export history.jsonl
 import history.jsonl --home restored
 summon early
-parked list
-parked retry {parked.0.id} --dismiss
+parked list --home recorded
+parked retry {parked.0.id} --dismiss --home recorded
 kill early
 succeed early
 check log.csv
@@ -115,9 +115,9 @@ def serving(*arguments):
 
 
 def answers(home):
-    """It writes its inputs and outputs into the working directory."""
+    """The working directory takes its files, and must hold a release's whole home as `recorded`."""
     found, answered = defaultdict(set), []
-    _write_inputs(Path(), home)
+    _write_inputs(Path())
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         answered.append({"closed_port": str(closed.getsockname()[1])})
@@ -160,12 +160,12 @@ def _latest(answered, path):
     raise AssertionError(f"no answer so far has {path}")
 
 
-def _write_inputs(folder, home):
+def _write_inputs(folder):
     write_log(folder / "log.csv", {"logged": guesses(0, (60, 0.9))})
     (folder / "rows.csv").write_text("colour,label\n" + "red,yes\nblue,no\nred,yes\n" * 70)
     (folder / "lessons.jsonl").write_text('{"content": "Retry on 429", "category": "heuristic", "confidence": 0.8}')
     days = (f"2024-03-{day:02} {hour:02}:00" for day in range(1, 21) for hour in range(10))
     rows = (f"{time},refunds,Billing\n" if n % 2 else f"{time},login,Identity\n" for n, time in enumerate(days))
     (folder / "tickets.csv").write_text("time,queue,team\n" + "".join(rows))
-    heads = (home / "heads.json").read_text()
+    heads = (folder / "recorded/heads.json").read_text()
     (folder / "heads-of-another.json").write_text(re.sub("[0-9a-f]{64}", "0" * 64, heads))
