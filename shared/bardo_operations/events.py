@@ -19,9 +19,12 @@ __all__ = ["EVENT_ID", "Feed", "Record", "head", "history", "logs", "types_named
 EVENT_ID = re.compile(r"(?P<log>[a-z][a-z0-9-]*\.[0-9]{1,3}):(?P<position>[1-9][0-9]{0,17})")
 
 
-def logs(link: Link) -> list[str]:
-    """The logs of the services that every clade has."""
-    return [log for service in CORE for log in link.topology.logs(service)]
+def logs(link: Link, types: Sequence[str] = (), golem: str = "") -> list[str]:
+    """The logs of the services that every clade has, or only those that can hold these types and this golem."""
+    owners = {name.partition(".")[0] for name in types}
+    # The runtime's own events, such as a parked message, are in every service's log.
+    services = [name for name in CORE if name in owners or not owners or "runtime" in owners]
+    return [log for service in services for log in link.topology.logs(service, golem)]
 
 
 def head(link: Link, log: str) -> LogHead:
@@ -33,9 +36,10 @@ def version(link: Link) -> list[int]:
     return [head(link, log).position for log in logs(link)]
 
 
-def history(link: Link, after: dict[str, int] | None = None) -> Iterator[Record]:
-    """The clade's events in one order. An event's place in it, counted from 1, is its position."""
-    return in_time_order(records(link.transport, log, (after or {}).get(log, 0)) for log in logs(link))
+def history(link: Link, after: dict[str, int] | None = None, types: Sequence[str] = ()) -> Iterator[Record]:
+    """The clade's events in one order. An event's place in the whole of it, counted from 1, is its position."""
+    starts = {log: (after or {}).get(log, 0) for log in logs(link, types)}
+    return in_time_order(records(link.transport, log, start, types=types) for log, start in starts.items())
 
 
 def types_named(texts: Sequence[str], hint: str | None = None) -> list[str]:

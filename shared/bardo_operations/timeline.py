@@ -16,8 +16,8 @@ from bardo_contracts.intake import WentSilent
 from bardo_contracts.lookout import CladeDropped
 from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
 from bardo_contracts.succession import GenerationAssessed, GolemBorn, SettingsChanged, SuccessionDecided
+from bardo_operations.events import history
 from bardo_runtime import Record
-from bardo_runtime.transport import in_time_order, records
 
 MOST_MOMENTS = 20_000
 _OF_RULES = (
@@ -57,14 +57,8 @@ class History:
         self._counts: Counter[str] = Counter()
 
     def read(self) -> list[Moment]:
-        link, types = self._link, [event.TYPE for event in _TURNING]
-        link.settle()
-        logs = (
-            log for owner in dict.fromkeys(event.owner() for event in _TURNING) for log in link.topology.logs(owner)
-        )
-        for record in in_time_order(
-            records(link.transport, log, self._positions.get(log, 0), types=types) for log in logs
-        ):
+        self._link.settle()
+        for record in history(self._link, self._positions, [event.TYPE for event in _TURNING]):
             self._note(record)
             self._positions[record.log] = record.position
         return list(self._moments)

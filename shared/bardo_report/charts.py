@@ -19,7 +19,7 @@ class Plot:
     fitness: str
     accuracy: str
     naive: str
-    """Points for a polyline, with 0 at the top of a panel."""
+    """These three are points for a polyline, with 0 at the top of a panel."""
     threshold: float
     regimes: list[tuple[str, int, float, float]]
     """A name, a shade, and where it starts and how wide it is."""

@@ -27,11 +27,11 @@ class Curve:
     accuracy: "array[float]" = field(default_factory=lambda: array("f"))
     naive: "array[float]" = field(default_factory=lambda: array("f"))
     regimes: list[str] = field(default_factory=list)
-    """That of each bucket's first tick. Like `naive`, it is empty where there is none."""
+    """The regime of each bucket's first tick. It is empty if no regimes were reported."""
     warnings: list[int] = field(default_factory=list)
     advised: list[int] = field(default_factory=list)
     died: int | None = None
-    """These three are ages."""
+    """`warnings`, `advised` and `died` hold ages, in ticks."""
     first_tick: str = ""
     last_tick: str = ""
 
@@ -59,7 +59,7 @@ class Curve:
 
     @staticmethod
     def mark(marks: list[int], age: int) -> None:
-        """The first is kept, and the latest."""
+        """Adds a mark, and keeps only the first and the latest `MOST_MARKS`."""
         marks.append(age)
         del marks[1:-MOST_MARKS]
 
@@ -88,7 +88,7 @@ class Curves:
         self._positions: dict[str, int] = {}
 
     def read(self, within_s: float = float("inf")) -> bool:
-        """False if the time ran out first. Deaths are read before scores, which go on past them."""
+        """False if the time ran out first. Deaths are read first, so that a curve can stop at its death."""
         link, deadline = self._link, time.monotonic() + within_s
         heads = {log: link.transport.request(log, Head()).position for log in link.topology.logs("fitness")}
         link.settle(through="senescence")

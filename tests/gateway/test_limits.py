@@ -120,3 +120,18 @@ def test_one_token_cannot_use_up_anothers_share():
         rates.spend("a")
     with slots.take("a"), slots.take("b"), pytest.raises(bardo.Busy), slots.take("a"):
         pass
+
+
+def test_a_caller_over_its_rate_is_told_when_to_try_again(services):
+    with in_thread(Link(services), rate_per_s=0.001, burst=2) as api:
+        *allowed, refused = (api.get("/v1/me") for _ in range(3))
+        assert [response.status_code for response in allowed] == [200, 200]
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+        assert api.get("/healthz").status_code == 200
+
+
+def test_a_stream_says_how_soon_to_reconnect_and_its_heartbeat_carries_the_cursor(services):
+    with in_thread(Link(services), heartbeat_s=0) as api, api.events(type="died") as frames:
+        ready, heartbeat = islice(frames, 2)
+    assert (ready["event"], ready["retry"], ready["data"]) == ("ready", "1000", {})
+    assert heartbeat == {"": "heartbeat", "id": ready["id"]}

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic_core import from_json
 
 from bardo.link import Link
-from bardo.services import CORE
 from bardo_contracts.access import Grant
 from bardo_contracts.errors import Refused
 from bardo_contracts.runtime import Header, ReadLog
@@ -55,12 +54,10 @@ class Reader:
     def __init__(self, heads: Heads, grant: Grant | None, golem: str | None, types: Sequence[str]) -> None:
         if grant and golem is not None and not grant.sees(golem):
             raise Refused(f"the agent {quoted(grant.golem)} may see only its own events", "forbidden")
-        self._heads, self._grant, topology = heads, grant, heads.link.topology
+        self._heads, self._grant = heads, grant
         self.golem = checked_id(golem) if golem is not None else (grant and grant.golem) or ""
         self._types = events.types_named(types, hint="one is died, or in full senescence.died")
-        owners = {name.partition(".")[0] for name in self._types}
-        services = [name for name in CORE if name in owners or not owners or "runtime" in owners]
-        self._logs = [log for name in services for log in topology.logs(name, self.golem)]
+        self._logs = events.logs(heads.link, self._types, self.golem)
         self._positions = dict.fromkeys(events.logs(heads.link), 0)
         self.behind = False
 

@@ -1,4 +1,4 @@
-"""What one gateway process takes on, and what one request may hold."""
+"""The limits of one gateway process, and of one request."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What callers send and get, where no message of the contracts fits. Who is acting comes from the token."""
+"""Request and response bodies, where no message of the contracts fits. Who is acting comes from the token."""
 
 from datetime import datetime
 from typing import Annotated, TypeAlias

@@ -1,6 +1,5 @@
 """The folder that holds a NATS server's accounts and each clade's secrets. A secret that exists is never replaced."""
 
-import os
 import re
 import secrets
 import time
@@ -11,6 +10,7 @@ from bardo import credentials
 from bardo.credentials import ACCOUNT, OPERATOR, Account, Key
 from bardo_contracts.access import Role
 from bardo_contracts.errors import Refused
+from bardo_files.writing import write_whole
 from bardo_operations.access import certificates
 
 _LOCAL = ("localhost", "127.0.0.1")
@@ -109,9 +109,4 @@ def _ensure(path: Path, make: Callable[[], str]) -> str:
 def _write(path: Path, text: str) -> None:
     """Writes no final newline, since it would become part of a password. The top folder's mode keeps others out."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("w") as file:
-        file.write(text.strip())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    write_whole(path, [text.strip().encode()])

@@ -49,7 +49,7 @@ def passphrase(key_file: Path | None) -> bytes:
 
 def back_up(library: Library, store: Store, secret: bytes) -> Saved:
     chain, last = Chain(store, secret, create=True), None
-    # Adding to a broken chain would only look like a backup, so all of it is checked.
+    # The whole chain is read first, because a segment added to a broken one could never be recovered.
     for segment in chain.segments():
         last = segment
     after, saved = 0, 0
@@ -59,7 +59,7 @@ def back_up(library: Library, store: Store, secret: bytes) -> Saved:
         if now.library == reached.library and now.through >= reached.through:
             after = reached.through
         else:
-            _check_heir(library, chain, store)
+            _check_continues(library, chain, store)
     for page in _pages(library, after):
         if page.holdings or (last is not None and reached.more and not saved):
             chain.append(zlib.compress(page.to_json()))
@@ -77,8 +77,8 @@ def _pages(library: Library, after: int) -> Iterator[Changes]:
         after = page.through
 
 
-def _check_heir(library: Library, chain: Chain, store: Store) -> None:
-    """A recovered Library has a new log. It may carry the chain on, since it has every entry that the chain has."""
+def _check_continues(library: Library, chain: Chain, store: Store) -> None:
+    """A Library with another log, such as a recovered one, may continue the chain if it has all of its entries."""
     missing = {held.key for segment in chain.segments() for held in _page(segment, store).holdings if held.entry}
     for page in _pages(library, 0):
         missing -= {held.key for held in page.holdings}

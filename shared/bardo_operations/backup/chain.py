@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from bardo_contracts.errors import Refused
 from bardo_operations.backup.stores import MAX_PART_BYTES, Store
 
-# The cost belongs to the format's version, so a damaged file cannot ask for all of the memory.
+# The cost is fixed by the format's version and not read from the file, so a damaged one cannot exhaust memory.
 SCRYPT_COST = 2**17
 _MAGIC = b"bardo-backup/1\n"
 _SALT_BYTES, _NONCE_BYTES, _COUNT_BYTES = 16, 12, 8
@@ -48,21 +48,21 @@ class Chain:
         salt = os.urandom(_SALT_BYTES) if head is None else head[len(_MAGIC) :][:_SALT_BYTES]
         self._prefix = _MAGIC + salt
         self._cipher = AESGCM(Scrypt(salt, length=32, n=SCRYPT_COST, r=8, p=1).derive(passphrase))
-        said = self._write_head() if head is None else self._opened(head, _HEAD.encode())
-        if said is None:
+        summary = self._write_head() if head is None else self._opened(head, _HEAD.encode())
+        if summary is None:
             raise Refused(f"the passphrase does not open {store.name}, or its {_HEAD} is damaged", "wrong_key")
-        self._counted, self._counted_tip = int.from_bytes(said[:_COUNT_BYTES]), said[_COUNT_BYTES:]
+        self._head_length, self._head_tip = int.from_bytes(summary[:_COUNT_BYTES]), summary[_COUNT_BYTES:]
 
     def segments(self) -> Iterator[bytes]:
         self._tip, self.length = b"", 0
-        for number in range(1, max(self._counted, self._last) + 1):
+        for number in range(1, max(self._head_length, self._last) + 1):
             name = _name(number)
             if name not in self._names:
                 raise self._broken(f"{name} is missing")
             sealed = self._store.get(name)
             plain = self._opened(sealed, name.encode() + self._tip)
             self._tip, self.length = hashlib.sha256(sealed).digest(), number
-            if plain is None or (number == self._counted and self._tip != self._counted_tip):
+            if plain is None or (number == self._head_length and self._tip != self._head_tip):
                 raise self._broken(f"{name} is damaged, out of order or from another backup")
             yield plain
 
@@ -76,14 +76,14 @@ class Chain:
         self._write_head()
 
     def finish(self) -> None:
-        """Counts a segment that a killed backup wrote last."""
-        if self._counted < self.length == self._last:
+        """Updates the head if a killed backup wrote a last segment and did not count it."""
+        if self._head_length < self.length == self._last:
             self._write_head()
 
     def _write_head(self) -> bytes:
-        said = self.length.to_bytes(_COUNT_BYTES) + self._tip
-        self._store.put(_HEAD, self._sealed(said, _HEAD.encode()))
-        return said
+        summary = self.length.to_bytes(_COUNT_BYTES) + self._tip
+        self._store.put(_HEAD, self._sealed(summary, _HEAD.encode()))
+        return summary
 
     def _sealed(self, plain: bytes, place: bytes) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)

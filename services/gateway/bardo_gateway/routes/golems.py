@@ -1,4 +1,4 @@
-"""A life, from the summoning to the successor."""
+"""Routes for a golem's life, from its summoning to its successor."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any

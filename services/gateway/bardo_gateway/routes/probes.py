@@ -1,4 +1,4 @@
-"""What an orchestrator asks. These need no token, so they tell nothing and cost little."""
+"""Liveness and readiness probes. They need no token, so they must reveal nothing and cost little."""
 
 import asyncio
 import time
