@@ -86,6 +86,10 @@ class Lesson(Input):
         said = [self.claim.subject, value] if self.claim else [plain(self.content)]
         return hashlib.sha256(json.dumps([self.domain, *said]).encode()).hexdigest()[:16]
 
+    def subject(self) -> tuple[str, str] | None:
+        """What its claim is about. Of the lessons with one subject, only one can be in use."""
+        return (self.domain, self.claim.subject) if self.claim else None
+
     def lesson(self) -> "Lesson":
         """Without what a subclass adds."""
         return Lesson.model_construct(None, **{name: getattr(self, name) for name in Lesson.__pydantic_fields__})

@@ -1,10 +1,12 @@
-"""Which rule answers a case. The client and the rules service share this, so they cannot disagree."""
+"""Which rule answers a case. The client, the gateway and the rules service share this, so they cannot disagree."""
 
+import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bardo_contracts.rules import Rule
-from bardo_contracts.traces import spelling
+from bardo_contracts.traces import Trace, Value, canonical, filled, moment, spelling
 
 
 class Rulebook:
@@ -37,6 +39,14 @@ class Rulebook:
         return found
 
 
+def rulebooks(rules: Iterable[Rule]) -> dict[str, Rulebook]:
+    """One for each task."""
+    by_task: dict[str, list[Rule]] = defaultdict(list)
+    for rule in rules:
+        by_task[rule.task].append(rule)
+    return {task: Rulebook(own) for task, own in by_task.items()}
+
+
 class Ruling(NamedTuple):
     rule: Rule | None
     settled_by: str
@@ -62,3 +72,26 @@ def resolve(rules: Sequence[Rule], golem: str, *, shared: bool = False) -> Rulin
         if len({spelling(rule.decision) for rule in rules}) == 1:
             return Ruling(min(rules, key=lambda rule: rule.id), step)
     return Ruling(None, "human")
+
+
+class Served(NamedTuple):
+    trace: Trace
+    """If a rule answered, the trace names it. Its decision is the caller's to fill in."""
+    answer: Value | None
+    """None if the agent must decide."""
+    sampled: bool = False
+    """A rule could have answered, and the case goes to the agent so that the rule can be graded."""
+
+
+def serve(book: Rulebook | None, trace: Trace, golem: str, *, now_s: float, sample_rate: float, shared: bool) -> Served:
+    """Answers an undecided trace from the rules that serve at its time, or at `now_s` if it has none."""
+    at = moment(trace.time or now_s)
+    covering = book.covering(canonical(trace.attributes)) if book else []
+    rule = resolve([rule for rule in covering if rule.serves(at)], golem, shared=shared).rule
+    if rule is None:
+        return Served(trace, None)
+    answer = filled(str(rule.decision), trace.attributes) if rule.kind == "condensation_template" else rule.decision
+    # The trace's id is the seed, so a repeated call goes the same way and the agent's own seed has no effect.
+    if answer is None or random.Random(trace.id).random() < sample_rate:
+        return Served(trace, None, sampled=answer is not None)
+    return Served(trace.model_copy(update={"rule": rule.id, "kind": rule.kind}), answer)

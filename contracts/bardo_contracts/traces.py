@@ -19,7 +19,7 @@ RuleKind: TypeAlias = Literal[
 Value: TypeAlias = Annotated[str, Field(max_length=MAX_LABEL_CHARS)] | StrictBool | StrictInt | StrictFloat
 
 DAY_S = 86_400
-_YEAR_9000_S = 221_845_392_000  # It leaves room for review dates.
+YEAR_9000_S = 221_845_392_000  # It leaves room for review dates.
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
@@ -45,7 +45,7 @@ class Trace(Input):
     """The type of decision, such as `route-ticket`. Rules and the register are kept for each."""
     kind: RuleKind = "classification_shortcut"
     """A task keeps the kind of its first trace."""
-    time: Annotated[float, BeforeValidator(epoch), Field(ge=0, le=_YEAR_9000_S)] | None = None
+    time: Annotated[float, BeforeValidator(epoch), Field(ge=0, le=YEAR_9000_S)] | None = None
     """When it was decided, in epoch seconds or ISO 8601. When it arrives, by default."""
     attributes: Annotated[dict[Name, Value | None], Field(max_length=MAX_ATTRIBUTES)] = {}
     decision: Value

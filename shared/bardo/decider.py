@@ -1,16 +1,14 @@
 """What an agent does with its decisions: it traces them, and lets proven rules answer for it."""
 
 import logging
-import random
 import threading
 import time
 import uuid
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from pydantic import JsonValue
 
@@ -19,14 +17,13 @@ from bardo_contracts.errors import BardoError, Refused, Unavailable
 from bardo_contracts.evolution import Adjustment
 from bardo_contracts.limits import MAX_TRACES_PER_MESSAGE
 from bardo_contracts.rule_requests import ProposeSetting, ReadServing, RequestReview
-from bardo_contracts.rulebook import Rulebook, resolve
-from bardo_contracts.rules import Rule
-from bardo_contracts.traces import RecordTraces, RuleKind, Trace, TraceReceipt, Value, canonical, filled, moment
+from bardo_contracts.rulebook import Rulebook, Served, rulebooks, serve
+from bardo_contracts.traces import RecordTraces, RuleKind, Trace, TraceReceipt, Value
 from bardo_contracts.values import Cell
 
 logger = logging.getLogger("bardo")
 
-_HOLD_TRACES, _HOLD_S = 200, 1.0
+_BUFFER_TRACES, _BUFFER_S = 200, 1.0
 _MOST_UNSENT = 10_000
 _RETRY_S = 5.0
 
@@ -52,12 +49,6 @@ class Decision:
     trace: str
     sampled: bool
     """A rule could have answered, and the agent was asked so as to grade it."""
-
-
-class _Asked(NamedTuple):
-    trace: Trace
-    answer: Value | None
-    covered: bool
 
 
 class Decider:
@@ -125,22 +116,14 @@ class Decider:
             raise Refused(answer.refused or "", "forbidden")
         return answer.adjustment
 
-    def _consult(self, task: str, attributes: Mapping[str, Cell], case: Case) -> _Asked:
+    def _consult(self, task: str, attributes: Mapping[str, Cell], case: Case) -> Served:
         fields: dict[str, Any] = {"id": uuid.uuid4().hex, "time": time.time(), **case}
         shared = fields.pop("shared", False)
         trace = Trace.checked(**fields, task=task, attributes=attributes, decision="?")
-        book, now = self._rulebooks().get(task), moment(trace.time or time.time())
-        covering = book.covering(canonical(trace.attributes)) if book else []
-        rule = resolve([rule for rule in covering if rule.serves(now)], self.id, shared=shared).rule
-        answer = rule.decision if rule else None
-        if rule and rule.kind == "condensation_template":
-            answer = filled(str(answer), attributes)
-        # Seeded by the trace, so a repeated call goes the same way and an agent's own seed has no say.
-        if rule is None or answer is None or random.Random(trace.id).random() < self._sample_rate:
-            return _Asked(trace, None, answer is not None)
-        return _Asked(trace.model_copy(update={"rule": rule.id, "kind": rule.kind}), answer, True)
+        book = self._rulebooks().get(task)
+        return serve(book, trace, self.id, now_s=time.time(), sample_rate=self._sample_rate, shared=shared)
 
-    def _conclude(self, asked: _Asked, value: Value) -> Decision:
+    def _conclude(self, asked: Served, value: Value) -> Decision:
         trace = Trace.checked(**dict(asked.trace) | {"decision": value})
         with self._lock:
             now = time.monotonic()
@@ -148,31 +131,31 @@ class Decider:
                 if trace.rule is None and now >= self._retry_at:
                     self.traces([trace])
                 else:
-                    self._hold(trace, now)
+                    self._buffer(trace, now)
             except Unavailable as error:
-                self._lose_touch(error)
+                self._go_offline(error)
                 if trace.rule is None:
-                    self._hold(trace, now)
+                    self._buffer(trace, now)
             except Refused as error:
-                # The answer has been paid for.
+                # The agent has already made its decision, so it gets the answer although the trace is lost.
                 logger.warning("the trace %r was refused: %s", trace.id, error)
-        return Decision(value, trace.rule, trace.id, sampled=asked.covered and trace.rule is None)
+        return Decision(value, trace.rule, trace.id, asked.sampled)
 
-    def _hold(self, trace: Trace, now: float) -> None:
+    def _buffer(self, trace: Trace, now: float) -> None:
         if not self._unsent:
             self._link.on_close[self] = self.flush
-            timer = threading.Timer(_HOLD_S, self._flush_in_time)
+            timer = threading.Timer(_BUFFER_S, self._flush_on_timer)
             timer.daemon = True
             timer.start()
         if len(self._unsent) < _MOST_UNSENT:
             self._unsent.append(trace)
         else:
             logger.warning("the trace %r was dropped: %d are waiting for the fleet", trace.id, _MOST_UNSENT)
-        if now >= self._retry_at and len(self._unsent) >= _HOLD_TRACES:
+        if now >= self._retry_at and len(self._unsent) >= _BUFFER_TRACES:
             self.flush()
 
-    def _flush_in_time(self) -> None:
-        # If the fleet is away, the next call tries again.
+    def _flush_on_timer(self) -> None:
+        # If the fleet cannot be reached, the next call tries again.
         with suppress(BardoError):
             if time.monotonic() >= self._retry_at:
                 self.flush()
@@ -187,7 +170,7 @@ class Decider:
         return sum(receipts, TraceReceipt())
 
     def _send_each(self, traces: Sequence[Trace]) -> None:
-        """The call that made a bad trace has returned, and its neighbours must not be lost with it."""
+        """Sends a refused batch one trace at a time, so that one bad trace does not lose the others."""
         for trace in traces:
             try:
                 self._send([trace], {})
@@ -202,7 +185,7 @@ class Decider:
                     self._refresh()
                     self._current_until = now + self._link.lease_s
                 except Unavailable as error:
-                    self._lose_touch(error)
+                    self._go_offline(error)
             return self._books
 
     def _refresh(self) -> None:
@@ -211,11 +194,8 @@ class Decider:
         serving = self._link.send(ReadServing(version=self._version), self.id)
         self._version, self._sample_rate = serving.version, serving.sample_rate
         if serving.rules is not None:
-            by_task: dict[str, list[Rule]] = defaultdict(list)
-            for rule in serving.rules:
-                by_task[rule.task].append(rule)
-            self._books = {task: Rulebook(rules) for task, rules in by_task.items()}
+            self._books = rulebooks(serving.rules)
 
-    def _lose_touch(self, error: Unavailable) -> None:
+    def _go_offline(self, error: Unavailable) -> None:
         logger.warning("%r decides without rules for now: %s", self.id, error)
         self._books, self._version, self._retry_at = {}, None, time.monotonic() + _RETRY_S

@@ -108,7 +108,7 @@ class Library:
         self._link.settle(golem, through="curator")
         vitals = self._link.send(ListVitals(), golem).golems.get(golem)
         held = self._link.send(ReadGrimoire(age=vitals.age if vitals else 0), golem).memories
-        named = [_held(golem, held, start) for start in entries or ()]
+        named = [_memory_by_id(golem, held, start) for start in entries or ()]
         chosen = [memory for memory in held if memory.status == "active"] if entries is None else named
         arrivals = [
             Arrival(lesson=memory.entry().lesson(), origin=memory.origin, validations=memory.validations)
@@ -259,7 +259,7 @@ def _arrival(lesson: Addition) -> Arrival:
     return Arrival(lesson=Lesson.checked(content=lesson) if isinstance(lesson, str) else Lesson.checked(**lesson))
 
 
-def _held(golem: str, memories: Sequence[Memory], start: str) -> Memory:
+def _memory_by_id(golem: str, memories: Sequence[Memory], start: str) -> Memory:
     found = [memory for memory in memories if start and memory.id.startswith(start)]
     if len(found) != 1:
         raise Refused(f"{quoted(golem)} holds {'several entries' if found else 'no entry'} with the id {quoted(start)}")

@@ -7,7 +7,7 @@ from bardo_contracts.thanatopsis import Progress, ReadTestament
 
 
 def read_progress(link: Link, birth: Birth, *, with_arc: bool = True) -> Progress:
-    """It neither waits for last words nor cuts them short."""
+    """It neither waits for last words nor ends the wait for them. The daimon's arc is added as annotations."""
     link.settle(birth.golem, through="thanatopsis")
     progress = link.send(ReadTestament(), birth.golem)
     if not ((testament := progress.testament) and with_arc and birth.settings.affect.enabled):

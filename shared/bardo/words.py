@@ -18,6 +18,23 @@ def inert(text: str) -> str:
     return _ACTIVE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def code_span(line: str) -> str:
+    """One line as Markdown code, in which none of its characters is markup."""
+    ticks = fence(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line or not line else f"{ticks}{line}{ticks}"
+
+
+def fence(text: str, shortest: int) -> str:
+    """A run of backticks that is longer than any in the text."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def shortened(text: str, most: int) -> str:
+    """The text on one line of at most this many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."
+
+
 def share(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 

@@ -1,4 +1,4 @@
-"""Gives the cells of a file of decisions their values."""
+"""Converts the cells of a file of decisions into typed rows."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_ATTRIBUTES
+from bardo_contracts.traces import YEAR_9000_S
 from bardo_contracts.values import checked_id, label, quoted
 from bardo_files import cells
 from bardo_files.chunks import Rejects
@@ -16,9 +17,8 @@ from bardo_files.table import Table
 from bardo_files.times import DateOrder, Times, usual_seconds
 
 _BLANK_ANSWERS = frozenset({"", "?"})
-# These four may be classes: "NA" is also a region.
+# These four are kept as values, because they may be real classes: "NA" is also a region.
 _BLANK_FEATURES = MISSING - {"none", "-", "na", "n/a"}
-_YEAR_9000_S = 221_845_392_000
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class TraceRows:
         for role, index in self.roles.items():
             numbers = Numbers(decimals, [index])
             if role in ("decision", "outcome"):
-                # They must be read by one rule, or equal cells could differ.
+                # Both columns share one way of reading numbers, or equal cells could get different values.
                 self._converters[role] = _codes(index, Numbers(decimals, answers), _BLANK_ANSWERS)
             elif role in ("time", "outcome_time"):
                 self._times.append(Times(table, index, date_order, numbers))
@@ -77,7 +77,7 @@ class TraceRows:
         """The rows that have a decision, in the file's order. `golem` is the node of a file that names none."""
         for chunk in self._table.chunks(announce=True):
             columns, faults = cells.convert(self._table, chunk, self._converters)
-            # A case that nobody has decided may well lack a time or a node too. Words for a time mark no case at all.
+            # An undecided row may lack a time or a node without being a fault. A time that cannot be read still is one.
             for row in [row for row in faults if columns["decision"][row] is None]:
                 written = chunk.columns[self.roles["time"]][row].lower() not in MISSING
                 if not (written and isinstance(columns["time"][row], tuple)):
@@ -113,14 +113,14 @@ def _features(table: Table, names: Sequence[str] | None, roles: dict[str, int]) 
 
 
 def _codes(index: int, numbers: Numbers, blanks: Collection[str]) -> cells.Converter:
-    """Labels in their own spelling, which rules answer with and templates are cut from."""
+    """Labels keep the file's spelling, because rules answer with it and templates are cut from it."""
     labels = cells.labels(index, numbers)
 
     def one(cell: str) -> str | None:
         if cell.lower() in blanks:
             return None
         cell = cell.replace("\xa0", " ").replace("\u202f", " ")
-        # Among words, INF is a team and 123e4567 a hash.
+        # In a column of words, "INF" or "123e4567" is a name and not a broken number.
         if is_broken(cell) and cell[0] != "#" and cell.lower() != "nan" and not numbers.fill_their_columns:
             return cell if label(cell) else None
         value: str = _converted(labels, cell)
@@ -140,7 +140,7 @@ def _instants(index: int, times: Times, *, required: bool) -> cells.Converter:
             return None
         if not cell:
             raise Refused("the time is empty")
-        if not 0 <= (seconds := times.seconds(cell)) <= _YEAR_9000_S:
+        if not 0 <= (seconds := times.seconds(cell)) <= YEAR_9000_S:
             raise Refused(f"{quoted(cell)} is not a time between the years 1970 and 9000")
         return seconds
 

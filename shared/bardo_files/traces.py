@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bardo_contracts.errors import Refused
-from bardo_contracts.traces import DAY_S, RuleKind, Trace, latest_allowed, spelling, template_of
+from bardo_contracts.trace_admission import stored_answer
+from bardo_contracts.traces import DAY_S, RuleKind, Trace, latest_allowed, spelling
 from bardo_contracts.values import quoted
 from bardo_files.chunks import Problem, Rejects, listed
 from bardo_files.decoding import Progress
@@ -42,7 +43,7 @@ class TraceOptions:
 
 class Arrival(NamedTuple):
     day: float
-    """In UTC, since 1970. Outcomes of unknown time come on an endless last day."""
+    """Days since 1970, in UTC. It is infinite for an outcome whose time is unknown, which so comes last."""
     node: str
     what: Trace | tuple[str, str]
     """A trace, or the id of an earlier one with its outcome."""
@@ -54,7 +55,7 @@ class TraceFile:
         self.late_outcomes, self.has_ids = columns.outcome_time is not None, columns.id is not None
         self.traces = self.merged = self.pending = 0
         self.nodes: dict[str, float] = {}
-        """The time of each one's first trace."""
+        """The golems that the file names, each with the time of its first trace."""
         self.first_s, self.last_s = inf, -inf
         self._spool, self._columns, self._undated = spool, columns, 0
         self._rejects = Rejects(options.skip_bad_rows)
@@ -62,17 +63,17 @@ class TraceFile:
         self.features = list(reader.features)
         self._width = len(Row._fields) + len(self.features)
 
-        rows = self._sound(self._sorted(reader.read(options.golem, self._rejects), attrgetter("time")))
+        rows = self._admissible(self._sorted(reader.read(options.golem, self._rejects), attrgetter("time")))
         if columns.id is None:
-            rows = self._numbered(self._sorted(map(self._digested, rows), attrgetter("node", "id", "line")))
+            rows = self._numbered(self._sorted(map(self._with_digest_id, rows), attrgetter("node", "id", "line")))
         else:
-            rows = self._folded(self._sorted(rows, attrgetter("node", "id")))
+            rows = self._merged_by_id(self._sorted(rows, attrgetter("node", "id")))
         self._by_id = self._put(self._counted(rows))
         if not self.traces:
             if reader.undecided and not self._rejects.count:
                 raise Refused(f"{self.name} has no decisions: the column {quoted(columns.decision)} is blank")
             raise self._rejects.nothing_left(self.name)
-        self._by_day = self._put(spool.sorted(self._moments(), itemgetter(slice(5)), self._width))
+        self._by_day = self._put(spool.sorted(self._timeline(), itemgetter(slice(5)), self._width))
 
         self.undecided, self.skipped = reader.undecided, self._rejects.count
         self.reading = table.reading() | {
@@ -114,7 +115,7 @@ class TraceFile:
     def _rows(self) -> Iterator[Row]:
         return map(Row._make, self._spool.get_all(self._by_id))
 
-    def _sound(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _admissible(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Leaves out what intake would refuse. The rows come in time order."""
         now_s, before, latest = time.time(), 0.0, dict[str, float]()
         for row in rows:
@@ -131,14 +132,14 @@ class TraceFile:
         attributes = dict(zip(self.features, row.features, strict=True))
         try:
             for text in filter(None, (row.decision, row.outcome)):
-                spelling(template_of(text, attributes))
+                stored_answer(text, self.kind, attributes)
         except Refused as error:
             self._rejects.add(self.name, Problem(row.line, None, f"with its slots, {error}"))
             return False
         return True
 
-    def _digested(self, row: Row) -> Row:
-        """Of values, so that dialect and the order of columns do not count. The outcome may be filled in later."""
+    def _with_digest_id(self, row: Row) -> Row:
+        """The id is a digest of the values, whatever the dialect or column order. The outcome is left out of it."""
         named = sorted(
             (key(name), spelling(cell)) for name, cell in zip(self.features, row.features, strict=True) if cell
         )
@@ -150,10 +151,10 @@ class TraceFile:
             for _, same in groupby(rows, attrgetter("node", "id")):
                 yield from (row._replace(id=f"{row.id}-{number}") for number, row in enumerate(same, 1))
 
-        # As text, the tenth of a kind comes before the second.
+        # Ids sort as text, in which "-10" comes before "-2", so the rows are sorted again.
         return self._sorted(numbered(), attrgetter("node", "id"))
 
-    def _folded(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def _merged_by_id(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Rows of one id are one trace, at the earliest of their times. A later one may bring the outcome."""
         for _, same in groupby(rows, attrgetter("node", "id")):
             first = judged = next(same)
@@ -185,7 +186,7 @@ class TraceFile:
             self.first_s, self.last_s = min(self.first_s, row.time), max(self.last_s, row.time)
             yield row
 
-    def _moments(self) -> Iterator[Record]:
+    def _timeline(self) -> Iterator[Record]:
         for row in self._rows():
             yield row.time // DAY_S, row.node, False, row.time, row.line, tuple(row)
             if self.late_outcomes and row.outcome is not None:

@@ -21,7 +21,7 @@ from bardo_sandbox.snapshot import Snapshot
 
 _DEMURRAGE_FACTORS = (2 / 3, 3 / 2, 1 / 3, 3)
 _BAR_STEPS = (-0.1, 0.1, -0.2, 0.2)
-_LEAST_IMPROVED = 5  # Fewer can never pass the sign test.
+_LEAST_IMPROVED = 5  # Fewer improvements than this can never pass the sign test.
 
 
 class Evolution(Model):

@@ -1,4 +1,4 @@
-"""What can be asked of a sandbox. These are stored in its log, so their fields only grow."""
+"""The experiments that a sandbox can run. They are stored in its log, so a field is never removed."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, TypeAlias
@@ -19,7 +19,7 @@ BUDGET_TOKENS = 1_000
 
 class Recalling(Input):
     budget_tokens: Annotated[int, Field(ge=1)] = BUDGET_TOKENS
-    """A trace does not say how much its agent recalled."""
+    """How much the agent recalls at once. It must be given, because traces do not record it."""
 
 
 class RuleHypothesis(Input):

@@ -1,12 +1,9 @@
-"""Past traces against the snapshot's rules and Grimoire."""
-
-from collections import defaultdict
+"""Replays past traces against the snapshot's rules and Grimoire."""
 
 from pydantic import JsonValue
 
 from bardo_contracts.rule_requests import ReadServing
-from bardo_contracts.rulebook import Rulebook, resolve
-from bardo_contracts.rules import Rule
+from bardo_contracts.rulebook import resolve, rulebooks
 from bardo_contracts.traces import canonical, spelling
 from bardo_sandbox import grimoires, scoring
 from bardo_sandbox.experiments import Replay, Result
@@ -16,7 +13,7 @@ from bardo_sandbox.snapshot import Snapshot
 
 
 def run(snapshot: Snapshot, replay: Replay) -> Result:
-    replayed, books = scoring.cases(snapshot), _rulebooks(snapshot)
+    replayed, books = scoring.cases(snapshot), rulebooks(restored(snapshot).ask(ReadServing()).rules or ())
     today, age = grimoires.standing(snapshot)
 
     def recalled(curator: grimoires.Curator, case: Case, age: int) -> set[str]:
@@ -46,10 +43,3 @@ def run(snapshot: Snapshot, replay: Replay) -> Result:
         [f"Rules answered {by_rule:,} of the traces, and {by_recall:,} were judged by what recall gives."],
         {"by_rule": by_rule, "by_recall": by_recall, "gaps": len(gaps), "latest_gaps": gaps[-MOST_NAMED:]},
     )
-
-
-def _rulebooks(snapshot: Snapshot) -> dict[str, Rulebook]:
-    by_task: dict[str, list[Rule]] = defaultdict(list)
-    for rule in restored(snapshot).ask(ReadServing()).rules or ():
-        by_task[rule.task].append(rule)
-    return {task: Rulebook(rules) for task, rules in by_task.items()}

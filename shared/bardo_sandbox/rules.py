@@ -1,4 +1,4 @@
-"""The rules service in a sandbox: as it stands, for one hypothesis, or blank, for a whole history."""
+"""Runs the rules service in a sandbox: restored from its log to test one rule, or blank to relearn a history."""
 
 from collections import Counter
 from collections.abc import Mapping

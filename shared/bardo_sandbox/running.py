@@ -38,7 +38,7 @@ _KINDS = {
 
 
 def run(link: Link, golem: str, experiment: Experiment, at: Cut | None = None) -> SandboxLog:
-    """It writes nothing."""
+    """Gives the experiment's log and stores nothing. `keep` stores the log."""
     return _run(Snapshot.take(link, golem, _KINDS[experiment.kind].followers, at), experiment)
 
 
@@ -47,7 +47,7 @@ def keep(link: Link, golem: str, log: SandboxLog) -> SandboxLogged:
 
 
 def rerun(link: Link, golem: str, log: SandboxLog) -> SandboxLog:
-    """The log that the same experiment gives on the same snapshot. An honest one comes back equal."""
+    """Runs a logged experiment again on its snapshot. The result equals the log unless that was altered."""
     fields = {name: value for name, value in log.experiment.items() if name != "golem"}
     if (kind := _KINDS.get(str(fields.get("kind")))) is None:
         raise Refused(f"the sandbox {quoted(log.id)} holds no experiment that this release can run")

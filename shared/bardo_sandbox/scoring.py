@@ -29,17 +29,17 @@ class Case(NamedTuple):
 
     @property
     def cites(self) -> bool:
-        """Entries had no part in what a rule answered."""
+        """Whether the agent decided with the help of recalled entries. A rule's answer uses none."""
         return self.trace.query is not None and bool(self.trace.cited) and self.trace.rule is None
 
     def quality(self, available: Collection[str]) -> float:
-        """A right decision wants its entries at hand, and a wrong one wants them gone."""
+        """The share of its cited entries that are available, for a right decision, or absent, for a wrong one."""
         cited = set(self.trace.cited)
         return sum((name in available) == self.right for name in cited) / len(cited)
 
 
 def cases(snapshot: Snapshot) -> list[Case]:
-    """In the order of the life. What came after the death teaches nothing."""
+    """The traces with an outcome, in the order of the life. Those that came after the death are left out."""
     found: dict[str, Case] = {}
     for record in snapshot.own("intake", TracesAdmitted, DeathHeard):
         admitted = record.event

@@ -1,4 +1,4 @@
-"""A golem's life again, with one evolvable setting changed."""
+"""Replays a golem's life with one evolvable setting changed."""
 
 from pydantic import JsonValue
 
@@ -8,7 +8,7 @@ from bardo_sandbox.experiments import Result, SettingSearch, SettingTrial
 from bardo_sandbox.snapshot import Snapshot
 
 
-class _Lives:
+class _Replays:
     def __init__(self, snapshot: Snapshot, experiment: SettingTrial | SettingSearch) -> None:
         self._golem, self._budget_tokens = snapshot.golem, experiment.budget_tokens
         self._inputs = grimoires.inputs(snapshot)
@@ -20,7 +20,7 @@ class _Lives:
 
     def _qualities(self, setting: str, value: float) -> list[float]:
         def available(curator: grimoires.Curator, case: scoring.Case) -> set[str]:
-            match _way(setting):
+            match _judged_by(setting):
                 case "recall":
                     return curator.recalled(case.trace.query or "", case.age, self._budget_tokens)
                 case "sharing":
@@ -31,28 +31,28 @@ class _Lives:
 
 
 def try_one(snapshot: Snapshot, trial: SettingTrial) -> Result:
-    (outcome,) = _Lives(snapshot, trial).compare(trial.setting, trial.before, [trial.value])
-    return Result(outcome, [_told(trial.setting, trial.before, trial.value, outcome)])
+    (outcome,) = _Replays(snapshot, trial).compare(trial.setting, trial.before, [trial.value])
+    return Result(outcome, [_summary(trial.setting, trial.before, trial.value, outcome)])
 
 
 def search(snapshot: Snapshot, steps: SettingSearch) -> Result:
-    lives, operations = _Lives(snapshot, steps), []
+    replays, operations = _Replays(snapshot, steps), []
     tried: list[JsonValue] = []
     for setting, values in steps.values.items():
         before = steps.before[setting]
-        for value, outcome in zip(values, lives.compare(setting, before, values), strict=True):
-            operations.append(_told(setting, before, value, outcome))
+        for value, outcome in zip(values, replays.compare(setting, before, values), strict=True):
+            operations.append(_summary(setting, before, value, outcome))
             figures = outcome.model_dump(include={"traces", "improved", "degraded", "net_quality"})
             tried.append({"setting": setting, "value": value, **figures})
     return Result(operations=operations, findings={"tried": tried})
 
 
-def _way(setting: str) -> str:
+def _judged_by(setting: str) -> str:
     if setting == "knowledge.demurrage":
         return "recall"
     return "sharing" if setting.startswith("knowledge.") else "admission"
 
 
-def _told(setting: str, before: float, value: float, outcome: Counterfactual) -> str:
+def _summary(setting: str, before: float, value: float, outcome: Counterfactual) -> str:
     counts = f"{outcome.improved:,} improved and {outcome.degraded:,} degraded, of {outcome.traces:,}"
-    return f"{setting} at {value:g} against {before:g}, judged by {_way(setting)}: {counts}."
+    return f"{setting} at {value:g} against {before:g}, judged by {_judged_by(setting)}: {counts}."

@@ -85,6 +85,16 @@ def test_a_refused_file_stores_nothing(cli, learn, file, home):
     assert cli("audit", "verify", "--json").json["events"] == events
 
 
+def test_a_file_is_refused_whole_where_intake_would_refuse_one_template(cli, file):
+    how = ("--decision", "text", "--time", "at", "--id", "n", "--node", "node", "--kind", "condensation_template")
+    file.write_text("n,at,node,person,text\n1,2024-01-02,b,Ana,Ana owns it\n")
+    cli("rules", "learn", file, *how)
+    events = cli("audit", "verify", "--json").json["events"]
+    file.write_text("n,at,node,person,text\n2,2024-01-01,a,Bo,Bo owns it\n1,2024-01-02,b,ANA,ANA owns it\n")
+    assert "line 3" in cli("rules", "learn", file, *how, status=2).err
+    assert cli("audit", "verify", "--json").json["events"] == events
+
+
 def test_the_same_days_with_other_features_would_count_twice_and_are_refused(cli, learn, file):
     learn(tickets(file, 2))
     for features in ("queue,node", "node"):

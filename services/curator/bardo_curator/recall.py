@@ -39,7 +39,11 @@ def _boost(memory: Memory, request: Recall) -> float:
 
 
 def _relevance(memories: list[Memory], query: str) -> list[float]:
-    """BM25. A query with no words in it is looked for as it stands."""
+    """BM25. A query with no words in it is looked for as it stands.
+
+    The Library leaves this to SQLite's FTS5, which cannot serve here. It gives almost no weight to a word that half
+    of the texts hold, as is common in a small Grimoire, and recorded sandboxes must recompute to the same result.
+    """
     terms = list(dict.fromkeys(words(query)))
     if not (terms and memories):
         return [float(query.strip() in memory.content) for memory in memories]

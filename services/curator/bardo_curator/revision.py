@@ -31,21 +31,21 @@ class Revision:
         self._subjects: dict[tuple[str, str], list[str]] | None = None
 
     def put(self, memory: Memory, **changes: Any) -> None:
-        if memory.claim and self._subjects is not None and memory.id not in self.memories:
-            self._subjects.setdefault((memory.domain, memory.claim.subject), []).append(memory.id)
+        if (subject := memory.subject()) and self._subjects is not None and memory.id not in self.memories:
+            self._subjects.setdefault(subject, []).append(memory.id)
         self.memories[memory.id] = memory.model_copy(update=changes)
         self._changed[memory.id] = None
 
     def rivals(self, memory: Memory) -> list[Memory]:
         """The entries in use that it replaces, or that give its subject another value."""
         names = [memory.replaces] if memory.replaces in self.memories else []
-        if memory.claim:
+        if subject := memory.subject():
             if self._subjects is None:
                 self._subjects = {}
                 for name, other in self.memories.items():
-                    if other.claim:
-                        self._subjects.setdefault((other.domain, other.claim.subject), []).append(name)
-            names += self._subjects.get((memory.domain, memory.claim.subject), [])
+                    if about := other.subject():
+                        self._subjects.setdefault(about, []).append(name)
+            names += self._subjects.get(subject, [])
         others = [self.memories[name] for name in dict.fromkeys(names) if name and name != memory.id]
         return [other for other in others if other.status in IN_USE]
 

@@ -1,14 +1,12 @@
-"""The acts that take more than one call of the client. HTTP and MCP share them."""
+"""Requests that take more than one call of the client. The HTTP routes and the MCP tools share them."""
 
-import random
 import time
 from typing import Any
 
 from bardo import Golem, Receipt, Refused, Testament, Trace
 from bardo.testaments import read_progress
 from bardo_contracts.rule_requests import ReadServing, Serving
-from bardo_contracts.rulebook import Rulebook, resolve
-from bardo_contracts.traces import canonical, filled, moment
+from bardo_contracts.rulebook import Rulebook, serve
 from bardo_contracts.values import quoted
 from bardo_gateway.caller import Caller
 from bardo_gateway.schemas import Case, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
@@ -46,7 +44,7 @@ def report(golem: Golem, one: Tick) -> Receipt:
 
 
 def testament(caller: Caller, golem: str) -> Testament:
-    """It neither waits for last words nor cuts them short, so a reader may ask."""
+    """It neither waits for last words nor ends the wait for them, so a token that can only read may ask."""
     progress = read_progress(caller.link, caller.golem(golem).birth)
     if progress.testament:
         return progress.testament
@@ -65,18 +63,12 @@ def serving(caller: Caller, golem: str, version: str | None = None) -> Serving:
 def decide(caller: Caller, golem: str, case: Case) -> Ruling:
     """Answers and samples as `Golem.decide` does, and leaves the fallback to the caller."""
     trace = Trace.checked(**case.model_dump(exclude={"shared"}), decision="?")
-    copy, now = serving(caller, golem), moment(trace.time or time.time())
-    book = Rulebook(rule for rule in copy.rules or () if rule.task == case.task and rule.serves(now))
-    rule = resolve(book.covering(canonical(case.attributes)), golem, shared=case.shared).rule
-    answer = rule.decision if rule else None
-    if rule and rule.kind == "condensation_template":
-        answer = filled(str(answer), case.attributes)
-    if rule is None or answer is None or random.Random(case.id).random() < copy.sample_rate:
-        return Ruling(trace=case.id, sampled=answer is not None)
-    caller.golem(golem).traces(
-        [Trace.checked(**dict(trace) | {"decision": answer, "rule": rule.id, "kind": rule.kind})]
-    )
-    return Ruling(decision=answer, rule=rule.id, trace=case.id)
+    active = serving(caller, golem)
+    book = Rulebook(rule for rule in active.rules or () if rule.task == case.task)
+    served = serve(book, trace, golem, now_s=time.time(), sample_rate=active.sample_rate, shared=case.shared)
+    if served.answer is not None:
+        caller.golem(golem).traces([Trace.checked(**dict(served.trace) | {"decision": served.answer})])
+    return Ruling(decision=served.answer, rule=served.trace.rule, trace=case.id, sampled=served.sampled)
 
 
 def _credential(caller: Caller, golem: Golem, days: float | None) -> Credential | None:

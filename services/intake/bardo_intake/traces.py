@@ -5,7 +5,7 @@ from typing import Any
 
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_TASKS
+from bardo_contracts.trace_admission import Content, disagreement, register_task, stored_answer, stored_form
 from bardo_contracts.traces import (
     RecordTraces,
     RuleKind,
@@ -13,11 +13,9 @@ from bardo_contracts.traces import (
     TraceReceipt,
     TracesAdmitted,
     Value,
-    canonical,
     latest_allowed,
     moment,
     spelling,
-    template_of,
 )
 from bardo_contracts.values import checked_id, quoted
 from bardo_intake.life import Life
@@ -50,7 +48,7 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
         trace = known.get(name)
         outcome = _outcome(name, outcome, trace)
         if (earlier := trace.outcome if trace else waiting.get(name)) is not None:
-            _check_same(name, "outcome", spelling(earlier), spelling(outcome))
+            _check_same(name, Content(outcome=spelling(earlier)), Content(outcome=spelling(outcome)))
         elif trace is None:
             early[name] = waiting[name] = outcome
         else:
@@ -59,20 +57,17 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
         return earlier is None
 
     for given in request.traces:
-        usual = given.kind == "classification_shortcut"
-        kind = kinds.get(given.task, given.kind) if usual else given.kind
-        trace, is_new = _spelled(given, kind, now_s), given.id not in known
+        # A trace that leaves its kind out takes that of its task.
+        kind = kinds.get(given.task, given.kind) if given.kind == "classification_shortcut" else given.kind
+        trace, is_new = _stored(given, kind, now_s), given.id not in known
         if is_new:
             latest = _check_time(trace, latest, now_s)
-            _check_task(trace, kinds)
+            register_task(kinds, trace.task, trace.kind)
             known[trace.id] = new[trace.id] = trace
             if trace.id in waiting:
                 complete(trace.id, waiting[trace.id])
         else:
-            earlier = known[trace.id]
-            _check_same(trace.id, "task", earlier.task, trace.task)
-            _check_same(trace.id, "attributes", earlier.attributes, trace.attributes)
-            _check_same(trace.id, "decision", spelling(earlier.decision), spelling(trace.decision))
+            _check_same(trace.id, Content.of(known[trace.id]), Content.of(trace))
         accepted += (given.outcome is not None and complete(trace.id, given.outcome)) or is_new
     accepted += sum(complete(name, outcome) for name, outcome in request.outcomes.items())
     receipt = TraceReceipt(
@@ -84,34 +79,23 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
     return [TracesAdmitted(**life.next_place(), age=life.scored, **parts)] if accepted else [], receipt
 
 
-def _spelled(trace: Trace, kind: RuleKind, now_s: float) -> Trace:
-    """Without its outcome. A template keeps the spelling of its attributes, which a late outcome will need."""
+def _stored(trace: Trace, kind: RuleKind, now_s: float) -> Trace:
+    """The outcome is left off, so that one which comes with its trace is joined to it as a late one is."""
     if not spelling(trace.decision):
         raise Refused(f"the trace {quoted(trace.id)} has a blank decision")
-    attributes: dict[str, Any] = canonical(trace.attributes)
-    changes: dict[str, Any] = {"time": now_s if trace.time is None else trace.time, "outcome": None, "kind": kind}
-    if kind == "condensation_template":
-        attributes = {name: str(trace.attributes[name]).strip() for name in attributes}
-        changes["decision"] = _template(trace.decision, attributes)
-    return trace.model_copy(update=changes | {"attributes": attributes})
+    return stored_form(trace, kind, time=now_s if trace.time is None else trace.time, outcome=None)
 
 
 def _outcome(name: str, outcome: Value, trace: Trace | None) -> Value:
     if not spelling(outcome):
         raise Refused(f"the trace {quoted(name)} has a blank outcome")
-    return _template(outcome, trace.attributes) if trace and trace.kind == "condensation_template" else outcome
+    return stored_answer(outcome, trace.kind, trace.attributes) if trace else outcome
 
 
-def _template(text: Value, attributes: dict[str, Any]) -> str:
-    template = template_of(text, attributes)
-    spelling(template)  # Slots can make it longer than a label may be.
-    return template
-
-
-def _check_same(name: str, part: str, earlier: object, given: object) -> None:
-    if earlier != given:
-        problem = f"the trace {quoted(name)} was recorded with the {part} {quoted(earlier)}, not {quoted(given)}"
-        raise Refused(problem, "conflict")
+def _check_same(name: str, earlier: Content, given: Content) -> None:
+    if found := disagreement(earlier, given):
+        part, one, other = found
+        raise Refused(f"the trace {quoted(name)} was recorded with the {part} {one}, not {other}", "conflict")
 
 
 def _check_time(trace: Trace, latest: float, now_s: float) -> float:
@@ -119,10 +103,3 @@ def _check_time(trace: Trace, latest: float, now_s: float) -> float:
     if time > latest_allowed(latest, now_s):
         raise Refused(f"the trace {quoted(trace.id)} is dated {moment(time):%Y-%m-%d}, too far ahead")
     return max(latest, time)
-
-
-def _check_task(trace: Trace, kinds: dict[str, Any]) -> None:
-    if kinds.setdefault(trace.task, trace.kind) != trace.kind:
-        raise Refused(f"the task {quoted(trace.task)} is a {kinds[trace.task]}, not a {trace.kind}")
-    if len(kinds) > MAX_TASKS:
-        raise Refused(f"the task {quoted(trace.task)} is one too many: a golem may have {MAX_TASKS}")

@@ -1,9 +1,9 @@
-"""The way in, for what golems share or bequeath and for what the owner exports, buys or imports."""
+"""Admits entries: those that golems share or bequeath, and those that the owner pulls, buys or imports."""
 
 from datetime import timedelta
 
 from bardo_contracts.curator import EntriesShared
-from bardo_contracts.knowledge import Channel, Entry, Lesson, Origin
+from bardo_contracts.knowledge import Channel, Entry, Origin
 from bardo_contracts.library import Holding, LibraryEntry
 from bardo_contracts.library_requests import Admit, Admitted
 from bardo_library import evidence, withdrawal
@@ -21,7 +21,7 @@ _RECENT = timedelta(days=90)
 
 
 def ingestion_score(channel: Channel, validations: int, age: timedelta, similarity: float | None) -> float:
-    """Novelty is measured only where it can decide: what is fresh passes without it."""
+    """`similarity` is None for a fresh lesson, which scores high enough without any credit for novelty."""
     novelty = 0.0 if similarity is None else 1 - similarity
     recency = min(1.0, max(0.0, 1 - age / _RECENT))
     return round(0.4 * _TRUST[channel] + 0.3 * novelty + 0.2 * min(1, validations / 3) + 0.1 * recency, 6)
@@ -30,7 +30,7 @@ def ingestion_score(channel: Channel, validations: int, age: timedelta, similari
 def admit(draft: Draft, request: Admit) -> Admitted:
     counts = dict.fromkeys(("imported", "duplicates", "quarantined", "withheld"), 0)
     names = [arrival.lesson.identity() for arrival in request.arrivals]
-    last_said = {_subject(arrival.lesson): name for name, arrival in zip(names, request.arrivals, strict=True)}
+    last_said = {arrival.lesson.subject(): name for name, arrival in zip(names, request.arrivals, strict=True)}
     for name, arrival in zip(names, request.arrivals, strict=True):
         # A seller's golems are not this clade's, whatever their names.
         origin = Origin() if request.channel == "purchase" else arrival.origin
@@ -47,7 +47,7 @@ def admit(draft: Draft, request: Admit) -> Admitted:
             entry.status == "superseded"
             and entry.claim
             and request.channel != "purchase"
-            and last_said[_subject(entry)] == name
+            and last_said[entry.subject()] == name
         ):
             # The owner says that an earlier value holds again. Only the last word on a subject counts, so that
             # repeating an import changes nothing.
@@ -62,10 +62,6 @@ def admit(draft: Draft, request: Admit) -> Admitted:
     return Admitted(**counts, ids=names)
 
 
-def _subject(lesson: Lesson) -> tuple[str, str | None]:
-    return lesson.domain, lesson.claim.subject if lesson.claim else None
-
-
 def receive_shared(draft: Draft, shared: EntriesShared, event: str) -> None:
     for entry in shared.entries:
         held = receive(draft, entry, "clade_sync", shared.by)
@@ -74,7 +70,7 @@ def receive_shared(draft: Draft, shared: EntriesShared, event: str) -> None:
 
 
 def receive(draft: Draft, entry: Entry, channel: Channel, by: Origin, *, own: bool = False) -> LibraryEntry | None:
-    """Adds a golem's entry, or finds it. Holding it again raises nothing, and the deleted stay deleted."""
+    """Adds a golem's entry, or finds it. A known entry gains no confidence, and a deleted one gives None."""
     held, dying = draft.get(entry.id).entry, channel == "death_testament"
     if held is None:
         fresh = entry.model_copy(update={"bloodstain": entry.bloodstain or dying})
@@ -95,15 +91,15 @@ def add(draft: Draft, entry: Entry, channel: Channel, by: Origin, score: float, 
     }
     if any((base := draft.get(name).entry) and base.status in ("deleted", "superseded") for name in entry.rests_on):
         fields["flags"] = ["shaky"]
-    shelved = LibraryEntry.model_validate(fields | more)
-    draft.put(Holding(entry=shelved), "admitted", by.golem)
-    if shelved.status == "active":
-        _settle_rivals(draft, shelved, by)
-    return draft.entry(shelved.id)
+    added = LibraryEntry.model_validate(fields | more)
+    draft.put(Holding(entry=added), "admitted", by.golem)
+    if added.status == "active":
+        _settle_rivals(draft, added, by)
+    return draft.entry(added.id)
 
 
 def _settle_rivals(draft: Draft, entry: LibraryEntry, by: Origin) -> None:
-    """The owner, or a lineage that has held the old value, may replace it. Strangers only disagree."""
+    """The owner, or a lineage that has held the old value, replaces it. Anyone else opens a conflict."""
     for rival in draft.rivals(entry, entry.id):
         lineages = {rival.origin.lineage, *(use.lineage for use in rival.uses.values())}
         knew_it = by.lineage in lineages if by.lineage else entry.channel == "manual_import"

@@ -1,4 +1,4 @@
-"""One round of upkeep. Similarity alone never merges: a model scores "retry" and "never retry" as twins."""
+"""One round of curation. Similarity alone never merges, since a model rates "retry" and "never retry" as alike."""
 
 from collections import Counter
 from datetime import timedelta
@@ -46,7 +46,7 @@ def curate(draft: Draft, request: Curate) -> Curation:
 
 
 def _comparable(entry: LibraryEntry | None) -> bool:
-    """Claims are compared exactly when they arrive, and one life's summary always resembles another's."""
+    """Claims are left out because they were compared on arrival, and summaries because they all look alike."""
     return bool(
         entry and entry.status == "active" and not entry.claim and entry.category not in ("reflection", "playbook")
     )
@@ -55,13 +55,13 @@ def _comparable(entry: LibraryEntry | None) -> bool:
 def _merge_duplicate(draft: Draft, texts: dict[tuple[str, str], LibraryEntry], entry: LibraryEntry) -> bool:
     """Equal texts have one id, unless one of them also has a claim. A merge that was undone stays undone."""
     key = entry.domain, plain(entry.content)
-    twin = texts.setdefault(key, entry)
+    same = texts.setdefault(key, entry)
     if (
-        twin is entry
-        or (twin.claim and entry.claim)
-        or not draft.open_conflict((twin.id, entry.id), "similar", 1.0, "merge")
+        same is entry
+        or (same.claim and entry.claim)
+        or not draft.open_conflict((same.id, entry.id), "similar", 1.0, "merge")
     ):
         return False
-    withdrawal.merge(draft, (twin, entry))
-    texts[key] = next(found for found in map(draft.entry, (twin.id, entry.id)) if found.status == "active")
+    withdrawal.merge(draft, (same, entry))
+    texts[key] = next(found for found in map(draft.entry, (same.id, entry.id)) if found.status == "active")
     return True

@@ -1,4 +1,4 @@
-"""What a testament changes in the Library: new entries, and news of those that it already has."""
+"""What a testament changes in the Library: it adds entries, and brings evidence on those already there."""
 
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
@@ -68,6 +68,7 @@ def passes(memory: Memory, bar: LibrarySettings) -> bool:
 
 
 def _latest(name: str, following: Mapping[str, str]) -> str:
+    """Follows a chain of replacements to its end, or until it loops."""
     seen = set()
     while name in following and name not in seen:
         seen.add(name)
@@ -88,7 +89,11 @@ def _file_earlier_version(
 
 
 def _summaries(testament: Testament) -> Iterator[Lesson]:
-    """Each line that quotes an entry has its id, and a summary's own id comes from a claim, so lines can be cut."""
+    """The golem's reflection and playbook as two lessons.
+
+    A line that quotes an entry starts with that entry's id, so it can be removed if the entry is deleted. The
+    summary's own id comes from its claim and not from its text, so it stays the same when that happens.
+    """
     if not (testament.census.entries or testament.last_words):
         return
     points = (point for part in _REFLECTED for point in getattr(testament.reflection, part)[:2])
@@ -100,6 +105,7 @@ def _summaries(testament: Testament) -> Iterator[Lesson]:
             yield Lesson.checked(
                 content=f"{title}\n\n{text}"[:MAX_LESSON_CHARS],
                 category=category,
+                domain="general",
                 confidence=_REFLECTION_CONFIDENCE,
                 claim=Claim(subject=f"{title}, {testament.checksum[:16]}", value=True),
             )

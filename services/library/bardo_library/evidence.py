@@ -1,4 +1,4 @@
-"""An entry's standing in the Library moves only with golems' evidence: one net verdict for each golem."""
+"""An entry's confidence in the Library changes only with golems' evidence: one net verdict for each golem."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ def judge(
     event: str | None,
 ) -> LibraryEntry:
     use = entry.uses.get(golem.golem or "") or Use()
-    # Its author's confidence already holds the author's contradictions, and the Library's began as that.
+    # The author's own confidence already reflects its contradictions, so that figure is used and no factor is applied.
     author, given = entry.origin.golem == golem.golem, entry.confidence if confidence is None else confidence
     stronger = outcome == "validated" and given > max(entry.confidence, use.confidence or 0)
     weaker = outcome == "contradicted" and author and given < entry.confidence

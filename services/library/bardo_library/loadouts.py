@@ -16,7 +16,7 @@ _RELEVANT = 0.5
 _LEAST_CONFIDENCE = 0.3
 _RECENT = timedelta(days=90)
 _MOST_CHOSEN, _MOST_OPTIONAL = 2_048, 20
-_OF_ONE_LIFE = ("reflection", "playbook")
+_SUMMARIES = ("reflection", "playbook")
 _TIERS = {"essential": 0, "recommended": 1, "optional": 2}
 
 
@@ -98,7 +98,7 @@ def _tier(entry: LibraryEntry, state: LoadoutState, relevance: float, asked: boo
         return "recommended", "the owner asked for it"
     if doubt := f"contradicted by {entry.contradictions} golems" if doubted else _doubt(entry, state):
         return "optional", doubt
-    if entry.category in _OF_ONE_LIFE and entry.origin.golem:
+    if entry.category in _SUMMARIES and entry.origin.golem:
         return "recommended", "from its predecessor"
     if _is_for(entry, state):
         return "recommended", "learned by its archetype" if entry.archetypes else "the owner added it"
@@ -109,7 +109,7 @@ def _tier(entry: LibraryEntry, state: LoadoutState, relevance: float, asked: boo
 
 def _doubt(entry: LibraryEntry, state: LoadoutState) -> str | None:
     latest = [use.outcome for use in entry.uses.values() if use.equipped_at][-_IGNORING_GOLEMS:]
-    if entry.category in _OF_ONE_LIFE and entry.origin.golem not in (None, state.predecessor):
+    if entry.category in _SUMMARIES and entry.origin.golem not in (None, state.predecessor):
         return "about another life"
     if latest == ["unused"] * _IGNORING_GOLEMS:
         return f"unused by the last {_IGNORING_GOLEMS} golems"

@@ -1,4 +1,4 @@
-"""The Library's state and fold, and one decision's working copy of it."""
+"""The Library's fold, and the draft of its state on which one decision works."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,12 +20,11 @@ def evolve(holding: Holding | None, shelved: Shelved, header: Header) -> Holding
 def tags(shelved: Shelved) -> Iterable[str]:
     """An entry with a claim can be found by its subject."""
     entry = shelved.holding.entry
-    return [_subject(entry)] if entry and entry.claim and shelved.why in ("admitted", "recovered") else []
+    return [_subject_tag(entry)] if entry and entry.claim and shelved.why in ("admitted", "recovered") else []
 
 
-def _subject(lesson: Lesson) -> str:
-    assert lesson.claim
-    return hashlib.sha256(ascii((lesson.domain, lesson.claim.subject)).encode()).hexdigest()[:24]
+def _subject_tag(lesson: Lesson) -> str:
+    return hashlib.sha256(ascii(lesson.subject()).encode()).hexdigest()[:24]
 
 
 def flagged(entry: LibraryEntry, flag: Flag, on: bool = True) -> list[Flag]:
@@ -33,11 +32,13 @@ def flagged(entry: LibraryEntry, flag: Flag, on: bool = True) -> list[Flag]:
 
 
 class Draft:
+    """Collects a decision's events. Later steps of the decision see the changes of earlier ones."""
+
     def __init__(self, context: Context[Holding]) -> None:
         self.now: datetime = context.time
         self.events: list[Event] = []
         self.withdrew = False
-        """Whether an entry was superseded or deleted, which may shake others."""
+        """Whether an entry was superseded or deleted, in which case those that rest on it must be flagged."""
         self._stored: Mapping[str, Holding] = context.states
         self._history = context.history
         self._changed: dict[str, Holding] = {}
@@ -82,7 +83,7 @@ class Draft:
     def open_conflict(
         self, names: Iterable[str], why: str, similarity: float | None = None, resolution: str | None = None
     ) -> bool:
-        """Puts two entries before the owner, once."""
+        """Asks the owner to settle two entries. False if this pair has had a conflict before."""
         first, second = sorted(names)
         name = hashlib.sha256(f"{first} {second}".encode()).hexdigest()[:8]
         if self.get(f"conflict/{name}").conflict:
@@ -98,7 +99,7 @@ class Draft:
         return True
 
     def _claimants(self, lesson: Lesson) -> dict[str, None]:
-        subject = _subject(lesson)
+        subject = _subject_tag(lesson)
         if subject not in self._subjects:
             self._subjects[subject] = dict.fromkeys(event.key for event in self._history([subject]))
         return self._subjects[subject]

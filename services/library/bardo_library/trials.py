@@ -1,4 +1,4 @@
-"""News from a golem about entries that the Library has."""
+"""Records what a golem found when it tried entries that the Library has."""
 
 from bardo_contracts.curator import InheritanceTried, Trial
 from bardo_contracts.knowledge import Origin

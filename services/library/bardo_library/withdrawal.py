@@ -1,4 +1,4 @@
-"""The ways out, none of which loses anything: supersession, merging, tombstones, and their undoing."""
+"""Supersedes, merges, deletes and restores entries. No data is removed, so each of these can be undone."""
 
 import re
 from collections.abc import Iterable

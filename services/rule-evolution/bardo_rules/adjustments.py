@@ -104,7 +104,7 @@ def _verdict(one: Adjustment, outcome: Counterfactual, settings: RuleSettings) -
     summary = f"of {outcome.traces:,} traces, {outcome.improved:,} fare better and {outcome.degraded:,} worse"
     if outcome.degraded >= gate.MOST_REGRESSIONS * outcome.traces:
         return "reject", summary
-    # A setting that works removes the very traces that spoke for it, so to be renewed it need only do no harm.
+    # A setting that works prevents the errors that were its evidence, so a renewal only needs it to do no harm.
     if not renewal and _by_chance(outcome.improved, outcome.degraded) >= _SIGNIFICANT:
         return "reject", f"{summary}, which could be chance"
     return "needs_approval" if outcome.degraded and not (renewal and one.approved) else "compile", summary

@@ -1,4 +1,4 @@
-"""One decision's working copy of the clade. Each event takes effect in it at once."""
+"""The draft of the clade's state on which one decision works. Each event takes effect in it at once."""
 
 import hashlib
 import json
@@ -64,7 +64,7 @@ class Draft:
         return rule
 
     def rules_for(self, golem: str) -> Iterator[Rule]:
-        """Its own, and the clade's for the tasks that it has."""
+        """The golem's own rules, and the clade's for the tasks that it has."""
         node = self.nodes[golem]
         yield from node.rules.values()
         yield from (rule for rule in self.clade.rules.values() if rule.task in node.tasks)
@@ -78,4 +78,6 @@ class Draft:
 
     def governing(self, rule: Rule) -> Node:
         """The node whose settings govern it: a clade rule keeps those of its proposer."""
-        return self.nodes[rule.golem or rule.proposer or CLADE]
+        golem = rule.golem or rule.proposer
+        assert golem
+        return self.nodes[golem]

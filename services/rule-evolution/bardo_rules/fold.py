@@ -55,7 +55,7 @@ def evolve(node: Node | None, event: Event, recorded: datetime) -> Node:
 
 
 def _alarms(node: Node, item: Rule | Adjustment, was: Rule | Adjustment | None, lag: timedelta) -> dict[str, datetime]:
-    """Traces from a file are `lag` behind the wall clock. In silence, time runs on from where they stopped."""
+    """When each item is due by the wall clock. Traces from a file are `lag` behind it, so dates shift by that."""
     date = next_date(item)
     if was and date == next_date(was):
         return node.alarms
@@ -113,7 +113,7 @@ def _graded(node: Node, event: TracesGraded) -> dict[str, Any]:
 
 
 def _kept(task: Task, new: list[Case], completed: set[str]) -> dict[str, Any]:
-    """A full window is thinned, not cut: however busy a golem is, its evidence must be able to span weeks."""
+    """A full window drops every other case and not the oldest, so that a busy golem's evidence can span weeks."""
     cases = [case for case in task.cases if case.id not in completed] if completed else list(task.cases)
     stride = task.stride
     for case in new:

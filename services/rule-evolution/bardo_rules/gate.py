@@ -18,7 +18,7 @@ _MOST_DAYS = 3_650
 
 
 def lower_bound(right: int, traces: int, z: float = _ONE_SIDED_95) -> float:
-    """Wilson's."""
+    """The lower end of Wilson's score interval for the accuracy."""
     if not traces:
         return 0.0
     spread = z * sqrt(right * (traces - right) / traces + z * z / 4)
@@ -92,7 +92,7 @@ def source(golem: str, record: Score) -> Source | None:
 def evidence(
     records: Mapping[str, Score], coverage: float | None, at: datetime, settings: RuleSettings, *, renewal: bool
 ) -> RuleEvidence:
-    """A renewal needs no span, or every early review would cull."""
+    """A renewal's traces need not span any number of days, or every early review would cull its rule."""
     whole = merged(list(records.values()))
     counts, (first, last) = whole.counts, whole.times or (0, 0)
     span_days, idle_days = (last - first) / DAY_S, (at.timestamp() - whole.heard) / DAY_S

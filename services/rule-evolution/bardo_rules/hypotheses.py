@@ -40,7 +40,7 @@ def _counts(rule: Rule) -> bool:
 
 
 def experience(draft: Draft, golem: str, task: str) -> Sequence[Case]:
-    """Its cases, less those that an ended rule covered: what follows such a rule starts from nothing."""
+    """The golem's cases, without those that a culled or rolled-back rule covered: its successor needs new ones."""
     cases = draft.nodes[golem].tasks[task].cases
     oldest = min((case.time for case in cases), default=0)
     for rule in draft.rules_for(golem):
@@ -52,7 +52,7 @@ def experience(draft: Draft, golem: str, task: str) -> Sequence[Case]:
 
 
 def analysed(draft: Draft, rule: Rule, at: datetime, pattern: Pattern | None = None) -> Rule:
-    """The owner's hypothesis meets all of the golem's experience, and a mined one all of its window."""
+    """Adds evidence: from all of the golem's cases for the owner's rule, and from its window for a mined one."""
     golem = rule.golem or ""
     cases = [case for case in experience(draft, golem, rule.task) if not pattern or case.time >= pattern.since]
     record = gate.replayed(rule, cases)
@@ -101,7 +101,7 @@ def begin_day(draft: Draft, golem: str, tasks: Sequence[str], at: datetime) -> N
 
 
 def _worth_searching(node: Node, name: str, at: datetime) -> bool:
-    """A search waits for enough news, so that its cost for each trace does not grow with the window."""
+    """A search waits for enough new cases, so that its cost for each trace does not grow with the window."""
     task = node.tasks[name]
     if len(task.cases) < LEAST_GAIN or not task.unsearched:
         return False
@@ -158,7 +158,7 @@ def _consider(draft: Draft, rule: Rule, earlier: Rule | None, known: Sequence[Ru
 
 
 def locked(rules: Sequence[Rule], at: datetime) -> list[Rule]:
-    """A rejected hypothesis may not simply be tried until it passes."""
+    """The hypotheses rejected lately. They are locked out, so that none is retried until it passes by luck."""
     rejected = (rule for rule in rules if rule.golem and rule.status == "rejected")
     return [rule for rule in rejected if rule.ended_at and at < rule.ended_at + LOCK_OUT]
 
@@ -168,7 +168,7 @@ def _same_decision(rule: Rule, other: Rule) -> bool:
 
 
 def _hypothesis(draft: Draft, golem: str, task: str, pattern: Pattern, cases: Sequence[Case], at: datetime) -> Rule:
-    # True and 1 are one key, and one decision.
+    # The commonest spelling of the decision is used. A Counter takes True and 1 for the same one.
     spellings = Counter(case.spelled for case in cases if case.truth == pattern.truth)
     return Rule(
         id=name_for("rule", golem, task, pattern.conditions, pattern.truth, at),

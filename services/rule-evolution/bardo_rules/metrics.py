@@ -1,4 +1,4 @@
-"""What rule evolution counts for its metrics. The dead are included, so that totals only rise."""
+"""What rule evolution counts for its metrics. Dead golems are included, so that totals only rise."""
 
 from collections import Counter
 from collections.abc import Sequence

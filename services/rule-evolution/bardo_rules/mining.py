@@ -71,7 +71,7 @@ def _by_luck(right: int, drawn: int, all_right: int, everything: int) -> float:
 
 
 class CaseSets:
-    """The cases, as sets."""
+    """Bit sets of the cases: by attribute and value, by truth, held out, not yet covered, and by time window."""
 
     def __init__(self, cases: Sequence[Case], open_ids: set[str], starts: Sequence[float]) -> None:
         size, names = len(cases), sorted(set().union(*(case.attributes for case in cases)))
@@ -91,7 +91,7 @@ class CaseSets:
         return bits
 
     def gain(self, cases: int) -> int:
-        """What was lately frequent is the best guess at what will be."""
+        """Counts only uncovered cases of the latest window, which best predict the cases to come."""
         return (cases & self.open & self.windows[max(self.windows)]).bit_count() if self.windows else 0
 
 
@@ -128,7 +128,7 @@ class Miner:
 
 
 class _Search:
-    """For one decision, in one window."""
+    """The search for one decision's conditions, in one window."""
 
     def __init__(self, sets: CaseSets, truth: str, start: float, settings: RuleSettings) -> None:
         self._sets, self._truth, self._start, self._settings = sets, truth, start, settings
@@ -136,7 +136,7 @@ class _Search:
         self._right = sets.truths[truth] & self._window
         self._wanted, self._wrong = self._right & sets.open, self._window & ~self._right
         self._tolerance = min(settings.max_false_positives, 1 - settings.consistency)
-        # At this price a value pays for itself just when it is as consistent as a rule must be.
+        # With this cost for an error, a value breaks even exactly when it is as consistent as a rule must be.
         self._price = settings.consistency / (1 - settings.consistency)
         self._training = self._window & ~sets.held
         useful = {

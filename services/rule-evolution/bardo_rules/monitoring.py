@@ -1,4 +1,4 @@
-"""Walks a golem's traces in order. Each meets the rules of its time, and may be the one that stops a rule."""
+"""Grades rules by a golem's traces, in order. Each trace is graded against the rules in force at its time."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -20,8 +20,8 @@ _LONGEST_RUN = 15
 _LASTING_CONFLICT_S = 30 * DAY_S
 
 
-class _Index:
-    """What one set of rules gives. A set is replaced whenever it changes, so it is known by its identity."""
+class _ByIdentity:
+    """A cache key for a dict of rules. Such a dict is replaced and never changed, so its identity is enough."""
 
     def __init__(self, rules: dict[str, Rule]) -> None:
         self.rules = rules
@@ -30,11 +30,11 @@ class _Index:
         return id(self.rules)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Index) and other.rules is self.rules
+        return isinstance(other, _ByIdentity) and other.rules is self.rules
 
 
 @lru_cache(maxsize=256)
-def _indexed(index: _Index, task: str) -> tuple[Rulebook, float]:
+def _indexed(index: _ByIdentity, task: str) -> tuple[Rulebook, float]:
     """The task's watched rules, and the first date among all of its rules."""
     rules = [rule for rule in index.rules.values() if rule.task == task]
     dates = (date.timestamp() for rule in rules if (date := next_date(rule)))
@@ -55,7 +55,7 @@ def grade(draft: Draft, admitted: TracesAdmitted) -> None:
 
 
 class _Segment:
-    """Traces over which no rule changes."""
+    """A run of traces during which no rule changes. They are recorded together when it is closed."""
 
     def __init__(self, draft: Draft, admitted: TracesAdmitted, first: Trace | None = None) -> None:
         self._docket, self._admitted, self._golem, self._first = draft, admitted, admitted.golem, first
@@ -123,8 +123,8 @@ class _Segment:
 
     def _books(self, task: str) -> tuple[Rulebook, Rulebook, float]:
         if task not in self._tasks:
-            own, own_date = _indexed(_Index(self._node.rules), task)
-            shared, shared_date = _indexed(_Index(self._docket.clade.rules), task)
+            own, own_date = _indexed(_ByIdentity(self._node.rules), task)
+            shared, shared_date = _indexed(_ByIdentity(self._docket.clade.rules), task)
             latest = self._node.tasks[task].last_trace if task in self._node.tasks else 0
             if self._first and self._first.task == task:
                 latest = max(latest, self._first.time or 0)

@@ -1,4 +1,4 @@
-"""The owner's say: hypotheses, approvals and rollbacks."""
+"""Decides the commands that propose, approve, roll back and doubt rules."""
 
 from datetime import datetime
 
@@ -106,16 +106,16 @@ def _with_linked(draft: Draft, rule: Rule) -> list[Rule]:
 
 
 def _failure_while_waiting(draft: Draft, rule: Rule) -> str | None:
-    """Traces have gone on coming while it waited."""
+    """Why the traces that came while it waited for approval now speak against it, if they do."""
     assert rule.evidence
-    asked, news = rule.evidence.at.timestamp(), Counts()
+    asked, since_asked = rule.evidence.at.timestamp(), Counts()
     for golem in draft.users(rule):
         cases = draft.nodes[golem].tasks[rule.task].cases
-        news += gate.replayed(rule, [case for case in cases if case.heard > asked]).counts
+        since_asked += gate.replayed(rule, [case for case in cases if case.heard > asked]).counts
     settings = draft.governing(rule).settings
-    if news.traces >= LEAST_GAIN and news.right < settings.consistency * news.traces:
-        return f"while it waited, it was right in {news.right:,} of {news.traces:,} traces"
-    problem = gate.inaccuracy(rule.evidence.counts + news, settings)
+    if since_asked.traces >= LEAST_GAIN and since_asked.right < settings.consistency * since_asked.traces:
+        return f"while it waited, it was right in {since_asked.right:,} of {since_asked.traces:,} traces"
+    problem = gate.inaccuracy(rule.evidence.counts + since_asked, settings)
     return problem and f"with the traces that came while it waited, {problem}"
 
 
@@ -127,7 +127,7 @@ def _find(draft: Draft, name: str) -> Rule | Adjustment:
 
 
 def _now(draft: Draft, rule: Rule) -> datetime:
-    """As far as traces show, and never before its last change."""
+    """The time of the latest trace that bears on the rule, or of its last change if that is later."""
     dates = [moment(draft.nodes[golem].now) for golem in draft.users(rule)]
     dates += filter(None, (rule.created, rule.proven_at, rule.since, rule.evidence.at if rule.evidence else None))
     return max(dates)

@@ -1,4 +1,4 @@
-"""Answers to questions."""
+"""Answers the queries for the rules that serve a golem, and for all rules."""
 
 from collections.abc import Mapping
 

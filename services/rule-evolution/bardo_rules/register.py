@@ -33,6 +33,6 @@ def row(golem: str, name: str, task: Task) -> TaskRecord:
 
 
 def search_order(task: Task) -> float:
-    """Lower is needier: a low affinity, or a falling trend. A task with no outcomes is not known to need anything."""
+    """Tasks with a low affinity or a falling trend are searched first, and those without outcomes last."""
     record = row("", "", task)
     return 1.0 if record.affinity is None else round(record.affinity + min(0.0, record.outcome_trend or 0.0), 6)

@@ -70,7 +70,7 @@ def renew(draft: Draft, rule: Rule, evidence: RuleEvidence, at: datetime, by: st
 
 
 def cull(draft: Draft, rule: Rule, at: datetime, reason: str, **changes: Any) -> None:
-    """What it covered until now, or until it was suspended, is spent."""
+    """The cases that it covered until now, or until it was suspended, are no evidence for a later rule."""
     since = rule.since if rule.status == "suspended" else at
     draft.change(RuleCulled, rule, at, reason, status="culled", since=since, **changes)
 

@@ -1,4 +1,4 @@
-"""What the passing of time sets off: reviews, each day's work, and a golem's death."""
+"""Work that is due at a time: reviews, the daily search, and the retirement of a dead golem's rules."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -12,11 +12,11 @@ from bardo_rules.state import CLADE, next_date
 
 
 def advance(draft: Draft, golem: str, task: str, at: datetime) -> None:
-    """A trace of `task` shows that it is now `at`."""
+    """Does all that is due by `at`, the time of a trace of `task`."""
     node = draft.nodes[golem]
 
     def is_shared_and_due(item: Rule | Adjustment, date: datetime) -> bool:
-        # One golem whose clock is fast must not run out the whole clade's rules.
+        # One golem whose clock is fast must not expire the whole clade's rules.
         credible = date <= draft.recorded or item.created > draft.recorded
         return date <= at and credible and isinstance(item, Rule) and (item.task == task or item.task in node.tasks)
 
@@ -35,7 +35,7 @@ def advance(draft: Draft, golem: str, task: str, at: datetime) -> None:
 
 
 def wake(draft: Draft, key: str) -> None:
-    """No trace has come, but the wall clock has run on."""
+    """Holds the reviews that fell due by the wall clock while no trace came."""
     alarms = draft.nodes[key].alarms if key in draft.nodes else {}
     for name in sorted(name for name, alarm in alarms.items() if alarm <= draft.recorded):
         node = draft.nodes[key]
@@ -48,7 +48,7 @@ def _reached(name: str, now: datetime) -> Callable[[Rule | Adjustment, datetime]
 
 
 def _hold_reviews(draft: Draft, key: str, is_due: Callable[[Rule | Adjustment, datetime], bool]) -> None:
-    """In the order of their dates, so that a long silence ends where daily traces would have."""
+    """In the order of their dates, so that a long gap in the traces has the same result as daily traces."""
     while node := draft.nodes.get(key):
         items = [node.rules.get(name) or node.adjustments[name] for name in node.alarms]
         due = [(date, item.id, item) for item in items if (date := next_date(item)) and is_due(item, date)]
@@ -62,7 +62,7 @@ def _hold_reviews(draft: Draft, key: str, is_due: Callable[[Rule | Adjustment, d
 
 
 def retire_golem(draft: Draft, golem: str) -> None:
-    """Its own rules die with it. The clade's stay."""
+    """A dead golem's own rules and settings end. The clade's rules stay."""
     node, at = draft.nodes[golem], draft.now(golem)
     for rule in node.rules.values():
         if rule.status not in ENDED:

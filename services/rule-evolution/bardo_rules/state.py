@@ -26,7 +26,7 @@ class Case(NamedTuple):
     seq: int
     time: float
     heard: float
-    """When its truth came."""
+    """When its truth became known."""
     attributes: dict[str, str]
     truth: str
     spelled: Value
@@ -51,7 +51,7 @@ class Case(NamedTuple):
 
 
 def attributes_of(trace: Trace) -> dict[str, str]:
-    # Intake has made every other kind's canonical.
+    # Intake stores canonical attributes for every kind but templates.
     return canonical(trace.attributes) if trace.kind == "condensation_template" else trace.attributes  # type: ignore[return-value]
 
 
@@ -77,11 +77,11 @@ class Task(Model):
 
 
 class Score(Model):
-    """A rule against some cases of one golem."""
+    """How a rule scores on some cases of one golem."""
 
     counts: Counts = Field(default_factory=Counts)
     errors: dict[int, int] = {}
-    """By day."""
+    """The number of errors on each day."""
     times: tuple[float, float] | None = None
     heard: float = 0
     seqs: tuple[int, int] | None = None
@@ -93,7 +93,7 @@ class RecentGrades(Model):
     """How a rule has done lately."""
 
     grades: dict[str, bool] = {}
-    """By trace, oldest first."""
+    """Whether it was right, by trace id, oldest first."""
     runs: dict[str, int] = {}
     """The errors in a row among cases with each attribute and value."""
 
@@ -123,7 +123,7 @@ class Watch(Model):
     overrides: int = 0
     record: Score = Field(default_factory=Score)
     form: RecentGrades = Field(default_factory=RecentGrades)
-    """A renewal does not clear it."""
+    """These are kept across a renewal, whereas the other fields start again."""
 
     def in_term(self, term: tuple[float, int]) -> "Watch":
         if term == self.term:
@@ -132,6 +132,7 @@ class Watch(Model):
 
 
 def term_of(rule: Rule) -> tuple[float, int]:
+    """Names the period from one proof of a rule to the next."""
     return rule.since.timestamp() if rule.since else 0, rule.renewals
 
 
@@ -139,6 +140,7 @@ class Node(Model):
     golem: str = CLADE
     alive: bool = True
     settings: Shared[RuleSettings] = Field(default_factory=RuleSettings)
+    """A golem's first event sets them. Only the clade's node keeps the defaults, and no decision reads those."""
     evolvable: dict[str, float] = {}
     now: float = 0
     """The time of its latest trace."""

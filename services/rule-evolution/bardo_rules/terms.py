@@ -1,4 +1,4 @@
-"""What a rule is given each time that it is proven."""
+"""A rule's term: the period for which it serves after each proof, and the fields that are set when one starts."""
 
 from datetime import datetime, timedelta
 from typing import Any

@@ -1,4 +1,4 @@
-"""A golem's rule is put to the others, and each judges it by its own traces."""
+"""The vote that makes a golem's rule a clade rule. Each of the other golems judges it by its own traces."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -45,6 +45,7 @@ def reconsider(draft: Draft, golem: str, at: datetime) -> None:
 
 
 def _adds_coverage(draft: Draft, local: Rule, at: datetime) -> bool:
+    """Whether it covers enough cases that no current, recent or rolled-back clade rule decides in the same way."""
     cases = covered(local, draft.nodes[local.golem or ""].tasks[local.task].cases)
     names = {case.id for case in cases}
     for rule in draft.clade.rules.values():
@@ -74,7 +75,7 @@ def _vote(draft: Draft, golem: str, rule: Rule, at: datetime) -> Vote:
 
 def _cast(draft: Draft, rule: Rule, new: dict[str, Vote], at: datetime) -> None:
     votes = rule.votes | new
-    tally = Counter(vote.verdict for golem, vote in votes.items() if vote.verdict != "abstain" or _lives(draft, golem))
+    tally = Counter(v.verdict for golem, v in votes.items() if v.verdict != "abstain" or draft.nodes[golem].alive)
     voters, undecided = tally["confirm"] + tally["reject"], tally["abstain"]
     result = f"{tally['confirm']} for, {tally['reject']} against, {undecided} abstaining"
     dissenters = sorted(golem for golem, vote in votes.items() if vote.verdict == "reject")
@@ -84,7 +85,7 @@ def _cast(draft: Draft, rule: Rule, new: dict[str, Vote], at: datetime) -> None:
         records = {golem: record for golem, record in records.items() if golem in votes or golem == rule.proposer}
         evidence = gate.evidence(records, None, at, draft.governing(rule).settings, renewal=True)
         parent = draft.governing(rule).rules[rule.parent or ""]
-        # The vote is no way round the owner's say on regressions.
+        # A rule with regressions needs the owner's approval even after a vote, unless its local rule had that.
         rule = rule.model_copy(update={"evidence": evidence, "approved": parent.approved})
         adopt(draft, rule, at, result)
     elif voters >= _LEAST_VOTERS and tally["confirm"] + undecided < (voters + undecided) // 2 + 1:
@@ -99,7 +100,3 @@ def adopt(draft: Draft, rule: Rule, at: datetime, reason: str, by: str | None = 
     else:
         changes = terms.first_term(draft, rule, at) | {"approved": rule.approved or by is not None}
         draft.change(RuleCompiled, rule, at, reason, by, **changes)
-
-
-def _lives(draft: Draft, golem: str) -> bool:
-    return draft.nodes[golem].alive

@@ -1,4 +1,4 @@
-"""A testament holds only so much. Ties go by id, so that the same Grimoire always gives the same one."""
+"""Chooses the entries that fit in a testament. Ties go by id, so a Grimoire always gives the same choice."""
 
 from collections.abc import Iterable
 from itertools import zip_longest

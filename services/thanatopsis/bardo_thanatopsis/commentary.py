@@ -1,4 +1,4 @@
-"""Asks the optional models about a life. This is no decision: its result is recorded in a command."""
+"""Asks the optional models about a life. It runs outside decisions, and a command records its result."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def consult(sealed: GrimoireSealed) -> Commentary:
 
 
 def _divergence(memories: list[Memory]) -> dict[str, Any]:
-    """A playbook is longer than the model's window, so it is the mean of its heuristics' vectors."""
+    """How far the playbook moved. It is too long to embed whole, so the mean of its heuristics stands for it."""
     playbooks = legacy.heuristics(memories)
     if not all(playbooks) or (embedder := embeddings.embedder()) is None:
         return {}

@@ -51,17 +51,18 @@ def write(sealed: GrimoireSealed, settled: Settled, reviewed: LifeReviewed) -> T
 
 
 def _left_behind(memories: list[Memory], entries: list[Memory]) -> list[Memory]:
+    """Entries outside the testament whose withdrawal or contradiction the Library must still learn of."""
     kept, successors = {memory.id for memory in entries}, {memory.replaced_by for memory in memories}
-    news = (
+    changed = (
         memory
         for memory in memories
         if memory.status in ("superseded", "retracted") or memory.id in successors or memory.verdict() == "contradicted"
     )
-    return [memory for memory in news if memory.id not in kept][-_MOST_LEFT_BEHIND:]
+    return [memory for memory in changed if memory.id not in kept][-_MOST_LEFT_BEHIND:]
 
 
 def heuristics(memories: list[Memory]) -> tuple[list[Memory], list[Memory]]:
-    """Those that it was born with, and those that it acted on at its death."""
+    """The heuristics that the golem was born with, and those that it acted on at its death."""
     found = [memory for memory in memories if memory.category == "heuristic"]
     return [memory for memory in found if _inherited(memory)], list(filter(in_play, found))
 

@@ -24,10 +24,10 @@ from bardo_thanatopsis import legacy, review
 class Dying(Model):
     golem: str
     phase: DeathPhase
-    """The last that is complete."""
+    """The latest phase that is complete."""
     deadline: datetime
     sealed: GrimoireSealed | None = None
-    """With the last lessons added. It is let go once the testament is written."""
+    """The Grimoire with the last lessons added. It is dropped once the testament is written."""
     settled: Settled | None = None
     reviewed: LifeReviewed | None = None
     testament_event: str | None = None
@@ -48,16 +48,15 @@ def evolve(dying: Dying, event: DeathAccepted | Settled | LifeReviewed | Testame
 
 
 def _with_last_lessons(sealed: GrimoireSealed, settled: Settled, event: str) -> GrimoireSealed:
+    """Unlike a lesson of the living, a last lesson supersedes only active rivals and leaves archived ones alone."""
     memories = {memory.id: memory for memory in sealed.memories}
     for lesson in settled.lessons:
         held = memories.get(name := lesson.identity())
         if held and held.status in ("active", "archived"):
             continue
         for other in list(memories.values()):
-            same_subject = lesson.claim and other.claim and lesson.claim.subject == other.claim.subject
-            if other.status == "active" and (
-                other.id == lesson.replaces or (same_subject and other.domain == lesson.domain)
-            ):
+            same_subject = lesson.claim and lesson.subject() == other.subject()
+            if other.status == "active" and (other.id == lesson.replaces or same_subject):
                 memories[other.id] = other.model_copy(update={"status": "superseded", "replaced_by": name})
         anchor: dict[str, Any] = {"anchor": lesson.confidence, "anchor_age": sealed.age}
         memories[name] = Memory(**dict(lesson) | anchor, id=name, origin=sealed.owner_of, bloodstain=True, event=event)
@@ -92,7 +91,7 @@ def due(dying: Dying) -> datetime | None:
 
 
 def proceed(dying: Dying | None, step: Proceed, now: datetime) -> list[Event]:
-    """A second writer's step finds its phase already over, and does nothing."""
+    """Runs the next phase. A repeated step names a phase that is already over, and does nothing."""
     if dying is None or dying.sealed is None or dying.phase != step.phase:
         return []
     if dying.settled is None:

@@ -2,7 +2,7 @@
 
 import typer
 
-from bardo_cli.rules import exporting, judging, learn, reading, sandboxes
+from bardo_cli.rules import judging, learn, reading, sandboxes
 from bardo_cli.session import command
 
 
@@ -15,5 +15,5 @@ def register(group: typer.Typer) -> None:
     command(group, judging.rollback)
     command(group, reading.changelog)
     command(group, reading.task_register, "register")
-    command(group, exporting.export)
+    command(group, reading.export)
     sandboxes.register(group)

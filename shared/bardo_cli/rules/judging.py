@@ -1,4 +1,4 @@
-"""The owner's acts on rules."""
+"""Commands by which the owner proposes, approves and rolls back rules."""
 
 import csv
 from typing import Annotated
@@ -7,9 +7,10 @@ import typer
 
 from bardo import Clade, Refused
 from bardo_cli.rules import views
-from bardo_cli.rules.reading import Id, known
+from bardo_cli.rules.reading import Id
 from bardo_cli.session import Session
 from bardo_contracts.values import quoted
+from bardo_operations.rules.reading import known_golem
 
 Note = Annotated[str, typer.Option("--note", "--reason", help="Why. It goes into the record.")]
 
@@ -27,7 +28,7 @@ def propose(
     """Put a rule of your own through the same gate as a mined one."""
     conditions = _conditions(when or [])
     with session.link() as link:
-        rule = Clade(link).rules.propose(known(link, golem), task, conditions, then)
+        rule = Clade(link).rules.propose(known_golem(link, golem), task, conditions, then)
     session.answer(views.document(rule), lambda: views.details(rule, None))
 
 

@@ -1,54 +1,33 @@
 """Commands that show rules, their changes, and the tasks that they serve."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, get_args
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from bardo import Clade, Refused
-from bardo.link import Link
-from bardo_cli import options
+from bardo import Clade
 from bardo_cli.rules import views
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say, share, table
-from bardo_contracts.rule_requests import ListRules
-from bardo_contracts.rules import Status
-from bardo_contracts.values import quoted
+from bardo_operations.parsing import names
+from bardo_operations.rules import reading
+from bardo_operations.rules.exporting import Format, export_rules
 from bardo_operations.rules.wording import day
-
-if TYPE_CHECKING:
-    from bardo.changelog import Change
 
 Id = Annotated[str, typer.Argument(help="A rule or an evolved setting, from `bardo rules list`.")]
 Golem = Annotated[str | None, typer.Option(help="Only what concerns this golem, the clade's rules included.")]
-
-_STATUSES = (*get_args(Status), "superseded")
-
-
-def known(link: Link, golem: str | None) -> str:
-    """A misspelt golem must not read as one without rules."""
-    return "" if golem is None else Clade(link).attach(golem).id
 
 
 def list_rules(
     session: Session,
     golem: Golem = None,
-    status: Annotated[list[str] | None, typer.Option(help=f"Only these: {', '.join(_STATUSES)}.")] = None,
+    status: Annotated[list[str] | None, typer.Option(help=f"Only these: {', '.join(reading.STATUSES)}.")] = None,
     every: Annotated[bool, typer.Option("--all", help="Add hypotheses, and what was rejected or lapsed.")] = False,
 ) -> None:
     """List the rules and evolved settings that were ever in force, or await a vote or the owner."""
-    wanted = {name for text in status or () for name in options.names(text)}
-    if unknown := wanted - {*_STATUSES}:
-        raise Refused(f"there is no status {quoted(min(unknown))}; there are {', '.join(_STATUSES)}")
+    wanted = reading.checked_statuses([name for text in status or () for name in names(text)])
     with session.link() as link:
-        found = Clade(link).rules.list(known(link, golem))
-
-    def is_shown(status: str, was_in_force: object) -> bool:
-        return status in wanted if wanted else bool(every or was_in_force or status in ("proposed", "pending"))
-
-    rules = [rule for rule in found.rules if is_shown(rule.status, rule.compiled_at or rule.awaiting)]
-    settings = [one for one in found.adjustments if is_shown(one.status, one.proven_at)]
-    hidden = len(found.rules) + len(found.adjustments) - len(rules) - len(settings)
+        rules, settings, hidden = reading.select_rules(link, golem, wanted, every=every)
 
     def show() -> None:
         if rules:
@@ -65,13 +44,8 @@ def list_rules(
 
 def show(session: Session, id: Id) -> None:
     """Show a rule with its evidence, its record since, its votes and its history."""
-    from bardo.changelog import described
-
     with session.link() as link:
-        rules = Clade(link).rules
-        one = rules.show(id)
-        monitor = link.ask(ListRules(id=one.id))[0].monitors.get(one.id)
-        history = [change for change in map(described, rules.changelog()) if change.concerns(one.id)]
+        one, monitor, history = reading.read_rule(link, id)
 
     def text() -> None:
         views.details(one, monitor)
@@ -86,35 +60,45 @@ def changelog(
     golem: Golem = None,
 ) -> None:
     """List every change to a rule or a setting, with conflicts, refusals and sandboxes, oldest first."""
-    from bardo.changelog import described
+    with session.link() as link:
+        changes = reading.read_changes(link, rule=rule, golem=golem)
+
+    def text() -> None:
+        if not changes:
+            return say("Nothing has changed yet.")
+        return table(
+            [">when", ">id", "golem", "what happened", ">event"],
+            ([day(c.at), c.rule or "", c.golem or ("clade", "italic"), c.text, (c.event, "dim")] for c in changes),
+        )
+
+    session.answer({"changes": changes}, text)
+
+
+def export(
+    session: Session,
+    format: Annotated[
+        Format, typer.Option(help="Compiled rules for people, or those at level 3 for a prompt.")
+    ] = "conventions",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
+    golem: Golem = None,
+) -> None:
+    """Write conventions.md, or a preamble for an agent's prompt."""
+    from bardo_files.writing import write_whole
 
     with session.link() as link:
-        rules, name = Clade(link).rules, known(link, golem)
-        wanted = None if rule is None else rules.show(rule).id
-        changes = [
-            change
-            for change in map(described, rules.changelog())
-            if (wanted is None or change.concerns(wanted)) and (not name or change.golem in (name, None))
-        ]
-    session.answer({"changes": changes}, lambda: _changes(changes))
-
-
-def _changes(changes: Sequence["Change"]) -> None:
-    if not changes:
-        return say("Nothing has changed yet.")
-    return table(
-        [">when", ">id", "golem", "what happened", ">event"],
-        (
-            [day(one.at), one.rule or "", one.golem or ("clade", "italic"), one.text, (one.event, "dim")]
-            for one in changes
-        ),
-    )
+        page = export_rules(link, format, golem)
+    if format == "preamble" and not page.rules:
+        session.note("note: the preamble is empty, since no rule at level 3 serves now")
+    if out:
+        write_whole(out, [page.text.encode()])
+    wrote = f"Wrote {counted(len(page.rules), 'rule')} to {out}."
+    session.answer(page._asdict(), lambda: say(wrote) if out else print(page.text, end=""))
 
 
 def task_register(session: Session, golem: Annotated[str | None, typer.Option(help="Only this golem.")] = None) -> None:
     """Show how each golem does at each type of task, and how many calls its rules have saved."""
     with session.link() as link:
-        tasks = Clade(link).rules.register(known(link, golem))
+        tasks = Clade(link).rules.register(reading.known_golem(link, golem))
     saved = sum(task.saved for task in tasks)
 
     def text() -> None:

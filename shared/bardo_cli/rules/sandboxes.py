@@ -76,11 +76,11 @@ def state(
     from bardo_files.lessons import importing
     from bardo_sandbox.experiments import StateHypothesis
 
-    delivery = importing.read(add) if add else importing.LessonFile()
-    for note in delivery.notes:
+    lessons = importing.read(add) if add else importing.LessonFile()
+    for note in lessons.notes:
         session.note(f"note: {note}")
     diff = StateHypothesis.checked(
-        add=[arrival.lesson for arrival in delivery.arrivals],
+        add=[arrival.lesson for arrival in lessons.arrivals],
         remove=remove or [],
         confidence=options.pairs(confidence, "--confidence", "3fa9=0.9"),
         domain=options.pairs(domain, "--domain", "3fa9=billing"),

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from bardo.words import shortened
 from bardo_contracts.library import LibraryEntry
-
-_PREVIEW_CHARS = 160
 
 
 def preview(content: str) -> str:
-    line = " ".join(content.split())
-    return line if len(line) <= _PREVIEW_CHARS else f"{line[: _PREVIEW_CHARS - 3]}..."
+    return shortened(content, 160)
 
 
 def when(moment: datetime) -> str:

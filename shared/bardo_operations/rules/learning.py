@@ -19,13 +19,13 @@ from bardo_contracts.traces import DAY_S, Trace, TraceReceipt, moment
 from bardo_files.chunks import listed
 from bardo_files.traces import Arrival, TraceFile
 from bardo_operations.ingestion import registrations
-from bardo_operations.rules.rehearsal import rehearse
+from bardo_operations.rules.conflicts import refuse_conflicts
 from bardo_operations.rules.tally import concerns, tally
 from bardo_runtime.transport import entries
 
 _OWNER = "rules learn"
 _SCRIPTED_OWNER = "scripted owner"
-# No agent is behind a file to give last words.
+# A golem that is born from a file has no agent, so nobody could give its last words.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
 
 
@@ -68,32 +68,32 @@ class Learning:
     def run(self, progress: Callable[[int, int], None]) -> Learned:
         link, file = self._link, self._file
         known = registrations(link)
-        reached_day = rehearse(link, file) // DAY_S
+        reached_day = refuse_conflicts(link, file) // DAY_S
         born = sorted(file.nodes.keys() - known.keys())
         for node in born:
             self._clade.summon(node, equip=False, settings=_UNATTENDED | dict(self._settings), by=_OWNER)
             link.settle(node, through="traces")
-        # Upkeep runs as a day begins, and must see all that came before that day and nothing later.
+        # Reviews and searches run as a day begins, and must see all that came before that day and nothing later.
         daily = self._approve or file.late_outcomes or len(file.nodes) > 1
         for day, arrivals in groupby(file.arrivals(), lambda arrival: arrival.day if daily else 0):
-            news = 0
+            accepted = 0
             for node, own in groupby(arrivals, attrgetter("node")):
-                news += self._send(node, own, progress)
-            # A resumed run leaves the owner out of the days that are done.
-            if self._approve and (news or day >= min(reached_day, file.last_s // DAY_S)):
+                accepted += self._send(node, own, progress)
+            # A resumed run approves nothing on the days that an earlier run completed.
+            if self._approve and (accepted or day >= min(reached_day, file.last_s // DAY_S)):
                 self._approve_waiting()
         return self._result(born, registrations(link))
 
     def _send(self, node: str, arrivals: Iterator[Arrival], progress: Callable[[int, int], None]) -> int:
-        golem, news = Decider(self._link, node), 0
+        golem, accepted = Decider(self._link, node), 0
         while batch := [arrival.what for arrival in islice(arrivals, MAX_TRACES_PER_MESSAGE)]:
             receipt = golem.traces([one for one in batch if isinstance(one, Trace)])
             outcomes = golem.traces(outcomes=dict(one for one in batch if not isinstance(one, Trace)))
             self._link.settle(node, through="traces")
             self._receipt += receipt
-            news += receipt.accepted + outcomes.accepted
+            accepted += receipt.accepted + outcomes.accepted
             progress(self._receipt.accepted + self._receipt.duplicates, self._file.traces)
-        return news
+        return accepted
 
     def _approve_waiting(self) -> None:
         """Approving a golem's rule can put it to the clade, which may ask again."""

@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
+from bardo.words import counted, heading, shortened
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.library_requests import Answer, Filter, Find, Recommend
 from bardo_library.index import health, holdings, search, shortlist
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from bardo_library.index.vectors import Vectors
 
 _SHOWN = 10
+_LINE_CHARS = 300
 
 
 def golems(db: Connection) -> list[str]:
@@ -78,12 +80,12 @@ def _golem(db: Connection, question: Question) -> Answer:
         obituary, events = deposit.obituary, [deposit.event]
         lines = [f"{question.golem} left a testament [{deposit.event}], with {_count(len(deposit.admitted))} admitted."]
         if obituary.last_words:
-            lines.append(f"Last words: {_short(obituary.last_words)}")
+            lines.append(f"Last words: {shortened(obituary.last_words, _LINE_CHARS)}")
         for name, points in obituary.reflection:
             for point in points[:2]:
                 sources = [source for source in (point.entry, *point.events[:2]) if source]
-                title = name.replace("_", " ").capitalize().replace(" i ", " I ")
-                lines.append(f"{title}: {_short(point.text)}" + "".join(f" [{source}]" for source in sources))
+                cited = "".join(f" [{source}]" for source in sources)
+                lines.append(f"{heading(name)}: {shortened(point.text, _LINE_CHARS)}{cited}")
                 events += sources
     if found.entries:
         lines += [
@@ -166,16 +168,11 @@ def _line(entry: LibraryEntry) -> str:
     facts += [f"validated by {entry.validations:,}"] if entry.validations else []
     facts += [f"contradicted by {entry.contradictions:,}"] if entry.contradictions else []
     facts += [f"from {entry.origin.golem}"] if entry.origin.golem else []
-    return f"- {_short(entry.content)} ({', '.join(facts)}) [{entry.id}]"
-
-
-def _short(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= 300 else f"{line[:297]}..."
+    return f"- {shortened(entry.content, _LINE_CHARS)} ({', '.join(facts)}) [{entry.id}]"
 
 
 def _count(entries: int) -> str:
-    return "1 entry" if entries == 1 else f"{entries:,} entries"
+    return counted(entries, "entry")
 
 
 def _tallied(counts: dict[str, int]) -> str:

@@ -1,4 +1,4 @@
-"""The index's SQLite file. Whatever is wrong with it, the cure is to start again from the log."""
+"""The index's SQLite file. If it is damaged or outdated, it is deleted and rebuilt from the log."""
 
 import fcntl
 import os
@@ -98,7 +98,7 @@ class Database:
 
     def _open(self) -> sqlite3.Connection:
         db = self._connection = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
-        # The log is what must last. After a power cut the index is merely behind.
+        # Commits need not be synced: after a power cut the index catches up from the log.
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "PRAGMA cache_size = -64000; PRAGMA journal_size_limit = 16000000;"

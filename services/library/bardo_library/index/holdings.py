@@ -1,4 +1,4 @@
-"""Reads holdings back out of the index."""
+"""Reads holdings (entries, bundles, conflicts and testaments) back out of the index."""
 
 import json
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ def of_kind(db: Connection, kind: str) -> list[Holding]:
 
 
 def entries(db: Connection, ids: list[str]) -> list[LibraryEntry]:
-    """In the order given, without the unknown."""
+    """In the order given. Unknown ids are left out."""
     found = by_key(db, ids)
     return [entry for key in ids if key in found and (entry := found[key].entry)]
 

@@ -1,4 +1,4 @@
-"""What the runtime feeds and asks."""
+"""The index as the service uses it: the runtime applies the log to it, and lookups read from it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress

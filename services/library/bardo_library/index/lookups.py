@@ -1,4 +1,4 @@
-"""Queries that need no ranking: one entry, one shelf, or all that changed."""
+"""Queries that need no ranking: one entry, the bundles or conflicts, or all that changed."""
 
 from collections import Counter
 from sqlite3 import Connection
@@ -49,7 +49,7 @@ def show(db: Connection, start: str) -> Detail:
 
 
 def _oldest_first(replaced_by: dict[str, str | None]) -> list[str]:
-    """Each comes before what replaced it. Dates alone would not do, as a value can come back."""
+    """Each comes before what replaced it. Dates cannot give that order, because an old value can be restored."""
     waiting = Counter(replaced_by.values())
     order = [key for key in replaced_by if not waiting[key]]
     for key in order:

@@ -3,6 +3,7 @@
 import json
 import re
 
+from bardo.words import code_span, fence, heading
 from bardo_contracts.library import Deposit, LibraryEntry
 from bardo_contracts.thanatopsis import Point
 
@@ -46,8 +47,7 @@ def of_deposit(deposit: Deposit) -> str:
     if obituary.last_words:
         parts += ["## Last words", _block(obituary.last_words)]
     for name, points in obituary.reflection:
-        title = name.replace("_", " ").capitalize().replace(" i ", " I ")
-        parts += [f"## {title}", "\n".join(map(_point, points)) or "Nothing on record."]
+        parts += [f"## {heading(name)}", "\n".join(map(_point, points)) or "Nothing on record."]
     if obituary.commentary.prose:
         parts += [f"## Commentary by the model {_span(obituary.commentary.model or 'unnamed')}"]
         parts += [_block(obituary.commentary.prose)]
@@ -76,19 +76,14 @@ def _yaml(value: object) -> str:
 
 
 def _block(text: str) -> str:
-    fence = _fence(text, 3)
-    return f"{fence}text\n{_visible(text)}\n{fence}"
+    ticks = fence(text, 3)
+    return f"{ticks}text\n{_visible(text)}\n{ticks}"
 
 
 def _span(text: str) -> str:
-    fence, line = _fence(text, 1), _visible(" ".join(text.split()))
-    return f"{fence} {line} {fence}" if "`" in line or not line else f"{fence}{line}{fence}"
-
-
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+    return code_span(_visible(" ".join(text.split())))
 
 
 def _visible(text: str) -> str:
-    """Printing the file must not drive the terminal."""
+    """Escapes control characters, so that printing the file cannot send commands to a terminal."""
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))

@@ -1,4 +1,4 @@
-"""Active entries, kept in order of standing in the groups that a loadout draws on."""
+"""Pools of candidates for loadouts. Each is a group of active entries, kept sorted so that its best are at hand."""
 
 from sqlite3 import Connection
 
@@ -28,7 +28,7 @@ def pools_of(entry: LibraryEntry) -> set[str]:
 
 
 def standing(entry: LibraryEntry) -> float:
-    """It decides only who is considered. The rank in a loadout also depends on the heir and the date."""
+    """An entry's sort key in its pools. Its rank in a loadout also depends on the heir and the date."""
     record = 0.1 * min(entry.validations, 5) - 0.15 * min(entry.contradictions, 5)
     return entry.confidence + record + 0.1 * entry.bloodstain + sum(_FLAGS[flag] for flag in entry.flags)
 

@@ -82,7 +82,7 @@ def by_relevance(db: Connection, vectors: "Vectors | None", request: Find) -> Fo
 
 
 def by_words(db: Connection, query: str, where: Where, depth: int) -> dict[int, float]:
-    """BM25, as a share of the best match's, best first."""
+    """FTS5's BM25 scores, each as a share of the best one, best first."""
     if not (match := terms.any_word(query)):
         return {}
     # Most matches pass most filters, so it pays to rank first and look up only the best.

@@ -1,4 +1,4 @@
-"""Measures which new entries resemble others. What follows from that is decided elsewhere."""
+"""Measures which new entries resemble others. `curation` decides what to do about them."""
 
 from sqlite3 import Connection
 from typing import TYPE_CHECKING

@@ -1,36 +1,29 @@
 """Rules as Markdown, in which nothing that a user wrote can become markup."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal, NamedTuple
 
-import typer
-
-from bardo import Clade
-from bardo_cli.rules.reading import Golem, known
-from bardo_cli.session import Session
-from bardo_cli.text import counted, inert, say, share
+from bardo.link import Link
+from bardo.rules import Rules
+from bardo.words import code_span, counted, inert, share
 from bardo_contracts.rules import ENDED, Rule
-from bardo_files.writing import write_whole
+from bardo_operations.rules.reading import known_golem
 from bardo_operations.rules.wording import day, is_overdue
 
+Format = Literal["conventions", "preamble"]
 
-def export(
-    session: Session,
-    format: Annotated[
-        Literal["conventions", "preamble"],
-        typer.Option(help="Compiled rules for people, or those at level 3 for a prompt."),
-    ] = "conventions",
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
-    golem: Golem = None,
-) -> None:
-    """Write conventions.md, or a preamble for an agent's prompt."""
-    with session.link() as link:
-        found = Clade(link).rules.list(known(link, golem)).rules
-    now = datetime.now(UTC)
+
+class RulePage(NamedTuple):
+    format: Format
+    rules: list[str]
+    text: str
+
+
+def export_rules(link: Link, format: Format, golem: str | None = None) -> RulePage:
+    """Conventions list every compiled rule for people. A preamble holds the rules at level 3, for a prompt."""
+    found, now = Rules(link).list(known_golem(link, golem)).rules, datetime.now(UTC)
     rules = sorted(
         (rule for rule in found if rule.compiled_at and rule.status not in ENDED),
         key=lambda rule: (rule.golem or "", rule.task, rule.compiled_at),
@@ -38,15 +31,8 @@ def export(
     if format == "preamble":
         rules = [rule for rule in rules if rule.level == 3 and rule.serves(now)]
         rules = [rule for rule in rules if golem not in (*rule.flagged_by, *rule.dissenters)]
-        if not rules:
-            session.note("note: the preamble is empty, since no rule at level 3 serves now")
-    text = "".join(f"{line}\n" for line in (_preamble(rules) if format == "preamble" else _conventions(rules, now)))
-    if out:
-        write_whole(out, [text.encode()])
-    session.answer(
-        {"format": format, "rules": [rule.id for rule in rules], "text": text},
-        lambda: say(f"Wrote {counted(len(rules), 'rule')} to {out}.") if out else print(text, end=""),
-    )
+    lines = _preamble(rules) if format == "preamble" else _conventions(rules, now)
+    return RulePage(format, [rule.id for rule in rules], "".join(f"{line}\n" for line in lines))
 
 
 def _conventions(rules: Sequence[Rule], now: datetime) -> Iterator[str]:
@@ -106,6 +92,4 @@ def _preamble(rules: Sequence[Rule]) -> Iterator[str]:
 
 
 def _span(text: str) -> str:
-    line = inert(text)
-    fence = "`" * max((len(run) + 1 for run in re.findall("`+", line)), default=1)
-    return f"{fence} {line} {fence}" if "`" in line or not line else f"{fence}{line}{fence}"
+    return code_span(inert(text))
