@@ -8,7 +8,7 @@ from bardo import Refused
 from bardo.words import Styled, counted, share
 from bardo_contracts.library import Bundle, LibraryEntry
 from bardo_contracts.library_requests import Shelf
-from bardo_operations.library.bundles import read_bundle
+from bardo_operations.library.bundles import add_entry, read_bundle, remove_entry
 from bardo_tui import entries, summoning
 from bardo_tui.document import Document
 from bardo_tui.forms import Field, Values
@@ -17,11 +17,8 @@ from bardo_tui.view import BACK, ListView, View
 
 
 def add_to_bundle(view: View[Any], entry: str) -> None:
-    library = view.clade.library
-
     def add(values: Values) -> Bundle:
-        held = [bundle.versions[-1].entries for bundle in library.bundles().bundles if bundle.name == values["bundle"]]
-        return library.save_bundle(values["bundle"], [*(held[0] if held else ()), entry])
+        return add_entry(view.link, values["bundle"], entry)
 
     field = Field("bundle", "an existing name, or a new one")
     view.ask("Add it to a bundle.", [field], add, lambda it: f"{it.name} holds {len(it.versions[-1].entries):,} now.")
@@ -106,10 +103,6 @@ class Members(ListView[list[LibraryEntry], LibraryEntry]):
 
     def action_drop(self) -> None:
         if entry := self.rows.current:
-            library = self.clade.library
-
-            def drop() -> Bundle:
-                held = read_bundle(self.link, self._bundle).version.entries
-                return library.save_bundle(self._bundle, [name for name in held if name != entry.id])
-
-            self.act(drop, lambda _: "Taken out. It stays in the Library.")
+            self.act(
+                lambda: remove_entry(self.link, self._bundle, entry.id), lambda _: "Taken out. It stays in the Library."
+            )

@@ -1,16 +1,17 @@
 """Rules and evolved settings: their evidence, the owner's approvals, and the changelog."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from textual.binding import Binding
 
 from bardo import Refused, Rule
-from bardo.changelog import Change, described
+from bardo.changelog import Change
 from bardo.words import Styled, counted, share
 from bardo_contracts.evolution import Adjustment
-from bardo_contracts.rule_requests import Monitor, RuleList
+from bardo_contracts.rule_requests import RuleList
 from bardo_operations.rules import wording
+from bardo_operations.rules.reading import RuleDetail, read_changes, read_rule
 from bardo_tui.document import STYLES, Document, plain
 from bardo_tui.forms import Field
 from bardo_tui.rows import Column
@@ -133,13 +134,7 @@ class RulesWindow(_RuleActions, ListView[RuleList, RuleOrSetting]):
             self.show(self.data)
 
 
-class RuleDetails(NamedTuple):
-    one: RuleOrSetting
-    monitor: Monitor | None
-    changes: list[Change]
-
-
-class Evidence(_RuleActions, Page[RuleDetails]):
+class Evidence(_RuleActions, Page[RuleDetail]):
     BINDINGS = [BACK, *_RULE_KEYS]
 
     def __init__(self, id: str) -> None:
@@ -149,12 +144,10 @@ class Evidence(_RuleActions, Page[RuleDetails]):
     def selected(self) -> RuleOrSetting | None:
         return self.data.one if self.data else None
 
-    def fetch(self) -> RuleDetails:
-        rules = self.clade.rules
-        changes = [change for change in map(described, rules.changelog()) if change.concerns(self._rule)]
-        return RuleDetails(rules.show(self._rule), rules.list().monitors.get(self._rule), changes)
+    def fetch(self) -> RuleDetail:
+        return read_rule(self.link, self._rule)
 
-    def document(self, data: RuleDetails) -> tuple[str, Document]:
+    def document(self, data: RuleDetail) -> tuple[str, Document]:
         one = data.one
         page = Document().say(_statement(one, 40)).heading("Evidence").facts(wording.facts(one, data.monitor))
         if isinstance(one, Rule) and one.votes:
@@ -176,7 +169,7 @@ class Changelog(ListView[list[Change], Change]):
         return [wording.day(item.at), item.rule or "", item.text]
 
     def fetch(self) -> list[Change]:
-        return [described(record) for record in self.clade.rules.changelog()][::-1]
+        return read_changes(self.link)[::-1]
 
     def show(self, data: list[Change]) -> None:
         title = f"The changelog: {counted(len(data), 'change')}, the latest first"

@@ -48,6 +48,18 @@ def recommended_ids(link: Link, archetype: str, strategy: str, budget_tokens: in
     raise Refused(f"the Library recommends nothing for {quoted(archetype)}")
 
 
+def add_entry(link: Link, name: str, entry: str) -> Bundle:
+    """Saves a new version with the entry in it. A bundle that does not exist yet is created."""
+    library = Library(link)
+    held = next((bundle.versions[-1].entries for bundle in library.bundles().bundles if bundle.name == name), {})
+    return library.save_bundle(name, [*held, entry])
+
+
+def remove_entry(link: Link, name: str, entry: str) -> Bundle:
+    """Saves a new version without the entry, which stays in the Library."""
+    return Library(link).save_bundle(name, [one for one in read_bundle(link, name).version.entries if one != entry])
+
+
 def diff_bundle(link: Link, name: str, old: int | None = None, new: int | None = None) -> BundleDiff:
     """By default, the latest version is compared with the one before. Version 0 is the empty bundle."""
     bundle, known = _fetch(link, name)
