@@ -19,6 +19,7 @@ from bardo_contracts.rules import ApprovalRequested, Rule
 from bardo_contracts.runtime import Cause
 from bardo_contracts.senescence import StageChanged
 from bardo_contracts.webhooks import Attempt, Dispatch, GivenUp, Noticed
+from bardo_runtime import Context
 from bardo_runtime.journal import Journal
 from bardo_runtime.store.sqlite import SQLiteDatabase
 from bardo_webhooks import sender
@@ -144,7 +145,9 @@ class Office:
 
     def decide(self, message, **later):
         self.now += timedelta(**later or {"microseconds": 1})
-        events = self.machine.decide(message, "", self.now, f"senescence.0:{self.machine.position + 1}").events
+        machine = self.machine
+        context = Context("", self.now, f"senescence.0:{machine.position + 1}", machine.states, machine.history)
+        events = machine.service.decision(message.TYPE, machine.service.logic)(context, message).events
         self.journal.draft(events, Cause(type=message.TYPE), self.now, None)
         self.journal.commit()
         return events
