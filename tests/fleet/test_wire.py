@@ -16,10 +16,18 @@ from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import Died
 from bardo_runtime.bus.connection import Connector
 from bardo_runtime.bus.requester import NatsTransport
-from tests.support.fleet import BARDO
+from tests.support.fleet import BARDO, Fleet
 from tests.support.ports import unused_port
 from tests.support.servers import wait_until
 from tests.support.streams import as_ticks, guesses, send
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, nats, postgres):
+    """For the tests that park nothing, and use golems of their own."""
+    with Fleet(tmp_path_factory.mktemp("shared"), nats.url, postgres.url, program=None) as running:
+        yield running
+    assert "Traceback" not in running.errors()
 
 
 def on_the_wire(fleet, work):
@@ -105,46 +113,6 @@ def test_garbage_among_the_events_is_parked_and_harms_nothing(cli, fleet):
     cli("audit", "verify", *fleet.options)
 
 
-def test_a_wildcard_selects_deaths_from_jetstream_whatever_the_ids(fleet):
-    names = ["eu.west/bot 1", "*", ">", "../x", "交易员", "~"]
-    with fleet.connect() as clade:
-        for name in names:
-            clade.summon(name)
-            clade.kill(name)
-
-    async def deaths(client):
-        subscription = await client.jetstream().subscribe(
-            subjects.subject(fleet.clade, "event", message_type=Died.TYPE)
-        )
-        return [await subscription.next_msg(20) for _ in names]
-
-    messages = on_the_wire(fleet, deaths)
-    assert {subjects.address(message.subject).key for message in messages} == set(names)
-    assert {json.loads(message.data)["event"]["data"]["golem"] for message in messages} == set(names)
-
-
-def test_reports_and_events_larger_than_a_nats_message_arrive_whole(cli, fleet):
-    names = [f"d{i}" for i in range(16)]
-    cells = {name: ["a long label " + str(tick % 3) for tick in range(10_000)] for name in names}
-    with fleet.connect() as clade:
-        golem = clade.summon("wide", dimensions=names)
-        assert golem.report(bardo.Ticks(tick=list(range(10_000)), predicted=cells, actual=cells)).accepted == 10_000
-        short = {name: [tick % 3 for tick in range(10_000)] for name in names}
-        golem.report(bardo.Ticks(tick=list(range(10_000, 20_000)), predicted=short, actual=short))
-        assert golem.status().ticks == 20_000
-        assert max(len(record.stored) for record in clade.events()) > 2**20
-    cli("audit", "verify", *fleet.options)
-
-
-def test_clades_on_the_same_servers_do_not_see_one_another(cli, fleet):
-    with fleet.connect() as clade:
-        send(clade.summon("g"), guesses(0, (50, 0.9)))
-    other = cli("status", "--database", fleet.database, "--clade", "another", "--json")
-    assert other.json["golems"] == []
-    offline = cli("status", "--database", fleet.database, "--clade", fleet.clade, "--json")
-    assert offline.json["golems"][0]["ticks"] == 50
-
-
 def test_up_starts_its_own_server_on_an_embedded_home_and_stops_cleanly(cli, clade, home):
     clade.summon("g").report(as_ticks(guesses(0, (30, 0.9))))
     command = [*BARDO, "up", "--home", home, "--port", "0"]
@@ -197,7 +165,47 @@ def test_a_command_in_a_later_or_unreadable_version_is_refused(fleet, version, w
     assert words in asyncio.run(ask())["error"]["message"]
 
 
-def test_a_client_whose_connection_was_closed_for_good_connects_again(fleet):
-    with closing(NatsTransport(Connector(fleet.nats), fleet.clade, "intake.0")) as link:
+def test_a_wildcard_selects_deaths_from_jetstream_whatever_the_ids(shared):
+    names = ["eu.west/bot 1", "*", ">", "../x", "交易员", "~"]
+    with shared.connect() as clade:
+        for name in names:
+            clade.summon(name)
+            clade.kill(name)
+
+    async def deaths(client):
+        subscription = await client.jetstream().subscribe(
+            subjects.subject(shared.clade, "event", message_type=Died.TYPE)
+        )
+        return [await subscription.next_msg(20) for _ in names]
+
+    messages = on_the_wire(shared, deaths)
+    assert {subjects.address(message.subject).key for message in messages} == set(names)
+    assert {json.loads(message.data)["event"]["data"]["golem"] for message in messages} == set(names)
+
+
+def test_clades_on_the_same_servers_do_not_see_one_another(cli, shared):
+    with shared.connect() as clade:
+        send(clade.summon("g"), guesses(0, (50, 0.9)))
+    other = cli("status", "--database", shared.database, "--clade", "another", "--json")
+    assert other.json["golems"] == []
+    offline = cli("status", "--database", shared.database, "--clade", shared.clade, "--json")
+    assert {golem["id"]: golem["ticks"] for golem in offline.json["golems"]}["g"] == 50
+
+
+def test_a_client_whose_connection_was_closed_for_good_connects_again(shared):
+    with closing(NatsTransport(Connector(shared.nats), shared.clade, "intake.0")) as link:
         link._run(link._client.close())
         assert link.request("intake.0", Head()).partitions == 4
+
+
+def test_reports_and_events_larger_than_a_nats_message_arrive_whole(cli, shared):
+    names = [f"d{i}" for i in range(16)]
+    cells = {name: ["a long label " + str(tick % 3) for tick in range(10_000)] for name in names}
+    with shared.connect() as clade:
+        golem = clade.summon("wide", dimensions=names)
+        assert golem.report(bardo.Ticks(tick=list(range(10_000)), predicted=cells, actual=cells)).accepted == 10_000
+        short = {name: [tick % 3 for tick in range(10_000)] for name in names}
+        golem.report(bardo.Ticks(tick=list(range(10_000, 20_000)), predicted=short, actual=short))
+        assert golem.status().ticks == 20_000
+        assert max(len(record.stored) for record in clade.events()) > 2**20
+    cli("audit", "verify", *shared.options)
