@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 import bardo
+from bardo_contracts.base import CATALOGUE
 
 chance, seen = Random(0), {"package": bardo.__file__}
 SETTINGS = {"knowledge.last_words_s": 0, "affect.enabled": True}
@@ -50,6 +51,14 @@ with bardo.connect(nats=sys.argv[1], clade=sys.argv[2]) as clade:
         clade.attach("nobody")
     except bardo.Refused as error:
         seen["refused"] = error.code
-    seen["events"] = sorted({type(record.event).TYPE for record in clade.events(golem="veteran") if record.event})
+    seen["events"] = set()
+    for record in clade.events(golem="veteran"):
+        try:
+            seen["events"].add(type(record.event).TYPE)
+        except bardo.Damaged as error:
+            # A type that was added later is listed, and decoding it says what to do.
+            if record.type in CATALOGUE or "upgrade Bardo" not in str(error):
+                raise
+    seen["events"] = sorted(seen["events"])
 
 print(json.dumps(seen))
