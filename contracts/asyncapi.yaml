@@ -835,6 +835,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  fitness.mix-shifted:
+    address: bardo.{clade}.event.fitness.{partition}.mix-shifted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.mix-shifted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/MixShifted'
   fitness.reached:
     address: bardo.{clade}.event.fitness.{partition}.reached.{golem}
     parameters:
@@ -925,6 +955,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/StudyScored'
+  fitness.task-inferred:
+    address: bardo.{clade}.event.fitness.{partition}.task-inferred.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.task-inferred
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TaskInferred'
   fitness.ticks-scored:
     address: bardo.{clade}.event.fitness.{partition}.ticks-scored.{golem}
     parameters:
@@ -5097,7 +5157,7 @@ operations:
       $ref: '#/channels/fitness.decline-cleared'
   fitness.decline-warned:
     action: send
-    summary: Accuracy is provably below the golem's own earlier level in this regime. It should reflect.
+    summary: A golem is provably worse than it was on like ticks, or than it must be. It should reflect.
     channel:
       $ref: '#/channels/fitness.decline-warned'
   fitness.end-reached:
@@ -5113,6 +5173,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/fitness.list.reply'
+  fitness.mix-shifted:
+    action: send
+    summary: A golem's traffic has moved between segments or classes.
+    channel:
+      $ref: '#/channels/fitness.mix-shifted'
   fitness.reached:
     action: send
     summary: Every tick that came before one of intake's turning points has been scored.
@@ -5128,6 +5193,11 @@ operations:
     summary: Study, in its place among the scores. Prefer `intake.study-admitted` after `fitness.reached`.
     channel:
       $ref: '#/channels/fitness.study-passed-on'
+  fitness.task-inferred:
+    action: send
+    summary: From this tick on, a golem that declared no task is judged on this one.
+    channel:
+      $ref: '#/channels/fitness.task-inferred'
   fitness.ticks-scored:
     action: send
     summary: Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's.
@@ -6774,6 +6844,25 @@ components:
         by:
           title: By
           type: string
+        judge:
+          default: classic
+          enum:
+          - standard
+          - classic
+          title: Judge
+          type: string
+        task:
+          anyOf:
+          - enum:
+            - labels
+            - probabilities
+            - numbers
+            - score
+            - pnl
+            type: string
+          - type: 'null'
+          default: null
+          title: Task
       required:
       - golem
       - lineage
@@ -7897,6 +7986,51 @@ components:
       - last
       title: DeathSighted
       type: object
+    Decline:
+      description: A measure that is worse than it was, or than it must be, by more than chance explains.
+      properties:
+        measure:
+          title: Measure
+          type: string
+        of:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Of
+        segment:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Segment
+        mostly_in:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Mostly In
+        objective:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Objective
+        was:
+          title: Was
+          type: number
+        now:
+          title: Now
+          type: number
+        since:
+          $ref: '#/components/schemas/Since'
+      required:
+      - measure
+      - was
+      - now
+      - since
+      title: Decline
+      type: object
     DeclineCleared:
       description: The warning is over, and the test is armed again.
       properties:
@@ -7926,6 +8060,11 @@ components:
           - new_level
           title: Why
           type: string
+        decline:
+          anyOf:
+          - $ref: '#/components/schemas/Decline'
+          - type: 'null'
+          default: null
       required:
       - golem
       - seq
@@ -7939,6 +8078,14 @@ components:
     DeclineSettings:
       additionalProperties: false
       properties:
+        accept_after_ticks:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          title: Accept After Ticks
         drop:
           default: 0.7
           exclusiveMaximum: 0.99
@@ -7973,7 +8120,7 @@ components:
       title: DeclineSighted
       type: object
     DeclineWarned:
-      description: Accuracy is provably below the golem's own earlier level in this regime. It should reflect.
+      description: A golem is provably worse than it was on like ticks, or than it must be. It should reflect.
       properties:
         golem:
           title: Golem
@@ -8006,6 +8153,11 @@ components:
           type: integer
         span:
           $ref: '#/components/schemas/Span'
+        decline:
+          anyOf:
+          - $ref: '#/components/schemas/Decline'
+          - type: 'null'
+          default: null
       required:
       - golem
       - seq
@@ -8748,6 +8900,11 @@ components:
           default: 0
           title: Pending
           type: integer
+        decline:
+          anyOf:
+          - $ref: '#/components/schemas/Decline'
+          - type: 'null'
+          default: null
       title: Figures
       type: object
     Filter:
@@ -8924,6 +9081,31 @@ components:
     FitnessSettings:
       additionalProperties: false
       properties:
+        judge:
+          anyOf:
+          - enum:
+            - standard
+            - classic
+            type: string
+          - type: 'null'
+          default: null
+          title: Judge
+        positive:
+          anyOf:
+          - minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Positive
+        objectives:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 16
+            type: array
+          - type: 'null'
+          default: null
+          title: Objectives
         scale:
           anyOf:
           - enum:
@@ -11076,6 +11258,64 @@ components:
       - event
       title: Memory
       type: object
+    MixShift:
+      description: Traffic has moved between segments or classes. That changes the figures, and is no decline.
+      properties:
+        column:
+          title: Column
+          type: string
+        toward:
+          items:
+            type: string
+          title: Toward
+          type: array
+        share_was:
+          title: Share Was
+          type: number
+        share_now:
+          title: Share Now
+          type: number
+        since:
+          $ref: '#/components/schemas/Since'
+      required:
+      - column
+      - toward
+      - share_was
+      - share_now
+      - since
+      title: MixShift
+      type: object
+    MixShifted:
+      description: A golem's traffic has moved between segments or classes.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: Tick
+        age:
+          title: Age
+          type: integer
+        shift:
+          $ref: '#/components/schemas/MixShift'
+      required:
+      - golem
+      - seq
+      - settings_version
+      - tick
+      - age
+      - shift
+      title: MixShifted
+      type: object
     Moment:
       properties:
         event:
@@ -11645,6 +11885,26 @@ components:
       required:
       - phase
       title: Proceed
+      type: object
+    Profile:
+      description: How a golem has done lately on each kind of traffic, so that it can be compared with another.
+      properties:
+        measure:
+          title: Measure
+          type: string
+        strata:
+          items:
+            $ref: '#/components/schemas/Stratum'
+          title: Strata
+          type: array
+        inflation:
+          title: Inflation
+          type: number
+      required:
+      - measure
+      - strata
+      - inflation
+      title: Profile
       type: object
     Progress:
       properties:
@@ -13361,6 +13621,46 @@ components:
             type: string
           title: Constant
           type: array
+        task:
+          anyOf:
+          - enum:
+            - labels
+            - probabilities
+            - numbers
+            - score
+            - pnl
+            type: string
+          - type: 'null'
+          default: null
+          title: Task
+        declines:
+          default: []
+          items:
+            $ref: '#/components/schemas/Decline'
+          title: Declines
+          type: array
+        shift:
+          anyOf:
+          - $ref: '#/components/schemas/MixShift'
+          - type: 'null'
+          default: null
+        beats_naive:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Beats Naive
+        unmeasured:
+          default: []
+          items:
+            type: string
+          title: Unmeasured
+          type: array
+        profile:
+          anyOf:
+          - $ref: '#/components/schemas/Profile'
+          - type: 'null'
+          default: null
       required:
       - figures
       - declining
@@ -13862,6 +14162,23 @@ components:
       - nearest
       title: Similarities
       type: object
+    Since:
+      properties:
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: Tick
+        time:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Time
+      required:
+      - tick
+      title: Since
+      type: object
     Source:
       description: 'Where the counted traces are: between these numbers in a golem''s order, inclusive.'
       properties:
@@ -13997,6 +14314,38 @@ components:
           title: Max Hazard
           type: number
       title: StochasticSettings
+      type: object
+    Stratum:
+      description: Totals of a golem's measure over ticks that are alike.
+      properties:
+        context:
+          title: Context
+          type: string
+        outcome:
+          title: Outcome
+          type: string
+        weekend:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Weekend
+        ticks:
+          title: Ticks
+          type: number
+        total:
+          title: Total
+          type: number
+        squares:
+          title: Squares
+          type: number
+      required:
+      - context
+      - outcome
+      - ticks
+      - total
+      - squares
+      title: Stratum
       type: object
     Studied:
       description: Study by a living golem. Prefer `intake.study-admitted` after `senescence.reached`.
@@ -14321,6 +14670,7 @@ components:
           anyOf:
           - enum:
             - labels
+            - probabilities
             - numbers
             - score
             - pnl
@@ -14432,6 +14782,44 @@ components:
           title: Window Squares
           type: number
       title: Tally
+      type: object
+    TaskInferred:
+      description: From this tick on, a golem that declared no task is judged on this one.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: Tick
+        age:
+          title: Age
+          type: integer
+        task:
+          enum:
+          - labels
+          - probabilities
+          - numbers
+          - score
+          - pnl
+          title: Task
+          type: string
+      required:
+      - golem
+      - seq
+      - settings_version
+      - tick
+      - age
+      - task
+      title: TaskInferred
       type: object
     TaskRecord:
       description: One golem's row in the task-type register. The rates are over its last 200 traces.
@@ -14815,6 +15203,55 @@ components:
           - type: 'null'
           default: null
           title: Understudies
+        segments:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - type: string
+                - type: number
+                - type: integer
+                - type: boolean
+                - type: 'null'
+              type: array
+            maxProperties: 8
+            propertyNames:
+              maxLength: 200
+              minLength: 1
+            type: object
+          - type: 'null'
+          default: null
+          title: Segments
+        scores:
+          anyOf:
+          - additionalProperties:
+              items:
+                anyOf:
+                - maximum: 1
+                  minimum: 0
+                  type: number
+                - type: 'null'
+              type: array
+            maxProperties: 16
+            propertyNames:
+              maxLength: 200
+              minLength: 1
+            type: object
+          - type: 'null'
+          default: null
+          title: Scores
+        weight:
+          anyOf:
+          - items:
+              anyOf:
+              - maximum: 1.0e+100
+                minimum: 0
+                type: number
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          title: Weight
       required:
       - tick
       title: Ticks
@@ -15009,6 +15446,28 @@ components:
           additionalProperties: true
           title: Carry
           type: object
+        judged:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          title: Judged
+        declines:
+          anyOf:
+          - items:
+              maxItems: 2
+              minItems: 2
+              prefixItems:
+              - type: integer
+              - anyOf:
+                - $ref: '#/components/schemas/Decline'
+                - type: 'null'
+              type: array
+            type: array
+          - type: 'null'
+          default: null
+          title: Declines
       required:
       - golem
       - seq

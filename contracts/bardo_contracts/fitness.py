@@ -5,10 +5,12 @@ from typing import Any, Literal
 from pydantic import SerializeAsAny
 
 from bardo_contracts.base import LifeEvent, Listing, Model
+from bardo_contracts.findings import Decline, MixShift, Profile
 from bardo_contracts.intake import EndFields, EndRequested, StudyAdmitted, StudyFields
 from bardo_contracts.runtime import Joined, Mark
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth
+from bardo_contracts.tasks import Task
 from bardo_contracts.values import TickId
 
 TREND_TICKS = 100
@@ -42,6 +44,8 @@ class Figures(Model):
     regime: str | None = None
     balance: float | None = None
     pending: int = 0
+    decline: Decline | None = None
+    """The gravest open warning of the standard judge, as it stood at most 400 ticks earlier."""
 
 
 class Totals(Model):
@@ -128,6 +132,10 @@ class TicksScored(LifeEvent):
     failing_below: float
     carry: dict[str, Any]
     """What changed in the scorer's memory. Only the fitness service reads it."""
+    judged: dict[str, Any] | None = None
+    """The same for the standard judge's memory."""
+    declines: list[tuple[int, Decline | None]] | None = None
+    """From each of these ages on, the gravest open warning."""
 
     def totals_after(self, count: int) -> Totals:
         """The life's totals after the first `count` ticks of this batch."""
@@ -204,6 +212,7 @@ class TicksScored(LifeEvent):
             regime=(self.regime[i] or None) if self.regime else None,
             balance=totals.balance,
             pending=self.pending[i] if isinstance(self.pending, list) else self.pending,
+            decline=next((it for age, it in reversed(self.declines or ()) if age <= totals.ticks), None),
         )
 
 
@@ -263,7 +272,7 @@ class Span(Model):
 
 
 class DeclineWarned(Notice):
-    """Accuracy is provably below the golem's own earlier level in this regime. It should reflect."""
+    """A golem is provably worse than it was on like ticks, or than it must be. It should reflect."""
 
     TYPE = "fitness.decline-warned"
 
@@ -272,6 +281,8 @@ class DeclineWarned(Notice):
     recent_accuracy: float
     recent_ticks: int
     span: Span
+    decline: Decline | None = None
+    """What fell, by how much, where and since when. The classic judge gives none."""
 
 
 class DeclineCleared(Notice):
@@ -281,6 +292,24 @@ class DeclineCleared(Notice):
 
     regime: str
     why: Literal["recovered", "new_level"]
+    decline: Decline | None = None
+    """The warning that is over. The classic judge gives none."""
+
+
+class MixShifted(Notice):
+    """A golem's traffic has moved between segments or classes."""
+
+    TYPE = "fitness.mix-shifted"
+
+    shift: MixShift
+
+
+class TaskInferred(Notice):
+    """From this tick on, a golem that declared no task is judged on this one."""
+
+    TYPE = "fitness.task-inferred"
+
+    task: Task
 
 
 class WentConstant(Notice):
@@ -309,6 +338,17 @@ class Score(Model):
     """The regimes with a standing decline warning. The empty name is the untagged regime."""
     constant: list[str]
     """The dimensions whose predictions have gone constant."""
+    task: Task | None = None
+    """This and the rest are the standard judge's."""
+    declines: list[Decline] = []
+    """The open warnings as they stand now, the gravest first."""
+    shift: MixShift | None = None
+    """The latest shift in its traffic, for some thousands of ticks."""
+    beats_naive: bool | None = None
+    """Null while it is too young to tell, and for scores, which have no naive forecaster."""
+    unmeasured: list[str] = []
+    """Objectives that no tick has had a bearing on, such as for a misspelt class."""
+    profile: Profile | None = None
 
 
 class Scores(Model):

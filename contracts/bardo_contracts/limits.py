@@ -17,3 +17,7 @@ MAX_ATTRIBUTES = 64
 MAX_CONDITION_VALUES = 2_000
 MAX_TASKS = 100  # For each golem.
 MAX_UNDERSTUDIES = 16
+MAX_SEGMENT_COLUMNS = 8
+MAX_SEGMENTS = 200  # For each golem, over all columns. Further ones are not refused, but judged as one.
+MAX_NAMED_SCORES = 16
+MAX_OBJECTIVES = 16

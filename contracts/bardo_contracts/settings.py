@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_DIMENSIONS
+from bardo_contracts.limits import MAX_DIMENSIONS, MAX_OBJECTIVES
+from bardo_contracts.objectives import spelled
+from bardo_contracts.tasks import Judge
 from bardo_contracts.ticks import Kind, Share
-from bardo_contracts.values import Name, quoted
+from bardo_contracts.values import Name, label, quoted
 
 Scale: TypeAlias = Literal["skill", "balanced", "raw", "error", "r2", "score", "profit", "win_rate"]
 
@@ -23,7 +25,27 @@ SCALES: dict[Kind, tuple[Scale, ...]] = {
 }
 """The scales that suit each kind of report, with the default first."""
 
-FIXED_AT_BIRTH = ("fitness.scale", "fitness.preset", "fitness.weights", "fitness.rates", "affect.enabled")
+FIXED_AT_BIRTH = (
+    "fitness.scale",
+    "fitness.preset",
+    "fitness.weights",
+    "fitness.rates",
+    "fitness.judge",
+    "fitness.positive",
+    "affect.enabled",
+)
+CLASSIC_ONLY: dict[str, float | None] = {
+    "fitness.scale": None,
+    "fitness.gain": 3.0,
+    "fitness.keep_share": 0.5,
+    "fitness.recall_rate": 0.05,
+    "fitness.profit_rate": 0.005,
+    "fitness.score_floor": 0.0,
+    "decline.drop": 0.7,
+    "decline.threshold": 11.0,
+    "decline.rearm_ticks": 1_000,
+}
+"""Only the classic judge reads these, so a golem that is born with another value for one of them gets that judge."""
 PRESETS: dict[str, tuple[str, dict[str, float]]] = {
     "senescence.preset": ("low-volume", {"senescence.grace_ticks": 150, "senescence.deadline_ticks": 150}),
     "understudies.preset": ("eager", {"understudies.false_deaths": 0.33}),
@@ -67,8 +89,13 @@ class IntakeSettings(Section):
 
 
 class FitnessSettings(Section):
-    ABSENT = {"scale": None}
+    ABSENT = {"scale": None, "judge": None, "positive": None, "objectives": None}
 
+    judge: Judge | None = None
+    positive: Annotated[str, BeforeValidator(label), Field(min_length=1)] | None = None
+    objectives: Annotated[Annotated[list[str], Field(max_length=MAX_OBJECTIVES)] | None, BeforeValidator(spelled)] = (
+        None
+    )
     scale: Scale | None = None
     preset: Literal["auto", "market", "equal"] = "auto"
     weights: Annotated[dict[Name, Positive], Field(max_length=MAX_DIMENSIONS)] = {}
@@ -89,6 +116,9 @@ class FitnessSettings(Section):
 
 
 class DeclineSettings(Section):
+    ABSENT = {"accept_after_ticks": None}
+
+    accept_after_ticks: Count | None = None
     drop: Annotated[float, Field(gt=0.05, lt=0.99)] = 0.7
     threshold: Positive = 11.0
     rearm_ticks: Count = 1_000

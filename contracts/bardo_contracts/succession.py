@@ -9,6 +9,7 @@ from bardo_contracts.base import Done, GolemEvent, Listing, Model, Request
 from bardo_contracts.knowledge import Equip, Offer, Origin
 from bardo_contracts.limits import MAX_DIMENSIONS, MAX_NUMBER
 from bardo_contracts.settings import Scale, Settings, Shared
+from bardo_contracts.tasks import Judge, Task
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import Name, Note, TickId
 
@@ -44,6 +45,9 @@ class Birth(Model):
     equip: Equip | None = None
     """Null for a golem that starts with nothing."""
     by: str
+    judge: Judge = "classic"
+    task: Task | None = None
+    """Null if it is to be inferred from its first outcomes, and under the classic judge."""
 
     def origin(self) -> Origin:
         return Origin(golem=self.golem, lineage=self.lineage, generation=self.generation, archetype=self.archetype)
@@ -67,7 +71,7 @@ class Summon(Request[Birth]):
     TYPE = "succession.summon"
     REPLY = Birth
 
-    kind: Kind | None = None
+    kind: Task | None = None
     dimensions: Annotated[list[Name], Field(max_length=MAX_DIMENSIONS)] = []
     archetype: Name = "agent"
     strategy: Note = ""

@@ -11,7 +11,9 @@ from bardo_contracts.limits import (
     MAX_CITED,
     MAX_DIMENSIONS,
     MAX_ID_CHARS,
+    MAX_NAMED_SCORES,
     MAX_NUMBER,
+    MAX_SEGMENT_COLUMNS,
     MAX_TICKS_PER_REPORT,
     MAX_UNDERSTUDIES,
 )
@@ -21,6 +23,7 @@ Kind: TypeAlias = Literal["labels", "numbers", "score", "pnl"]
 """What a golem reports."""
 
 DEFAULT_DIMENSION = "outcome"
+DEFAULT_SEGMENT = "segment"
 MAX_EPOCH_S = 253_402_300_799  # The last second of the year 9999.
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -30,15 +33,15 @@ EntryId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 ByDimension = Annotated[dict[Name, list[SerializeAsAny[Cell]]], Field(max_length=MAX_DIMENSIONS)]
 
 Column: TypeAlias = tuple[str, str]
-"""A field of `Ticks` and a dimension, which is empty for the fields that have none."""
+"""A field of `Ticks` and the name of a dimension, segment column or score. It is empty for other fields."""
 Row: TypeAlias = dict[Column, Any]
 """The cells of one tick that are not null."""
 
 TICK: Column = ("tick", "")
 UNDERSTUDY = "understudy_"
 """With a name after it, the field of an understudy's column."""
-_BY_DIMENSION = ("predicted", "actual", "baseline")
-_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited")
+_BY_NAME = ("predicted", "actual", "baseline", "segments", "scores")
+_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight")
 
 
 class Ticks(Input):
@@ -58,6 +61,12 @@ class Ticks(Input):
     """The Grimoire entries behind each prediction."""
     understudies: Annotated[dict[Name, ByDimension], Field(max_length=MAX_UNDERSTUDIES)] | None = None
     """What would-be successors predicted. Their scores or profits go under the dimension `outcome`."""
+    segments: Annotated[dict[Name, list[SerializeAsAny[Cell]]], Field(max_length=MAX_SEGMENT_COLUMNS)] | None = None
+    """The part of the traffic that each tick belongs to, in one or more named columns such as `country`."""
+    scores: Annotated[dict[Name, list[Share | None]], Field(max_length=MAX_NAMED_SCORES)] | None = None
+    """Named scores. Where `score` is not given, it is their mean."""
+    weight: list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None] | None = None
+    """How much each tick counts in measures and objectives. Null means 1."""
 
     @model_validator(mode="after")
     def _equally_long(self) -> Self:
@@ -69,7 +78,7 @@ class Ticks(Input):
     def columns(self) -> dict[Column, list[Any]]:
         fields = self.__dict__
         found = {(name, ""): fields[name] for name in _PLAIN if fields[name] is not None}
-        for name in _BY_DIMENSION:
+        for name in _BY_NAME:
             for dimension, cells in (fields[name] or {}).items():
                 found[name, dimension] = cells
         for name, dimensions in (self.understudies or {}).items():
@@ -90,7 +99,7 @@ class Ticks(Input):
     def of_columns(columns: Mapping[Column, list[Any]]) -> "Ticks":
         fields: dict[str, Any] = {}
         for (name, dimension), cells in columns.items():
-            if name in _BY_DIMENSION:
+            if name in _BY_NAME:
                 fields.setdefault(name, {})[dimension] = cells
             elif name.startswith(UNDERSTUDY):
                 fields.setdefault("understudies", {}).setdefault(name.removeprefix(UNDERSTUDY), {})[dimension] = cells
@@ -108,6 +117,8 @@ class Ticks(Input):
 def title(column: Column) -> str:
     """The column's name as a prediction log spells it."""
     name, dimension = column
+    if name in ("segments", "scores"):
+        return dimension if name == "segments" else f"score_{dimension}"
     return name if dimension in ("", DEFAULT_DIMENSION) else f"{name}_{dimension}"
 
 

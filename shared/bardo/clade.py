@@ -30,8 +30,8 @@ from bardo_contracts.succession import (
     Succeed,
     Summon,
 )
+from bardo_contracts.tasks import Task
 from bardo_contracts.thanatopsis import LastWords, Testament
-from bardo_contracts.ticks import Kind
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service, transport
 from bardo_runtime.embedded import Embedded
@@ -57,8 +57,8 @@ class Where(TypedDict, total=False):
 
 
 class Summoning(TypedDict, total=False):
-    kind: Kind | None
-    """What it reports: labels (the default), numbers, score or pnl."""
+    kind: Task | None
+    """labels, probabilities, numbers, score or pnl. By default, its first outcomes choose among the first three."""
     dimensions: Sequence[str]
     settings: Mapping[str, Any]
     funding: float | None

@@ -74,13 +74,18 @@ def _changed(event: Event, changes: Mapping[str, Any]) -> Event:
 def _reborn(birth: Birth, changes: Mapping[str, Any]) -> Birth:
     names = [dimension.name for dimension in birth.dimensions]
     try:
-        wish = Summon(kind=birth.kind, dimensions=names, settings=birth.settings.changed(changes).flat())
+        # A golem from before the standard judge keeps its own, unless the what-if names another.
+        kept = {"fitness.judge": "classic"} if birth.judge == "classic" else {}
+        kind = birth.task or (None if birth.kind == "labels" and not kept else birth.kind)
+        wish = Summon(kind=kind, dimensions=names, settings=birth.settings.changed(kept).changed(changes).flat())
         other = conceive(birth.golem, wish, None, birth.settings)
         if other.settings.intake.lateness_ticks != birth.settings.intake.lateness_ticks:
             raise Refused("a replay starts from what intake admitted, so intake.lateness_ticks cannot differ")
     except Refused as error:
         raise Refused(f"golem {quoted(birth.golem)}: {error}") from None
-    return birth.model_copy(update={name: getattr(other, name) for name in ("scale", "dimensions", "settings")})
+    return birth.model_copy(
+        update={name: getattr(other, name) for name in ("scale", "dimensions", "settings", "judge", "task")}
+    )
 
 
 def _recorded_fates(

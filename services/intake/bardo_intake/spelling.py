@@ -1,12 +1,13 @@
 """Checks a report against what its golem was born to report, and gives each value one spelling."""
 
 from collections.abc import Callable
+from math import fsum
 from typing import Any
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NUMBER, MAX_WHOLE_TICK
 from bardo_contracts.ticks import DEFAULT_DIMENSION, UNDERSTUDY, Column, Ticks, title
-from bardo_contracts.values import Cell, label, quoted, tick_id
+from bardo_contracts.values import Cell, checked_id, label, quoted, tick_id
 from bardo_intake.life import Life
 
 _PREDICTIONS = ("predicted", "actual", "baseline")
@@ -17,12 +18,23 @@ def canonical(life: Life, ticks: Ticks) -> Ticks:
     for column in columns:
         _check_expected(life, column)
     spelled = {column: _spell(life, column, cells) for column, cells in columns.items()}
-    unchanged = all(spelled[column] is cells for column, cells in columns.items())
+    if ticks.scores:
+        spelled["score", ""] = _with_means(ticks.score, ticks.scores)
+    unchanged = all(columns.get(column) is cells for column, cells in spelled.items())
     return ticks if unchanged else Ticks.of_columns(spelled)
+
+
+def _with_means(given: list[float | None] | None, named: dict[str, list[float | None]]) -> list[float | None]:
+    rows = ([score for score in row if score is not None] for row in zip(*named.values(), strict=True))
+    means = [fsum(row) / len(row) if row else None for row in rows]
+    return [mean if own is None else own for own, mean in zip(given or means, means, strict=True)]
 
 
 def _check_expected(life: Life, column: Column) -> None:
     name, dimension = column
+    if name in ("segments", "scores"):
+        checked_id(dimension, "segment column" if name == "segments" else "score's name")
+        return None if name == "segments" else _check_expected(life, ("score", ""))
     expected = _PREDICTIONS if life.dimensions else (life.kind,)
     if name in (*_PREDICTIONS, "score", "pnl") and name not in expected:
         raise Refused(f"it was born to report {' and '.join(expected[:2])}, not {name}")
@@ -32,6 +44,7 @@ def _check_expected(life: Life, column: Column) -> None:
     elif dimension and dimension not in life.dimensions:
         known = ", ".join(map(quoted, life.dimensions))
         raise Refused(f"it has no dimension {quoted(dimension)}; it was born with {known}")
+    return None
 
 
 def _spell(life: Life, column: Column, cells: list[Any]) -> list[Any]:
@@ -41,7 +54,9 @@ def _spell(life: Life, column: Column, cells: list[Any]) -> list[Any]:
         return cells if plain else [tick_id(cell) for cell in cells]
     if name == "regime":
         return _each_distinct(cells, lambda cell: label(cell) or None)
-    if not column[1]:
+    if name == "segments":
+        return _each_distinct(cells, lambda cell: checked_id(text, "segment") if (text := label(cell)) else None)
+    if name == "scores" or not column[1]:
         return cells
     # Only a prediction can be blank and still mean something: a miss.
     blank = "" if name == "predicted" or (life.dimensions and name.startswith(UNDERSTUDY)) else None

@@ -1,8 +1,10 @@
 """Turns the owner's wishes into all that is fixed at a birth."""
 
 from bardo_contracts.errors import Refused
-from bardo_contracts.settings import SCALES, FitnessSettings, Settings
+from bardo_contracts.objectives import MEASURABLE, Objective
+from bardo_contracts.settings import CLASSIC_ONLY, SCALES, FitnessSettings, Settings
 from bardo_contracts.succession import Birth, Dimension, Summon
+from bardo_contracts.tasks import Judge, Task
 from bardo_contracts.ticks import DEFAULT_DIMENSION, Kind
 from bardo_contracts.values import checked_id, quoted
 
@@ -18,8 +20,10 @@ MARKET = {
 
 def conceive(golem: str, wish: Summon, predecessor: Birth | None, defaults: Settings) -> Birth:
     settings = defaults.changed(wish.settings, defaults)
-    kind = _kind(wish.kind, settings.fitness)
-    return Birth(
+    kind, judge = _kind(wish.kind, settings.fitness), _judge(settings)
+    task: Task | None = "probabilities" if settings.fitness.positive else None if wish.kind == "numbers" else wish.kind
+    task = task or (kind if kind in ("score", "pnl") else None)
+    birth = Birth(
         golem=checked_id(golem),
         lineage=predecessor.lineage if predecessor else checked_id(wish.lineage or golem, "lineage"),
         generation=predecessor.generation + 1 if predecessor else 0,
@@ -34,10 +38,39 @@ def conceive(golem: str, wish: Summon, predecessor: Birth | None, defaults: Sett
         settings=settings,
         equip=wish.equip,
         by=wish.by,
+        judge=judge,
+        task=task if judge == "standard" else None,
+    )
+    check_objectives(birth, settings)
+    return birth
+
+
+def check_objectives(birth: Birth, settings: Settings) -> None:
+    possible = [birth.task] if birth.task else {birth.kind, "probabilities", "numbers"}
+    for objective in map(Objective.parse, settings.fitness.objectives or ()):
+        if birth.judge == "classic":
+            raise Refused("objectives need the standard judge, and this golem has the classic one")
+        if not {*possible} & {*(tasks := MEASURABLE[objective.measure].tasks)}:
+            raise Refused(f"{objective} is an objective for {' or '.join(tasks)}, not for {birth.task or birth.kind}")
+        if len(birth.dimensions) > 1 and objective.measure != "accuracy":
+            raise Refused(f"{objective} cannot be measured over several dimensions; only accuracy can")
+
+
+def _judge(settings: Settings) -> Judge:
+    if settings.fitness.judge == "standard" and settings.fitness.scale:
+        raise Refused("fitness.scale is a setting of the classic judge; leave out one of it and fitness.judge")
+    chosen = settings.flat()
+    return settings.fitness.judge or (
+        "classic" if any(chosen[name] != it for name, it in CLASSIC_ONLY.items()) else "standard"
     )
 
 
-def _kind(declared: Kind | None, settings: FitnessSettings) -> Kind:
+def _kind(declared: Task | None, settings: FitnessSettings) -> Kind:
+    if settings.positive and declared in ("score", "pnl"):
+        raise Refused(f"fitness.positive names the outcome that a probability is of, and {declared} has none")
+    if declared == "probabilities":
+        # Intake takes outcomes that are words only as labels.
+        declared = "labels" if settings.positive else "numbers"
     kinds = [kind for kind, scales in SCALES.items() if settings.scale in (None, *scales)]
     if declared and declared not in kinds:
         choices = " or ".join(SCALES[declared])

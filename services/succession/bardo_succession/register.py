@@ -29,7 +29,7 @@ from bardo_contracts.succession import (
 )
 from bardo_contracts.ticks import DEFAULT_DIMENSION
 from bardo_contracts.values import quoted
-from bardo_succession.births import conceive
+from bardo_succession.births import check_objectives, conceive
 
 Register = Mapping[str, Registration]
 
@@ -74,7 +74,9 @@ def summon(register: Register, golem: str, wish: Summon, defaults: Settings) -> 
     birth = conceive(golem, wish, predecessor.birth if predecessor else None, defaults)
     if existing:
         differences = [
-            name for name, value in birth if name not in ("by", "equip") and value != getattr(existing.birth, name)
+            name
+            for name, value in birth
+            if name not in ("by", "equip", "judge", "task") and value != getattr(existing.birth, name)
         ]
         if differences:
             raise Refused(f"a golem {quoted(golem)} exists already, with other {differences[0]}", "exists")
@@ -114,6 +116,7 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings, defaul
     before = {name: value for name, value in living.settings.flat().items() if value != new[name]}
     if fixed := [name for name in FIXED_AT_BIRTH if name in before]:
         raise Refused(f"{fixed[0]} is fixed at birth; give it to a successor instead")
+    check_objectives(living.birth, settings)
     # By naming an evolved value, the owner makes it their own.
     evolved = {name: value for name, value in living.evolved.items() if name not in flattened(wish.settings)}
     if not before and evolved == living.evolved:
@@ -157,7 +160,7 @@ def _carried_over(predecessor: Registration, wish: Summon, defaults: Settings) -
     """A new version keeps the old one's settings, but for those that fit only what the old one reported."""
     birth, kept = predecessor.birth, predecessor.settings.flat() | predecessor.evolved
     names = [dimension.name for dimension in birth.dimensions]
-    if wish.kind not in (None, birth.kind) or sorted(wish.dimensions or [DEFAULT_DIMENSION]) != sorted(
+    if wish.kind not in (None, birth.kind, birth.task) or sorted(wish.dimensions or [DEFAULT_DIMENSION]) != sorted(
         names or [DEFAULT_DIMENSION]
     ):
         kept = {name: value for name, value in kept.items() if name not in FIXED_AT_BIRTH}
@@ -191,7 +194,7 @@ def _like(dead: Registration, wish: Succeed, defaults: Settings) -> Summon:
     """A successor does the same job with the same settings, unless the owner says otherwise."""
     birth = dead.birth
     return Summon(
-        kind=birth.kind,
+        kind=birth.task or (None if birth.kind == "labels" else birth.kind),
         dimensions=[dimension.name for dimension in birth.dimensions],
         archetype=birth.archetype,
         strategy=birth.strategy if wish.strategy is None else wish.strategy,

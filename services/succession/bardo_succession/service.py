@@ -25,7 +25,7 @@ from bardo_contracts.succession import (
 )
 from bardo_contracts.thanatopsis import TestamentWritten
 from bardo_runtime import Context, Environment, Outcome, Service
-from bardo_succession import assessment, inheritance, register
+from bardo_succession import assessment, inheritance, past, register
 
 
 def _defaults(context: Context[Registration]) -> Settings:
@@ -50,13 +50,16 @@ def build(environment: Environment) -> Service[Registration]:
     )(register.evolve)
     service.announce(GolemBorn, SettingsChanged, SuccessionDecided)
 
-    @service.command(Summon)
     def summon(context: Context[Registration], wish: Summon) -> Outcome:
         return Outcome(*register.summon(context.states, context.key, wish, _defaults(context)))
 
-    @service.command(Succeed)
     def succeed(context: Context[Registration], wish: Succeed) -> Outcome:
         return Outcome(*register.succeed(context.states, context.key, wish, _defaults(context)))
+
+    service.command(Summon, logic=2)(summon)
+    service.command(Succeed, logic=2)(succeed)
+    service.command(Summon)(past.always_classic(summon))
+    service.command(Succeed)(past.always_classic(succeed))
 
     @service.command(ChangeSettings)
     def change_settings(context: Context[Registration], wish: ChangeSettings) -> Outcome:
