@@ -11,7 +11,7 @@ from bardo_contracts.errors import Unavailable
 from bardo_contracts.runtime import LogHead, Parked, Unparked
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service
-from bardo_runtime.machine import Machine
+from bardo_runtime.machine import Machine, cause_of
 from bardo_runtime.marks import Fetcher
 from bardo_runtime.store import Store
 from bardo_runtime.topology import Topology
@@ -72,9 +72,18 @@ class Recomputation:
     def _check(self, decision: list[Record]) -> None:
         first, service = decision[0], self.machine.service
         cause, logic = first.header.cause, first.header.logic
+        # An unknown logic has no decisions, so every input would seem to have had no effect under it.
+        if not 1 <= logic <= service.logic:
+            self._differs(first, f"{service.name} has no logic {logic}" + ("; upgrade Bardo" if logic > 0 else ""))
+        for record in decision:
+            if record.header.logic != logic:
+                self._differs(record, f"it names another logic than {first.id}, of the same decision")
         bookkeeping = len(decision) == 1 and first.type in (Parked.TYPE, Unparked.TYPE)
         if cause.id:
             source = self._source(first, cause.id)
+            for record in decision:
+                if record.type != Unparked.TYPE and record.header.cause != cause_of(source):
+                    self._differs(record, f"it misstates its cause, which is the {source.type} {source.id}")
             if bookkeeping:
                 self._parked[source.id] = source
                 # Parking an event must not be a way to skip a decision unseen.

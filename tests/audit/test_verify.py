@@ -172,3 +172,31 @@ def test_a_decision_that_a_bug_parked_fails_the_audit_until_it_is_retried(cli, t
     cli("parked", "retry", parked["id"])
     assert cli("status", "--json").json["golems"][0]["stage"] == "dead"
     cli("audit", "verify")
+
+
+@pytest.mark.parametrize("logic", [-1, 0, 99])
+def test_a_parked_decision_cannot_hide_behind_a_logic_that_never_was(cli, home, tmp_path, monkeypatch, logic):
+    with monkeypatch.context() as patch:
+        patch.setattr(clocks, "age", lambda *arguments: 1 / 0)
+        cli("ingest", write_log(tmp_path / "log.csv", {"stale": small_clade()["stale"]}))
+    (parked,) = cli("parked", "list", "--json").json["parked"]
+    rewrite(
+        home, f"senescence.{PART}", lambda event: event | {"logic": logic} if event["id"] == parked["id"] else event
+    )
+    with unguarded(home, f"senescence.{PART}") as (database, _):
+        database.execute(f"DELETE FROM notes_{PART}")
+    assert first_finding(cli) == ("wrong_decision", parked["id"])
+
+
+@pytest.mark.parametrize(
+    ("log", "forge"),
+    [
+        ("fitness", lambda event: event | {"logic": 1} if event["index"] else event),
+        ("senescence", lambda event: event | {"cause": event["cause"] | {"type": "fitness.began"}}),
+    ],
+)
+def test_the_envelope_that_followers_decide_by_is_audited(cli, home, log, forge):
+    cli("summon", "stale")
+    rewrite(home, f"{log}.{PART}", forge)
+    findings = cli("audit", "verify", "--json", status=1).json["findings"]
+    assert ("wrong_decision", f"{log}.{PART}") in [(it["kind"], it["at"].partition(":")[0]) for it in findings]
