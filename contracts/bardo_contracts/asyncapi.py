@@ -6,47 +6,9 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from bardo_contracts import (
-    curator,
-    daimon,
-    evolution,
-    fitness,
-    intake,
-    library,
-    library_requests,
-    lookout,
-    rule_requests,
-    rules,
-    runtime,
-    senescence,
-    succession,
-    thanatopsis,
-    traces,
-    webhooks,
-)
-from bardo_contracts.base import CATALOGUE, Event, Message, Model, Request
+from bardo_contracts import runtime
+from bardo_contracts.base import Event, Message, Model, Request, own_messages
 
-_MODULES = {
-    module.__name__
-    for module in (
-        succession,
-        intake,
-        fitness,
-        senescence,
-        lookout,
-        curator,
-        daimon,
-        thanatopsis,
-        library,
-        library_requests,
-        traces,
-        rules,
-        rule_requests,
-        evolution,
-        webhooks,
-        runtime,
-    )
-}
 _ABOUT = (
     "Commands and queries are core NATS requests. Each is safe to repeat, and a command's reply means that it is "
     "stored. Events are copied from each service's log to the JetStream stream bardo-{clade}."
@@ -86,7 +48,7 @@ def _channel(model: type[Message]) -> dict[str, Any]:
 
 
 def document() -> dict[str, Any]:
-    messages = [model for _, model in sorted(CATALOGUE.items()) if model.__module__ in _MODULES]
+    messages = own_messages()
     models: list[type[Model]] = [runtime.Header, runtime.Problem, *messages]
     channels, operations = {}, {}
     for model in messages:

@@ -1,6 +1,9 @@
 """What all messages share: a stable type name, a schema version, and immutability."""
 
 import json
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -61,6 +64,13 @@ class Message(Model):
         for earlier in range(version, cls.VERSION):
             body = json.dumps(cls.upcast(json.loads(body), earlier)).encode()
         return cls.model_validate_json(body)
+
+
+def own_messages() -> list[type[Message]]:
+    """Every message of this package, by type. `CATALOGUE` holds only those whose modules have been imported."""
+    modules = [import_module(f"{__package__}.{found.name}") for found in iter_modules([str(Path(__file__).parent)])]
+    names = {module.__name__ for module in modules}
+    return [model for _, model in sorted(CATALOGUE.items()) if model.__module__ in names]
 
 
 class Event(Message):

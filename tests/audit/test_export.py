@@ -196,3 +196,9 @@ def test_an_import_is_refused_while_the_clade_is_in_use(cli, home, small):
     with closing(Place.of(home, None, None, None).open_database()) as database:
         Leases(database.open("rules", partitioned=False)[0], 1, "a replica").renew(seize=True)
     assert "services are running" in cli("import", small, status=2).err
+
+
+def test_an_export_made_before_a_service_was_added_is_still_read(small, monkeypatch):
+    monkeypatch.setitem(CORE, "newcomer", True)
+    export = Export(small, small.name)
+    assert sum(1 for _ in export.records()) == export.opening.events > 0

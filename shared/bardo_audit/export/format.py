@@ -11,6 +11,11 @@ from bardo_runtime.topology import Topology
 VERSION = 1
 MAX_LINE_CHARS = 64_000_000
 MAX_SERVICES = 100
+ALWAYS_HELD = (
+    *("succession", "intake", "fitness", "senescence", "lookout"),
+    *("curator", "thanatopsis", "library", "rules", "daimon"),
+)
+"""The services of the first release. One that came later is absent from the exports made before it."""
 
 LogName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}\.(0|[1-9][0-9]{0,2})$")]
 Position = Annotated[int, Field(ge=0, lt=2**63)]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from bardo.services import CORE
-from bardo_audit.export.format import MAX_SERVICES, VERSION, Closing, Opening
+from bardo_audit.export.format import ALWAYS_HELD, MAX_SERVICES, VERSION, Closing, Opening
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding, Found
 from bardo_contracts.errors import Damaged, Refused, explain
@@ -67,7 +67,8 @@ class Export:
             opening = Opening.model_validate_json(line)
         except ValidationError as error:
             raise Refused(f"{self.name}, first line: {explain(error)[:200]}") from None
-        services = opening.topology().partitioned | CORE
+        services = opening.topology().partitioned
+        services = {**services, **{name: it for name, it in CORE.items() if name in (*services, *ALWAYS_HELD)}}
         if len(services) > MAX_SERVICES:
             raise Refused(f"{self.name} has over {MAX_SERVICES} services")
         topology = Topology(services, opening.partitions)
