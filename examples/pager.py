@@ -17,7 +17,9 @@ broker = NatsBroker(url, logger=None)
 stream = JStream(stream_name(clade), declare=False)
 
 
-@broker.subscriber(subject_of(Died, clade), stream=stream, durable="pager", ack_policy=AckPolicy.NACK_ON_ERROR)
+@broker.subscriber(
+    subject_of(Died, clade), stream=stream, durable="pager", pull_sub=True, ack_policy=AckPolicy.NACK_ON_ERROR
+)
 async def page(message: Published[Died]) -> None:
     death = message.event.data
     print(f"{message.event.id}: {death.golem!r} died ({death.cause})", flush=True)

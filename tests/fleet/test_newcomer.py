@@ -5,7 +5,7 @@ from tests.conftest import ROOT
 
 
 def test_a_faststream_subscriber_hears_of_deaths_before_its_start_and_after(fleet):
-    command = [sys.executable, ROOT / "examples/pager.py", fleet.nats, fleet.clade]
+    command = [sys.executable, "-W", "error::RuntimeWarning", ROOT / "examples/pager.py", fleet.nats, fleet.clade]
     with fleet.connect() as clade:
         first = clade.summon("early *").quit().death.event
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as pager:
