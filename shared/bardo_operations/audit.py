@@ -10,8 +10,8 @@ from bardo_audit import rule_story, story
 from bardo_audit import verify as verifying
 from bardo_audit.export.format import Tip
 from bardo_audit.export.loading import Progress
-from bardo_audit.export.offline import verify_export
 from bardo_audit.heads import heads_of, read_heads
+from bardo_audit.offline import verify_export
 from bardo_audit.story import Story
 from bardo_audit.verify import Verification
 from bardo_contracts.errors import Refused

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import nats
 
-from bardo_runtime.store.leases import LEASE_S
+from bardo_runtime.store.base import LEASE_S
 from tests.support.fleet import Fleet
 from tests.support.ports import unused_port
 from tests.support.servers import Nats, Postgres

@@ -3,11 +3,9 @@
 import time
 from typing import Any
 
-from bardo import Golem, Receipt, Refused, Testament, Trace
-from bardo.testaments import read_progress
+from bardo import Golem, Receipt, Refused, Trace
 from bardo_contracts.rule_requests import ReadServing, Serving
 from bardo_contracts.rulebook import Rulebook, serve
-from bardo_contracts.values import quoted
 from bardo_gateway.caller import Caller
 from bardo_gateway.schemas import Case, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
 from bardo_gateway.tokens import Credential
@@ -41,17 +39,6 @@ def report(golem: Golem, one: Tick) -> Receipt:
     if actual is None:
         return golem.predict(tick, predicted, **details)
     return golem.record(tick, predicted, actual, **details) if predicts else golem.outcome(tick, actual, **details)
-
-
-def testament(caller: Caller, golem: str) -> Testament:
-    """It neither waits for last words nor ends the wait for them, so a token that can only read may ask."""
-    progress = read_progress(caller.link, caller.golem(golem).birth)
-    if progress.testament:
-        return progress.testament
-    if progress.deadline is None:
-        raise Refused(f"{quoted(golem)} is alive, and has no testament yet", "alive")
-    until = progress.deadline.isoformat(timespec="seconds")
-    raise Refused(f"{quoted(golem)} may give last words until {until}; empty ones end the wait", "dying")
 
 
 def serving(caller: Caller, golem: str, version: str | None = None) -> Serving:

@@ -5,7 +5,7 @@ import logging
 import re
 from contextlib import nullcontext
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,6 +16,7 @@ from bardo_gateway.caller import Backend, Caller
 from bardo_gateway.limits import Limits
 from bardo_gateway.quotas import Rates, Slots
 from bardo_gateway.routes.pages import SHELL
+from bardo_gateway.tokens import bearer
 from bardo_runtime import telemetry
 
 logger = logging.getLogger("bardo")
@@ -30,13 +31,6 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
-
-
-def bearer(headers: Headers) -> str:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token.strip():
-        raise Refused("send a token in the header `Authorization: Bearer TOKEN`", "unauthorized")
-    return token.strip()
 
 
 class Admission:

@@ -17,7 +17,7 @@ from bardo_gateway.caller import Backend
 from bardo_gateway.errors import Failure
 from bardo_gateway.history import Heads, Reader
 from bardo_gateway.limits import Limits
-from bardo_gateway.middleware import bearer
+from bardo_gateway.tokens import bearer
 
 _POLL_S = 0.2
 _BATCH = 200

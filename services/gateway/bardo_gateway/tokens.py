@@ -3,6 +3,8 @@
 import logging
 from datetime import datetime
 
+from starlette.datastructures import Headers
+
 from bardo import credentials
 from bardo.credentials import ACCOUNT, Account, Key
 from bardo_contracts.access import Grant, Role, grant_of
@@ -13,6 +15,13 @@ from bardo_contracts.variables import AccountVariables
 logger = logging.getLogger("bardo")
 
 _JWT, _KEY = "BARDO_ACCOUNT_JWT", "BARDO_ACCOUNT_KEY"
+
+
+def bearer(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Refused("send a token in the header `Authorization: Bearer TOKEN`", "unauthorized")
+    return token.strip()
 
 
 class Credential(Model):

@@ -26,7 +26,8 @@ from bardo_runtime.marks import Fetcher
 from bardo_runtime.retries import PASSING_FAULTS
 from bardo_runtime.service import Service
 from bardo_runtime.store import Database, Fenced, Store
-from bardo_runtime.store.leases import LEASE_S, Leases
+from bardo_runtime.store.base import LEASE_S
+from bardo_runtime.store.leases import Leases
 from bardo_runtime.topology import Topology
 from bardo_runtime.worker import Call, Worker
 

@@ -19,7 +19,6 @@ from bardo_contracts.limits import MAX_PARTITIONS
 from bardo_contracts.runtime import Entry
 from bardo_runtime.record import Record, log_name
 from bardo_runtime.retries import retried
-from bardo_runtime.store.leases import LEASE_S
 from bardo_runtime.store.migrations import FORMAT, Migrated, Outdated, check_not_newer
 
 logger = logging.getLogger("bardo")
@@ -27,6 +26,8 @@ logger = logging.getLogger("bardo")
 DEFAULT_PARTITIONS = 4
 PAGE_BYTES = 2_000_000
 
+SQLITE_NOW = "(julianday('now') * 86400)"
+LEASE_S = 3.0
 LEASES = "(name text PRIMARY KEY, holder text, epoch bigint, until double precision, UNIQUE (name, epoch))"
 INPUTS = "(application_name text PRIMARY KEY, notification_id bigint)"
 

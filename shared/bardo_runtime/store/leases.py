@@ -1,18 +1,14 @@
 """Which replica writes each partition. The database's clock decides, and each takeover raises an epoch."""
 
-from typing import TYPE_CHECKING
+from bardo_runtime.store.base import LEASE_S, Store
 
-if TYPE_CHECKING:
-    from bardo_runtime.store.base import Store
-
-LEASE_S = 3.0
 _FORGET_S = 600
 
 
 class Leases:
     """A row for each partition, and one for each replica, so that all can tell what a fair share is."""
 
-    def __init__(self, store: "Store", partitions: int, holder: str) -> None:
+    def __init__(self, store: Store, partitions: int, holder: str) -> None:
         self._store, self._holder = store, holder
         self._names = [str(partition) for partition in range(partitions)]
         self._table, self._now = store.leases, store.NOW

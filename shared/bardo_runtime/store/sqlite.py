@@ -12,7 +12,8 @@ from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 from bardo_contracts.errors import Damaged, Refused, Unavailable
 from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
-from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Store, Tags, faults
+from bardo_runtime.store import sqlite_migration
+from bardo_runtime.store.base import INPUTS, LEASES, SQLITE_NOW, Conflict, Database, Fenced, Store, Tags, faults
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
 
 _LOCK_TIMEOUT_S = 30
@@ -25,7 +26,7 @@ _ADVANCE_INPUT = """
 
 class SQLiteStore(Store):
     IN_LIST = "IN (SELECT value FROM json_each(?))"
-    NOW = "(julianday('now') * 86400)"
+    NOW = SQLITE_NOW
 
     def __init__(self, service: str, partition: int, datastore: SQLiteDatastore) -> None:
         self._datastore = datastore
@@ -123,9 +124,7 @@ class SQLiteDatabase(Database):
         return retried(attempt, _OPEN_TIMEOUT_S)
 
     def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
-        from bardo_runtime.store.sqlite_migration import migrate
-
-        return migrate(self._folder, services, even_if_served=even_if_served)
+        return sqlite_migration.migrate(self._folder, services, even_if_served=even_if_served)
 
     def _meta(self, datastore: SQLiteDatastore) -> tuple[int, int]:
         with datastore.transaction(commit=True) as cursor:

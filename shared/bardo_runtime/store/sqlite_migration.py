@@ -6,8 +6,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bardo_contracts.errors import Damaged, Refused
+from bardo_runtime.store.base import SQLITE_NOW
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer, statements, still_served
-from bardo_runtime.store.sqlite import SQLiteStore
 
 _LOCK_TIMEOUT_S = 600
 """Another process may be migrating the same home."""
@@ -52,7 +52,7 @@ def _format(database: sqlite3.Connection, path: Path) -> int:
 
 
 def _is_served(database: sqlite3.Connection) -> bool:
-    return bool(database.execute(f"SELECT 1 FROM leases WHERE holder <> '' AND until > {SQLiteStore.NOW}").fetchone())
+    return bool(database.execute(f"SELECT 1 FROM leases WHERE holder <> '' AND until > {SQLITE_NOW}").fetchone())
 
 
 def _copy(path: Path, target: Path) -> None:
