@@ -12783,6 +12783,47 @@ components:
       - reason
       title: ReviewRequested
       type: object
+    Rival:
+      description: An understudy against its golem, over all the ticks that both answered.
+      properties:
+        name:
+          title: Name
+          type: string
+        measure:
+          enum:
+          - accuracy
+          - balanced_accuracy
+          - brier
+          - mae
+          - score
+          - pnl
+          title: Measure
+          type: string
+        outcomes:
+          title: Outcomes
+          type: integer
+        golem:
+          title: Golem
+          type: number
+        understudy:
+          title: Understudy
+          type: number
+        lead:
+          title: Lead
+          type: number
+        standard_error:
+          title: Standard Error
+          type: number
+      required:
+      - name
+      - measure
+      - outcomes
+      - golem
+      - understudy
+      - lead
+      - standard_error
+      title: Rival
+      type: object
     RollBack:
       additionalProperties: false
       description: Ends a rule, declines a pending one, or restores a setting.
@@ -13661,6 +13702,12 @@ components:
           - $ref: '#/components/schemas/Profile'
           - type: 'null'
           default: null
+        understudies:
+          default: []
+          items:
+            $ref: '#/components/schemas/Rival'
+          title: Understudies
+          type: array
       required:
       - figures
       - declining

@@ -86,6 +86,22 @@ class Upstaging(Model):
     """The ticks from then on where it did better than the golem, and worse."""
 
 
+class Rival(Model):
+    """An understudy against its golem, over all the ticks that both answered."""
+
+    name: str
+    measure: Literal["accuracy", "balanced_accuracy", "brier", "mae", "score", "pnl"]
+    """Balanced accuracy counts every class equally, and is used when one is rare."""
+    outcomes: int
+    golem: float
+    understudy: float
+    """The mean of that measure for each of the two."""
+    lead: float
+    """By how much the understudy is better. It is negative if it is worse, whichever way the measure runs."""
+    standard_error: float
+    """Of the lead, from the paired differences, taking ticks as independent."""
+
+
 class Average(Model):
     """Stands for a column that is the moving average of `accuracy`, and would be a third of the log."""
 
@@ -349,6 +365,8 @@ class Score(Model):
     unmeasured: list[str] = []
     """Objectives that no tick has had a bearing on, such as for a misspelt class."""
     profile: Profile | None = None
+    understudies: list[Rival] = []
+    """By name. At most the 16 seen most recently, each from its second outcome on."""
 
 
 class Scores(Model):
