@@ -40,6 +40,8 @@ Row: TypeAlias = dict[Column, Any]
 TICK: Column = ("tick", "")
 UNDERSTUDY = "understudy_"
 """With a name after it, the field of an understudy's column."""
+EXTRAS = ("segments", "scores", "weight")
+"""The fields that say more about a tick, and that it is complete without."""
 _BY_NAME = ("predicted", "actual", "baseline", "segments", "scores")
 _PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight")
 
@@ -126,7 +128,8 @@ def merged(known: Row, report: Row, *, scored: bool = False) -> Row:
     """Fills the blanks of a tick from another report of it, and refuses a report that contradicts it.
 
     The time and balance of an outcome may differ from its prediction's, so they never conflict: the report
-    that adds something sets them. Once a tick is `scored`, an empty prediction is a miss and stays one.
+    that adds something sets them. It also fills in the `EXTRAS`, of which the first value stands. Once a tick is
+    `scored`, an empty prediction is a miss and stays one.
     """
     added: Row = {}
     context: Row = {}
@@ -134,6 +137,8 @@ def merged(known: Row, report: Row, *, scored: bool = False) -> Row:
         before = known.get(column)
         if column[0] in ("time", "balance"):
             context[column] = cell
+        elif column[0] in EXTRAS:
+            context[column] = cell if before is None else before
         elif before is None or (before == "" and cell != "" and not scored):
             added[column] = cell
         elif cell not in (before, ""):

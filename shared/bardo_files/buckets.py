@@ -8,8 +8,8 @@ from itertools import islice
 from operator import itemgetter, lt
 from typing import Any
 
-from bardo_contracts.ticks import TICK, Column
-from bardo_files.layout import BALANCE, GOLEM, LINE, TIME, VERSION, is_scored
+from bardo_contracts.ticks import EXTRAS, TICK, Column
+from bardo_files.layout import BALANCE, GOLEM, LINE, TIME, VERSION, is_by_dimension, is_scored
 from bardo_files.log_rows import Columns
 from bardo_files.numbers import MISSING, PLAIN, as_number
 from bardo_files.spool import Record, Spool
@@ -59,7 +59,7 @@ class Buckets:
         self.columns = [TICK, LINE, *(c for c in columns if c not in (TICK, GOLEM, VERSION))]
         self.position = {column: index for index, column in enumerate(self.columns)}
         self.by_golem: dict[str, Bucket] = {}
-        self._scored = [index for index, column in enumerate(self.columns) if is_scored(column)]
+        self._watched = [index for index, c in enumerate(self.columns) if is_scored(c) or c[0] in EXTRAS]
         self._buffer: list[list[Any]] = [[] for _ in self.columns]
         self._rows_of: defaultdict[str, list[int]] = defaultdict(list)
         self._chunks = 0
@@ -95,8 +95,8 @@ class Buckets:
         ticks = page[0]
         if bucket.numbered:
             _watch_order(bucket, ticks)
-        for index in self._scored:
-            bucket.seen[index] |= _seen(page[index], labels=bool(self.columns[index][1]))
+        for index in self._watched:
+            bucket.seen[index] |= _seen(page[index], labels=is_by_dimension(self.columns[index]))
         if TIME in self.position and (times := [t for t in page[self.position[TIME]] if t is not None]):
             times += [t for t in (bucket.first_time, bucket.last_time) if t is not None]
             bucket.first_time, bucket.last_time = min(times), max(times)

@@ -90,8 +90,10 @@ def drop_bad_rows(
     return {name: list(compress(cells, good)) for name, cells in columns.items()}
 
 
-def amounts(index: int, numbers: Numbers, *, share: bool = False, blanks: Collection[str] = ("",)) -> Converter:
-    low, high = (0.0, 1.0) if share else (-MAX_NUMBER, MAX_NUMBER)
+def amounts(
+    index: int, numbers: Numbers, *, share: bool = False, signed: bool = True, blanks: Collection[str] = ("",)
+) -> Converter:
+    low, high = (0.0, 1.0) if share else (-MAX_NUMBER if signed else 0.0, MAX_NUMBER)
 
     def one(cell: str) -> float | None:
         if cell.lower() in blanks:

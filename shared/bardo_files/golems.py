@@ -8,10 +8,9 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import checked_id, quoted
 from bardo_files.buckets import Bucket
-from bardo_files.layout import GOLEM, LINE, VERSION, Layout
+from bardo_files.layout import GOLEM, LINE, VERSION, Layout, location
 from bardo_files.limits import MAX_GOLEMS
 from bardo_files.log_rows import Columns
-from bardo_files.ordering import location
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_UNDERSTUDIES
-from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, UNDERSTUDY, Column, title
+from bardo_contracts.limits import MAX_ID_CHARS, MAX_SEGMENT_COLUMNS, MAX_UNDERSTUDIES
+from bardo_contracts.ticks import DEFAULT_DIMENSION, DEFAULT_SEGMENT, EXTRAS, TICK, UNDERSTUDY, Column, title
 from bardo_contracts.values import checked_id, quoted
 from bardo_files.chunks import listed
 from bardo_files.header import key
@@ -21,12 +21,17 @@ PNL: Column = ("pnl", "")
 REGIME: Column = ("regime", "")
 BALANCE: Column = ("balance", "")
 CONFIDENCE: Column = ("confidence", "")
+WEIGHT: Column = ("weight", "")
+SEGMENT: Column = ("segments", DEFAULT_SEGMENT)
 LINE: Column = ("line", "")
 """Where a row came from. Lines of the outcomes file count from `OUTCOME_LINES`."""
 OUTCOME_LINES = 1 << 48
 
 _PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pnl")}
 _PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
+_PLAIN |= {"segment": SEGMENT, "weight": WEIGHT}
+_NAMED_SCORE = re.compile(r"scores?[_.-](.+)")
+_NESTED_SEGMENT = re.compile(r"segments?_(.+)")
 _BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.-](.+))?")
 _UNDERSTUDY = re.compile(r"understud(?:y|ies)(?:[_.-](.+))?")
 PARTNER = {"predicted": "actual", "actual": "predicted"}
@@ -38,24 +43,33 @@ def role(name: str) -> Column | None:
         return found[1], found[2] or DEFAULT_DIMENSION
     if found := _UNDERSTUDY.fullmatch(name):
         return UNDERSTUDY + (found[1] or "understudy"), DEFAULT_DIMENSION
+    if found := _NAMED_SCORE.fullmatch(name):
+        return "scores", found[1]
     return _PLAIN.get(name)
 
 
 def display_name(column: Column) -> str:
     """The name that users know a role by."""
+    if column[0] == "segments" and column != SEGMENT:
+        return f"segment {column[1]}"
     return "timestamp" if column == TIME else title(column)
+
+
+def is_by_dimension(column: Column) -> bool:
+    """Whether the column holds predictions or outcomes, or what an understudy reported."""
+    return bool(column[1]) and column[0] not in EXTRAS
 
 
 def is_scored(column: Column) -> bool:
     """Whether the column holds predictions, outcomes, scores or profits."""
-    return bool(column[1]) or column in (SCORE, PNL)
+    return is_by_dimension(column) or column in (SCORE, PNL)
 
 
 def checked_mapping(columns: Mapping[str, str]) -> dict[str, str]:
     """Checks the `--column` options, which map Bardo's names to the file's, and normalises Bardo's."""
     for ours in columns:
         if role(key(ours)) is None:
-            names = [*_PLAIN, "predicted", "actual", "baseline", "understudy_NAME"]
+            names = [*_PLAIN, "predicted", "actual", "baseline", "score_NAME", "understudy_NAME"]
             near = difflib.get_close_matches(key(ours), names, n=1)
             hint = f"did you mean {near[0]}?" if near else f"the names are {', '.join(names)}."
             raise Refused(
@@ -69,6 +83,8 @@ def checked_mapping(columns: Mapping[str, str]) -> dict[str, str]:
 class Layout:
     table: Table
     indexes: dict[Column, int]
+    optional: set[Column]
+    """Segments, named scores and weights that no option asked for. They may hold something else."""
 
     @property
     def identity(self) -> Column | None:
@@ -78,6 +94,12 @@ class Layout:
     @property
     def ignored(self) -> list[int]:
         used = set(self.indexes.values())
+        return [index for index in self.unscored if index not in used]
+
+    @property
+    def unscored(self) -> list[int]:
+        """The columns that are ignored, or that serve only as segments, named scores or weights."""
+        used = {index for column, index in self.indexes.items() if column[0] not in EXTRAS}
         return [index for index, name in enumerate(self.table.keys) if name and index not in used]
 
     def has(self, *fields: str) -> bool:
@@ -87,12 +109,23 @@ class Layout:
         return self.table.names[self.indexes[column]]
 
 
-def lay_out(tables: list[Table], mapping: Mapping[str, str]) -> list[Layout]:
-    """The layouts of the log and, if there is one, of the file of outcomes. `mapping` applies to both."""
+def location(layouts: list[Layout], line: int) -> str:
+    file, line = divmod(line, OUTCOME_LINES)
+    return f"{layouts[file].table.file}, line {line}"
+
+
+def lay_out(tables: list[Table], mapping: Mapping[str, str], segments: Sequence[str], *, extras: bool) -> list[Layout]:
+    """The layouts of the log and, if there is one, of the file of outcomes. The options apply to both.
+
+    Without `extras`, segments, named scores and weights are read only if they are asked for or are all there is.
+    """
+    for name in segments:
+        if all(table.find(name) is None for table in tables):
+            raise tables[0].missing(name)
     for ours, theirs in mapping.items():
-        if not any(_mapped(table, ours, theirs) for table in tables):
+        if (theirs or not _is_extra(role(ours))) and not any(_mapped(table, ours, theirs) for table in tables):
             raise tables[-1 if ours.startswith("actual") else 0].missing(theirs)
-    layouts = [Layout(table, _indexes(table, mapping)) for table in tables]
+    layouts = [Layout(table, _indexes(table, mapping), set()) for table in tables]
     present = {column for layout in layouts for column in layout.indexes}
     asked = {role(ours) for ours in mapping}
     for layout in layouts:
@@ -100,11 +133,16 @@ def lay_out(tables: list[Table], mapping: Mapping[str, str]) -> list[Layout]:
             if column not in asked and index not in layout.table.nested and _is_stray(column, present):
                 del layout.indexes[column]
         _place_understudies(layout, {dimension for field, dimension in present if field in PARTNER})
+        _place_segments(layout, segments)
+        if extras or not any(map(is_scored, present)):
+            _place_extras(layout, asked)
+    if len({c for layout in layouts for c in layout.indexes if c[0] == "segments"}) > MAX_SEGMENT_COLUMNS:
+        raise Refused(f"a log can have at most {MAX_SEGMENT_COLUMNS} segment columns")
     log = layouts[0]
-    if not log.has("predicted", "actual", "score", "pnl") and len(layouts) == 1:
+    if not log.has("predicted", "actual", "score", "scores", "pnl") and len(layouts) == 1:
         raise _nothing_to_score(log.table, "predicted and actual", "predicted=y_pred")
     for outcomes in layouts[1:]:
-        if not outcomes.has("actual", "score", "pnl"):
+        if not outcomes.has("actual", "score", "scores", "pnl"):
             raise _nothing_to_score(outcomes.table, "actual", "actual=y_true")
         if outcomes.has("actual") and not log.has("predicted"):
             raise _nothing_to_score(log.table, "predicted", "predicted=y_pred")
@@ -118,7 +156,7 @@ def _indexes(table: Table, mapping: Mapping[str, str]) -> dict[Column, int]:
     found: dict[Column, int] = {}
     for index, name in enumerate(table.keys):
         column = role(name)
-        if column is None or column in chosen or index in chosen.values():
+        if column is None or _is_extra(column) or column in chosen or index in chosen.values():
             continue
         if column in found:
             raise table.repeated(found[column], index)
@@ -127,6 +165,29 @@ def _indexes(table: Table, mapping: Mapping[str, str]) -> dict[Column, int]:
         if dimension:
             checked_id(dimension, f"name of a dimension in {table.file}:")
     return dict(sorted((found | chosen).items(), key=lambda item: item[1]))
+
+
+def _is_extra(column: Column | None) -> bool:
+    return column is not None and column[0] in EXTRAS
+
+
+def _place_segments(layout: Layout, segments: Sequence[str]) -> None:
+    for name in segments:
+        if (index := layout.table.find(name)) is not None:
+            layout.indexes["segments", checked_id(key(name), "name of a segment column")] = index
+
+
+def _place_extras(layout: Layout, asked: set[Column | None]) -> None:
+    """Finds segments, named scores and weights by their names, among the columns that have no role yet."""
+    table = layout.table
+    for index in layout.ignored:
+        name = table.keys[index]
+        nested = index in table.nested and _NESTED_SEGMENT.fullmatch(name)
+        column = ("segments", nested[1]) if nested else role(name)
+        usable = table.keys.count(name) == 1 and len(name) <= MAX_ID_CHARS and name.isprintable()
+        if column and _is_extra(column) and usable and column not in (*asked, *layout.indexes):
+            layout.indexes[column] = index
+            layout.optional.add(column)
 
 
 def _mapped(table: Table, ours: str, theirs: str) -> dict[Column, int]:

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_ID_CHARS
-from bardo_contracts.ticks import DEFAULT_DIMENSION, TICK, Column
-from bardo_contracts.values import quoted
+from bardo_contracts.ticks import DEFAULT_DIMENSION, EXTRAS, TICK, Column
+from bardo_contracts.values import checked_id, quoted
 from bardo_files import cells
 from bardo_files.chunks import Chunk, Rejects
-from bardo_files.layout import CONFIDENCE, GOLEM, LINE, REGIME, SCORE, TIME, VERSION, Layout
-from bardo_files.numbers import Decimals, Mark, Numbers
+from bardo_files.layout import CONFIDENCE, GOLEM, LINE, REGIME, SCORE, TIME, VERSION, WEIGHT, Layout, is_by_dimension
+from bardo_files.numbers import Decimals, Mark, Numbers, is_broken
 from bardo_files.times import DateOrder, Times, iso
 
 Columns: TypeAlias = dict[Column, list[Any]]
@@ -25,8 +25,9 @@ class LogRows:
         self.count = 0
         self._times: Times | None = None
         self._digests: dict[Column, Any] = {}
-        textual = (GOLEM, VERSION, TICK, TIME, REGIME)
-        witnesses = [index for column, index in layout.indexes.items() if column not in textual]
+        # The extras may hold something else, so they are no evidence of how other columns write numbers.
+        unheard = ("golem", "version", "tick", "time", "regime", *EXTRAS)
+        witnesses = [index for (field, _), index in layout.indexes.items() if field not in unheard]
         decimals = Decimals(layout.table, decimal, witnesses)
         self._converters = {column: self._converter(column, decimals, date_order) for column in layout.indexes}
 
@@ -40,7 +41,7 @@ class LogRows:
             columns[LINE] = [first_line + line for line in chunk.lines] if first_line else list(chunk.lines)
             if self.layout.identity is None:
                 # A column that is not scored, such as a date, may be all that tells two files apart.
-                for index in self.layout.ignored:
+                for index in self.layout.unscored:
                     columns["", table.keys[index]] = [cell.replace(",", ".") for cell in chunk.columns[index]]
             columns = cells.drop_bad_rows(table, chunk, columns, faults, rejects)
             rows = len(columns[LINE])
@@ -80,16 +81,17 @@ class LogRows:
     def _digest(self, columns: Columns) -> None:
         """Hashes the values column by column, so that dialect, column order and chunk size do not affect the hash."""
         for column, values in columns.items():
-            if column != LINE:
+            if column != LINE and column[0] not in EXTRAS:
                 digest = self._digests.setdefault(column, hashlib.sha256())
                 digest.update(f"{ascii(values)[1:-1]}, ".encode())
 
     def _converter(self, column: Column, decimals: Decimals, order: DateOrder | None) -> cells.Converter:
         indexes = self.layout.indexes
         index, (field, dimension) = indexes[column], column
-        if dimension:
+        if is_by_dimension(column):
             # A prediction and its outcome must be read by one rule, or equal cells could differ.
-            numbers = Numbers(decimals, [own for (_, name), own in indexes.items() if name == dimension])
+            alike = [own for other, own in indexes.items() if other[1] == dimension and is_by_dimension(other)]
+            numbers = Numbers(decimals, alike)
             return cells.labels(index, numbers, blank="" if field == "predicted" else None)
         numbers = Numbers(decimals, [index])
         if column in (GOLEM, VERSION):
@@ -101,7 +103,14 @@ class LogRows:
             return cells.instants(index, self._times, required=self.layout.identity == TIME)
         if column == REGIME:
             return cells.Converter(index, _regime)
-        return cells.amounts(index, numbers, share=column in (SCORE, CONFIDENCE))
+        if field == "segments":
+            return cells.Converter(index, _segment)
+        share = column in (SCORE, CONFIDENCE) or field == "scores"
+        return cells.amounts(index, numbers, share=share, signed=column != WEIGHT)
+
+
+def _segment(cell: str) -> str | None:
+    return checked_id(cells.settled_label(cell), "segment") if cell and not is_broken(cell) else None
 
 
 def _regime(cell: str) -> str | None:

@@ -12,17 +12,12 @@ from bardo_contracts.values import quoted
 from bardo_files.buckets import Bucket, Buckets, Seen, number_of
 from bardo_files.chunks import Problem, Rejects
 from bardo_files.kinds import Shape
-from bardo_files.layout import OUTCOME_LINES, TIME, Layout
+from bardo_files.layout import OUTCOME_LINES, TIME, Layout, is_by_dimension, location
 from bardo_files.numbers import as_number
 from bardo_files.spool import Record, pages
 
 _PAGE_CELLS = 20_000
 _NEVER = float("inf")
-
-
-def location(layouts: list[Layout], line: int) -> str:
-    file, line = divmod(line, OUTCOME_LINES)
-    return f"{layouts[file].table.file}, line {line}"
 
 
 class Sorter:
@@ -53,7 +48,7 @@ class Sorter:
             buckets.position[column]
             for column in shape.columns
             # Beside a score or a profit, a column with a dimension is an understudy's, and was read as labels.
-            if buckets.seen(bucket, column) & suspect or (column[1] and not shape.dimensions)
+            if buckets.seen(bucket, column) & suspect or (is_by_dimension(column) and not shape.dimensions)
         ]
         if bucket.ordered and not doubtful:
             return bucket

@@ -1,9 +1,8 @@
 """Reads a log of predictions. All of it is checked before any of it is handed on."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,10 +17,21 @@ from bardo_files.decoding import Progress
 from bardo_files.golems import LoggedGolem, Roster, default_name
 from bardo_files.header import key
 from bardo_files.kinds import Kinds, Shape
-from bardo_files.layout import GOLEM, LINE, OUTCOME_LINES, Layout, checked_mapping, is_scored, lay_out, role
+from bardo_files.layout import (
+    GOLEM,
+    LINE,
+    OUTCOME_LINES,
+    SCORE,
+    Layout,
+    checked_mapping,
+    is_by_dimension,
+    is_scored,
+    lay_out,
+    role,
+)
 from bardo_files.log_rows import Columns, LogRows
 from bardo_files.numbers import Mark
-from bardo_files.ordering import Sorter, location
+from bardo_files.ordering import Sorter
 from bardo_files.outcomes import OutcomeIndex, can_be_appended
 from bardo_files.spool import Spool, scratch
 from bardo_files.table import open_table
@@ -44,6 +54,10 @@ class LogOptions:
     decimal: Mark | None = None
     kind: Kind | None = None
     """For golems that do not exist yet. The default is what their values show."""
+    segments: Sequence[str] = ()
+    """The file's columns that are segments, besides one that is called `segment`."""
+    classic: bool = False
+    """Whether new golems get the classic judge, for which a file is read as it was before there was another."""
 
 
 @dataclass
@@ -78,8 +92,11 @@ class PredictionLog:
     def _ticks(self, golem: LoggedGolem, columns: Columns) -> Ticks:
         columns[TICK] = self._tick_names(columns[TICK])
         for column, cells in columns.items():
-            if golem.kind != "labels" and column[1]:
+            if golem.kind != "labels" and is_by_dimension(column):
                 columns[column] = [cell and float(cell) for cell in cells]
+            elif column[0] == "scores" and SCORE in columns:
+                # A blank score is pending, and the mean of the named ones must not take its place.
+                columns[column] = [None if own is None else it for own, it in zip(columns[SCORE], cells, strict=True)]
         return Ticks.of_columns(columns)
 
 
@@ -93,7 +110,7 @@ def read_log(
 ) -> Iterator[PredictionLog]:
     """`Path("-")` is standard input. `known` gives the kind of a golem that exists, by its id."""
     mapping = checked_mapping(options.columns)
-    theirs = {key(name) for name in mapping.values()}
+    theirs = {key(name) for name in (*mapping.values(), *options.segments) if name}
     paths = [source] if options.outcomes is None else [source, options.outcomes]
     if paths == [Path("-")] * 2:
         raise Refused("the log and its outcomes cannot both be standard input")
@@ -103,7 +120,7 @@ def read_log(
             stack.enter_context(open_table(path, lambda name: name in theirs or bool(role(name)), report))
             for path, report in zip(paths, (progress, None), strict=False)
         ]
-        layouts = lay_out(tables, mapping)
+        layouts = lay_out(tables, mapping, options.segments, extras=not options.classic)
         name = None if GOLEM in layouts[0].indexes else default_name(source, options.golem)
         reader = _Reader(layouts, spool, options, name)
         reader.read_rows(folder)
@@ -127,7 +144,8 @@ class _Reader:
         # With several kinds of column, a bad cell matters only if its golem turns out to be of that kind.
         postponed = scored if len({field * (not dimension) for field, dimension in scored}) > 1 else []
         log, *apart = (
-            file.read(self._rejects, postponed, number * OUTCOME_LINES) for number, file in enumerate(self._files)
+            file.read(self._rejects, {*postponed, *file.layout.optional}, number * OUTCOME_LINES)
+            for number, file in enumerate(self._files)
         )
         if apart and not can_be_appended(*self._layouts):
             with closing(OutcomeIndex(folder / "outcomes", *self._layouts)) as index:
@@ -145,7 +163,7 @@ class _Reader:
     def finish(self, known: Callable[[str], Kind | None]) -> PredictionLog:
         buckets, layouts, log = self._buckets, self._layouts, self._files[0]
         file = layouts[0].table.file
-        kinds = Kinds(file, buckets, partial(location, layouts))
+        kinds = Kinds(layouts, buckets)
         sorter = Sorter(buckets, layouts, self._rejects, log.tick_names)
         shapes = {}
         for golem, bucket in buckets.by_golem.items():
@@ -155,7 +173,7 @@ class _Reader:
         if not living or not log.count:
             raise self._rejects.nothing_left(file)
         times = [bucket.last_time for bucket in living.values() if bucket.last_time is not None]
-        notes = summary.notes(self._files, buckets, shapes, self._options.golem, self._joined)
+        notes = summary.notes(self._files, buckets, shapes, kinds.unusable, self._options.golem, self._joined)
         return PredictionLog(
             rows=sum(file.count for file in self._files) - sorter.dropped,
             skipped=self._rejects.count,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from bardo_contracts.ticks import TICK
+from bardo_contracts.ticks import TICK, Column
 from bardo_contracts.values import quoted
 from bardo_files.buckets import Bucket, Buckets
 from bardo_files.chunks import listed
@@ -22,12 +22,13 @@ def reading(
     said = log.table.reading()
     if name is not None:
         said["golem"] = f"{quoted(name)} for every row"
-    said |= {display_name(column): f"column {quoted(log.name(column))}" for column in log.indexes}
+    unread = {c for layout in layouts for c in layout.optional}.difference(*(shape.columns for shape in shapes))
+    said |= {display_name(c): f"column {quoted(log.name(c))}" for c in log.indexes if c not in unread}
     for outcomes in layouts[1:]:
         joined = display_name(join_column(log, outcomes))
         how = ", ".join(outcomes.table.reading().values())
         said["outcomes"] = f"{outcomes.table.file} ({how}), joined by {joined}"
-        for column in outcomes.indexes:
+        for column in (c for c in outcomes.indexes if c not in unread):
             said.setdefault(display_name(column), f"column {quoted(outcomes.name(column))} of the outcomes")
     by_tick = {TICK: "tick", TIME: "time", None: "row"}[log.identity]
     otherwise = "time, then row" if any(TIME in layout.indexes for layout in layouts) else "row"
@@ -38,7 +39,12 @@ def reading(
 
 
 def notes(
-    files: list[LogRows], buckets: Buckets, shapes: Mapping[str, Shape], golem: str | None, joined: int | None
+    files: list[LogRows],
+    buckets: Buckets,
+    shapes: Mapping[str, Shape],
+    unusable: set[Column],
+    golem: str | None,
+    joined: int | None,
 ) -> list[str]:
     """What was ignored or left out. `joined` counts the outcomes that matched a prediction, if they were looked up."""
     log = files[0].layout
@@ -63,7 +69,7 @@ def notes(
             for name, shape in shapes.items()
             if buckets.by_golem[name].seen[index] and column not in shape.columns
         ]
-        if kinds:
+        if kinds and column not in unusable:
             said.append(f"ignored {quoted(display_name(column))} for golems scored on {kinds[0]}")
     used = {column for shape in shapes.values() for column in shape.columns}
     for field, partner in PARTNER.items():

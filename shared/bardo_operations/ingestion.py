@@ -23,7 +23,7 @@ from bardo_files.golems import LoggedGolem
 from bardo_files.predictions import LogOptions, PredictionLog, read_log
 from bardo_operations.advice import Suggestion, suggestions
 from bardo_operations.connection import connected
-from bardo_succession.births import conceive
+from bardo_succession.births import conceive, judge_for
 
 _OWNER = "ingest"
 # A golem that comes from a file has no agent to give last words, so nothing waits for them.
@@ -93,9 +93,9 @@ def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage
 def _read(
     stack: ExitStack, file: LogFile, known: Mapping[str, Registration], settings: Mapping[str, Any], stage: Stage
 ) -> PredictionLog:
-    scale = Settings().changed(settings).fitness.scale
-    kinds = [kind for kind, scales in SCALES.items() if scale in scales]
-    options = replace(file.options, kind=kinds[0] if len(kinds) == 1 else None)
+    chosen = Settings().changed(settings)
+    kinds = [kind for kind, scales in SCALES.items() if chosen.fitness.scale in scales]
+    options = replace(file.options, kind=kinds[0] if len(kinds) == 1 else None, classic=judge_for(chosen) == "classic")
     kind_of = {name: golem.birth.kind for name, golem in known.items()}.get
     with stage("Reading") as progress:
         return stack.enter_context(read_log(file.path, options, progress, known=kind_of))

@@ -151,3 +151,10 @@ def test_silence_does_not_depend_on_the_order_of_files(cli, ingest):
     ingest("golem,timestamp,score", "busy,2024-03-08,1")
     ingest("golem,timestamp,score", "quiet,2024-03-01,1")
     assert golems(cli)["quiet"]["silent"]
+
+
+def test_segments_and_weights_that_were_not_read_at_first_leave_a_file_all_duplicates(ingest):
+    lines = ["tick,score,score_x,segment,weight,plan", "1,0.5,1,eu,2,pro", "2,,1,us,3,free"]
+    assert "segment" not in ingest(*lines, options=["--set", "fitness.scale=score"]).json["reading"]
+    again = ingest(*lines, options=["--segment", "plan"]).json
+    assert (again["accepted"], again["duplicates"], again["reading"]["segment plan"]) == (0, 2, "column 'plan'")

@@ -20,7 +20,7 @@ MARKET = {
 
 def conceive(golem: str, wish: Summon, predecessor: Birth | None, defaults: Settings) -> Birth:
     settings = defaults.changed(wish.settings, defaults)
-    kind, judge = _kind(wish.kind, settings.fitness), _judge(settings)
+    kind, judge = _kind(wish.kind, settings.fitness), judge_for(settings)
     task: Task | None = "probabilities" if settings.fitness.positive else None if wish.kind == "numbers" else wish.kind
     task = task or (kind if kind in ("score", "pnl") else None)
     birth = Birth(
@@ -56,7 +56,7 @@ def check_objectives(birth: Birth, settings: Settings) -> None:
             raise Refused(f"{objective} cannot be measured over several dimensions; only accuracy can")
 
 
-def _judge(settings: Settings) -> Judge:
+def judge_for(settings: Settings) -> Judge:
     if settings.fitness.judge == "standard" and settings.fitness.scale:
         raise Refused("fitness.scale is a setting of the classic judge; leave out one of it and fitness.judge")
     chosen = settings.flat()

@@ -25,6 +25,9 @@ def _log_file(
     ] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Such as predicted=y_pred.")] = None,
     outcomes: Annotated[Path | None, typer.Option(metavar="FILE", help="Outcomes that are kept apart.")] = None,
+    segment: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="A column that splits the traffic, such as country.")
+    ] = None,
     funding: options.Funding = None,
     skip_bad_rows: options.SkipBadRows = False,
     date_order: options.DateOrder = None,
@@ -34,7 +37,8 @@ def _log_file(
     from bardo_operations.ingestion import LogFile
 
     columns = pairs(column, "--column", "predicted=y_pred")
-    return LogFile(log, LogOptions(golem, columns, outcomes, skip_bad_rows, date_order, decimal), funding)
+    how = LogOptions(golem, columns, outcomes, skip_bad_rows, date_order, decimal, segments=segment or ())
+    return LogFile(log, how, funding)
 
 
 Log = Annotated["LogFile", OptionGroup(_log_file)]
