@@ -27,10 +27,10 @@ class Gambler(NamedTuple):
     doubt: float
     """The lead that keeping its money is taken to have."""
     counts: Literal["wins", "gaps", "shares"]
-    """What a lead adds up. A share is a gap that fades the lead only by its own size, so small ones erase little."""
+    """What a lead adds up. Shares are gaps too, but a tick whose largest gap is small erases little of a lead."""
 
-    def lead_after(self, lead: float, gap: float) -> float:
-        fading: float = self.memory ** abs(gap) if self.counts == "shares" else self.memory
+    def lead_after(self, lead: float, gap: float, largest: float) -> float:
+        fading: float = self.memory**largest if self.counts == "shares" else self.memory
         return fading * lead + ((gap > 0) - (gap < 0) if self.counts == "wins" else gap)
 
 
@@ -56,8 +56,8 @@ class Record:
     won: int = 0
     lost: int = 0
 
-    def count(self, gap: float, tick: TickId, gamblers: Sequence[Gambler]) -> None:
-        self.leads = [gambler.lead_after(lead, gap) for gambler, lead in zip(gamblers, self.leads, strict=True)]
+    def count(self, gap: float, largest: float, tick: TickId, gamblers: Sequence[Gambler]) -> None:
+        self.leads = [it.lead_after(lead, gap, largest) for it, lead in zip(gamblers, self.leads, strict=True)]
         self.ahead += gap
         if self.ahead <= 0:
             self.ahead, self.since, self.won, self.lost = 0.0, None, 0, 0
@@ -107,8 +107,9 @@ class Audition:
             kept = exp(gambler.focus * (gambler.doubt - best))
             gain = sum(odd * gaps[name] for odd, name in zip(odds, records, strict=True)) / (sum(odds) + kept)
             self.purses[i] = (self.purses[i] + paid * gambler.share) * (1 + gambler.stake * gain)
+        largest = max(map(abs, gaps.values()))
         for name, record in records.items():
-            record.count(gaps[name], tick, gamblers)
+            record.count(gaps[name], largest, tick, gamblers)
         if (evidence := self.unpaid + sum(self.purses)) < 1 / risk:
             return None
         richest = self.purses.index(max(self.purses))
