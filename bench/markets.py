@@ -47,8 +47,12 @@ def columns(name: str) -> str:
 
 
 def run(name: str, options: str) -> dict:
+    return run_file(path(name), f"{columns(name)} {options}")
+
+
+def run_file(file: Path, options: str) -> dict:
     with tempfile.TemporaryDirectory() as home:
-        command = [*BARDO, "run", path(name), *f"{columns(name)} {options}".split(), "--home", home, "--json"]
+        command = [*BARDO, "run", file, *options.split(), "--home", home, "--json"]
         return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
 
 

@@ -1,9 +1,11 @@
 """Replacing a River model by understudies, against drift detectors; and how often each does so for nothing."""
 
+import os
 import tempfile
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 from random import Random
 from statistics import fmean
 
@@ -16,26 +18,31 @@ from bench import markets
 from bench.report import Report
 from tests.support.understudies import rivals
 
-FILES = {
-    "elec2": ("gaussian", "class"),
-    "gas-sensors": ("gaussian", "gas"),
-    "incidents-2016": ("of_codes", "first_group"),
-}
+FILES = {"elec2": "gaussian", "gas-sensors": "gaussian", "incidents-2016": "of_codes"}
 LATE, FIXED_AGE, LIVES, STEADY_TICKS = 48, 500, 1_000, 20_000
 PRESETS = ("standard", "eager")
 DETECTORS = {"DDM": drift.binary.DDM, "DDM, warmed": drift.binary.DDM, "ADWIN": drift.ADWIN}
+MORE_DETECTORS = DETECTORS | {"EDDM": drift.binary.EDDM, "HDDM-A": drift.binary.HDDMA, "HDDM-W": drift.binary.HDDMW}
 
 
-def _retrained(name: str, policy: str, delay: int) -> dict:
+def _source(name: str | Path) -> tuple[Path, str, str]:
+    """The file, its columns and its learner. A further stream has numbers for features, and its label in `y`."""
+    if isinstance(name, Path):
+        return name, "--target y", "bench.learners:gaussian"
+    return markets.path(name), markets.columns(name), f"bench.learners:{FILES[name]}"
+
+
+def _retrained(name: str | Path, policy: str, delay: int) -> dict:
     """As River's DriftRetrainingClassifier does it, which knows no delay. A warmed model learns from the warning on."""
-    learner, target = FILES[name]
-    make = partial(Model, f"bench.learners:{learner}", ["y"], numbers=False)
-    model, detector, waiting, hits, resets = make(), DETECTORS.get(policy, type(None))(), deque(), [], 0
+    path, columns, learner = _source(name)
+    make = partial(Model, learner, ["y"], numbers=False)
+    model, detector, waiting, hits, resets = make(), MORE_DETECTORS.get(policy, type(None))(), deque(), [], 0
     spare = make()
-    words = markets.columns(name).split()
+    words = columns.split()
     options = dict(zip(words[::2], words[1::2], strict=True))
+    target = options["--target"]
     chosen = options["--features"].split(",") if "--features" in options else None
-    with read_observations(markets.path(name), required=[target], features=chosen, time=options.get("--time")) as rows:
+    with read_observations(path, required=[target], features=chosen, time=options.get("--time")) as rows:
         for number, (_, cells) in enumerate(rows, 1):
             features = {feature: cells[feature] for feature in rows.features}
             hit = model.predict(features).labels["y"] == cells[target]
@@ -55,12 +62,19 @@ def _retrained(name: str, policy: str, delay: int) -> dict:
     return {"accuracy": fmean(hits), "deaths": resets, "extra_predictions": 0, "ticks": len(hits)}
 
 
-def _lived(name: str, policy: str, delay: int) -> dict:
+def _lived(name: str | Path, policy: str, delay: int) -> dict:
     if policy not in PRESETS:
         return _retrained(name, policy, delay)
-    return markets.run(
-        name, f"--model bench.learners:{FILES[name][0]} --delay {delay} --set understudies.preset={policy}"
-    )
+    path, columns, learner = _source(name)
+    return markets.run_file(path, f"{columns} --model {learner} --delay {delay} --set understudies.preset={policy}")
+
+
+def further_streams(report: Report) -> None:
+    folder, policies = os.getenv("BARDO_STREAMS_DIR"), ("never replaced", *MORE_DETECTORS, "standard")
+    with ProcessPoolExecutor(2) as pool:
+        for path in sorted(Path(folder).glob("*.csv")) if folder else ():
+            for policy, run in zip(policies, pool.map(partial(_lived, path, delay=0), policies), strict=True):
+                report.figure(f"{path.stem}: {policy} ({run['deaths']} replaced), %", 100 * run["accuracy"])
 
 
 def _alarms(policy: str, lives: range) -> int:
@@ -107,3 +121,4 @@ def measure(report: Report) -> None:
     report.figure(f"false alarms in {LIVES:,} steady lives: DDM, %", alarms["DDM"])
     report.figure("  standard, %", alarms["standard"], at_most=5)
     report.figure("  eager, %", alarms["eager"], at_most=alarms["DDM"])
+    further_streams(report)

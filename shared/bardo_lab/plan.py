@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
-def restarts(model: str | None) -> tuple[int, ...]:
+def restarts(model: str | None, learn_for: int | None) -> tuple[int, ...]:
     """The default `Plan.understudies`. A new reference learner only repeats the naive forecast, so it needs longer."""
-    return (2, 25, 150, 1_000) if model else (150, 1_000)
+    if not model:
+        return 150, 1_000
+    return (2, 12, 60, 300, 1_500) if learn_for is None else (2, 25, 150, 1_000)
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,18 @@ class Plan:
     inherit: bool = True
     """Whether successors are equipped from the Library, and predecessors stand as understudies."""
     understudies: Sequence[int] = ()
-    """A fresh understudy for each number, which starts again from nothing after that many rows."""
+    """A fresh understudy for each number, which never knows more than that many rows."""
     model: str | None = None
     """`module:factory`, in place of the reference learner."""
     kind: Literal["labels", "numbers"] = "labels"
     sibling_group: str | None = None
     """Lineages of one group share lessons, whenever the caller runs `Life.learn_from_siblings`."""
+
+    @property
+    def slides(self) -> bool:
+        """Whether fresh understudies keep a sliding window of rows, and go on doing so as successors.
+
+        Otherwise they start again from nothing. A frozen golem must stay frozen, and a reference learner that was
+        swapped in the middle of a life would leave its Grimoire behind.
+        """
+        return bool(self.model) and self.learn_for is None

@@ -70,3 +70,19 @@ class ReplayableLearner:
                 self.learner.learn(step.known.features, step.known.outcome, predicted=predicted)
             else:
                 self.learner.observe(step.known.outcome, predicted=predicted)
+
+
+class SlidingLearner(ReplayableLearner):
+    """Knows from half of the latest `window` rows to all of them: twice in a window, a younger model takes over."""
+
+    def __init__(self, plan: Plan, window: int, steps: Iterable[Step] = ()) -> None:
+        self._turn_rows = max(1, window // 2)
+        self._younger = ReplayableLearner(plan).learner
+        super().__init__(plan, steps)
+
+    def _learn(self, step: Step) -> None:
+        if step.known and step.sampled:
+            for learner in (self.learner, self._younger):
+                learner.learn(step.known.features, step.known.outcome)
+        if step.number % self._turn_rows == 0:
+            self.learner, self._younger = self._younger, ReplayableLearner(self._plan).learner

@@ -7,6 +7,7 @@ from bardo_lab.lineage import Lineage, live
 from bardo_lab.observation import Observation
 from bardo_lab.plan import Plan
 from bardo_lab.replayable import ReplayableLearner, Step
+from bardo_lab.understudies import Understudies
 
 TABLE = "tests.support.models:Table"
 
@@ -42,6 +43,16 @@ def test_a_learner_is_rebuilt_with_what_it_was_given():
     row = Observation({"colour": "red"}, {"y": None})
     replayable.predict(Step(1, row, row, sampled=True))
     assert replayable.rebuilt_before(2).predict(Step(2, row, row, sampled=True)).labels == {"y": "stop"}
+
+
+@pytest.mark.parametrize(("learn_for", "known"), [(None, [5, 3, 4, 5, 3, 4]), (100, [2, 3, 4, 5, 6, 7])])
+def test_a_successor_keeps_its_sliding_window_unless_it_is_to_be_frozen(learn_for, known):
+    plan = Plan("g", ["y"], model="tests.support.models:Tally", understudies=[6], learn_for=learn_for)
+    steps = [Step(number, row, row, sampled=True) for number, row in enumerate(colours(26, []), 1)]
+    understudies = Understudies(plan)
+    understudies.run_fresh(steps)
+    heir = understudies.successor(ReplayableLearner(plan), "fresh-6", proved_at=20, takeover=21)
+    assert [int(heir.predict(step).labels["y"]) for step in steps[20:]] == known
 
 
 def test_an_ancestor_returns_when_its_world_does(clade):

@@ -23,6 +23,13 @@ class Chatty(Table):
         super().learn_one(features, label)
 
 
+class Tally(Table):
+    """Answers with the number of rows that it has learned."""
+
+    def predict_one(self, features):
+        return sum(counts.total() for counts in self.counts.values())
+
+
 THE_ONE = Table()
 
 

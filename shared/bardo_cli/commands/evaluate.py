@@ -60,7 +60,7 @@ def evaluate(
     if file is None and columns.any_named():
         raise Refused("columns go with a FILE; the simulated market needs none")
     mode: Mode = "matrix" if matrix else "self-check" if self_check else "paired"
-    understudies = () if no_understudies else restarts(model)
+    understudies = () if no_understudies else restarts(model, learn_for)
     design = Design([DIMENSION], ticks or _MARKET_TICKS, golems, drift, cost, crowding)
     design = replace(
         design, model=model, learn_for=learn_for, delay=delay, understudies=understudies, settings=settings

@@ -63,7 +63,7 @@ def run(
                 delay,
                 sibling=number > 0,
                 inherit=not no_inheritance,
-                understudies=() if no_understudies else restarts(model),
+                understudies=() if no_understudies else restarts(model, learn_for),
                 model=model,
                 kind=rows.kind,
             )
