@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from bardo_cli.session import OptionGroup
+from bardo_contracts.settings import Settings
+from bardo_contracts.tasks import Task
 from bardo_operations.parsing import names as names
 from bardo_operations.parsing import pairs as pairs
 from bardo_operations.settings import wanted_settings as wanted_settings
@@ -18,6 +20,11 @@ Set = Annotated[
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="One setting. It wins over --config."),
 ]
 Funding = Annotated[float | None, typer.Option(help="The starting balance. It starts the economic clock.")]
+Kind = Annotated[Task | None, typer.Option(help="What a new golem reports. [default: what its values show]")]
+Objectives = Annotated[
+    list[str] | None,
+    typer.Option("--objective", metavar="TEXT", help='What it must keep to, such as "recall[fraud] >= 0.8".'),
+]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Count bad rows instead of refusing the file.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date such as 1/4/1999.")]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if the file leaves it open.")]
@@ -29,3 +36,16 @@ def _changes(config: Config = None, sets: Set = None) -> dict[str, Any]:
 
 Changes = Annotated[dict[str, Any], OptionGroup(_changes)]
 """The settings that --config and --set give, by `section.key`."""
+
+
+def _birth_settings(objectives: Objectives = None, config: Config = None, sets: Set = None) -> dict[str, Any]:
+    changes = wanted_settings(config, sets)
+    if objectives:
+        stated = Settings().changed(changes).fitness.objectives or []
+        changes["fitness.objectives"] = [*stated, *objectives]
+        Settings().changed(changes)
+    return changes
+
+
+BirthSettings = Annotated[dict[str, Any], OptionGroup(_birth_settings)]
+"""The same, with each --objective added to the objectives that they give."""

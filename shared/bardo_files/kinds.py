@@ -116,10 +116,7 @@ class Kinds:
                 "reports one kind: log them as two golems, or turn the numbers into classes"
             )
         if _union(seen) & Seen.FRACTION and len(self.notes) < 3:
-            self.notes.append(
-                f"golem {quoted(golem)} has numbers with fractions, but they are compared as labels "
-                f"because {self._first_word(bucket)}"
-            )
+            self.notes.append(f"{fractions_as_labels(golem)} because {self._first_word(bucket)}")
         return "labels"
 
     def _by_dimension(self, bucket: Bucket) -> dict[str, int]:
@@ -156,6 +153,10 @@ class Kinds:
             f"golem {quoted(golem)} is scored on {kind}, but {self._file} has no {column} column; "
             "map one with --column, or use another golem or fitness.scale"
         )
+
+
+def fractions_as_labels(golem: str) -> str:
+    return f"golem {quoted(golem)} has numbers with fractions, but they are compared as labels"
 
 
 def _union(seen: dict[str, int]) -> int:

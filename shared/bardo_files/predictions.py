@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.ticks import TICK, Kind, Ticks
 from bardo_files import summary
-from bardo_files.buckets import Bucket, Buckets
+from bardo_files.buckets import Bucket, Buckets, Seen
 from bardo_files.chunks import Rejects
 from bardo_files.decoding import Progress
 from bardo_files.golems import LoggedGolem, Roster, default_name
@@ -60,6 +60,18 @@ class LogOptions:
     """Whether new golems get the classic judge, for which a file is read as it was before there was another."""
 
 
+class Sample(NamedTuple):
+    """What a golem's predictions and outcomes are like."""
+
+    pairs: list[list[tuple[str, str]]]
+    """For each dimension, the first predictions that have an outcome."""
+    guesses: list[str]
+    """The first predictions, with an outcome or without."""
+    fractions: bool
+    numeric: bool
+    """Whether all its values are numbers, in the whole file."""
+
+
 @dataclass
 class PredictionLog:
     rows: int
@@ -88,6 +100,26 @@ class PredictionLog:
                     del cells[:BATCH_TICKS]
         if held[TICK]:
             yield self._ticks(golem, held)
+
+    def sample(self, golem: LoggedGolem, most: int) -> Sample:
+        buckets, bucket = self._buckets, self._buckets.by_golem[golem.id]
+        columns = [column for column in self._shapes[golem.id].columns if is_by_dimension(column)]
+        pairs: dict[str, list[tuple[str, str]]] = {name: [] for name in golem.dimensions}
+        guesses: list[str] = []
+        for page in map(buckets.spool.get, bucket.offsets):
+            cells = {column: page[buckets.position[column]] for column in columns}
+            for name, found in pairs.items():
+                predicted, actual = cells.get(("predicted", name), ()), cells.get(("actual", name), ())
+                found += islice(filter(all, zip(predicted, actual, strict=False)), most - len(found))
+                guesses += islice(filter(None, predicted), most - len(guesses))
+            if all(len(found) == most for found in pairs.values()):
+                break
+        seen = [buckets.seen(bucket, column) for column in columns]
+        fractions, numeric = (
+            any(it & Seen.FRACTION for it in seen),
+            not any(it & (Seen.WORD | Seen.UNFIT) for it in seen),
+        )
+        return Sample([found for found in pairs.values() if found], guesses, fractions, numeric)
 
     def _ticks(self, golem: LoggedGolem, columns: Columns) -> Ticks:
         columns[TICK] = self._tick_names(columns[TICK])

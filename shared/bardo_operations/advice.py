@@ -1,10 +1,11 @@
 """Looks at a prediction log for the traits that call for other settings."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from bardo_contracts.base import Model
+from bardo_contracts.succession import Registration
 from bardo_files.golems import LoggedGolem
 from bardo_files.predictions import PredictionLog
 
@@ -13,20 +14,28 @@ _LOPSIDED = 0.9
 _MANY_CLASSES = 1_000
 _LOW_VOLUME_PER_DAY = 50
 _DAY_S = 86_400
+_LOW_VOLUME = (
+    "senescence.preset=low-volume",
+    f"With under {_LOW_VOLUME_PER_DAY} outcomes a day, the standard grace takes weeks to run out.",
+)
 _ADVICE = {
-    "imbalance": (
+    ("imbalance", "classic"): (
         "fitness.scale=balanced",
         "One class is over 90% of outcomes, so a useful model can trail the naive forecaster on accuracy.",
     ),
-    "repeating": (
+    ("repeating", "classic"): (
         "fitness.scale=balanced",
         "Over 90% of outcomes repeat the one before. If predictions are made far ahead, set fitness.horizon too.",
     ),
-    "low_volume": (
-        "senescence.preset=low-volume",
-        f"With under {_LOW_VOLUME_PER_DAY} outcomes a day, the standard grace takes weeks to run out.",
+    ("repeating", "standard"): (
+        "fitness.horizon=N",
+        "Over 90% of outcomes repeat the one before, so the naive forecaster is hard to beat. "
+        "If predictions are made N ticks ahead, it should not know the newer outcomes either.",
     ),
+    ("low_volume", "classic"): _LOW_VOLUME,
+    ("low_volume", "standard"): _LOW_VOLUME,
 }
+"""By trait and judge. The standard judge needs no setting for rare classes."""
 
 
 class Suggestion(Model):
@@ -36,16 +45,13 @@ class Suggestion(Model):
     golems: list[str]
 
 
-def suggestions(log: PredictionLog) -> list[Suggestion]:
-    having: dict[str, list[str]] = {}
+def suggestions(log: PredictionLog, golems: Mapping[str, Registration]) -> list[Suggestion]:
+    having: dict[tuple[str, str, str], list[str]] = {(trait, *advice): [] for (trait, _), advice in _ADVICE.items()}
     for golem in log.golems:
         for trait in set(_traits(log, golem)):
-            having.setdefault(trait, []).append(golem.id)
-    return [
-        Suggestion(trait=trait, set=setting, why=why, golems=having[trait])
-        for trait, (setting, why) in _ADVICE.items()
-        if trait in having
-    ]
+            if advice := _ADVICE.get((trait, golems[golem.id].birth.judge)):
+                having[trait, *advice].append(golem.id)
+    return [Suggestion(trait=trait, set=it, why=why, golems=ids) for (trait, it, why), ids in having.items() if ids]
 
 
 def _traits(log: PredictionLog, golem: LoggedGolem) -> Iterator[str]:

@@ -18,11 +18,13 @@ from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Repo
 from bardo_contracts.senescence import ListVitals
 from bardo_contracts.settings import SCALES, Settings
 from bardo_contracts.succession import Death, ListRegistrations, Registration, Summon
+from bardo_contracts.tasks import Task
 from bardo_contracts.values import quoted
 from bardo_files.golems import LoggedGolem
 from bardo_files.predictions import LogOptions, PredictionLog, read_log
 from bardo_operations.advice import Suggestion, suggestions
 from bardo_operations.connection import connected
+from bardo_operations.tasks import Purpose, settle
 from bardo_succession.births import conceive, judge_for
 
 _OWNER = "ingest"
@@ -53,6 +55,8 @@ class LogFile(NamedTuple):
     options: LogOptions
     funding: float | None
     """The starting balance of the golems that are born from it."""
+    kind: Task | None = None
+    """What they report. The default is what their values show."""
 
 
 class Checked(NamedTuple):
@@ -70,10 +74,12 @@ def ingest(
     """A new home is created only after the file has been read and found good."""
     with ExitStack() as stack:
         link = stack.enter_context(connected(place)) if place.exists() else None
-        log = _read(stack, file, registrations(link) if link else {}, settings, stage)
+        log, purposes = _read(stack, file, registrations(link) if link else {}, settings, stage)
         link = link or stack.enter_context(connected(place, create=True))
         with stage("Scoring") as progress:
-            return _Ingestion(link, log, registrations(link), settings, file.funding, batch_ticks).run(progress)
+            return _Ingestion(link, log, purposes, registrations(link), settings, file.funding, batch_ticks).run(
+                progress
+            )
 
 
 def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage) -> Checked:
@@ -81,24 +87,29 @@ def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage
     with ExitStack() as stack:
         link = stack.enter_context(connected(place))
         known = registrations(link)
-        log = _read(stack, file, known, settings, stage)
-        stored = sum(_Ingestion(link, log, known, settings).rehearse().values(), Receipt())
+        log, purposes = _read(stack, file, known, settings, stage)
+        stored = sum(_Ingestion(link, log, purposes, known, settings).rehearse().values(), Receipt())
         scratch = Place(Path(stack.enter_context(tempfile.TemporaryDirectory())), None, None, "default")
         trial = stack.enter_context(connected(scratch, create=True))
         with stage("Scoring") as progress:
-            alone = _Ingestion(trial, log, {}, settings, file.funding).run(progress)
-        return Checked(alone, Clade(trial).status(), stored, suggestions(log))
+            alone = _Ingestion(trial, log, purposes, {}, settings, file.funding).run(progress)
+        judged = {**registrations(trial), **known}
+        return Checked(alone, Clade(trial).status(), stored, suggestions(log, judged))
 
 
 def _read(
     stack: ExitStack, file: LogFile, known: Mapping[str, Registration], settings: Mapping[str, Any], stage: Stage
-) -> PredictionLog:
+) -> tuple[PredictionLog, dict[str, Purpose]]:
     chosen = Settings().changed(settings)
     kinds = [kind for kind, scales in SCALES.items() if chosen.fitness.scale in scales]
-    options = replace(file.options, kind=kinds[0] if len(kinds) == 1 else None, classic=judge_for(chosen) == "classic")
+    # Probabilities are read as labels, since their outcomes may be words.
+    wanted = file.kind or ("probabilities" if chosen.fitness.positive else None)
+    kind = "labels" if wanted == "probabilities" else wanted or (kinds[0] if len(kinds) == 1 else None)
+    options = replace(file.options, kind=kind, classic=judge_for(chosen) == "classic")
     kind_of = {name: golem.birth.kind for name, golem in known.items()}.get
     with stage("Reading") as progress:
-        return stack.enter_context(read_log(file.path, options, progress, known=kind_of))
+        log = stack.enter_context(read_log(file.path, options, progress, known=kind_of))
+    return log, settle(log, known, wanted, settings)
 
 
 def registrations(link: Link) -> dict[str, Registration]:
@@ -110,6 +121,7 @@ def registrations(link: Link) -> dict[str, Registration]:
 class _Ingestion:
     link: Link
     log: PredictionLog
+    purposes: Mapping[str, Purpose]
     known: Mapping[str, Registration]
     settings: Mapping[str, Any]
     funding: float | None = None
@@ -126,11 +138,14 @@ class _Ingestion:
             if golem.id in self.known:
                 continue
             balance = golem.first_balance if (golem.first_balance or 0) > 0 else None
+            task, positive = self.purposes[golem.id]
+            # A null also clears the one that a new version would keep from the version before it.
+            named = {"fitness.positive": positive} if positive or golem.version else {}
             try:
                 wishes[golem.id] = Summon.checked(
-                    kind=golem.kind,
+                    kind=task,
                     dimensions=golem.dimensions,
-                    settings=_UNATTENDED | dict(self.settings),
+                    settings=_UNATTENDED | dict(self.settings) | named,
                     funding=balance if self.funding is None else self.funding,
                     # A lineage that the owner has closed stays closed.
                     lineage=golem.id if golem.lineage in closed and golem.lineage not in latest else golem.lineage,

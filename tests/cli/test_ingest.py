@@ -122,6 +122,8 @@ def test_check_foretells_deaths_suggests_settings_and_stores_nothing(cli, home, 
     )
     checked = cli("check", log, "--json").json
     assert list(checked["died"]) == ["stale"]
+    assert [(one["set"], one["golems"]) for one in checked["suggestions"]] == [("fitness.horizon=N", ["runs"])]
+    checked = cli("check", log, "--json", "--set", "fitness.judge=classic").json
     assert [(one["trait"], one["golems"]) for one in checked["suggestions"]] == [
         ("imbalance", ["rare"]),
         ("repeating", ["runs"]),

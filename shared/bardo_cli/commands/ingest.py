@@ -28,6 +28,7 @@ def _log_file(
     segment: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="A column that splits the traffic, such as country.")
     ] = None,
+    kind: options.Kind = None,
     funding: options.Funding = None,
     skip_bad_rows: options.SkipBadRows = False,
     date_order: options.DateOrder = None,
@@ -38,7 +39,7 @@ def _log_file(
 
     columns = pairs(column, "--column", "predicted=y_pred")
     how = LogOptions(golem, columns, outcomes, skip_bad_rows, date_order, decimal, segments=segment or ())
-    return LogFile(log, how, funding)
+    return LogFile(log, how, funding, kind)
 
 
 Log = Annotated["LogFile", OptionGroup(_log_file)]
@@ -49,7 +50,7 @@ def ingest(
     file: Log,
     *,
     batch_size: Annotated[int | None, typer.Option(min=1, help="Ticks to a message, up to 10,000.")] = None,
-    settings: options.Changes,
+    settings: options.BirthSettings,
 ) -> None:
     """Score a log of your agents' predictions. Unknown golems are born. Repeating it changes nothing."""
     from bardo_operations import ingestion
@@ -74,7 +75,7 @@ def ingest(
     session.answer(result, show)
 
 
-def check(session: Session, file: Log, settings: options.Changes) -> None:
+def check(session: Session, file: Log, settings: options.BirthSettings) -> None:
     """Say how a log would be read, what it would lead to, and which settings suit it. Nothing is stored."""
     from bardo_operations import ingestion
 

@@ -12,7 +12,6 @@ from bardo_cli.session import OptionGroup, Session
 from bardo_cli.text import counted
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Choice
-from bardo_contracts.ticks import Kind
 from bardo_operations.golems import equipment
 from bardo_operations.parsing import names
 from bardo_operations.settings import change, toml_lines
@@ -40,14 +39,14 @@ Loadout = Annotated[_Loadout, OptionGroup(_Loadout)]
 def summon(
     session: Session,
     golem: options.Golem,
-    kind: Annotated[Kind | None, typer.Option(help="What it reports. [default: labels]")] = None,
+    kind: options.Kind = None,
     dimensions: Annotated[str | None, typer.Option(metavar="A,B", help="What it predicts, if several things.")] = None,
     archetype: Annotated[str, typer.Option(help="The type of agent that it is.")] = "agent",
     strategy: Strategy = None,
     funding: options.Funding = None,
     *,
     loadout: Loadout,
-    settings: options.Changes,
+    settings: options.BirthSettings,
 ) -> None:
     """Give birth to a golem, so that an agent can report as it."""
     with session.link(create=True) as link:
@@ -62,8 +61,11 @@ def summon(
             equip=loadout.equip(link),
         )
         inherited = born.status().inherited
-    text = f"{golem} is born, on the scale {born.birth.scale}, with {counted(inherited, 'inherited lesson')}."
-    session.answer({"id": golem, "inherited": inherited, **dict(born.birth)}, text)
+    birth = born.birth
+    how = f"to report {birth.task or ('numbers' if birth.kind == 'numbers' else 'predictions')}"
+    how = how if birth.judge == "standard" else f"on the scale {birth.scale}"
+    text = f"{golem} is born, {how}, with {counted(inherited, 'inherited lesson')}."
+    session.answer({"id": golem, "inherited": inherited, **dict(birth)}, text)
 
 
 def kill(session: Session, golem: options.Golem, note: Note = "") -> None:
