@@ -13,7 +13,7 @@ from bardo.status import GolemStatus, read_status
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Quit, Receipt, Report
 from bardo_contracts.succession import Birth
-from bardo_contracts.ticks import DEFAULT_DIMENSION, Ticks
+from bardo_contracts.ticks import DEFAULT_DIMENSION, DEFAULT_SEGMENT, Ticks
 from bardo_contracts.values import Cell, quoted
 
 Answer: TypeAlias = Cell | Mapping[str, Cell]
@@ -24,6 +24,10 @@ class Details(TypedDict, total=False):
     time: datetime | float | None
     """Now by default. A time with no zone is UTC, and a number is epoch seconds."""
     regime: str | None
+    segment: Answer
+    """The part of the traffic that it belongs to: `"eu"`, or by column as in `{"country": "de", "plan": "pro"}`."""
+    weight: float | None
+    """How much it counts in measures and objectives. 1 by default."""
     confidence: float | None
     balance: float | None
     baseline: Answer
@@ -53,9 +57,13 @@ class Golem(Scholar, Decider):
         """Reports a prediction together with its outcome."""
         return self._one(tick, details, predicted=self._cells(predicted, blank=""), actual=self._cells(actual))
 
-    def score(self, tick: int | str, score: float, **details: Unpack[Details]) -> Receipt:
-        """Reports how well a task went, from 0 to 1."""
-        return self._one(tick, details, score=[score])
+    def score(self, tick: int | str, score: float | Mapping[str, float | None], **details: Unpack[Details]) -> Receipt:
+        """Reports how well a task went, from 0 to 1. Of several named scores, the mean is the tick's score."""
+        if not isinstance(score, Mapping):
+            return self._one(tick, details, score=[score])
+        if all(it is None for it in score.values()):
+            raise Refused("give at least one named score")
+        return self._one(tick, details, scores={name: [it] for name, it in score.items()})
 
     def trade(self, tick: int | str, pnl: float, **details: Unpack[Details]) -> Receipt:
         """Reports a trade's profit or loss."""
@@ -95,6 +103,9 @@ class Golem(Scholar, Decider):
             given["time"] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
         if understudies := given.pop("understudies", None):
             columns["understudies"] = {name: self._understudy(answer) for name, answer in understudies.items()}
+        if (segment := given.pop("segment", None)) is not None:
+            named = segment if isinstance(segment, Mapping) else {DEFAULT_SEGMENT: segment}
+            columns["segments"] = {name: [value] for name, value in named.items()}
         for name, value in given.items():
             columns[name] = self._cells(value) if name == "baseline" else [value]
         tick = operator.index(tick) if isinstance(tick, SupportsIndex) else tick

@@ -10,6 +10,7 @@ import pytest
 
 import bardo
 from bardo_contracts.base import Model
+from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.senescence import Died
 from bardo_runtime import Service
 from bardo_runtime.store import open_database
@@ -112,3 +113,26 @@ def test_the_obituaries_example_hears_of_each_death_once_whenever_it_runs(fleet,
     (store,) = database.open("obituaries", partitioned=False)
     assert [record.key for record in store.records()] == ["before", "during", "between"]
     database.close()
+
+
+def test_ticks_carry_segments_weights_and_named_scores(home):
+    with bardo.connect(home) as clade:
+        helper, screen = clade.summon("helper", kind="score"), clade.summon("screen", kind="probabilities")
+        helper.score(1, {"helpfulness": 0.5, "safety": 1}, segment="EU", weight=0)
+        screen.predict(1, 0.9, segment={"country": "de", "plan": "pro"})
+        screen.outcome(1, True, weight=2, segment={"country": "fr"})
+        scored, _, joined = (record.event.ticks for record in clade.events(TicksAdmitted))
+        assert (scored.score, scored.scores) == ([0.75], {"helpfulness": [0.5], "safety": [1]})
+        assert (scored.segments, scored.weight) == ({"segment": ["eu"]}, [0])
+        assert (joined.segments, joined.weight) == ({"country": ["de"], "plan": ["pro"]}, [2])
+        assert (joined.predicted, joined.actual) == ({"outcome": [0.9]}, {"outcome": [1]})
+        for score, details, cause in [
+            ({}, {}, "at least one"),
+            ({"safety": 5}, {}, "safety"),
+            (dict.fromkeys("abcdefghijklmnopq", 1), {}, "at most 16"),
+            (1, {"segment": dict.fromkeys("abcdefghi", "x")}, "at most 8"),
+            (1, {"segment": "x" * 201}, "the limit is 200"),
+            (1, {"weight": -1}, "weight"),
+        ]:
+            with pytest.raises(bardo.Refused, match=cause):
+                helper.score(2, score, **details)

@@ -98,3 +98,20 @@ def test_tools_refuse_in_plain_words(gateway, owner):
                     assert "may not" in await complaint(reader, tool.name, **arguments)
 
     asyncio.run(main())
+
+
+def test_segments_weights_and_named_scores_arrive_over_http_and_mcp(gateway, owner):
+    tick = {"score": {"help": 0.5, "safety": 1}, "segment": {"country": "DE"}, "weight": 2}
+    owner.ok("PUT", at("graded"), {"kind": "score"})
+    owner.ok("POST", at("graded", "/ticks"), {"tick": 1, **tick})
+
+    async def run():
+        async with over_http(gateway, gateway.token("owner")) as client:
+            await call(client, "report", golem="graded", tick=2, **tick)
+            return await call(client, "summon", golem="odds", kind="probabilities")
+
+    assert asyncio.run(run())["birth"]["task"] == "probabilities"
+    assert owner.ok("PUT", at("odds"), {"kind": "probabilities"})["birth"]["task"] == "probabilities"
+    events = owner.ok("GET", "/v1/events", golem="graded", type="ticks-admitted")["items"]
+    stored = [event["data"]["ticks"] for event in events]
+    assert [(it["score"], it["segments"], it["weight"]) for it in stored] == [([0.75], {"country": ["de"]}, [2])] * 2

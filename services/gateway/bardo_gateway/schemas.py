@@ -7,20 +7,31 @@ from pydantic import BeforeValidator, Field
 
 from bardo import Birth, Equip
 from bardo_contracts.base import Input, Model
-from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CITED, MAX_DIMENSIONS, MAX_UNDERSTUDIES
+from bardo_contracts.limits import (
+    MAX_ATTRIBUTES,
+    MAX_CITED,
+    MAX_DIMENSIONS,
+    MAX_NAMED_SCORES,
+    MAX_NUMBER,
+    MAX_SEGMENT_COLUMNS,
+    MAX_UNDERSTUDIES,
+)
 from bardo_contracts.succession import Changes, Choice, Funding
-from bardo_contracts.ticks import Amount, EntryId, Kind, Share
+from bardo_contracts.tasks import Task
+from bardo_contracts.ticks import Amount, EntryId, Share
 from bardo_contracts.traces import Value, epoch
 from bardo_contracts.values import Cell, Name, Note, TickId
 from bardo_gateway.tokens import Credential
 
 Answer: TypeAlias = Cell | dict[Name, Cell]
+Segment: TypeAlias = Cell | Annotated[dict[Name, Cell], Field(max_length=MAX_SEGMENT_COLUMNS)]
+Scores: TypeAlias = Share | Annotated[dict[Name, Share | None], Field(max_length=MAX_NAMED_SCORES)]
 Attributes = Annotated[dict[Name, Value | None], Field(max_length=MAX_ATTRIBUTES)]
 Days = Annotated[float, Field(gt=0, le=36_500, description="How long the token lasts. By default, until revoked.")]
 
 
 class Summoning(Input):
-    kind: Kind | None = None
+    kind: Task | None = None
     dimensions: Annotated[list[Name], Field(max_length=MAX_DIMENSIONS)] = []
     archetype: Name = "agent"
     strategy: Note = ""
@@ -64,10 +75,12 @@ class Tick(Input):
     tick: TickId
     predicted: Answer = None
     actual: Answer = None
-    score: Share | None = None
+    score: Scores | None = None
     pnl: Amount | None = None
     time: float | datetime | None = None
     regime: str | None = None
+    segment: Segment = None
+    weight: Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None = None
     confidence: Share | None = None
     balance: Amount | None = None
     baseline: Answer = None

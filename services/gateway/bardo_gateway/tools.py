@@ -7,6 +7,7 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from bardo import Evidence, Golem, Lesson, Refused, Trace
+from bardo_contracts import tasks
 from bardo_contracts.base import Model, Request
 from bardo_contracts.curator import Recall
 from bardo_contracts.daimon import ReadMood
@@ -14,7 +15,6 @@ from bardo_contracts.intake import Kill, Quit, Report, Study
 from bardo_contracts.knowledge import Category, Verdict
 from bardo_contracts.succession import ListRegistrations, Summon
 from bardo_contracts.thanatopsis import LastWords, ReadTestament
-from bardo_contracts.ticks import Kind
 from bardo_contracts.traces import RecordTraces, Value
 from bardo_contracts.values import TickId
 from bardo_gateway import acts
@@ -76,11 +76,18 @@ class Tools:
         tick: Annotated[TickId, Field(description="Your own unique name or number for this prediction or task.")],
         predicted: Answer = None,
         actual: Answer = None,
-        score: Annotated[float | None, Field(description="From 0 to 1, for a golem of the kind score.")] = None,
+        score: Annotated[
+            float | dict[str, float] | None,
+            Field(description="From 0 to 1, or up to 16 such by name, for a golem of the kind score."),
+        ] = None,
         pnl: Annotated[float | None, Field(description="Profit or loss, for a golem of the kind pnl.")] = None,
         confidence: float | None = None,
         cited: Annotated[list[str] | None, Field(description="The ids of the lessons that you relied on.")] = None,
         understudies: Annotated[dict[str, Answer] | None, Field(description="Rival models' answers, by name.")] = None,
+        segment: Annotated[
+            Answer, Field(description="Its part of the traffic, such as eu, or up to 8 by name.")
+        ] = None,
+        weight: Annotated[float | None, Field(description="How much it counts in measures. 1 by default.")] = None,
         golem: Own = "",
     ) -> Result:
         """Report a prediction, what actually happened, or both; or else a task's score. The outcome may follow
@@ -88,7 +95,7 @@ class Tools:
         handle = self._golem(ctx, Report, golem)
         given = {"predicted": predicted, "actual": actual, "score": score, "pnl": pnl, "confidence": confidence}
         stated = {name: it for name, it in given.items() if it is not None}
-        one = Tick.checked(tick=tick, cited=cited, understudies=understudies, **stated)
+        one = Tick.checked(tick=tick, cited=cited, understudies=understudies, segment=segment, weight=weight, **stated)
         return _as_json(acts.report(handle, one))
 
     def status(self, ctx: Context, golem: Own = "") -> Result:
@@ -149,7 +156,7 @@ class Tools:
         self,
         ctx: Context,
         golem: Own = "",
-        kind: Annotated[Kind | None, Field(description="What it will report. Labels by default.")] = None,
+        kind: Annotated[tasks.Task | None, Field(description="What it will report. By default, predictions.")] = None,
         strategy: str = "",
         predecessor: Annotated[str, Field(description="An earlier golem whose lessons it inherits.")] = "",
         settings: dict[str, Any] | None = None,
