@@ -6660,6 +6660,7 @@ components:
         topic:
           enum:
           - golem.declining
+          - golem.recovered
           - golem.warning
           - golem.senescent
           - golem.death_advised
@@ -6707,6 +6708,7 @@ components:
         topic:
           enum:
           - golem.declining
+          - golem.recovered
           - golem.warning
           - golem.senescent
           - golem.death_advised
@@ -8204,6 +8206,7 @@ components:
         topic:
           enum:
           - golem.declining
+          - golem.recovered
           - golem.warning
           - golem.senescent
           - golem.death_advised
@@ -9403,6 +9406,7 @@ components:
         topic:
           enum:
           - golem.declining
+          - golem.recovered
           - golem.warning
           - golem.senescent
           - golem.death_advised
@@ -11694,6 +11698,7 @@ components:
         type:
           enum:
           - golem.declining
+          - golem.recovered
           - golem.warning
           - golem.senescent
           - golem.death_advised

@@ -32,7 +32,8 @@ def _away_from_the_users_own_clade(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("BARDO_NATS_URL", "BARDO_DATABASE_URL", "BARDO_CLADE", "BARDO_CLADE_KEY", "BARDO_TOKEN"):
             patch.delenv(name, raising=False)
-        patch.delenv("BARDO_LLM_URL", raising=False)
+        for name in ("BARDO_LLM_URL", "BARDO_WEBHOOK_URLS", "BARDO_WEBHOOK_URLS_FILE"):
+            patch.delenv(name, raising=False)
         patch.setenv("BARDO_EMBEDDINGS", "off")
         patch.setenv("BARDO_HOME", str(tmp_path_factory.mktemp("default-home")))
         yield

@@ -11,6 +11,7 @@ MAX_RECEIVERS = 16
 
 Topic: TypeAlias = Literal[
     "golem.declining",
+    "golem.recovered",
     "golem.warning",
     "golem.senescent",
     "golem.death_advised",

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self, TypedDict, Unpack
 
 from bardo.golem import Golem
@@ -33,6 +34,7 @@ from bardo_contracts.succession import (
 from bardo_contracts.tasks import Task
 from bardo_contracts.thanatopsis import LastWords, Testament
 from bardo_contracts.values import quoted
+from bardo_contracts.variables import WebhookVariables
 from bardo_runtime import Record, Service, transport
 from bardo_runtime.embedded import Embedded
 from bardo_runtime.topology import Topology
@@ -54,6 +56,8 @@ class Where(TypedDict, total=False):
     timeout_s: float
     services: Sequence[Service[Any]]
     """Services of your own to run in this process beside the embedded ones."""
+    webhooks: bool
+    """Whether an embedded home posts to BARDO_WEBHOOK_URLS, from a thread, until it is closed."""
 
 
 class Summoning(TypedDict, total=False):
@@ -88,10 +92,11 @@ def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
     place = Place.of(
         home, where.get("nats"), where.get("database"), where.get("clade"), where.get("token"), where.get("ca")
     )
-    return Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ())))
+    webhooks = where.get("webhooks", False)
+    return Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ()), webhooks=webhooks))
 
 
-def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] = ()) -> Link:
+def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] = (), *, webhooks: bool = False) -> Link:
     if place.nats:
         from bardo_runtime.bus.requester import NatsTransport
 
@@ -105,7 +110,15 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
         for partition, log in enumerate(topology.logs(service.name)):
             sources = topology.sources(service, partition)
             embedded.request(log, Head(after={s: embedded.request(s, Head()).position for s in sources}))
-    return Link(embedded, timeout_s)
+    link = Link(embedded, timeout_s)
+    try:
+        if webhooks and (urls := (variables := WebhookVariables.read()).secret("webhook_urls")):
+            courier = resolve_name("bardo_webhooks.courier:Courier")(place, urls, variables.secret("webhook_secret"))
+            link.on_close[courier] = courier.close
+    except BaseException:
+        link.close()
+        raise
+    return link
 
 
 class Clade:

@@ -13,7 +13,7 @@ class Listed(NamedTuple):
     """Those whose effects a client waits for. A test holds this equal to what the service subscribes to."""
     partitioned: bool = False
     fleet_only: bool = False
-    """It waits on the outside world, so it never runs in a caller's process."""
+    """It waits on the outside world, so an embedded call never runs it."""
 
 
 SERVICES = {

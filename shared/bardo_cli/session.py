@@ -29,8 +29,10 @@ class Session:
     place_given: bool
     """Whether the user said where the clade is."""
 
-    def link(self, *, create: bool = False, timeout_s: float = 30) -> AbstractContextManager[Link]:
-        return connected(self.place, create=create, timeout_s=timeout_s)
+    def link(
+        self, *, create: bool = False, timeout_s: float = 30, webhooks: bool = False
+    ) -> AbstractContextManager[Link]:
+        return connected(self.place, create=create, timeout_s=timeout_s, webhooks=webhooks)
 
     def answer(self, document: object, show: str | Callable[[], None]) -> None:
         """Prints the `document` with --json. Otherwise it prints `show`, or calls it to draw."""

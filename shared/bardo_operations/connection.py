@@ -12,9 +12,9 @@ from bardo.place import Place
 
 
 @contextmanager
-def connected(place: Place, *, create: bool = False, timeout_s: float = 30) -> Iterator[Link]:
+def connected(place: Place, *, create: bool = False, timeout_s: float = 30, webhooks: bool = False) -> Iterator[Link]:
     """Unless asked to `create` it, a home that does not exist reads as empty and is left alone."""
     with ExitStack() as stack:
         if not (create or place.exists()):
-            place = replace(place, home=Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        yield stack.enter_context(closing(open_link(place, timeout_s)))
+            place, webhooks = replace(place, home=Path(stack.enter_context(tempfile.TemporaryDirectory()))), False
+        yield stack.enter_context(closing(open_link(place, timeout_s, webhooks=webhooks)))

@@ -73,9 +73,9 @@ def ingest(
 ) -> Ingested:
     """A new home is created only after the file has been read and found good."""
     with ExitStack() as stack:
-        link = stack.enter_context(connected(place)) if place.exists() else None
+        link = stack.enter_context(connected(place, webhooks=True)) if place.exists() else None
         log, purposes = _read(stack, file, registrations(link) if link else {}, settings, stage)
-        link = link or stack.enter_context(connected(place, create=True))
+        link = link or stack.enter_context(connected(place, create=True, webhooks=True))
         with stage("Scoring") as progress:
             return _Ingestion(link, log, purposes, registrations(link), settings, file.funding, batch_ticks).run(
                 progress

@@ -4,12 +4,22 @@ from typing import Any
 
 from bardo.place import Place
 from bardo_audit.further import reach
-from bardo_contracts.errors import Unavailable
+from bardo_contracts.errors import Refused, Unavailable
+from bardo_contracts.variables import WebhookVariables
 from bardo_contracts.webhooks import AttemptFailed, Delivered, GivenUp
+from bardo_operations.connection import connected
 from bardo_runtime.transport import records
 
 _LOG = "webhooks.0"
 _STATUSES = {Delivered.TYPE: "delivered", AttemptFailed.TYPE: "retrying", GivenUp.TYPE: "given_up"}
+
+
+def send_due(place: Place) -> None:
+    """A fleet sends its own."""
+    if not (place.nats or WebhookVariables.read().secret("webhook_urls")):
+        raise Refused("there is nowhere to send to; set BARDO_WEBHOOK_URLS and BARDO_WEBHOOK_SECRET")
+    with connected(place, webhooks=True) as link:
+        link.settle()
 
 
 def deliveries(place: Place, most: int, *, failed: bool) -> list[dict[str, Any]]:

@@ -15,6 +15,8 @@ import bardo
 from bardo.place import Place
 from bardo.services import CORE
 from bardo_contracts.evolution import Adjustment, SettingJudged
+from bardo_contracts.findings import Decline, Since
+from bardo_contracts.fitness import DeclineCleared, DeclineWarned
 from bardo_contracts.rules import ApprovalRequested, Rule
 from bardo_contracts.runtime import Cause
 from bardo_contracts.senescence import StageChanged
@@ -22,7 +24,7 @@ from bardo_contracts.webhooks import Attempt, Dispatch, GivenUp, Noticed
 from bardo_runtime import Context
 from bardo_runtime.journal import Journal
 from bardo_runtime.store.sqlite import SQLiteDatabase
-from bardo_webhooks import sender
+from bardo_webhooks import courier, deliveries, sender
 from bardo_webhooks.deliveries import WINDOW
 from bardo_webhooks.notices import notice_of
 from bardo_webhooks.service import declare
@@ -204,7 +206,7 @@ def test_removing_a_url_gives_up_what_waited_for_it(office):
     ]
 
 
-def test_approvals_are_told_and_recoveries_are_not():
+def test_approvals_are_told_and_rises_in_stage_are_not():
     rule = Rule(
         id="r1",
         task="a\nb",
@@ -224,7 +226,7 @@ def test_approvals_are_told_and_recoveries_are_not():
     assert not notice_of(fall("warning", "healthy"))
 
 
-def test_it_runs_only_on_a_fleet_that_has_urls(home, monkeypatch):
+def test_the_service_runs_only_on_a_fleet_that_has_urls(home, monkeypatch):
     def further(nats):
         return [service.name for service in Place.of(home, nats, None, None).services()[len(CORE) :]]
 
@@ -251,3 +253,102 @@ def test_bad_configuration_is_refused_without_being_repeated(home, monkeypatch, 
     with pytest.raises(bardo.Refused, match=cause) as refusal:
         Place.of(home, "nats://127.0.0.1:1", None, None).services()
     assert "private" not in str(refusal.value)
+
+
+def test_a_decline_and_its_recovery_are_told_in_their_own_words_and_names_stay_text():
+    where = {"golem": "g", "seq": 1, "settings_version": 1, "tick": 9, "age": 9, "regime": ""}
+    decline = Decline(measure="recall", of="@all", mostly_in="plan=<b>", was=0.9, now=0.14, since=Since(tick="#7"))
+    told = notice_of(DeclineWarned.model_construct(**where, usual_accuracy=1, recent_accuracy=1, decline=decline))
+    assert told.text == (
+        "Golem 'g' is declining. Recall of %40all fell from 90% to 14% since tick %237; mostly in plan=%3Cb%3E."
+    )
+    assert Decline(**told.data["decline"]) == decline
+    told = notice_of(DeclineCleared(**where, why="recovered", decline=decline))
+    assert told[:2] == (
+        "golem.recovered",
+        "Golem 'g' has recovered. Recall of %40all is back at its earlier level of 90%.",
+    )
+    assert not notice_of(DeclineCleared(**where, why="new_level", decline=decline))
+    assert not notice_of(DeclineCleared(**where, why="recovered"))
+
+
+@pytest.fixture
+def alerted(receiver, monkeypatch):
+    def start(**how):
+        server = receiver(**how)
+        monkeypatch.setenv("BARDO_WEBHOOK_URLS", server.url)
+        monkeypatch.setenv("BARDO_WEBHOOK_SECRET", SECRET)
+        return server
+
+    return start
+
+
+def deaths(server):
+    return [told["data"]["golem"] for one in server.heard if (told := checked(*one))["type"] == "golem.died"]
+
+
+def bankrupt(tmp_path, names):
+    """A log in which each golem loses all its money."""
+    rows = [f"{name},{tick},0,{balance}" for name in names for tick, balance in enumerate([100, 0])]
+    (tmp_path / "log.csv").write_text("\n".join(["golem,tick,pnl,balance", *rows]))
+    return tmp_path / "log.csv"
+
+
+def test_ingest_sends_each_webhook_once_and_check_and_replay_send_none(cli, tmp_path, alerted):
+    server, names = alerted(), [f"g{number:02}" for number in range(WINDOW + 5)]
+    log = bankrupt(tmp_path, names)
+    cli("check", log)
+    assert not server.heard
+    cli("ingest", log)
+    assert sorted(deaths(server)) == names
+    for command in (["ingest", log], ["check", log], ["replay"], ["webhooks", "--send"], ["audit", "verify"]):
+        cli(*command)
+    assert sorted(deaths(server)) == names
+    assert {one["status"] for one in cli("webhooks", "--json").json["deliveries"]} == {"delivered"}
+
+
+def test_what_fails_is_sent_by_a_later_command_under_the_same_id(cli, tmp_path, alerted):
+    server, log = alerted(status=503), bankrupt(tmp_path, "ab")
+    cli("ingest", log)
+    failed = {one["id"] for one in cli("webhooks", "--failed", "--json").json["deliveries"]}
+    assert failed == {headers["webhook-id"] for headers, _ in server.heard}
+    server.status, server.heard = 200, []
+    cli("ingest", log)
+    assert sorted(deaths(server)) == ["a", "b"]
+    assert failed == {headers["webhook-id"] for headers, _ in server.heard}
+
+
+def test_a_hanging_receiver_is_left_for_later_and_loses_nothing(cli, tmp_path, alerted, monkeypatch):
+    server, names = alerted(hanging=True), [*"abcdefghijkl"]
+    with monkeypatch.context() as patch:
+        patch.setattr(sender, "TIMEOUT_S", 0.5)
+        patch.setattr(courier, "PATIENCE_S", 0.4)
+        cli("ingest", bankrupt(tmp_path, names))
+    assert len(deaths(server)) < len(names)
+    server.heard = []
+    server.open.set()
+    cli("webhooks", "--send")
+    assert sorted(deaths(server)) == names
+
+
+def test_a_first_use_leaves_old_history_alone(cli, tmp_path, alerted, monkeypatch):
+    cli("ingest", bankrupt(tmp_path, ["old"]))
+    assert "BARDO_WEBHOOK_URLS" in cli("webhooks", "--send", status=2).err
+    cli("summon", "new")
+    monkeypatch.setattr(deliveries, "LOOK_BACK", timedelta(0))
+    server = alerted()
+    cli("webhooks", "--send")
+    cli("kill", "new")
+    assert deaths(server) == ["new"]
+
+
+def test_clients_that_ask_for_it_send_as_they_go_and_take_turns(home, alerted):
+    server, names = alerted(), [*"abcdefgh"]
+    with bardo.connect(home) as clade:
+        clade.summon("a").quit()
+    assert not server.heard
+    with bardo.connect(home, webhooks=True) as one, bardo.connect(home, webhooks=True) as other:
+        wait_until(lambda: deaths(server), "the first death")
+        for name, clade in zip(names[1:], [one, other] * 4, strict=False):
+            clade.summon(name).quit()
+    assert sorted(deaths(server)) == names

@@ -66,7 +66,7 @@ def over_http() -> MCPServer[Any]:
 
 def serve_stdio(place: Place, golem: str | None) -> None:
     grant, own = grant_of(place.token) if place.token else None, "" if golem is None else checked_id(golem)
-    with closing(open_link(place)) as link:
+    with closing(open_link(place, webhooks=True)) as link:
         caller = Caller(Backend(link), grant)
         _server(Tools(lambda _: caller, own)).run()
 

@@ -116,4 +116,4 @@ def _connect(place: Place, limits: Limits) -> Link:
         before_sleep=lambda it: logger.warning("waiting for the fleet: %s", it.outcome and it.outcome.exception()),
         reraise=True,
     )
-    return retrying(open_link, place, limits.service_s)
+    return retrying(open_link, place, limits.service_s, webhooks=True)

@@ -17,6 +17,14 @@ _AT_ONCE = datetime.fromtimestamp(0, UTC)
 _POLL = timedelta(seconds=0.1)
 
 
+def finished(id: str, number: int, answer: "Answer | None", host: str) -> Attempt:
+    """How an attempt ended. It has no answer if it was begun by a process that has stopped."""
+    error = answer.result() if answer else "the service stopped before the answer came"
+    if error:
+        logger.warning("webhook %s to %s, attempt %d: %s", id, host, number, error)
+    return Attempt(id=id, number=number, finished=True, error=error)
+
+
 class Dispatcher:
     def __init__(self, senders: Mapping[str, "Sender"]) -> None:
         self._senders = senders
@@ -37,10 +45,7 @@ class Dispatcher:
                 answer = answer or sender.send(id, delivery.payload.to_json())
                 attempts.append(Attempt(id=id, number=number))
             elif delivery.under_way and (answer is None or answer.done()):
-                error = answer.result() if answer else "the service stopped before the answer came"
-                attempts.append(Attempt(id=id, number=number, finished=True, error=error))
-                if error:
-                    logger.warning("webhook %s to %s, attempt %d: %s", id, sender.host, number, error)
+                attempts.append(finished(id, number, answer, sender.host))
             if answer:
                 answers[id, number] = answer
         for key in self._answers.keys() - answers.keys():

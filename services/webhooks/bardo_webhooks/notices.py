@@ -7,7 +7,8 @@ from pydantic import JsonValue
 
 from bardo_contracts.base import Event
 from bardo_contracts.evolution import SettingJudged
-from bardo_contracts.fitness import DeclineWarned
+from bardo_contracts.findings import Decline
+from bardo_contracts.fitness import DeclineCleared, DeclineWarned
 from bardo_contracts.rules import ApprovalRequested
 from bardo_contracts.senescence import DeathAdvised, Died, StageChanged, Verdict
 from bardo_contracts.webhooks import Topic
@@ -23,9 +24,21 @@ class Notice(NamedTuple):
     data: dict[str, JsonValue]
 
 
-def _quoted(name: str) -> str:
+def _plain(name: str) -> str:
     """Chat programs act on mentions, links and markup, so all but plain characters are percent-encoded."""
-    return "'" + _NOT_PLAIN.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name) + "'"
+    return _NOT_PLAIN.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name)
+
+
+def _quoted(name: str) -> str:
+    return f"'{_plain(name)}'"
+
+
+def _inert(decline: Decline) -> Decline:
+    """With the user's names made plain. An equals sign joins a segment's column to its value."""
+    names = {field: getattr(decline, field) for field in ("of", "segment", "mostly_in")}
+    plain = {field: name and "=".join(map(_plain, name.split("="))) for field, name in names.items()}
+    since = decline.since.model_copy(update={"tick": _plain(str(decline.since.tick))})
+    return decline.model_copy(update={**plain, "since": since})
 
 
 def _fields(event: Event, *names: str) -> dict[str, JsonValue]:
@@ -45,7 +58,15 @@ def notice_of(event: Event) -> Notice | None:
     match event:
         case DeclineWarned():
             text = f"{golem} is declining: accuracy {event.recent_accuracy:.0%}, usually {event.usual_accuracy:.0%}."
-            return Notice("golem.declining", text, _fields(event, "regime", "usual_accuracy", "recent_accuracy"))
+            data = _fields(event, "regime", "usual_accuracy", "recent_accuracy")
+            if event.decline:
+                text = f"{golem} is declining. {_inert(event.decline).sentence()}"
+                data["decline"] = event.decline.model_dump(mode="json")
+            return Notice("golem.declining", text, data)
+        # The classic judge names no decline, and its "recovered" does not mean back at the old level.
+        case DeclineCleared(why="recovered", decline=Decline() as decline):
+            data = _fields(event, "regime") | {"decline": decline.model_dump(mode="json")}
+            return Notice("golem.recovered", f"{golem} has recovered. {_inert(decline).recovery()}", data)
         case StageChanged(before="healthy", stage="warning"):
             text = f"{golem} fell into warning, at fitness {event.fitness:.2f}."
             return Notice("golem.warning", text, _fields(event, "fitness"))
@@ -58,7 +79,7 @@ def notice_of(event: Event) -> Notice | None:
             return _of_a_verdict("golem.died", f"{golem} died", event)
         case ApprovalRequested(rule=rule):
             text = f"Rule {_quoted(rule.id)} for the task {_quoted(rule.task)} awaits approval of its {rule.awaiting}."
-            data: dict[str, JsonValue] = {"golem": rule.golem, "id": rule.id, "task": rule.task}
+            data = {"golem": rule.golem, "id": rule.id, "task": rule.task}
             return Notice("rule.approval_pending", text, data | {"awaiting": rule.awaiting})
         case SettingJudged(adjustment=change) if change.status == "pending":
             text = f"{golem} awaits approval of {_quoted(change.id)}: {change.setting} = {change.value:g}."

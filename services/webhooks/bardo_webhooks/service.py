@@ -1,5 +1,6 @@
 """What webhooks listens to."""
 
+from bardo_contracts.fitness import DeclineCleared
 from bardo_contracts.variables import WebhookVariables
 from bardo_contracts.webhooks import (
     Attempted,
@@ -28,6 +29,7 @@ def declare() -> Service[Deliveries]:
     service.tag(Noticed)(lambda noticed: [str(noticed.number)])
     for event in FOLLOWED:
         service.on(event)(deliveries.notice_event)
+    service.on(DeclineCleared, logic=2)(deliveries.notice_event)
     service.command(Dispatch)(lambda context, command: Outcome(list(deliveries.dispatch(context, command))))
     return service
 

@@ -70,7 +70,7 @@ def summon(
 
 def kill(session: Session, golem: options.Golem, note: Note = "") -> None:
     """End a golem's life. Death is final."""
-    with session.link() as link:
+    with session.link(webhooks=True) as link:
         status = Clade(link).kill(golem, note)
     session.answer(status, f"{golem} {status.reason}.")
 

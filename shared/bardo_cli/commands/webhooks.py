@@ -12,10 +12,13 @@ def webhooks(
     session: Session,
     failed: Annotated[bool, typer.Option("--failed", help="Only those being retried or given up.")] = False,
     tail: Annotated[int, typer.Option(min=1, metavar="N", help="How many of the latest.")] = 50,
+    send: Annotated[bool, typer.Option("--send", help="First try what is due in an embedded home.")] = False,
 ) -> None:
     """List the latest webhook deliveries, and how each stands."""
-    from bardo_operations.webhooks import deliveries
+    from bardo_operations.webhooks import deliveries, send_due
 
+    if send:
+        send_due(session.place)
     latest = deliveries(session.place, tail, failed=failed)
 
     def show() -> None:

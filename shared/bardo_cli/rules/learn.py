@@ -60,7 +60,7 @@ def learn(
             traces = stack.enter_context(read_traces(file, columns, how, progress))
         if golem is not None and node is not None:
             traces.notes.append("ignored --golem, because --node names the golem of each row")
-        link = stack.enter_context(session.link(create=True))
+        link = stack.enter_context(session.link(create=True, webhooks=True))
         with progress_bar("Learning") as progress:
             result = Learning(link, traces, settings, approve=approve).run(progress)
     if result.born or features is None:
