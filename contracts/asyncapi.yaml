@@ -6216,6 +6216,51 @@ components:
       - now
       title: AdvanceClock
       type: object
+    Advice:
+      description: A death that the clocks would have caused, were they not advisory.
+      properties:
+        tick:
+          anyOf:
+          - type: integer
+          - type: string
+          - type: 'null'
+          default: null
+          title: Tick
+        cause:
+          enum:
+          - epistemic
+          - economic
+          - stochastic
+          - owner
+          - apoptosis
+          - crash
+          - age_limit
+          title: Cause
+          type: string
+        age:
+          title: Age
+          type: integer
+        event:
+          title: Event
+          type: string
+        understudy:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Understudy
+        time:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Time
+      required:
+      - cause
+      - age
+      - event
+      title: Advice
+      type: object
     AffectSettings:
       additionalProperties: false
       properties:
@@ -10806,6 +10851,14 @@ components:
           - type: 'null'
           default: null
           title: Limit
+        profiles:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          title: Profiles
       title: ListScores
       type: object
     ListVitals:
@@ -16095,9 +16148,14 @@ components:
         advised:
           default: []
           items:
-            $ref: '#/components/schemas/Death'
+            $ref: '#/components/schemas/Advice'
           title: Advised
           type: array
+        first_advised:
+          anyOf:
+          - $ref: '#/components/schemas/Advice'
+          - type: 'null'
+          default: null
       required:
       - clock
       - age

@@ -378,3 +378,6 @@ class ListScores(Listing[Scores]):
 
     TYPE = "fitness.list"
     REPLY = Scores
+
+    profiles: list[str] | None = None
+    """Answer only for these golems, and with their profiles, which are large and otherwise left out."""

@@ -162,6 +162,13 @@ class Died(Verdict):
     """The secret behind its rolls, in hex."""
 
 
+class Advice(Death):
+    """A death that the clocks would have caused, were they not advisory."""
+
+    time: float | None = None
+    """The latest among its ticks then, in epoch seconds."""
+
+
 class Vitals(Model):
     """What senescence knows of one golem."""
 
@@ -169,8 +176,10 @@ class Vitals(Model):
     age: int
     death: Death | None = None
     final: Figures | None = None
-    advised: list[Death] = []
+    advised: list[Advice] = []
     """The standing advice, at most one for each cause, and the latest that names an understudy."""
+    first_advised: Advice | None = None
+    """The first of its life, whether or not it still stands."""
 
 
 class AllVitals(Model):

@@ -255,6 +255,11 @@ class Settings(Section):
         sections = self.model_dump()
         return {f"{name}.{key}": value for name, keys in sections.items() for key, value in keys.items()}
 
+    def implied_judge(self) -> Judge:
+        """The judge of a golem that is born with these settings, unless they name one."""
+        chosen = self.flat()
+        return "classic" if any(chosen[name] != it for name, it in CLASSIC_ONLY.items()) else "standard"
+
     def changed(self, changes: Mapping[str, Any], defaults: "Settings | None" = None) -> "Settings":
         """A copy with `changes`, which are `section.key` names or nested tables.
 

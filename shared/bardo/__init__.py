@@ -2,10 +2,12 @@
 
 from bardo.aio import AsyncClade, AsyncGolem, AsyncLibrary, AsyncRules, connect_async
 from bardo.clade import Clade, connect
+from bardo.comparing import Comparison
 from bardo.decider import Decision
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage
+from bardo.measures import Measures
 from bardo.rules import Rules
 from bardo.serving import serve
 from bardo.status import CladeStatus, GolemStatus
@@ -30,6 +32,7 @@ __all__ = [
     "Clade",
     "CladeStatus",
     "Claim",
+    "Comparison",
     "Damaged",
     "Death",
     "Decision",
@@ -42,6 +45,7 @@ __all__ = [
     "Library",
     "Lineage",
     "Link",
+    "Measures",
     "Memory",
     "Mood",
     "Receipt",

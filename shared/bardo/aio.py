@@ -177,6 +177,8 @@ class AsyncClade(_Threaded[Clade]):
         return self._paged(lambda: self._blocking.events(*types, golem=golem))
 
     status = _awaited(Clade.status)
+    measures = _awaited(Clade.measures)
+    compare = _awaited(Clade.compare)
     lineages = _awaited(Clade.lineages)
     testament = _awaited(Clade.testament)
     kill = _awaited(Clade.kill)

@@ -7,17 +7,21 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self, TypedDict, Unpack
 
+from bardo.comparing import Comparison, compare, compare_understudy
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
 from bardo.link import Link
+from bardo.measures import LATELY_TICKS, Measures
 from bardo.place import Place
 from bardo.rules import Rules
 from bardo.services import CORE
-from bardo.status import CladeStatus, GolemStatus, read_status
+from bardo.status import CladeStatus, GolemStatus, read_profiles, read_status
 from bardo.testaments import read_progress
+from bardo_contracts.access import grant_of
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
+from bardo_contracts.fitness import Score
 from bardo_contracts.intake import Kill
 from bardo_contracts.knowledge import Equip
 from bardo_contracts.library_requests import Recommend
@@ -102,7 +106,9 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
 
         if own:
             raise Refused("beside a fleet, run your own services with bardo.serve")
-        return Link(NatsTransport(place.connector(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
+        link = Link(NatsTransport(place.connector(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
+        link.confined = bool(place.token and grant_of(place.token).role == "agent")
+        return link
     services = [*place.services(), *own]
     embedded = Embedded(services, place.open_database(), timeout_s)
     topology = Topology.of(services, embedded.partitions)
@@ -157,6 +163,33 @@ class Clade:
         golems = read_status(self._link, now=datetime.now(UTC))
         return CladeStatus(golems=golems, drops=self._link.ask(ListDrops())[0].drops)
 
+    def measures(self, golem: str, *, lately: int = LATELY_TICKS, by_segment: bool = False) -> Measures:
+        """The usual measures with their intervals, over the whole life and its last `lately` ticks.
+
+        It reads the log of reports, which an agent's token may not.
+        """
+        # NumPy takes a while to import, and few commands need it.
+        from bardo import measuring
+
+        if lately < 1:
+            raise Refused(f"lately is a number of ticks, at least 1, and not {lately}")
+        handle = self.attach(golem)
+        status, batches = handle.status(), measuring.recorded(self._link, golem)
+        return measuring.measure(handle.birth, status.task, batches, status.ticks, lately=lately, by_segment=by_segment)
+
+    def compare(self, a: str, b: str) -> Comparison:
+        """Whether `b` is better than the golem `a`. It is one of that golem's understudies, or else another golem."""
+        old = self._score(a)
+        if rival := next((rival for rival in old.understudies if rival.name == b), None):
+            return compare_understudy(a, old, rival)
+        try:
+            return compare(a, old, b, self._score(b))
+        except Refused as error:
+            if error.code != "unborn":
+                raise
+            known = ", ".join(quoted(rival.name) for rival in old.understudies) or "none"
+            raise Refused(f"{error}, and of understudies {quoted(a)} has {known}", error.code) from None
+
     def lineages(self) -> list[Lineage]:
         self._link.settle(through="heirs")
         return lineages(self.status().golems, self._link.ask(ListRegistrations())[0].golems)
@@ -184,8 +217,9 @@ class Clade:
         return self._written(golem, wait=wait, with_arc=True)
 
     def settings(self, golem: str) -> dict[str, Any]:
-        """The settings in force, by their `section.key` names."""
-        return self._registration(golem).settings.flat()
+        """The settings in force, by their `section.key` names. The judge is given even if it was not named."""
+        registration = self._registration(golem)
+        return registration.settings.flat() | {"fitness.judge": registration.birth.judge}
 
     def change_settings(self, golem: str, settings: Mapping[str, Any], note: str = "") -> bool:
         """Logs a change for a living golem, from its next report on. False if nothing differed."""
@@ -204,6 +238,11 @@ class Clade:
         logs = [log for name in services for log in self._link.topology.logs(name, golem or "")]
         history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
         return (record for record in history if golem in (None, record.key))
+
+    def _score(self, golem: str) -> Score:
+        self._registration(golem)
+        self._link.settle(golem, through="senescence")
+        return read_profiles(self._link, [golem])[golem]
 
     def _written(self, golem: str, *, wait: bool, with_arc: bool) -> Testament:
         birth = self._registration(golem).birth

@@ -38,6 +38,8 @@ class Link:
         self.topology = Topology(CORE, transport.partitions)
         self.lease_s = lease_s
         """For how long a copy of the rules may be used before asking whether it is current."""
+        self.confined = False
+        """Whether it holds an agent's token, which may ask about no golem but its own."""
         self.on_close: dict[object, Callable[[], None]] = {}
         self._stall_s = stall_s
 

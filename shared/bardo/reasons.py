@@ -1,7 +1,9 @@
 """Says in a few words why a golem stands where it does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from bardo.comparing import Comparison
+from bardo_contracts.findings import Decline, Since
 from bardo_contracts.fitness import Figures, Score
 from bardo_contracts.senescence import Vitals
 from bardo_contracts.succession import CauseOfDeath, Death, Registration
@@ -18,28 +20,57 @@ _CAUSES: dict[CauseOfDeath, str] = {
 }
 _JUDGED_FROM_TICKS = 200
 _NO_EDGE = 0.01
+_MOST_DECLINES = 3
 
 
-def when(death: Death) -> str:
-    return "before its first tick" if death.tick is None else f"at tick {death.tick}"
+def when(death: Death, time: float | None = None) -> str:
+    if death.tick is None:
+        return "before its first tick"
+    return f"at tick {death.tick}" + ("" if time is None else f" on {Since(tick=death.tick, time=time)}")
 
 
-def why(death: Death) -> str:
-    return f"the understudy {quoted(death.understudy)} proved better" if death.understudy else _CAUSES[death.cause]
+def why(death: Death, decline: Decline | None = None) -> str:
+    cause = f"the understudy {quoted(death.understudy)} proved better" if death.understudy else _CAUSES[death.cause]
+    return f"{cause}. {decline.sentence().removesuffix('.')}" if decline else cause
 
 
-def reason(registration: Registration, figures: Figures, score: Score, vitals: Vitals, *, silent: bool) -> str:
+def reason(
+    registration: Registration,
+    figures: Figures,
+    score: Score,
+    vitals: Vitals,
+    comparisons: Iterable[Comparison],
+    *,
+    silent: bool,
+    dated: bool,
+) -> str:
+    """`dated` says that its ticks state their times. Otherwise a date would only be that of their arrival."""
     if vitals.death:
-        return f"died {when(vitals.death)}: {why(vitals.death)}"
-    remarks = ["silent: no recent outcomes"] if silent else []
-    remarks += _remarks(registration, figures, score, vitals)
-    return "; ".join(remarks) or "fit"
+        return f"died {when(vitals.death, figures.time if dated else None)}: {why(vitals.death, figures.decline)}"
+    remarks = [
+        *["silent: no recent outcomes"] * silent,
+        *_advice(vitals, dated=dated),
+        *(decline.sentence() for decline in score.declines[:_MOST_DECLINES]),
+        *[f"and {len(score.declines) - _MOST_DECLINES} more"] * (len(score.declines) > _MOST_DECLINES),
+        *(comparison.summary for comparison in comparisons),
+        *_remarks(registration, figures, score, vitals),
+    ]
+    return "; ".join(remark.removesuffix(".") for remark in remarks) or "fit"
+
+
+def _advice(vitals: Vitals, *, dated: bool) -> Iterator[str]:
+    first = vitals.first_advised
+    for advice in [first] * (first not in vitals.advised) + vitals.advised:
+        if advice:
+            moment = when(advice, advice.time if dated else None)
+            opening = "would first have died" if advice == first and [first] != vitals.advised else "would have died"
+            yield f"{opening} {moment}: {why(advice)}"
+    if first and not vitals.advised:
+        yield "no longer unfit"
 
 
 def _remarks(registration: Registration, figures: Figures, score: Score, vitals: Vitals) -> Iterator[str]:
-    settings, clock = registration.settings.senescence, vitals.clock
-    for advice in vitals.advised:
-        yield f"would have died {when(advice)}: {why(advice)}"
+    birth, settings, clock = registration.birth, registration.settings.senescence, vitals.clock
     if figures.insufficient_data:
         yield "insufficient data"
     if clock.stage == "warning":
@@ -47,15 +78,23 @@ def _remarks(registration: Registration, figures: Figures, score: Score, vitals:
     if clock.stage == "senescent":
         needed = settings.threshold + settings.recovery_margin
         yield f"senescent since tick {clock.senescent_at}; needs fitness above {needed:g}"
-    if score.declining:
-        yield "accuracy has fallen below its own earlier level"
+    if score.declining and not score.declines:
+        yield f"its {'accuracy' if birth.kind == 'labels' else 'results'} fell below the earlier level"
     if score.constant:
         yield f"predictions have gone constant ({', '.join(score.constant)})"
     if figures.failing_domains and len(figures.domains) > 1:
         yield f"failing at {', '.join(figures.failing_domains)}"
-    if figures.naive_accuracy is not None and figures.ticks >= _JUDGED_FROM_TICKS:
+    if score.beats_naive is False:
+        yield "no better than naive"
+    if birth.judge == "classic" and figures.naive_accuracy is not None and figures.ticks >= _JUDGED_FROM_TICKS:
         no_edge = (figures.accuracy or 0) <= figures.naive_accuracy + _NO_EDGE
-        if no_edge and registration.birth.scale != "balanced":
+        if no_edge and birth.scale != "balanced":
             yield "adds nothing to the naive forecaster"
+    if score.unmeasured and not figures.insufficient_data:
+        yield f"no tick has had a bearing on {' or '.join(score.unmeasured)}"
+    if score.shift:
+        yield score.shift.sentence()
+    if score.task and score.task not in (birth.task, birth.kind):
+        yield f"its predictions were taken to be {score.task}"
     if registration.successor and not registration.death:
         yield f"superseded by {registration.successor}"

@@ -1,20 +1,28 @@
 """Joins what each service knows of a golem into one status."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from typing import Literal, TypeAlias
 
+from bardo.comparing import Comparison, compare, compare_understudy
 from bardo.link import Link
 from bardo.reasons import reason
 from bardo_contracts.base import Model
+from bardo_contracts.findings import Decline, MixShift
 from bardo_contracts.fitness import ListScores, Score
 from bardo_contracts.intake import Activity, ListActivity
 from bardo_contracts.lookout import CladeDropped
-from bardo_contracts.senescence import ListVitals, Phase, Stage, Vitals
+from bardo_contracts.senescence import Advice, ListVitals, Phase, Stage, Vitals
 from bardo_contracts.settings import Scale
 from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration
+from bardo_contracts.tasks import Judge, Task
 from bardo_contracts.values import TickId
 
 _PAGE = 500
 _EARLY_TICKS, _EARLY_EXPLORATION = 100, 0.2
+
+Standing: TypeAlias = Literal["senescent", "warning", "declining", "silent", "awaits you", "healthy", "dead"]
+"""In the order of urgency."""
 
 
 class GolemStatus(Model):
@@ -24,7 +32,12 @@ class GolemStatus(Model):
     lineage: str
     generation: int
     scale: Scale
+    judge: Judge
+    task: Task | None
+    """Null under the classic judge, and until it has been inferred."""
     stage: Stage
+    standing: Standing
+    """Its stage, or what an owner would want to know before that. It is never healthy beside an open warning."""
     phase: Phase
     reason: str
     ticks: int
@@ -48,11 +61,24 @@ class GolemStatus(Model):
     last_seen: datetime | None
     silent: bool
     declining: bool
+    """Whether a warning is open, or it is clearly worse than its predecessor."""
     declined_at: TickId | None
+    declines: list[Decline]
+    """The standard judge's open warnings, the gravest first. For the dead, the gravest at the death."""
+    shift: MixShift | None
+    beats_naive: bool | None
+    unmeasured: list[str]
+    """Objectives that no tick has had a bearing on."""
+    against_predecessor: Comparison | None
+    """For the living under the standard judge. An agent's token does not see it."""
+    understudies: list[Comparison]
+    """Each against the living golem, the most promising first."""
     constant: list[str]
     senescent_at: TickId | None
-    advised: list[Death]
+    advised: list[Advice]
     """In advisory mode, the deaths that the clocks would have caused."""
+    first_advised: Advice | None
+    """The first of those, even if it no longer stands."""
     death: Death | None
     choice: Choice | None
     successor: str | None
@@ -88,42 +114,88 @@ def read_page(
     }
     scores = {k: v for part in link.ask(ListScores(after=after, through=last), golem) for k, v in part.golems.items()}
     vitals = {k: v for part in link.ask(ListVitals(after=after, through=last), golem) for k, v in part.golems.items()}
+    # A golem born a moment ago may not have reached every service.
+    known = {name: it for name, it in register.golems.items() if name in activity and name in scores and name in vitals}
+    living = [it.birth for name, it in known.items() if it.birth.judge == "standard" and not vitals[name].death]
+    elders = {} if link.confined else {birth.golem: birth.predecessor for birth in living if birth.predecessor}
+    compared = {*elders, *elders.values(), *(birth.golem for birth in living if scores[birth.golem].understudies)}
+    scores |= read_profiles(link, compared)
+    against = {
+        name: compare(elder, scores[elder], name, scores[name]) for name, elder in elders.items() if elder in scores
+    }
     found = [
-        _joined(registration, activity[name], scores[name], vitals[name], now)
-        for name, registration in register.golems.items()
-        # A golem born a moment ago may not have reached every service.
-        if name in activity and name in scores and name in vitals
+        _joined(it, activity[name], scores[name], vitals[name], against.get(name), now) for name, it in known.items()
     ]
     return found, last if len(register.golems) == limit and not golem else None
 
 
+def read_profiles(link: Link, golems: Collection[str]) -> dict[str, Score]:
+    """The scores of these golems with their profiles, in one request to each partition that has any."""
+    logs: dict[str, list[str]] = {}
+    for golem in golems:
+        logs.setdefault(link.topology.logs("fitness", golem)[0], []).append(golem)
+    found: dict[str, Score] = {}
+    for log, names in logs.items():
+        # An agent's token must name its own golem in the subject.
+        found |= link.transport.request(log, ListScores(profiles=names), names[0] if len(names) == 1 else "").golems
+    return found
+
+
 def _joined(
-    registration: Registration, activity: Activity, score: Score, vitals: Vitals, now: datetime | None
+    registration: Registration,
+    activity: Activity,
+    score: Score,
+    vitals: Vitals,
+    against: Comparison | None,
+    now: datetime | None,
 ) -> GolemStatus:
     birth, clock, alive = registration.birth, vitals.clock, vitals.death is None
     figures = vitals.final or score.figures.model_copy(update={"pending": activity.pending})
     patience = timedelta(hours=registration.settings.intake.silence_hours)
     quiet = activity.silent or (now is not None and now - activity.last_received > patience)
     silent = alive and quiet and not registration.successor
+    worse = [against] if against and against.warns() else []
+    declining = alive and bool(score.declining or score.declines or worse)
+    rivals = sorted(score.understudies if alive else (), key=lambda rival: -rival.lead)
+    understudies = [compare_understudy(birth.golem, score, rival) for rival in rivals]
+    remarked, dated = [*worse, *understudies[:1]], activity.stated_s is not None
     return GolemStatus(
         **{name: value for name, value in figures if name in GolemStatus.__pydantic_fields__},
         id=birth.golem,
         lineage=birth.lineage,
         generation=birth.generation,
         scale=birth.scale,
+        judge=birth.judge,
+        task=score.task or birth.task,
         stage=clock.stage,
+        standing=_standing(clock.stage, registration.choice, warned=declining or bool(vitals.advised), silent=silent),
         phase=clock.phase,
-        reason=reason(registration, figures, score, vitals, silent=silent),
+        reason=reason(registration, figures, score, vitals, remarked, silent=silent, dated=dated),
         vitality=clock.vitality,
         last_seen=None if figures.time is None else datetime.fromtimestamp(figures.time, UTC),
         silent=silent,
-        declining=alive and bool(score.declining),
+        declining=declining,
+        declines=score.declines if alive else [figures.decline] if figures.decline else [],
+        shift=score.shift if alive else None,
+        beats_naive=score.beats_naive if alive else None,
+        unmeasured=score.unmeasured if alive else [],
+        against_predecessor=against,
+        understudies=understudies,
         constant=score.constant if alive else [],
         senescent_at=clock.senescent_at,
         advised=vitals.advised,
+        first_advised=vitals.first_advised,
         death=vitals.death,
         choice=registration.choice,
         successor=registration.successor,
         inherited=registration.inherited,
         exploration=_EARLY_EXPLORATION if alive and birth.generation and figures.ticks < _EARLY_TICKS else 0.0,
     )
+
+
+def _standing(stage: Stage, choice: Choice | None, *, warned: bool, silent: bool) -> Standing:
+    if stage == "dead":
+        return "dead" if choice else "awaits you"
+    if stage == "healthy" and (warned or silent):
+        return "declining" if warned else "silent"
+    return stage

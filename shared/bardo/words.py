@@ -1,14 +1,16 @@
 """Wording that the terminal and the pages share."""
 
 import re
+from collections.abc import Sequence
+from typing import get_args
 
 from bardo.reasons import when
-from bardo.status import GolemStatus
+from bardo.status import GolemStatus, Standing
 from bardo_contracts.succession import Generation
 
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_URGENCY = ("senescent", "warning", "declining", "silent", "awaits you", "healthy", "dead")
+_URGENCY = get_args(Standing)
 
 Styled = str | tuple[str, str]
 """A cell of a table: plain text, or text and the name of its style."""
@@ -53,23 +55,14 @@ def heading(name: str) -> str:
     return name.replace("_", " ").capitalize().replace(" i ", " I ")
 
 
-def standing(golem: GolemStatus) -> str:
-    """Its stage, or what an owner would want to know before that."""
-    if golem.death:
-        return "dead" if golem.choice else "awaits you"
-    if golem.stage == "healthy" and (golem.declining or golem.advised or golem.silent):
-        return "silent" if golem.silent else "declining"
-    return golem.stage
-
-
 def urgency(golem: GolemStatus) -> tuple[int, float, str]:
     """Sorts the fading first. Among the healthy, names keep their places."""
-    state = standing(golem)
+    state = golem.standing
     return _URGENCY.index(state), golem.fitness if state in _URGENCY[:3] else 0.0, golem.id
 
 
 def census(golems: list[GolemStatus]) -> dict[str, int]:
-    states = [standing(golem) for golem in golems]
+    states = [golem.standing for golem in golems]
     return {state: states.count(state) for state in _URGENCY if state in states}
 
 
@@ -80,14 +73,42 @@ def measure(golem: GolemStatus) -> str:
     return "win rate" if "win_rate" in golem.measures else "beat naive" if "r2" in golem.measures else "score"
 
 
+def column(golems: Sequence[GolemStatus]) -> str:
+    """The heading over these golems' `accuracy`. Under `result`, each cell names its own measure."""
+    names = {measure(golem) for golem in golems if golem.ticks} or {"accuracy"}
+    return names.pop() if len(names) == 1 else "result"
+
+
+def result(golem: GolemStatus, heading: str) -> str:
+    return f"{measure(golem)} " * (heading == "result" and golem.ticks > 0) + share(golem.accuracy)
+
+
+def overall(golems: Sequence[GolemStatus], accuracy: float | None) -> str:
+    """A lineage's ticks, and its `accuracy` if that is one measure."""
+    heading = column(golems)
+    return counted(sum(golem.ticks for golem in golems), "tick") + f", {heading} {share(accuracy)}" * (
+        heading != "result"
+    )
+
+
 def record(golem: GolemStatus) -> str:
     naive = "" if golem.naive_accuracy is None else f" against {share(golem.naive_accuracy)} naive"
     return counted(golem.ticks, "tick") + f", {measure(golem)} {share(golem.accuracy)}{naive}" * bool(golem.ticks)
 
 
+def unsaid(golem: GolemStatus) -> list[str]:
+    """The findings that its reason has no room for."""
+    against, found = golem.against_predecessor, [decline.sentence() for decline in golem.declines]
+    if against:
+        slight = against.verdict == "worse" and not against.clear
+        found += [against.summary + " That is too slight or too uncertain to warn of." * slight]
+    found += [understudy.summary for understudy in golem.understudies]
+    return [sentence for sentence in found if sentence.removesuffix(".") not in golem.reason]
+
+
 def fate(golem: GolemStatus) -> str:
     if not golem.death:
-        return golem.stage
+        return golem.standing
     cause = f"outdone by {golem.death.understudy}" if golem.death.understudy else golem.death.cause.replace("_", " ")
     return f"died {when(golem.death)} ({cause})"
 

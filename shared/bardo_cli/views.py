@@ -3,28 +3,40 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bardo import CladeStatus, GolemStatus
+from bardo import CladeStatus, GolemStatus, Measures, words
+from bardo.measures import Measure, worded
 from bardo_cli.text import counted, say, share, table
 
 if TYPE_CHECKING:
     from bardo_operations.audit import Story, Verification
 
-_STAGE_STYLES = {"healthy": "green", "warning": "yellow", "senescent": "red", "dead": "dim"}
+_STYLES = {"healthy": "green", "senescent": "red"}
+_SAID_IN_WORDS = {
+    "reason",
+    "stage",
+    "declines",
+    "shift",
+    "against_predecessor",
+    "understudies",
+    "first_advised",
+    "advised",
+}
 
 
 def golems(found: Sequence[GolemStatus]) -> None:
     if not found:
         return say("No golems yet. Try `bardo demo`, or `bardo ingest LOG` with a log of your own.")
+    heading = words.column(found)
     return table(
-        ["golem", ">ticks", ">accuracy", ">naive", ">fitness", "stage", "why"],
+        ["golem", ">ticks", f">{heading}", ">naive", ">fitness", "state", "why"],
         (
             [
                 golem.id,
                 f"{golem.ticks:,}",
-                share(golem.accuracy),
+                words.result(golem, heading),
                 share(golem.naive_accuracy),
                 f"{golem.fitness:.2f}",
-                (golem.stage, _STAGE_STYLES[golem.stage]),
+                ("dead", "dim") if golem.death else (golem.standing, _STYLES.get(golem.standing, "yellow")),
                 golem.reason + (f"; {golem.pending:,} pending" if golem.pending else ""),
             ]
             for golem in found
@@ -42,7 +54,7 @@ def clade(status: CladeStatus) -> None:
         )
 
 
-def details(golem: GolemStatus) -> None:
+def details(golem: GolemStatus, measured: Measures | None) -> None:
     def text(value: object) -> str:
         if isinstance(value, dict):
             return ", ".join(f"{name} {text(part)}" for name, part in value.items())
@@ -50,8 +62,50 @@ def details(golem: GolemStatus) -> None:
             return "; ".join(map(text, value))
         return f"{value:.4g}" if isinstance(value, float) else str(value)
 
-    fields = golem.model_dump(mode="json").items()
-    table(["figure", "value"], ([name, text(value)] for name, value in fields if value not in (None, [], {})))
+    say(f"{golem.id}: {golem.reason}.", "bold")
+    for sentence in words.unsaid(golem):
+        say(sentence)
+    if measured and measured.measures:
+        say()
+        _measures(measured, measured.headlines())
+    fields = golem.model_dump(mode="json", exclude=_SAID_IN_WORDS).items()
+    named = ((words.measure(golem) if name == "accuracy" else name, value) for name, value in fields)
+    say()
+    table(["figure", "value"], ([name, text(value)] for name, value in named if value not in (None, [], {})))
+
+
+def measures(found: Measures) -> None:
+    if not found.measures:
+        return say(f"{found.golem} has nothing to measure yet.")
+    say(f"{found.golem}: {counted(found.ticks, 'tick')} of the task {found.task}.", "bold")
+    _measures(found, found.measures)
+    if found.reliability:
+        say()
+        table(
+            ["probability", ">ticks", ">predicted", "happened (95% interval)"],
+            (
+                [
+                    f"{band.dimension}: " * bool(band.dimension) + f"{band.above:.0%} to {band.up_to:.0%}",
+                    f"{band.happened.ticks:,}",
+                    share(band.predicted),
+                    worded("accuracy", band.happened),
+                ]
+                for band in found.reliability
+            ),
+        )
+    if found.blank:
+        say(f"Blank or unreadable predictions: {found.blank:,}. They are misses as labels, and otherwise left out.")
+    for what, count in (("classes", found.classes_left_out), ("segments", found.segments_left_out)):
+        if count:
+            say(f"Smaller {what} that are not listed: {count:,}.")
+    return None
+
+
+def _measures(found: Measures, shown: Sequence[Measure]) -> None:
+    table(
+        ["measure", "whole life (95% interval)", f"last {counted(found.lately_ticks, 'tick')}"],
+        map(Measure.cells, shown),
+    )
 
 
 def verification(audit: "Verification") -> None:

@@ -32,7 +32,7 @@ def _senescent(golem: GolemStatus) -> bool:
 
 
 GATES: dict[str, Callable[[GolemStatus], bool]] = {
-    "warning": lambda golem: golem.stage == "warning" or _senescent(golem),
+    "warning": lambda golem: golem.standing in ("declining", "warning") or _senescent(golem),
     "senescent": _senescent,
     "dead": _unanswered_death,
     "silent": lambda golem: golem.silent,

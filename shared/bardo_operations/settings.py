@@ -34,10 +34,13 @@ def change(link: Link, golems: Sequence[str] | None, changes: Mapping[str, Any],
 
 
 def toml_lines(settings: Settings) -> Iterator[str]:
-    """Values that a preset implies are commented out, since they would override a later change of preset."""
+    """Values that a preset implies are commented out, since they would override a later change of preset.
+
+    So is a judge that follows from the other settings, which may yet be edited.
+    """
     presets = {name: value for name, value in settings.flat().items() if name in PRESETS}
-    governed = {name for _, values in PRESETS.values() for name in values}
-    of_presets = Settings().changed(presets).flat()
+    governed = {"fitness.judge", *(name for _, values in PRESETS.values() for name in values)}
+    of_presets = Settings().changed(presets).flat() | {"fitness.judge": settings.implied_judge()}
     for section, keys in settings.model_dump().items():
         yield f"[{section}]"
         for key, value in keys.items():

@@ -28,7 +28,7 @@ _WORDS = {
     "tick": "One prediction, with its outcome.",
     "fitness": "From 0 to 1: whether it still keeps up with a naive forecaster and with its own best. 0.5 is par.",
     "vitality": "Fitness, funds and age together. A senescent golem dies when it falls under 0.1.",
-    "declining": "Its accuracy is provably below its own earlier level, or a death has been advised.",
+    "declining": "It is provably worse than it was, must be, or its predecessor is; or a death is advised.",
     "warning": "It is unfit, and its grace is running out.",
     "senescent": "Its grace is used up. Unless it recovers, it will die.",
     "awaits you": "It is dead, and you have not yet chosen what follows.",

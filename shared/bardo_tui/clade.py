@@ -36,7 +36,7 @@ class GolemList(ListView[D, GolemStatus]):
     ]
 
     def cells(self, item: GolemStatus) -> list[Styled]:
-        state = words.standing(item)
+        state = item.standing
         style, faded = STYLES[state], "dim" * bool(item.death)
         return [
             (item.id, "dim" * (state == "dead")),
@@ -78,7 +78,7 @@ class CladeWindow(GolemList[CladeStatus]):
         for drop in data.drops[-1:]:
             told = f"\nNear tick {drop.tick}, {len(drop.golems)} of {drop.of} declined at once. Check the feed."
             title.append(plain(told, "yellow not bold"))
-        shown = [one for one in data.golems if self.filter_text in f"{one.id} {words.standing(one)}".casefold()]
+        shown = [one for one in data.golems if self.filter_text in f"{one.id} {one.standing}".casefold()]
         self.fill(title, shown, "  Nothing matches. Press / and clear the text." if data.golems else _EMPTY)
         self._announce([golem for golem in data.golems if golem.death])
 

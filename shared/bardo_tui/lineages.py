@@ -23,7 +23,7 @@ class LineagesWindow(ListView[list[Lineage], Member]):
     COLUMNS = [
         Column("golem", 14, 1),
         Column("ticks", 7, right=True),
-        Column("right", 6, right=True),
+        Column("result", 6, right=True),
         Column("fate", 10),
         Column("lessons: + held, - failed", 37, 2),
     ]
@@ -33,12 +33,12 @@ class LineagesWindow(ListView[list[Lineage], Member]):
         lineage, golem = item
         branch = "" if golem is lineage.golems[0] else "└ " if golem is lineage.golems[-1] else "├ "
         death = golem.death
-        fate = golem.stage if not death else "outdone" if death.understudy else death.cause.replace("_", " ")
+        fate = golem.standing if not death else "outdone" if death.understudy else death.cause.replace("_", " ")
         return [
             (branch + golem.id, "" if branch else "bold"),
             f"{golem.ticks:,}",
             share(golem.accuracy),
-            (fate, STYLES[golem.stage]),
+            (fate, STYLES["dead" if death else golem.standing]),
             words.knowledge(golem, lineage.assessments.get(golem.id)),
         ]
 
@@ -54,7 +54,7 @@ class LineagesWindow(ListView[list[Lineage], Member]):
         life, total = lineage.assessments.get(golem.id), lineage.cumulative
         own = [words.fate(golem), words.sequel(golem), words.knowledge(golem, life)]
         own += [f"profit {life.pnl:+,.2f}"] if life and life.pnl is not None else []
-        whole = f"{lineage.status}, {share(lineage.accuracy)} right over {counted(lineage.ticks, 'tick')}"
+        whole = f"{lineage.status}, {words.overall(lineage.golems, lineage.accuracy)}"
         if total and total.ratchet is not None:
             whole += f"; ratchet {total.ratchet:.2f}, lifespans {total.lifespan_trend}"
         return Document().facts(

@@ -9,7 +9,7 @@ PUBLIC = {"check_alive", "check_ready"}
 ANYONE = {"read_grant", "list_heads", "list_events", "stream_events"}
 OWN_READS = {
     *("read_status", "read_settings", "read_testament", "recall", "read_grimoire", "list_investigations"),
-    *("read_serving", "list_golem_rules", "list_golem_adjustments", "read_golem_register", "read_mood"),
+    *("read_serving", "list_golem_rules", "list_golem_adjustments", "read_golem_register", "read_mood", "compare"),
 }
 OWN_WRITES = {
     *("report_tick", "report_ticks", "quit", "give_last_words", "learn", "study"),
@@ -19,7 +19,7 @@ CLADE_READS = {
     *("list_golems", "list_lineages", "list_drops", "list_parked", "read_changelog"),
     *("list_entries", "show_entry", "ask", "recommend", "list_bundles", "show_bundle", "list_conflicts"),
     *("check_library", "read_register", "list_adjustments", "list_rules", "show_rule"),
-    *("show_overview_page", "show_golem_page", "start_audit"),
+    *("show_overview_page", "show_golem_page", "start_audit", "read_measures"),
 }
 
 

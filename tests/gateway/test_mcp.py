@@ -39,6 +39,8 @@ async def live(client, topic):
     await call(client, "report", tick="t-1", predicted="billing", cited=[lesson])
     await call(client, "report", tick="t-1", actual="billing")
     assert (await call(client, "status"))["accuracy"] == 1
+    own = (await call(client, "status"))["id"]
+    assert (await call(client, "compare", b=own))["verdict"] == "undecided"
     case = {"id": "t-2", "task": "route", "attributes": {"queue": "refunds"}}
     assert "decision" not in await call(client, "decide", **case)
     assert (await call(client, "record_trace", **case, decision="billing"))["accepted"] == 1
@@ -84,12 +86,19 @@ def test_tools_refuse_in_plain_words(gateway, owner):
 
     async def main():
         async with over_http(gateway, gateway.token("agent", "tooled")) as agent:
-            for tool, golem in (("summon", "new"), ("kill", "tooled"), ("recall", "other"), ("quit", "other")):
+            for tool, golem in (
+                ("summon", "new"),
+                ("kill", "tooled"),
+                ("recall", "other"),
+                ("quit", "other"),
+                ("measures", "tooled"),
+            ):
                 assert "may not" in await complaint(agent, tool, golem=golem)
             assert await complaint(agent, "learn") == "content: Field required"
             assert len(await complaint(agent, "learn", content="x" * 30_000)) < 200
         async with over_http(gateway, gateway.token("reader")) as reader:
             await call(reader, "status", golem="tooled")
+            assert (await call(reader, "measures", golem="tooled"))["golem"] == "tooled"
             anything = {"golem": "tooled", "content": "a", "lesson": "a", "verdict": "validated", "source": "a"}
             anything |= {"tick": 1, "id": "a", "task": "a", "attributes": {}}
             for tool in (await reader.list_tools()).tools:

@@ -56,5 +56,7 @@ def fates(golems):
         death = fields["death"] and {name: value for name, value in fields["death"].items() if name != "event"}
         rounded = {name: round(value, 9) for name, value in fields.items() if isinstance(value, float)}
         advised = [advice["tick"] for advice in fields["advised"]]
-        found[fields["id"]] = fields | rounded | {"death": death, "last_seen": None, "advised": advised}
+        first = fields.get("first_advised") and fields["first_advised"]["tick"]
+        lasting = {"death": death, "last_seen": None, "advised": advised, "first_advised": first}
+        found[fields["id"]] = fields | rounded | lasting
     return found

@@ -46,6 +46,8 @@ def build(environment: Environment) -> Service[Scorecard]:
 
     @service.query(ListScores)
     def list_scores(context: Context[Scorecard], request: ListScores) -> Scores:
-        return Scores(golems={golem: scorecard.view(card) for golem, card in context.selected(request).items()})
+        cards = context.selected(request)
+        wanted = cards if request.profiles is None else cards.keys() & request.profiles
+        return Scores(golems={golem: scorecard.view(cards[golem]) for golem in wanted})
 
     return service

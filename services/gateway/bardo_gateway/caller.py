@@ -30,6 +30,7 @@ class Caller:
         self.link = copy.copy(backend.link)
         if grant:
             self.link.transport = credentials.Guarded(backend.link.transport, grant)
+            self.link.confined = grant.role == "agent"
         self.clade = Clade(self.link)
         self._births = backend.births
 

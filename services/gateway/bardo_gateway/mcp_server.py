@@ -75,7 +75,7 @@ def _server(tools: Tools) -> MCPServer[Any]:
     server = _Server(
         "bardo", instructions=_INSTRUCTIONS, version=version("bardo-clade"), log_level=None, subscriptions=False
     )
-    reading = (tools.recall, tools.status, tools.mood, tools.read_testament)
+    reading = (tools.recall, tools.status, tools.measures, tools.compare, tools.mood, tools.read_testament)
     adding = (tools.learn, tools.give_evidence, tools.report, tools.decide, tools.record_trace, tools.last_words)
     ending = (tools.quit, tools.kill)
     for tool in (*reading, *adding, tools.summon, *ending):

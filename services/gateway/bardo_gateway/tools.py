@@ -7,12 +7,14 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from bardo import Evidence, Golem, Lesson, Refused, Trace
+from bardo.measures import LATELY_TICKS
 from bardo_contracts import tasks
 from bardo_contracts.base import Model, Request
 from bardo_contracts.curator import Recall
 from bardo_contracts.daimon import ReadMood
 from bardo_contracts.intake import Kill, Quit, Report, Study
 from bardo_contracts.knowledge import Category, Verdict
+from bardo_contracts.runtime import ReadLog
 from bardo_contracts.succession import ListRegistrations, Summon
 from bardo_contracts.thanatopsis import LastWords, ReadTestament
 from bardo_contracts.traces import RecordTraces, Value
@@ -101,6 +103,22 @@ class Tools:
     def status(self, ctx: Context, golem: Own = "") -> Result:
         """See how a golem stands after all its reports: its stage, fitness and accuracy, and the reason."""
         return _as_json(self._golem(ctx, ListRegistrations, golem).status())
+
+    def measures(self, ctx: Context, golem: Own = "", lately: int = LATELY_TICKS, by_segment: bool = False) -> Result:
+        """Readers and owners only: a golem's accuracy, recall, AUC, MAE and the like with 95% intervals, over its
+        whole life and its last `lately` ticks."""
+        caller, name = self._authorised(ctx, ReadLog, golem)
+        return _as_json(caller.clade.measures(name, lately=lately, by_segment=by_segment))
+
+    def compare(
+        self,
+        ctx: Context,
+        b: Annotated[str, Field(description="One of the golem's understudies, or another golem.")],
+        golem: Own = "",
+    ) -> Result:
+        """See whether `b` is better or worse than a golem on like traffic, or how many more outcomes that needs."""
+        caller, name = self._authorised(ctx, ListRegistrations, golem)
+        return _as_json(caller.clade.compare(name, b))
 
     def mood(self, ctx: Context, golem: Own = "") -> Result:
         """See how your recent outcomes have left you, and how much to explore. Only for golems born with affect."""

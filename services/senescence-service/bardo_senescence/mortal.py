@@ -7,6 +7,7 @@ from bardo_contracts.fitness import Figures, ScoringReached
 from bardo_contracts.intake import EndFields, StudyAdmitted
 from bardo_contracts.runtime import Header
 from bardo_contracts.senescence import (
+    Advice,
     Aged,
     Clock,
     ClocksReached,
@@ -34,7 +35,8 @@ class Mortal(Model):
     studies: bool = False
     """Whether it has a Grimoire with anything in it."""
     regime_ticks: dict[str, int] = {}
-    advised: list[Death] = []
+    advised: list[Advice] = []
+    first_advised: Advice | None = None
     death: Death | None = None
     final: Figures | None = None
 
@@ -66,7 +68,8 @@ def evolve(
             }
         case DeathAdvised():
             standing = [a for a in mortal.advised if not (a.understudy and event.upstaging)]
-            changes = {"advised": [*standing, event.death(header.id)]}
+            advice = Advice(**dict(event.death(header.id)), time=event.figures.time)
+            changes = {"advised": [*standing, advice], "first_advised": mortal.first_advised or advice}
         case Died(clock=clock, figures=figures):
             changes = {"age": event.age, "clock": clock, "death": event.death(header.id), "final": figures}
     return mortal.model_copy(update=changes)
@@ -108,4 +111,4 @@ def end(mortal: Mortal, request: EndFields, figures: Figures, keyring: Keyring) 
 
 
 def view(mortal: Mortal) -> Vitals:
-    return Vitals(clock=mortal.clock, age=mortal.age, death=mortal.death, final=mortal.final, advised=mortal.advised)
+    return Vitals(**{name: getattr(mortal, name) for name in Vitals.__pydantic_fields__})

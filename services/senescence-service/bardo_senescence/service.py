@@ -27,7 +27,7 @@ def build(environment: Environment) -> Service[Mortal]:
 
 
 def build_with(keyring: dice.Keyring) -> Service[Mortal]:
-    service = Service("senescence", Mortal, partitioned=True)
+    service = Service("senescence", Mortal, partitioned=True, state_version=2)
     service.fold(ClocksStarted, ClocksRetuned, Aged, ClocksReached, StageChanged, DeathAdvised, Died)(mortal.evolve)
     service.announce(StageChanged, DeathAdvised, Died)
     service.gauge("golems", "Golems in each stage.", census.stages, by="stage")

@@ -2,7 +2,7 @@
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.objectives import MEASURABLE, Objective
-from bardo_contracts.settings import CLASSIC_ONLY, SCALES, FitnessSettings, Settings
+from bardo_contracts.settings import SCALES, FitnessSettings, Settings
 from bardo_contracts.succession import Birth, Dimension, Summon
 from bardo_contracts.tasks import Judge, Task
 from bardo_contracts.ticks import DEFAULT_DIMENSION, Kind
@@ -59,10 +59,7 @@ def check_objectives(birth: Birth, settings: Settings) -> None:
 def judge_for(settings: Settings) -> Judge:
     if settings.fitness.judge == "standard" and settings.fitness.scale:
         raise Refused("fitness.scale is a setting of the classic judge; leave out one of it and fitness.judge")
-    chosen = settings.flat()
-    return settings.fitness.judge or (
-        "classic" if any(chosen[name] != it for name, it in CLASSIC_ONLY.items()) else "standard"
-    )
+    return settings.fitness.judge or settings.implied_judge()
 
 
 def _kind(declared: Task | None, settings: FitnessSettings) -> Kind:

@@ -69,6 +69,7 @@ def summon(register: Register, golem: str, wish: Summon, defaults: Settings) -> 
     predecessor, existing = _find(register, wish.predecessor) if wish.predecessor else None, register.get(golem)
     if existing:
         defaults = _defaults_at_birth(existing, defaults)
+        wish = wish.model_copy(update={"settings": _with_judge_as_born(wish.settings, existing.birth)})
     if predecessor:
         wish = wish.model_copy(update={"settings": _carried_over(predecessor, wish, defaults)})
     birth = conceive(golem, wish, predecessor.birth if predecessor else None, defaults)
@@ -111,7 +112,7 @@ def change_settings(register: Register, golem: str, wish: ChangeSettings, defaul
     living = _find(register, golem)
     if living.death:
         raise Refused(f"{quoted(golem)} is dead; try other settings on its history with a replay", "dead")
-    settings = living.settings.changed(wish.settings, defaults)
+    settings = living.settings.changed(_with_judge_as_born(wish.settings, living.birth), defaults)
     new = settings.flat()
     before = {name: value for name, value in living.settings.flat().items() if value != new[name]}
     if fixed := [name for name in FIXED_AT_BIRTH if name in before]:
@@ -147,6 +148,14 @@ def evolve_setting(register: Register, change: SettingEvolved | SettingRestored)
     wish = ChangeSettings(settings={one.setting: new}, note=f"{one.id}: {change.reason}"[:200], by="rule evolution")
     changed = change_settings(register, one.golem, wish, living.settings)
     return [event.model_copy(update={"evolved": evolved}) for event in changed]
+
+
+def _with_judge_as_born(changes: dict[str, Any], birth: Birth) -> dict[str, Any]:
+    """Naming the judge that a golem has is no change, even if its birth did not name it."""
+    flat = flattened(changes)
+    return (
+        flat | {"fitness.judge": birth.settings.fitness.judge} if flat.get("fitness.judge") == birth.judge else changes
+    )
 
 
 def _defaults_at_birth(golem: Registration, today: Settings) -> Settings:

@@ -118,6 +118,7 @@ def show_settings(
         with session.link() as link:
             settings = settings.changed(Clade(link).settings(golem))
     settings = settings.changed(changes)
+    settings = settings.changed({"fitness.judge": settings.fitness.judge or settings.implied_judge()})
     session.answer(settings, lambda: print(*toml_lines(settings), sep="\n"))
 
 

@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 
 from bardo import Clade, CladeStatus, GolemStatus, Refused
-from bardo.words import fate, knowledge, sequel
-from bardo_cli import views
+from bardo.measures import LATELY_TICKS
+from bardo.words import column, fate, knowledge, overall, result, sequel
+from bardo_cli import options, views
 from bardo_cli.session import FAILED, Session
-from bardo_cli.text import counted, say, share, table
+from bardo_cli.text import counted, say, table
 from bardo_contracts.succession import Generation
 from bardo_operations import golems
 
@@ -20,7 +21,8 @@ def status(
         list[str] | None,
         typer.Option(
             metavar="|".join(golems.GATES),
-            help="Exit 1 if a golem is so, or worse. A death counts until the owner has chosen what follows.",
+            help="Exit 1 if a golem is so, or worse. Any open warning counts as `warning`. "
+            "A death counts until the owner has chosen what follows.",
         ),
     ] = None,
 ) -> None:
@@ -31,10 +33,34 @@ def status(
     with session.link() as link:
         clade = Clade(link)
         found = clade.status() if golem is None else CladeStatus(golems=[clade.attach(golem).status()])
-    session.answer(found, lambda: views.clade(found) if golem is None else views.details(found.golems[0]))
+        measured = None if golem is None or session.json or link.confined else clade.measures(golem)
+    session.answer(found, lambda: views.clade(found) if golem is None else views.details(found.golems[0], measured))
     if failing := [one.id for one in found.golems if any(gate(one) for gate in gates)]:
         session.note(f"{counted(len(failing), 'golem')} failed the gate: {', '.join(failing[:20])}")
         raise typer.Exit(FAILED)
+
+
+def measures(
+    session: Session,
+    golem: options.Golem,
+    lately: Annotated[int, typer.Option(min=1, metavar="TICKS", help="How many ticks count as lately.")] = LATELY_TICKS,
+    by_segment: Annotated[bool, typer.Option("--by-segment", help="Also measure each segment.")] = False,
+) -> None:
+    """Show a golem's accuracy, recall, AUC, MAE and the like, with 95% intervals."""
+    with session.link() as link:
+        found = Clade(link).measures(golem, lately=lately, by_segment=by_segment)
+    session.answer(found, lambda: views.measures(found))
+
+
+def compare(
+    session: Session,
+    a: Annotated[str, typer.Argument(help="A golem, such as the earlier version.")],
+    b: Annotated[str, typer.Argument(help="Another golem, or an understudy of A.")],
+) -> None:
+    """Say whether B is better or worse than A on like traffic, or how many more outcomes that needs."""
+    with session.link() as link:
+        found = Clade(link).compare(a, b)
+    session.answer(found, found.summary)
 
 
 def lineage(
@@ -47,10 +73,11 @@ def lineage(
 
     def show() -> None:
         for one in found:
-            say(f"{one.id}: {one.status}, {counted(one.ticks, 'tick')}, {share(one.accuracy)} right", "bold")
+            say(f"{one.id}: {one.status}, {overall(one.golems, one.accuracy)}", "bold")
+            heading = column(one.golems)
             table(
-                [">gen", "golem", ">ticks", ">accuracy", "fate", "knowledge", "then"],
-                (_generation(golem, one.assessments.get(golem.id)) for golem in one.golems),
+                [">gen", "golem", ">ticks", f">{heading}", "fate", "knowledge", "then"],
+                (_generation(golem, one.assessments.get(golem.id), heading) for golem in one.golems),
             )
             if (total := one.cumulative) and total.ratchet is not None:
                 say(
@@ -64,7 +91,7 @@ def lineage(
     session.answer({"lineages": found}, show)
 
 
-def _generation(golem: GolemStatus, life: Generation | None) -> list[str]:
+def _generation(golem: GolemStatus, life: Generation | None, heading: str) -> list[str]:
     then = sequel(golem) + (": bardo succeed" if golem.death and not golem.choice else "")
-    figures = [f"{golem.ticks:,}", share(golem.accuracy)]
+    figures = [f"{golem.ticks:,}", result(golem, heading)]
     return [str(golem.generation), golem.id, *figures, fate(golem), knowledge(golem, life), then]

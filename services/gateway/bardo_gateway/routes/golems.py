@@ -3,15 +3,18 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
-from bardo import GolemStatus, Lineage, Receipt, Testament, Ticks
+from bardo import Comparison, GolemStatus, Lineage, Measures, Receipt, Testament, Ticks
+from bardo.measures import LATELY_TICKS
 from bardo.status import read_page
 from bardo_contracts.base import Done
 from bardo_contracts.intake import Kill, Quit, Report
 from bardo_contracts.lookout import CladeDropped, ListDrops
+from bardo_contracts.runtime import ReadLog
 from bardo_contracts.succession import Changes, ChangeSettings, ListRegistrations, Succeed, Summon
 from bardo_contracts.thanatopsis import LastWords, ReadTestament
+from bardo_contracts.values import Name
 from bardo_gateway import acts
 from bardo_gateway.caller import Caller
 from bardo_gateway.paging import Page, cursor
@@ -46,6 +49,23 @@ def summon(caller: Annotated[Caller, may(Summon)], golem: Id, wish: Summoning) -
 def read_status(caller: Looking, golem: Id) -> GolemStatus:
     """How it stands once every earlier report has been judged."""
     return caller.golem(golem).status()
+
+
+@router.get("/golems/{golem}/measures")
+def read_measures(
+    caller: Annotated[Caller, may(ReadLog)],
+    golem: Id,
+    lately: Annotated[int, Query(ge=1)] = LATELY_TICKS,
+    by_segment: bool = False,
+) -> Measures:
+    """Accuracy, recall, AUC, MAE and the like with 95% intervals, over its life and its last `lately` ticks."""
+    return caller.clade.measures(golem, lately=lately, by_segment=by_segment)
+
+
+@router.get("/golems/{golem}/comparison")
+def compare(caller: Looking, golem: Id, b: Name) -> Comparison:
+    """Whether `b`, one of its understudies or else another golem, is better or worse than this golem."""
+    return caller.clade.compare(golem, b)
 
 
 @router.post("/golems/{golem}/ticks")

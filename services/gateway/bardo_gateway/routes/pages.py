@@ -62,7 +62,12 @@ def show_golem_page(caller: Reading, request: Request, id: Name) -> HTMLResponse
     dashboard: Dashboard = request.app.state.dashboard
     status = caller.golem(id).status()
     dashboard.catch_up()
-    return _page("golem.html", caller, life=survey.life(caller.link, dashboard.curves, status))
+    return _page(
+        "golem.html",
+        caller,
+        life=survey.life(caller.link, dashboard.curves, status),
+        measured=dashboard.measures(status),
+    )
 
 
 @router.post("/audit")
