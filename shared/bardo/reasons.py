@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bardo.comparing import Comparison
 from bardo_contracts.findings import Decline, Since
-from bardo_contracts.fitness import Figures, Score
+from bardo_contracts.fitness import DeclineCleared, Figures, Score
 from bardo_contracts.senescence import Vitals
 from bardo_contracts.succession import CauseOfDeath, Death, Registration
 from bardo_contracts.values import quoted
@@ -32,6 +32,17 @@ def when(death: Death, time: float | None = None) -> str:
 def why(death: Death, decline: Decline | None = None) -> str:
     cause = f"the understudy {quoted(death.understudy)} proved better" if death.understudy else _CAUSES[death.cause]
     return f"{cause}. {decline.sentence().removesuffix('.')}" if decline else cause
+
+
+def lifted(cleared: DeclineCleared) -> str:
+    """Only a return to the old level is a recovery."""
+    if cleared.decline is None:
+        regime = f" in the regime {quoted(cleared.regime)}" if cleared.regime else ""
+        how = "no further evidence of it came" if cleared.why == "recovered" else "the lower level had become usual"
+        return f"The decline warning{regime} was lifted: {how}."
+    if cleared.why == "recovered":
+        return cleared.decline.recovery()
+    return f"{cleared.decline.subject()} is no longer warned of, since its new level was accepted."
 
 
 def reason(

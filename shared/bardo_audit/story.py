@@ -2,21 +2,35 @@
 
 from collections import deque
 from collections.abc import Iterator
+from typing import TypeVar
 
 from bardo.link import Link
-from bardo.reasons import why
+from bardo.reasons import lifted, when, why
 from bardo.status import read_status
+from bardo.words import measure
 from bardo_audit.findings import Finding
 from bardo_audit.verify import verify
 from bardo_contracts.base import Event, Model
 from bardo_contracts.errors import Refused
-from bardo_contracts.fitness import DeclineCleared, DeclineWarned, Figures, TicksScored, WentConstant
+from bardo_contracts.fitness import (
+    DeclineCleared,
+    DeclineWarned,
+    Figures,
+    MixShifted,
+    Notice,
+    TaskInferred,
+    TicksScored,
+    WentConstant,
+)
+from bardo_contracts.intake import ListActivity
 from bardo_contracts.senescence import ClocksRetuned, DeathAdvised, Died, StageChanged, Verdict
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, SettingsChanged, SuccessionDecided
 from bardo_contracts.values import TickId, quoted
 from bardo_runtime import Record
 from bardo_runtime.transport import records
+
+T = TypeVar("T")
 
 _LAST_TICKS = 500
 _MOST_NOTICES = 6
@@ -30,12 +44,7 @@ _JUDGED_ON = {
     "profit": "its recent gains against its losses",
     "win_rate": "its recent share of winning trades",
 }
-_MEASURE = {
-    "labels": "accuracy",
-    "numbers": "share of wins over the naive forecast",
-    "score": "score",
-    "pnl": "win rate",
-}
+_STANDARD = "how much it had kept of its edge over a naive forecaster, and whether it met its objectives"
 
 
 class Step(Model):
@@ -64,14 +73,21 @@ def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
         return Story(golem=golem, reproduced=False, summary=summary, findings=audit.findings)
     life = _Life(link, golem)
     verdict = life.verdict
-    died = "died" if isinstance(verdict, Died) else "would have died"
-    when = "before its first tick" if verdict.tick is None else f"at tick {verdict.tick}"
+    dated = link.send(ListActivity(), golem).golems[golem].stated_s is not None
+
+    def told(verdict: Verdict) -> str:
+        death, figures = verdict.death(""), verdict.figures
+        return f"{when(death, figures.time if dated else None)} ({verdict.cause}): {why(death, figures.decline)}."
+
+    summary = f"{golem} {'died' if isinstance(verdict, Died) else 'would have died'} {told(verdict)}"
+    if isinstance(first := life.advice[0].event if life.advice else None, Verdict):
+        summary += f" Its death was first advised {told(first)}"
     return Story(
         golem=golem,
         reproduced=True,
         cause=verdict.cause,
         tick=verdict.tick,
-        summary=f"{golem} {died} {when} ({verdict.cause}): {why(verdict.death(''))}.",
+        summary=summary,
         steps=life.steps(),
         figures=verdict.figures,
         sealed=golem in audit.sealed,
@@ -86,11 +102,12 @@ class _Life:
             raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
         self._birth: Birth = born.birth
         verdicts = list(self._read("senescence", DeathAdvised, Died))
+        (status,) = read_status(link, golem)
+        self._measure = measure(status).replace("beat naive", "share of wins over the naive forecast")
         if not verdicts or not isinstance(verdict := verdicts[-1].event, Verdict):
-            (status,) = read_status(link, golem)
-            raise Refused(f"{quoted(golem)} is alive, at the stage {status.stage}: {status.reason}", "alive")
+            raise Refused(f"{quoted(golem)} is alive, and {status.standing}: {status.reason}", "alive")
         self.verdict, self._verdict_id = verdict, verdicts[-1].id
-        self._advice = verdicts[:-1]
+        self.advice = _first_and_latest(verdicts[:-1])
 
     def _read(self, service: str, *types: type[Event]) -> Iterator[Record]:
         (log,) = self._link.topology.logs(service, self._golem)
@@ -100,9 +117,10 @@ class _Life:
     def steps(self) -> list[Step]:
         birth, verdict = self._birth, self.verdict
         heir = f", successor to {birth.predecessor}" if birth.predecessor else ""
+        judged_on = _STANDARD if birth.judge == "standard" else _JUDGED_ON[birth.scale]
         born = (
             f"Born as generation {birth.generation} of the lineage {birth.lineage}{heir}, at the wish of "
-            f"{quoted(birth.by)}. Its fitness, from 0 to 1, measured {_JUDGED_ON[birth.scale]}."
+            f"{quoted(birth.by)}. Its fitness, from 0 to 1, measured {judged_on}."
         )
         scores, last_ticks = self._scores()
         middle = sorted([*scores, *self._notices(), *self._turns()], key=lambda pair: pair[0])
@@ -117,7 +135,7 @@ class _Life:
 
     def _scores(self) -> tuple[list[tuple[int, Step]], list[Step]]:
         """Its peak, and how its last ticks compare with those before."""
-        figures, measure = self.verdict.figures, _MEASURE[self._birth.kind]
+        figures = self.verdict.figures
         own, naive, peak, last_id = deque[float]((), _LAST_TICKS), deque[float]((), _LAST_TICKS), [], ""
         for record in self._read("fitness", TicksScored):
             scored = record.event
@@ -131,7 +149,7 @@ class _Life:
                 peak = [(scored.before.ticks + scored.tick.index(figures.peak_tick) + 1, step)]
         if not own:
             return peak, []
-        text = f"Over its last {len(own):,} ticks its {measure} was {sum(own) / len(own):.1%}"
+        text = f"Over its last {len(own):,} ticks its {self._measure} was {sum(own) / len(own):.1%}"
         text += f", and the naive forecaster's {sum(naive) / len(naive):.1%}." if naive else "."
         if earlier := figures.ticks - len(own):
             mean = ((figures.accuracy or 0) * figures.ticks - sum(own)) / earlier
@@ -142,12 +160,11 @@ class _Life:
 
     def _notices(self) -> list[tuple[int, Step]]:
         found = []
-        for record in self._read("fitness", DeclineWarned, DeclineCleared, WentConstant):
-            notice = record.event
-            if isinstance(notice, DeclineWarned | DeclineCleared | WentConstant) and notice.age <= self.verdict.age:
-                text = _notice_text(notice, _MEASURE[self._birth.kind])
+        for record in self._read("fitness", DeclineWarned, DeclineCleared, WentConstant, MixShifted, TaskInferred):
+            if isinstance(notice := record.event, Notice) and notice.age <= self.verdict.age:
+                text = _notice_text(notice, self._measure)
                 found.append((notice.age, Step(event=record.id, tick=notice.tick, text=text)))
-        return found[:1] + found[1:][1 - _MOST_NOTICES :]
+        return _first_and_latest(found)
 
     def _turns(self) -> Iterator[tuple[int, Step]]:
         """Changes of settings, advice, and the stage changes of its last illness."""
@@ -165,18 +182,30 @@ class _Life:
                     text = _stage_text(event, settings, recoveries)
                     illness.append((age, Step(event=record.id, tick=event.tick, text=text)))
         yield from illness
-        for record in self._advice[-_MOST_NOTICES:]:
+        for record in self.advice:
             if isinstance(advice := record.event, Verdict):
                 yield advice.age, Step(event=record.id, tick=advice.tick, text=_verdict_text(advice))
 
 
-def _notice_text(notice: DeclineWarned | DeclineCleared | WentConstant, measure: str) -> str:
-    if isinstance(notice, WentConstant):
-        return f"It had predicted {quoted(notice.predicted)} for {notice.dimension} {notice.run_ticks:,} times running."
+def _first_and_latest(items: list[T]) -> list[T]:
+    return items[:1] + items[1:][1 - _MOST_NOTICES :]
+
+
+def _notice_text(notice: Notice, measure: str) -> str:
+    match notice:
+        case WentConstant():
+            what = f"{quoted(notice.predicted)} for {notice.dimension}"
+            return f"It had predicted {what} {notice.run_ticks:,} times running."
+        case DeclineCleared():
+            return lifted(notice)
+        case MixShifted(shift=shift):
+            return shift.sentence()
+        case TaskInferred(task=task):
+            return f"It declared no task, and its predictions were taken to be {task}."
+    assert isinstance(notice, DeclineWarned)
+    if notice.decline:
+        return f"Decline warning: {notice.decline.sentence()}"
     regime = f" in the regime {quoted(notice.regime)}" if notice.regime else ""
-    if isinstance(notice, DeclineCleared):
-        reason = "it was back at its usual level" if notice.why == "recovered" else "the lower level had become usual"
-        return f"The decline warning{regime} was lifted: {reason}."
     return (
         f"Decline warning{regime}: its {measure} was {notice.recent_accuracy:.0%} over {notice.recent_ticks:,} "
         f"ticks, against a usual {notice.usual_accuracy:.0%} or more."
@@ -196,7 +225,7 @@ def _stage_text(change: StageChanged, settings: Settings, recoveries: int) -> st
             f"Its {rules.grace_ticks:,} ticks of grace were used up, with fitness at {change.fitness:.2f}. It was now "
             f"senescent: only fitness above {rules.threshold + rules.recovery_margin:g} could save it."
         )
-    earlier = f" It had recovered from {recoveries:,} earlier dip{'s' * (recoveries > 1)}." if recoveries else ""
+    earlier = f" It had come out of {recoveries:,} earlier dip{'s' * (recoveries > 1)}." if recoveries else ""
     return f"Fitness fell below the threshold of {rules.threshold:g}, and its grace began to run.{earlier}"
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from bardo.changelog import described
 from bardo.link import Link
-from bardo.reasons import why
+from bardo.reasons import lifted, why
 from bardo.words import counted
 from bardo_contracts import rules
 from bardo_contracts.base import Event
 from bardo_contracts.evolution import SettingEvolved, SettingRestored
-from bardo_contracts.fitness import DeclineWarned
+from bardo_contracts.fitness import DeclineCleared, DeclineWarned, MixShifted, Notice, TaskInferred
 from bardo_contracts.intake import WentSilent
 from bardo_contracts.lookout import CladeDropped
 from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
@@ -31,7 +31,8 @@ _OF_RULES = (
     SettingRestored,
 )
 _TURNING: tuple[type[Event], ...] = (
-    *(GolemBorn, SettingsChanged, SuccessionDecided, GenerationAssessed, WentSilent, DeclineWarned),
+    *(GolemBorn, SettingsChanged, SuccessionDecided, GenerationAssessed, WentSilent),
+    *(DeclineWarned, DeclineCleared, MixShifted, TaskInferred),
     *(StageChanged, DeathAdvised, Died, CladeDropped, *_OF_RULES),
 )
 
@@ -44,6 +45,7 @@ class Moment(NamedTuple):
     text: str
     state: str
     stages: dict[str, int]
+    """How many golems were at each stage. Those that were healthy but for an open warning count as declining."""
 
 
 class History:
@@ -54,6 +56,7 @@ class History:
         self._moments: deque[Moment] = deque(maxlen=MOST_MOMENTS)
         self._positions: dict[str, int] = {}
         self._stages: dict[str, str] = {}
+        self._warnings: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
 
     def read(self) -> list[Moment]:
@@ -65,14 +68,22 @@ class History:
 
     def _note(self, record: Record) -> None:
         event = record.event
+        if isinstance(event, Notice) and self._stages.get(record.key) == "dead":
+            return
         text, state = _told(record)
+        self._counts.subtract(self._standing(record.key))
+        self._warnings[record.key] += isinstance(event, DeclineWarned) - isinstance(event, DeclineCleared)
         if isinstance(event, GolemBorn | StageChanged | Died):
-            self._counts.subtract(filter(None, [self._stages.get(record.key)]))
-            self._counts[state] += 1
             self._stages[record.key] = state
+        self._counts.update(self._standing(record.key))
         tick = getattr(event, "tick", None)
         moment = record.id, record.time, record.key, "" if tick is None else str(tick)
         self._moments.append(Moment(*moment, text, state, +self._counts))
+
+    def _standing(self, key: str) -> list[str]:
+        """Empty for a key that is no golem's."""
+        stage = self._stages.get(key)
+        return ["declining" if stage == "healthy" and self._warnings[key] else stage] if stage else []
 
 
 def _told(record: Record) -> tuple[str, str]:
@@ -88,15 +99,27 @@ def _told(record: Record) -> tuple[str, str]:
             return f"left a testament, with {counted(life.novel, 'new lesson')}", ""
         case WentSilent():
             return "fell silent", "silent"
-        case DeclineWarned():
-            return f"declined: {event.recent_accuracy:.0%} right, usually {event.usual_accuracy:.0%}", "declining"
+        case DeclineWarned(decline=decline):
+            classic = f"{event.recent_accuracy:.0%} right, usually {event.usual_accuracy:.0%}"
+            return f"declined: {decline.sentence() if decline else classic}", "declining"
+        case DeclineCleared(decline=decline):
+            return (
+                f"{'recovered' if decline and event.why == 'recovered' else 'had a warning end'}: {lifted(event)}",
+                "",
+            )
+        case MixShifted(shift=shift):
+            return f"met other traffic: {shift.sentence()}", ""
+        case TaskInferred(task=task):
+            return f"was taken to predict {task}", ""
         case StageChanged():
-            change = {"healthy": "recovered", "warning": "fell into warning"}.get(event.stage, "became senescent")
+            change = {"healthy": "was no longer unfit", "warning": "fell into warning"}.get(
+                event.stage, "became senescent"
+            )
             return f"{change}, at fitness {event.fitness:.2f}", event.stage
         case DeathAdvised():
-            return f"would have died: {why(event.death(record.id))}", "warning"
+            return f"would have died: {why(event.death(record.id), event.figures.decline)}", "warning"
         case Died():
-            return f"died: {why(event.death(record.id))}", "dead"
+            return f"died: {why(event.death(record.id), event.figures.decline)}", "dead"
         case CladeDropped():
             return f"{len(event.golems)} of {event.of} golems declined at once", "warning"
     change_of_rule = described(record)

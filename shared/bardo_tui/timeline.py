@@ -10,7 +10,7 @@ from bardo_tui.document import RED, STYLES, Document, plain
 from bardo_tui.rows import Column
 from bardo_tui.view import BACK, ListView
 
-_STAGES = ("healthy", "warning", "senescent", "dead")
+_STAGES = ("healthy", "declining", "warning", "senescent", "dead")
 
 
 class TimelineWindow(ListView[list[Moment], Moment]):

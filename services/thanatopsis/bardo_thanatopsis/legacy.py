@@ -106,6 +106,8 @@ def _recommend(sealed: GrimoireSealed, hypotheses: list[str]) -> Recommendation:
     else:
         choice, why = "continue", f"Fitness averaged {mean:.2f} over {died.age:,} ticks."
     never_ahead = figures.naive_accuracy is not None and figures.naive_accuracy > 0.9 and died.cause == "epistemic"
+    # Only the standard judge names a decline, and it needs no scale.
+    needs_scale = never_ahead and not figures.decline
     return Recommendation.model_validate(
         {
             "choice": choice,
@@ -113,7 +115,7 @@ def _recommend(sealed: GrimoireSealed, hypotheses: list[str]) -> Recommendation:
             "grade": next(grade for floor, grade in _GRADES if mean >= floor),
             "regime": figures.regime,
             "focus": figures.failing_domains,
-            "settings": {"fitness.scale": "balanced"} if never_ahead else {},
+            "settings": {"fitness.scale": "balanced"} if needs_scale else {},
             "investigate": hypotheses[:_MOST_INVESTIGATIONS],
         }
     )

@@ -50,7 +50,7 @@ def _point(memory: Memory, lead: str = "") -> Point:
 
 def _killed(sealed: GrimoireSealed) -> Iterable[Point]:
     died, figures, events = sealed.died, sealed.died.figures, [sealed.death_event]
-    reason = why(died.death(sealed.death_event))
+    reason = why(died.death(sealed.death_event), figures.decline)
     yield Point(text=f"Cause {died.cause}, after {died.age:,} ticks: {reason}.", events=events)
     if figures.peak is not None:
         text = f"Fitness peaked at {figures.peak:.2f} at tick {figures.peak_tick}, and ended at {figures.fitness:.2f}."
@@ -67,7 +67,9 @@ def _changes(sealed: GrimoireSealed, wrong: list[Memory]) -> Iterable[Point]:
         yield Point(
             text=f"Reflect when asked: the request at tick {reflections.open.tick} got no answer.", events=events
         )
-    if figures.naive_accuracy is not None and (figures.accuracy or 0) < figures.naive_accuracy:
+    # A model that finds a rare class trails the naive forecaster by design, so a named decline overrides this advice.
+    other_cause = figures.decline and figures.decline.objective != "naive"
+    if figures.naive_accuracy is not None and (figures.accuracy or 0) < figures.naive_accuracy and not other_cause:
         text = f"Start from the naive forecast: it got {figures.naive_accuracy:.1%} against {figures.accuracy:.1%}."
         yield Point(text=text, events=events)
     if sealed.died.cause == "economic":
