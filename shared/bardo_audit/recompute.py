@@ -41,6 +41,7 @@ class Recomputation:
         }
         self._parked: dict[str, Record] = {}
         self._skipped: dict[str, Record] = {}
+        self._newest_logic = 1
         self._logic: dict[str, int] = {}
         """For each input log, the logic of the latest decision that it caused."""
 
@@ -75,6 +76,9 @@ class Recomputation:
         # An unknown logic has no decisions, so every input would seem to have had no effect under it.
         if not 1 <= logic <= service.logic:
             self._differs(first, f"{service.name} has no logic {logic}" + ("; upgrade Bardo" if logic > 0 else ""))
+        if logic < self._newest_logic:
+            self._differs(first, f"it goes back to logic {logic}, after a decision under logic {self._newest_logic}")
+        self._newest_logic = logic
         for record in decision:
             if record.header.logic != logic:
                 self._differs(record, f"it names another logic than {first.id}, of the same decision")

@@ -1,4 +1,4 @@
-"""The scorer against the formulas of docs/scoring.md, written out tick by tick."""
+"""What both judges record, and the classic judge's fitness, against the manual's formulas, written out tick by tick."""
 
 from collections import Counter
 from random import Random
@@ -11,6 +11,8 @@ import bardo
 from bardo import Ticks
 from bardo_contracts.fitness import TicksScored
 from tests.support.streams import as_ticks, fates, guesses, send
+
+CLASSIC = {"fitness.judge": "classic"}
 
 
 def skill_by_the_book(pairs, horizon=1):
@@ -37,7 +39,7 @@ def skill_by_the_book(pairs, horizon=1):
 @pytest.mark.parametrize("horizon", [1, 30])
 def test_skill_follows_its_formula_on_every_tick(clade, horizon):
     pairs = guesses(0, (1_500, 0.8), (900, 0.4), classes="abc") + [("c", "c")] * 900 + guesses(1, (2_000, 0.7))
-    send(clade.summon("g", settings={"fitness.horizon": horizon}), pairs, size=333)
+    send(clade.summon("g", settings=CLASSIC | {"fitness.horizon": horizon}), pairs, size=333)
     fitness = [value for record in clade.events(TicksScored) for value in record.event.fitness]
     assert fitness == pytest.approx(list(skill_by_the_book(pairs, horizon)), abs=1e-9)
 
@@ -70,7 +72,7 @@ def test_a_failing_domain_is_named(clade):
 
 def test_trend_peak_and_calibration(clade):
     pairs = guesses(0, (300, 0.7), (150, 0.5))
-    status = send(clade.summon("g"), pairs, size=70, confidence=[0.8] * 450)
+    status = send(clade.summon("g", settings=CLASSIC), pairs, size=70, confidence=[0.8] * 450)
     fitness = list(skill_by_the_book(pairs))
     assert status.trend == pytest.approx(fitness[-1] - fitness[-101])
     assert (status.peak, status.peak_tick) == (pytest.approx(max(fitness)), fitness.index(max(fitness)) + 1)

@@ -1,16 +1,21 @@
+import pytest
+
 from bardo_contracts.fitness import DeclineCleared, DeclineWarned, VariedAgain, WentConstant
 from tests.support.streams import guesses, send
 
 
-def test_a_decline_warning_clears_and_is_armed_again_and_kills_nobody(clade):
-    status = send(clade.summon("g"), guesses(0, (1_000, 0.9), (150, 0.4), (1_000, 0.9), (150, 0.4)))
+@pytest.mark.parametrize("judge", ["standard", "classic"])
+def test_a_decline_warning_clears_and_is_armed_again_and_kills_nobody(clade, judge):
+    golem = clade.summon("g", settings={"fitness.judge": judge})
+    status = send(golem, guesses(0, (1_000, 0.9), (150, 0.4), (1_000, 0.9), (150, 0.4)))
     warned, cleared, again = (record.event for record in clade.events(DeclineWarned, DeclineCleared))
     assert 1_000 < warned.tick < 1_150 < cleared.tick < 2_150 < again.tick
     assert (cleared.why, status.declined_at, status.declining, status.death) == ("recovered", warned.tick, True, None)
 
 
-def test_a_lasting_lower_level_becomes_the_usual_one(clade):
-    status = send(clade.summon("g"), guesses(0, (1_000, 0.95), (3_000, 0.72)))
+@pytest.mark.parametrize("settings", [{"fitness.judge": "classic"}, {"decline.accept_after_ticks": 1_000}])
+def test_a_lasting_lower_level_becomes_the_usual_one(clade, settings):
+    status = send(clade.summon("g", settings=settings), guesses(0, (1_000, 0.95), (3_000, 0.72)))
     assert [record.event.why for record in clade.events(DeclineCleared)] == ["new_level"]
     assert not status.declining
 

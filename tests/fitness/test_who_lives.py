@@ -102,22 +102,41 @@ DIES = {
 }
 
 
-def live(clade, seed, settings, columns):
+KINDS = {"error": "numbers", "score": "score", "profit": "pnl"}
+WITHOUT_SETTINGS = {"a score under the floor": {"fitness.objectives": "score >= 0.5"}}
+
+
+def live(clade, seed, judge, case):
+    """The classic judge gets the settings that it needs, and the standard one none."""
+    settings, columns = (LIVES | DIES)[case]
     cells = columns(Random(seed))
     count = len(cells.get("score") or cells.get("pnl") or cells["actual"]["outcome"])
-    golem = clade.summon(f"g{seed}", settings=settings)
+    if judge == "classic":
+        golem = clade.summon(f"g{seed}", settings=settings | {"fitness.judge": judge})
+    else:
+        kind = KINDS.get(settings.get("fitness.scale"))
+        golem = clade.summon(f"g{seed}", kind=kind, settings=WITHOUT_SETTINGS.get(case, {}))
     golem.report(Ticks(tick=list(range(count)), **cells))
     return golem.status()
 
 
+@pytest.mark.parametrize("judge", ["standard", "classic"])
 @pytest.mark.parametrize("case", LIVES)
-def test_healthy_but_unusual_golems_live(clade, case):
-    assert [live(clade, seed, *LIVES[case]).death for seed in SEEDS] == [None] * len(SEEDS)
+def test_healthy_but_unusual_golems_live(clade, judge, case):
+    assert [live(clade, seed, judge, case).death for seed in SEEDS] == [None] * len(SEEDS)
 
 
-@pytest.mark.parametrize("case", DIES)
-def test_bad_but_plausible_golems_die(clade, case):
-    assert [live(clade, seed, *DIES[case]).stage for seed in SEEDS] == ["dead"] * len(SEEDS)
+@pytest.mark.parametrize(
+    ("judge", "case"),
+    [
+        (judge, case)
+        for judge in ("standard", "classic")
+        for case in DIES
+        if judge == "classic" or "horizon" not in case
+    ],
+)
+def test_bad_but_plausible_golems_die(clade, judge, case):
+    assert [live(clade, seed, judge, case).stage for seed in SEEDS] == ["dead"] * len(SEEDS)
 
 
 def test_improvement_is_no_decline(clade):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bardo_contracts.settings import FitnessSettings
-from bardo_fitness.scales import clip
 
 _MAX_EDGE = 3.0
 
@@ -44,7 +43,7 @@ class Contest:
                 result = 0.5 if own == naive else float(own < naive)
                 # Constant outcomes leave the naive forecaster no error to divide by.
                 edge = (naive - own) / self.naive_error if self.naive_error else _MAX_EDGE * (2 * result - 1)
-                edge = min(_MAX_EDGE, max(-_MAX_EDGE, edge))
+                edge = _MAX_EDGE if edge > _MAX_EDGE else -_MAX_EDGE if edge < -_MAX_EDGE else edge
             edges.append(edge)
             results.append(result)
         return edges, results
@@ -63,28 +62,26 @@ class RSquared:
     error: float = 0.0
 
     def follow(self, predicted: Sequence[Any], actual: Sequence[Any], window: int) -> list[float | None]:
-        return [None if y is None else self._add(x, y, window) for x, y in zip(predicted, actual, strict=True)]
-
-    def _add(self, guess: Any, outcome: float, window: int) -> float:
-        if guess in (None, ""):
-            guess = self.origin  # No prediction explains no more than the mean does.
-        self.outcomes.append(outcome)
-        self.errors.append((guess - outcome) ** 2)
-        self._count(outcome, self.errors[-1], 1)
-        while len(self.outcomes) > window:
-            self._count(self.outcomes.pop(0), self.errors.pop(0), -1)
-        if self.ticks % window == 0:
-            self.origin = sum(self.outcomes) / len(self.outcomes)
-            self.total = self.squares = self.error = 0.0
-            for kept in zip(self.outcomes, self.errors, strict=True):
-                self._count(*kept, 1)
-        self.ticks += 1
-        spread = self.squares - self.total**2 / len(self.outcomes)
-        if spread <= 1e-12 * self.squares:
-            return float(self.errors[-1] == 0)
-        return clip(1 - self.error / spread)
-
-    def _count(self, outcome: float, error: float, sign: int) -> None:
-        self.total += sign * (outcome - self.origin)
-        self.squares += sign * (outcome - self.origin) ** 2
-        self.error += sign * error
+        outcomes, errors, found = self.outcomes, self.errors, list[float | None]()
+        ticks, origin, total, squares, error = self.ticks, self.origin, self.total, self.squares, self.error
+        for guess, outcome in zip(predicted, actual, strict=True):
+            if outcome is None:
+                found.append(None)
+                continue
+            # No prediction explains no more than the mean does.
+            miss, spread = ((origin if guess is None or guess == "" else guess) - outcome) ** 2, outcome - origin
+            outcomes.append(outcome)
+            errors.append(miss)
+            total, squares, error = total + spread, squares + spread**2, error + miss
+            while len(outcomes) > window:
+                spread = outcomes.pop(0) - origin
+                total, squares, error = total - spread, squares - spread**2, error - errors.pop(0)
+            if ticks % window == 0:
+                origin, total, squares, error = sum(outcomes) / len(outcomes), 0.0, 0.0, 0.0
+                for kept, its_error in zip(outcomes, errors, strict=True):
+                    total, squares, error = total + (kept - origin), squares + (kept - origin) ** 2, error + its_error
+            ticks, spread = ticks + 1, squares - total**2 / len(outcomes)
+            explained = float(miss == 0) if spread <= 1e-12 * squares else 1 - error / spread
+            found.append(0.0 if explained < 0.0 else 1.0 if explained > 1.0 else explained)
+        self.ticks, self.origin, self.total, self.squares, self.error = ticks, origin, total, squares, error
+        return found

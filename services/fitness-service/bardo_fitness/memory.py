@@ -3,9 +3,10 @@
 Recording the change lets the fold restore the memory without scoring anything twice.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -17,6 +18,7 @@ from bardo_fitness.scales import Level, Profit, Recalls, Skill
 from bardo_fitness.understudies import Audition
 from bardo_fitness.yardstick import Yardstick
 
+T = TypeVar("T")
 Json = dict[str, Any]
 
 
@@ -52,18 +54,17 @@ class Memory:
     yardsticks: dict[str, Yardstick] | None = None
 
 
-@cache
-def _adapter() -> TypeAdapter[Memory]:
-    return TypeAdapter(Memory)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def thaw(frozen: Json) -> Memory:
+def thaw(frozen: Json, kind: type[T]) -> T:
     """A private copy that a decision may change."""
-    return _adapter().validate_python(frozen)
+    copy: T = _adapter(kind).validate_python(frozen)
+    return copy
 
 
-def freeze(memory: Memory) -> Json:
-    frozen: Json = _adapter().dump_python(memory, exclude_none=True)
+def freeze(memory: object) -> Json:
+    frozen: Json = _adapter(type(memory)).dump_python(memory, exclude_none=True)
     return frozen
 
 

@@ -1,6 +1,8 @@
 """The forecasters that a golem must keep up with: the last outcome, and the usual one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import eq
 from typing import Any
 
 from bardo_contracts.settings import FitnessSettings
@@ -30,8 +32,8 @@ class Forecaster:
         """Whether the last label, and the most counted one, matched each outcome: 1, 0, or None without one."""
         last, usual, weight, counts = self.last, self.usual, self.weight, self.counts
         growth, top = 1 / (1 - settings.slow_rate), counts.get(usual, 0.0)
-        by_last, by_usual = [], []
-        for known, outcome in zip(self._usable(outcomes, settings.horizon), outcomes, strict=True):
+        lasts, usuals = [], []
+        for known in self._usable(outcomes, settings.horizon):
             if known is not None:
                 last = known
                 weight *= growth
@@ -41,12 +43,10 @@ class Forecaster:
                 if weight > _RESCALE_AT:
                     counts = {name: n / weight for name, n in counts.items() if n / weight > _FORGOTTEN}
                     top, weight = top / weight, 1.0
-            by_last.append(1.0 if last == outcome else 0.0)
-            by_usual.append(1.0 if usual == outcome else 0.0)
+            lasts.append(last)
+            usuals.append(usual)
         self.last, self.usual, self.weight, self.counts = last, usual, weight, counts
-        if None in outcomes:
-            return _where_known(by_last, outcomes), _where_known(by_usual, outcomes)
-        return by_last, by_usual
+        return matches(lasts, outcomes), matches(usuals, outcomes)
 
     def numbers(self, outcomes: list[Any], settings: FitnessSettings) -> tuple[list[Any], list[Any]]:
         """The last number and the running mean, as they stood before each outcome."""
@@ -62,5 +62,8 @@ class Forecaster:
         return lasts, means
 
 
-def _where_known(hits: list[float], outcomes: list[Any]) -> list[float | None]:
-    return [None if outcome is None else hit for hit, outcome in zip(hits, outcomes, strict=True)]
+def matches(guesses: Sequence[object], outcomes: Sequence[object]) -> list[float | None]:
+    """1 for a hit, 0 for a miss, and None where there is no outcome."""
+    if None in outcomes:
+        return [None if it is None else float(guess == it) for guess, it in zip(guesses, outcomes, strict=True)]
+    return list(map((0.0, 1.0).__getitem__, map(eq, guesses, outcomes)))

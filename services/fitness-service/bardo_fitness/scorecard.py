@@ -1,13 +1,13 @@
 """A golem's scorecard: its fold, and the decision that scores newly admitted ticks."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 from bardo_contracts.base import Event, LifeEvent, Model
 from bardo_contracts.fitness import (
     TREND_TICKS,
-    DeclineCleared,
     DeclineWarned,
     Figures,
     FirstDecline,
@@ -16,7 +16,7 @@ from bardo_contracts.fitness import (
     ScoringBegan,
     ScoringReached,
     ScoringRetuned,
-    Span,
+    TaskInferred,
     TicksScored,
     Totals,
     Upstaging,
@@ -27,16 +27,22 @@ from bardo_contracts.intake import COMPLETED, PENDING, SCORED, EndRequested, Lif
 from bardo_contracts.runtime import Header, Reference
 from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale, Shared, UnderstudySettings
 from bardo_contracts.succession import Dimension
+from bardo_contracts.tasks import Task
 from bardo_contracts.ticks import Kind, Ticks
-from bardo_fitness import gaps, measuring, series
+from bardo_fitness import classic, gaps, measuring, series
 from bardo_fitness.measuring import Batch
 from bardo_fitness.memory import DimensionMemory, Memory, RegimeMemory, difference, freeze, patched, thaw
+from bardo_fitness.rivals import Rivals
+from bardo_fitness.standard import judge as standard
+from bardo_fitness.standard.inference import Inference, as_labels, as_numbers
+from bardo_fitness.standard.memory import Parts
 from bardo_fitness.understudies import Audition
 
 MAX_REGIMES = 256
 OTHER_REGIMES = "(other)"
 _MEASURE = {
     "labels": measuring.labels,
+    "probabilities": measuring.labels,
     "numbers": measuring.numbers,
     "score": measuring.score,
     "pnl": measuring.pnl,
@@ -55,9 +61,16 @@ class Scorecard(Model):
     latest_fitness: list[float] = [0.5] * TREND_TICKS
     first_decline: FirstDecline | None = None
     memory: dict[str, Any] = {}
+    task: Task | None = None
+    """Null under the classic judge."""
+    declared: bool = True
+    judged: dict[str, Any] = {}
+    """The standard judge's memory."""
 
 
-def evolve(card: Scorecard, event: ScoringBegan | ScoringRetuned | TicksScored, header: Header) -> Scorecard:
+def evolve(
+    card: Scorecard, event: ScoringBegan | ScoringRetuned | TaskInferred | TicksScored, header: Header | None = None
+) -> Scorecard:
     match event:
         case ScoringBegan(birth=birth):
             return Scorecard(
@@ -67,10 +80,16 @@ def evolve(card: Scorecard, event: ScoringBegan | ScoringRetuned | TicksScored, 
                 settings=birth.settings.fitness,
                 decline=birth.settings.decline,
                 understudies=birth.settings.understudies,
+                task=None if birth.judge == "classic" else birth.task or birth.kind,
+                declared=birth.judge == "classic" or birth.task is not None,
             )
         case ScoringRetuned(settings=settings):
             parts = {"settings": settings.fitness, "decline": settings.decline, "understudies": settings.understudies}
             return card.model_copy(update=parts)
+        case TaskInferred(task=task):
+            # What was learned of the first ticks belongs to another task.
+            kept = {name: part for name, part in card.judged.items() if name == "inference"}
+            return card.model_copy(update={"task": task, "memory": {}, "judged": kept})
         case TicksScored():
             totals = event.totals_after(len(event.tick))
             return card.model_copy(
@@ -80,6 +99,7 @@ def evolve(card: Scorecard, event: ScoringBegan | ScoringRetuned | TicksScored, 
                     "latest_fitness": (card.latest_fitness + event.fitness[-TREND_TICKS:])[-TREND_TICKS:],
                     "first_decline": event.first_decline,
                     "memory": patched(card.memory, event.carry),
+                    "judged": patched(card.judged, event.judged or {}),
                 }
             )
 
@@ -98,31 +118,61 @@ def reach(card: Scorecard | None, event: LifeEvent, reference: Reference) -> lis
 
 
 def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
-    ticks = admitted.ready()
+    ticks, pending = admitted.ready(), _pending(admitted)
     if ticks is None:
         return []
-    count, age, memory = len(ticks.tick), card.totals.ticks, thaw(card.memory)
+    if card.declared or not card.task:
+        return _score(card, admitted, ticks, pending)
+    inference = thaw(card.judged.get("inference", {}), Inference)
+    changes, events = dict(inference.changes(card.task, card.kind, ticks)), list[Any]()
+    # The ticks under each task are scored apart, as they would be if they had come one by one.
+    for start, stop in pairwise(sorted({0, *changes, len(ticks.tick)})):
+        card = evolve(card, events[-1]) if events else card
+        if start in changes:
+            at: dict[str, Any] = {"tick": ticks.tick[start], "age": card.totals.ticks + 1}
+            events.append(TaskInferred(**admitted.place() | at, task=changes[start]))
+            card = evolve(card, events[-1])
+        part = ticks.take(range(start, stop)) if changes else ticks
+        events += _score(card, admitted, part, pending if isinstance(pending, int) else pending[start:stop], inference)
+    return events
+
+
+def _score(
+    card: Scorecard, admitted: TicksAdmitted, ticks: Ticks, pending: list[int] | int, inference: Inference | None = None
+) -> list[Event]:
+    count, age, memory, task = len(ticks.tick), card.totals.ticks, thaw(card.memory, Memory), card.task
     for dimension in card.dimensions:
         if dimension.name not in memory.dimensions:
             memory.dimensions[dimension.name] = DimensionMemory()
     regimes = _regimes(memory, ticks)
-    batch = Batch(ticks, age, list(series.runs(regimes, count)), card.scale, card.dimensions, card.settings)
-    measured = _MEASURE[card.kind](memory, batch)
+    if task == "probabilities" or (task, card.kind) == ("numbers", "labels"):
+        ticks = as_numbers(ticks, task or "numbers", card.settings.positive)
+    runs = list(series.runs(regimes, count))
+    batch = Batch(ticks, age, runs, card.scale, card.dimensions, card.settings, admitted.place())
+    shown = replace(batch, ticks=as_labels(ticks)) if task == "probabilities" else batch
+    measured, more = _MEASURE[task or card.kind](memory, shown), dict[str, Any]()
+    if task:
+        parts = Parts(card.judged, task, {"inference": inference} if inference else {})
+        judged = standard.Judgement(parts, batch, regimes, measured, card.decline)
+        fitness, notices = judged.fitness, judged.notices
+        upstaged = parts.part("rivals", Rivals).watch(batch, task, card.understudies) if ticks.understudies else []
+        more = {"declines": judged.declines or None, "judged": parts.changes(count)}
+    else:
+        fitness = classic.fitness(memory, batch, measured)
+        notices = list(classic.declines(memory, batch, measured.accuracy, card.decline))
+        upstaged = list(_upstagings(memory, batch, card.understudies))
+    notices += _constants(memory, batch)
     too_young = max(0, min(count, card.settings.min_ticks - 1 - age))
-    place = admitted.place()
-    notices = [
-        *_declines(memory, batch, measured.accuracy, card.decline, place),
-        *_constants(memory, batch, place),
-    ]
     notices.sort(key=lambda notice: notice.age)
     warnings = [FirstDecline(age=n.age, tick=n.tick) for n in notices if isinstance(n, DeclineWarned)]
     # These columns were computed from validated input, so they are not checked again.
     scored = TicksScored.model_construct(
         None,
-        **place,
+        **batch.place,
+        **more,
         before=card.totals,
         tick=ticks.tick,
-        fitness=[0.5] * too_young + measured.fitness[too_young:],
+        fitness=[0.5] * too_young + fitness[too_young:],
         accuracy=measured.accuracy,
         naive=measured.naive,
         measures=measured.measures,
@@ -132,10 +182,10 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
         pnl=ticks.pnl,
         cited=ticks.cited,
         warned=[warning.age for warning in warnings] or None,
-        upstaged=list(_upstagings(memory, batch, card.understudies)) or None,
+        upstaged=upstaged or None,
         balance=ticks.balance,
         time=[admitted.received if t is None else t for t in ticks.time] if ticks.time else admitted.received,
-        pending=_pending(admitted),
+        pending=pending,
         earlier_fitness=card.latest_fitness[:count],
         first_decline=card.first_decline or next(iter(warnings), None),
         min_ticks=card.settings.min_ticks,
@@ -146,12 +196,12 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
 
 
 def view(card: Scorecard) -> Score:
-    regimes, dimensions = card.memory.get("regimes", {}), card.memory.get("dimensions", {})
-    return Score(
-        figures=card.figures,
-        declining=sorted(name for name, regime in regimes.items() if "warned_ticks" in regime["decline"]),
-        constant=sorted(name for name, dimension in dimensions.items() if dimension["constancy"]["stuck"]),
-    )
+    constant = sorted(name for name, it in card.memory.get("dimensions", {}).items() if it["constancy"]["stuck"])
+    if not card.task:
+        return Score(figures=card.figures, constant=constant, declining=classic.declining(card.memory))
+    parts = Parts(card.judged, card.task, {})
+    judged = standard.view(parts, card.settings, card.totals.ticks)
+    return Score(figures=card.figures, constant=constant, understudies=parts.part("rivals", Rivals).view(), **judged)
 
 
 def _regimes(memory: Memory, ticks: Ticks) -> list[str] | None:
@@ -176,32 +226,6 @@ def _pending(admitted: TicksAdmitted) -> list[int] | int:
     return [admitted.pending_before + change for fate, change in pairs if fate in (SCORED, COMPLETED)]
 
 
-def _at(batch: Batch, i: int, place: dict[str, Any]) -> dict[str, Any]:
-    return place | {"tick": batch.ticks.tick[i], "age": batch.age + i + 1}
-
-
-def _declines(
-    memory: Memory, batch: Batch, accuracy: list[float], settings: DeclineSettings, place: dict[str, Any]
-) -> Iterator[Notice]:
-    ticks, timed = batch.ticks, bool(batch.ticks.time) and None not in (batch.ticks.time or ())
-    moments: Sequence[Any] = ticks.time or () if timed else ticks.tick
-    if not timed and str in map(type, moments):
-        moments = range(batch.age + 1, batch.age + 1 + len(accuracy))
-    for regime, start, stop in batch.runs:
-        for alarm in memory.regimes[regime].decline.watch(accuracy, moments, start, stop, settings):
-            if alarm.what != "warned":
-                yield DeclineCleared(**_at(batch, alarm.at, place), regime=regime, why=alarm.what)
-                continue
-            yield DeclineWarned(
-                **_at(batch, alarm.at, place),
-                regime=regime,
-                usual_accuracy=alarm.usual,
-                recent_accuracy=alarm.recent,
-                recent_ticks=alarm.recent_ticks,
-                span=Span(axis="time" if timed else "tick", start=alarm.onset, end=moments[alarm.at]),
-            )
-
-
 def _upstagings(memory: Memory, batch: Batch, settings: UnderstudySettings) -> Iterator[Upstaging]:
     if not (settings.enabled and batch.ticks.understudies):
         return
@@ -220,13 +244,13 @@ def _upstagings(memory: Memory, batch: Batch, settings: UnderstudySettings) -> I
             )
 
 
-def _constants(memory: Memory, batch: Batch, place: dict[str, Any]) -> Iterator[Notice]:
+def _constants(memory: Memory, batch: Batch) -> Iterator[Notice]:
     for dimension in batch.dimensions:
         name, predicted = dimension.name, batch.cells("predicted", dimension)
         constancy = memory.dimensions[name].constancy
         for i, run in constancy.watch(predicted, batch.cells("actual", dimension), batch.settings.constant_ticks):
             if run:
                 stuck = "" if predicted[i] is None else predicted[i]
-                yield WentConstant(**_at(batch, i, place), dimension=name, predicted=stuck, run_ticks=run)
+                yield WentConstant(**batch.at(i), dimension=name, predicted=stuck, run_ticks=run)
             else:
-                yield VariedAgain(**_at(batch, i, place), dimension=name)
+                yield VariedAgain(**batch.at(i), dimension=name)

@@ -40,6 +40,17 @@ def weighted(columns: Sequence[Sequence[float | None]], weights: Sequence[float]
     return [s / total for s, total in zip(sums, totals, strict=True)]
 
 
+def weighted_or_none(columns: Sequence[Sequence[float | None]], weights: Sequence[float]) -> list[float | None]:
+    """The same, where a tick may have no value at all."""
+    if len(columns) == 1:
+        return list(columns[0])
+    rows = (
+        [(cell, it) for cell, it in zip(row, weights, strict=True) if cell is not None]
+        for row in zip(*columns, strict=True)
+    )
+    return [sum(cell * it for cell, it in row) / sum(it for _, it in row) if row else None for row in rows]
+
+
 def replaced(forecasts: list[Any], baseline: Sequence[object] | None) -> list[Any]:
     """The user's own baseline stands in for a naive forecast wherever it is given."""
     if baseline is None:

@@ -12,6 +12,7 @@ from bardo_contracts.fitness import (
     ScoringBegan,
     ScoringRetuned,
     StudyScored,
+    TaskInferred,
     TicksScored,
 )
 from bardo_contracts.intake import TURNING_POINTS, TicksAdmitted
@@ -34,7 +35,7 @@ def _reach(context: Context[Scorecard], event: LifeEvent) -> list[Event]:
 
 def build(environment: Environment) -> Service[Scorecard]:
     service = Service("fitness", Scorecard, partitioned=True)
-    service.fold(ScoringBegan, ScoringRetuned, TicksScored)(scorecard.evolve)
+    service.fold(ScoringBegan, ScoringRetuned, TaskInferred, TicksScored)(scorecard.evolve)
     service.announce(DeclineWarned, DeclineCleared)
     service.gauge("golems_by_fitness", "Scored golems, living or dead, in each tenth.", _by_tenth, by="band")
     service.joins = (StudyScored, EndReached)

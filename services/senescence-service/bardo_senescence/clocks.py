@@ -51,7 +51,8 @@ class _Clocks:
         fitness = self.scored.fitness
         last = len(fitness) - 1
         low, high = self._uneventful()
-        for i, value in enumerate(fitness):
+        calm = not self.upstaged and low < min(fitness) and max(fitness) < high
+        for i, value in [(last, fitness[last])] if calm else enumerate(fitness):
             if low < value < high and i != last and i not in self.upstaged:
                 continue
             yield from self._tick(i, value)

@@ -14,7 +14,7 @@ from faststream import AckPolicy
 from faststream.nats import NatsBroker, NatsJWT, NatsSecurity
 from faststream.nats.message import NatsMessage
 
-from bardo_contracts.errors import BardoError, Unavailable
+from bardo_contracts.errors import BardoError, Refused, Unavailable
 from bardo_contracts.runtime import LogPage, ReadLog
 from bardo_runtime.bus import connection
 from bardo_runtime.bus.outbox import Stream
@@ -229,7 +229,11 @@ class Host:
     def _read_log(self, loop: asyncio.AbstractEventLoop, log: str, request: ReadLog) -> LogPage:
         """Called from the database's thread, in the middle of a decision."""
         asked = self._requester.request(log, request, timeout_s=_FETCH_TIMEOUT_S)
-        return asyncio.run_coroutine_threadsafe(asked, loop).result(_FETCH_TIMEOUT_S + _HANDOVER_S)
+        try:
+            return asyncio.run_coroutine_threadsafe(asked, loop).result(_FETCH_TIMEOUT_S + _HANDOVER_S)
+        except Refused as error:
+            # A refusal would park the mark, and the golem's later events would overtake it.
+            raise Unavailable(str(error)) from error
 
     async def _send_timed_commands(self, every_s: float, command: Callable[[datetime], Any]) -> None:
         while True:

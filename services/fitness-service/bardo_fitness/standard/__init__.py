@@ -1,0 +1,1 @@
+"""The standard judge. `judge.py` is the place to start reading."""

@@ -1,0 +1,86 @@
+"""How much a mean of losses varies by chance, compared with a mean of independent hits and misses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import exp, sqrt
+from operator import mul
+
+_SHORT_TICKS, _SHORTS_IN_A_LONG = 25, 6
+_LEAST_DISPERSION = 0.01
+_SIGNIFICANT = 2.5
+_WILD = 8
+"""One difference counts as at most this many usual ones, since a single outage is not a habit."""
+
+
+@dataclass(slots=True)
+class Sums:
+    """Of stretches of one length. Differences between neighbours are used, which a change of level hardly affects."""
+
+    open: float = 0.0
+    last: float = 0.0
+    count: int = 0
+    changes: float = 0.0
+
+    def close(self, usual_variance: float) -> float:
+        if self.count:
+            self.changes += min((self.open - self.last) ** 2, _WILD * usual_variance)
+        self.open, self.last, self.count = 0.0, self.open, self.count + 1
+        return self.last
+
+
+@dataclass(slots=True)
+class Noise:
+    ticks: int = 0
+    total: float = 0.0
+    total_squares: float = 0.0
+    # The rest are of residuals: each loss less what was expected.
+    drift: float = 0.0
+    squares: float = 0.0
+    products: float = 0.0
+    last: float = 0.0
+    short: Sums = field(default_factory=Sums)
+    long: Sums = field(default_factory=Sums)
+    variance: float = 0.25
+    dispersion: float = 1.0
+    """Under 1 where losses lie between 0 and 1, since each then says more than a hit or a miss."""
+    measured_runs: float = 1.0
+    runs: float = 1.0
+    """Over 1 where errors come in runs, since each then says less."""
+
+    def add(self, losses: Sequence[float], residuals: Sequence[float], *, binary: bool) -> None:
+        total = sum(losses)
+        self.total += total
+        self.total_squares += total if binary else sum(map(mul, losses, losses))
+        self.squares += sum(map(mul, residuals, residuals))
+        self.products += sum(map(mul, residuals, (self.last, *residuals)))
+        self.last, start = residuals[-1], 0
+        while start < len(residuals):
+            part = residuals[start : start + _SHORT_TICKS - self.ticks % _SHORT_TICKS]
+            self.short.open += (moved := sum(part))
+            self.drift += moved
+            self.ticks, start = self.ticks + len(part), start + len(part)
+            if self.ticks % _SHORT_TICKS == 0:
+                variance = 2 * _SHORT_TICKS * self.variance * self.runs
+                self.long.open += self.short.close(variance)
+                if self.short.count % _SHORTS_IN_A_LONG == 0:
+                    self.long.close(_SHORTS_IN_A_LONG * variance)
+
+    def revise(self, at_least: float, age: int | None) -> None:
+        """Given the golem's age, errors are taken to come in runs until it is older or has made separate ones."""
+        ticks, mean = self.ticks, (self.total + 0.5) / (self.ticks + 1)
+        if ticks:
+            between = (self.total - self.total_squares) / (ticks * mean * (1 - mean))
+            self.dispersion = min(1.0, max(_LEAST_DISPERSION, (1 - between) * (1 + 1 / sqrt(ticks)) + 2 / ticks))
+        common = self.drift**2 / (ticks or 1)
+        self.variance = variance = (self.squares - common + 0.05) / (ticks + 1)
+        correlation, runs = min(0.97, (self.products - common) / (variance * (ticks + 1))), 1.0
+        if correlation * sqrt(ticks) > _SIGNIFICANT:
+            runs = (1 + correlation) / (1 - correlation)
+        for sums, size in ((self.short, _SHORT_TICKS), (self.long, _SHORT_TICKS * _SHORTS_IN_A_LONG)):
+            if sums.count > 2:
+                measured = sums.changes / (2 * (sums.count - 1) * size * variance)
+                runs = measured if measured > runs * (1 + _SIGNIFICANT * sqrt(3 / sums.count)) else runs
+        separate = max(0.0, self.squares - self.products) / self.dispersion
+        self.measured_runs = 1 + (runs - 1) * (1 + 2 / sqrt(1 + separate))
+        unproven = 1 + 14 * exp(-separate / 5) * min(1, 400 / age) if age else 1
+        self.runs = max(self.measured_runs, unproven, at_least)

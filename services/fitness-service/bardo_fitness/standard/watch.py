@@ -1,0 +1,288 @@
+"""A sequential test of one series of losses: is it worse than like ticks were, or than a limit?
+
+Four CUSUMs run side by side, each adding up the log-likelihood ratio for a fall of one size. Steps are divided by
+the measured noise, so that runs of errors count for less and graded losses for more. After a warning, a CUSUM in
+the other direction waits for the old level.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
+from math import exp, expm1, log, log1p, sqrt
+from operator import sub
+from typing import Any, NamedTuple
+
+from bardo_contracts.values import TickId
+from bardo_fitness.standard.noise import Noise
+from bardo_fitness.standard.reference import Reference, logit
+from bardo_fitness.standard.series import Series, rounded
+
+SEGMENT = "segment "
+"""With a column's name after it, a factor."""
+
+_FALLS = (0.47, 0.92, 1.6, 2.5)
+"""Log odds ratios: of 1.6, 2.5, 5 and 12."""
+_THRESHOLD = 12.0
+_LONG_LIFE_TICKS = 6_000
+"""Past this the threshold rises slowly, or a golem that lives long enough would be warned by chance."""
+_IN_DOUBT = 4.0
+"""With this much evidence, new ticks are not learned from."""
+_LARGEST_STEP = 3.5
+_CAUTION = 1.0
+"""Standard errors of the reference that are added to what is expected."""
+_NEAR_ENOUGH, _RECOVERY_THRESHOLD = 0.5, 4.0
+_SLOW_TICKS, _FAST_TICKS, _REBOUND = 200, 25, 3.5
+
+
+def next_revision(ticks: int) -> int:
+    return ticks + min(400, max(10, ticks // 4))
+
+
+@dataclass(slots=True)
+class Moment:
+    tick: TickId
+    age: int
+    time: float | None = None
+
+
+class Terms(NamedTuple):
+    """What a watch is told from outside."""
+
+    moment: Callable[[int], Moment]
+    limit: float | None = None
+    """The loss to test against, in place of the watch's own past."""
+    reach: float = 1.0
+    """Under 1, it looks for smaller falls."""
+    stricter: float = 0.0
+    """Added to the threshold."""
+    wary: bool = False
+    """Whether runs of errors are assumed until they are disproved."""
+    runs_a_tick: float = 0.0
+    """For a part of the ticks, how far each of them shares in the whole golem's runs of errors."""
+
+
+@dataclass(slots=True)
+class Stretch:
+    """The ticks since the evidence was last 0."""
+
+    since: Moment
+    ticks: int = 0
+    expected: float = 0.0
+    excess: float = 0.0
+    segments: dict[str, list[float]] = field(default_factory=dict)
+    """The ticks and excess loss of each."""
+
+
+@dataclass(slots=True)
+class Trouble:
+    """An open warning."""
+
+    was: float
+    excess: float
+    """The present loss above `was`: a mean since the fall or the last rebound, over at most a few hundred ticks."""
+    lately: float
+    ticks: int
+    age: int
+    variance: float = 0.0
+    near: float = _NEAR_ENOUGH
+    """The size of the remaining fall that a recovery must rule out."""
+    dispersion: float = 0.0
+    recovery: float = 0.0
+
+
+class Alarm(NamedTuple):
+    at: int
+    warned: bool
+    """False for a recovery."""
+    trouble: Trouble
+    since: Moment
+    ticks: int
+    mostly_in: str | None
+
+
+class Course(NamedTuple):
+    alarms: list[Alarm]
+    excesses: list[tuple[int, float | None]]
+    """By index in the batch, the excess loss while there is a warning, and None where it ends."""
+
+
+@dataclass(slots=True)
+class Watch:
+    reference: Reference = field(default_factory=Reference)
+    noise: Noise = field(default_factory=Noise)
+    ticks: int = 0
+    revision: int = 10
+    sums: list[float] = field(default_factory=lambda: [0.0] * len(_FALLS))
+    stretch: Stretch | None = None
+    trouble: Trouble | None = None
+
+    @property
+    def inflation(self) -> float:
+        return self.noise.dispersion * self.noise.runs
+
+    @property
+    def error(self) -> float:
+        """The standard error of the usual loss."""
+        usual = self.reference.usual
+        return sqrt(self.inflation * usual * (1 - usual) / (self.reference.ticks + 1))
+
+    def run(self, series: Series, terms: Terms, *, until_alarm: bool = False) -> Course:
+        course, start = Course([], []), 0
+        while start < len(series.losses) and not (until_alarm and course.alarms):
+            part = series.part(start, start + self.revision - self.ticks)
+            count = self._take(part, terms, course)
+            self.ticks, start = self.ticks + count, start + count
+            if self.ticks == self.revision:
+                self._revise(part, terms)
+        return course
+
+    def alarm(self, at: int = -1, *, warned: bool = True) -> Alarm:
+        """How the open warning stands."""
+        assert self.trouble
+        assert self.stretch
+        return Alarm(
+            at, warned, replace(self.trouble), self.stretch.since, self.stretch.ticks, self._mostly_in(self.stretch)
+        )
+
+    def rearm(self) -> None:
+        self.sums, self.stretch, self.trouble = [0.0] * len(_FALLS), None, None
+        self.reference.forget_fault()
+
+    def _take(self, part: Series, terms: Terms, course: Course) -> int:
+        """Takes ticks up to the first alarm, and says how many."""
+        usual: Any = self.reference.expected(part)
+        judged, was_warned, found = part, self.trouble is not None, None
+        if None in usual:
+            judged, usual = part.where(it is not None for it in usual), [it for it in usual if it is not None]
+        if usual:
+            expected = usual if terms.limit is None else rounded([min(0.9999, max(0.0001, terms.limit))]) * len(usual)
+            if was_warned:
+                found = self._look_for_recovery(judged, expected, terms, course)
+            else:
+                found = self._look_for_fall(judged, expected, terms)
+                losses = judged.losses if found is None else judged.losses[: found + 1]
+                self.noise.add(losses, list(map(sub, losses, usual)), binary=judged.binary)
+            if found is not None:
+                part = part.between(0, judged.at[found] + 1)
+        self.reference.hold(part)
+        if found is not None:
+            course.alarms.append(self.alarm(part.at[-1], warned=not was_warned))
+            course.excesses.append((part.at[-1], None if was_warned else course.alarms[-1].trouble.excess))
+            if was_warned:
+                self.rearm()
+        return len(part.losses)
+
+    def _revise(self, latest: Series, terms: Terms) -> None:
+        in_doubt = terms.limit is None and (self.trouble is not None or self.sums[1] > _IN_DOUBT)
+        if (trouble := self.trouble) and self.stretch:
+            # Losses may vary more than before the fall, and a small fall must not pass for its own recovery.
+            level = min(0.99, max(0.01, trouble.was + self.stretch.excess / self.stretch.ticks))
+            trouble.dispersion = min(1.0, trouble.variance / (level * (1 - level)))
+            fall = (logit(level) - logit(trouble.was)) / sqrt(max(trouble.dispersion, self.noise.dispersion))
+            trouble.near = min(_NEAR_ENOUGH, max(_NEAR_ENOUGH / 3, 0.6 * fall / terms.reach))
+        elif not in_doubt:
+            age = terms.moment(latest.at[-1]).age if terms.wary else None
+            self.noise.revise(1 + terms.runs_a_tick * self.ticks, age)
+        levels = {factor: levels[-1] for factor, levels in latest.factors.items()}
+        self.reference.learn(levels, self.inflation, in_doubt=in_doubt)
+        self.revision = next_revision(self.ticks)
+
+    def _steps(
+        self, falls: Sequence[float], dispersion: float, expected: list[float], terms: Terms
+    ) -> tuple[list[float], Iterator[list[float]]]:
+        """For falls of these sizes: the evidence of a whole loss, and what each tick takes away from it."""
+        usual, sizes = self.reference.usual, [fall * terms.reach * sqrt(dispersion) for fall in falls]
+        caution = exp(min(5, _CAUTION * self.error / (usual * (1 - usual)))) if terms.limit is None else 1.0
+        pairs = [(min(1 / (dispersion * self.noise.runs), _LARGEST_STEP / size), size) for size in sizes]
+        drifts = {}
+        for loss in set(expected):
+            allowed = loss * caution / (1 - loss + loss * caution)
+            drifts[loss] = [gain * log1p(allowed * expm1(size)) for gain, size in pairs]
+        each = repeat(drifts[expected[0]]) if len(drifts) == 1 else map(drifts.__getitem__, expected)
+        return [gain * size for gain, size in pairs], each
+
+    def _look_for_fall(self, series: Series, expected: list[float], terms: Terms) -> int | None:
+        (gain_a, gain_b, gain_c, gain_d), drifts = self._steps(_FALLS, self.noise.dispersion, expected, terms)
+        threshold = _THRESHOLD + terms.stricter + 1.2 * log(max(1, self.revision / _LONG_LIFE_TICKS))
+        (a, b, c, d), zero, found = self.sums, -1, None
+        # This loop is most of the judge's cost, which is why the four sums are spelled out.
+        for i, (loss, (drift_a, drift_b, drift_c, drift_d)) in enumerate(zip(series.losses, drifts, strict=False)):
+            if loss:
+                a, b = a + (gain_a * loss - drift_a), b + (gain_b * loss - drift_b)
+                c, d = c + (gain_c * loss - drift_c), d + (gain_d * loss - drift_d)
+                found = i if a > threshold or b > threshold or c > threshold or d > threshold else None
+            else:
+                a, b = a - drift_a, b - drift_b
+                c, d = c - drift_c, d - drift_d
+            if a < 0.0:
+                a = 0.0
+            if b <= 0.0:
+                b = 0.0
+                zero = zero if found is not None else i
+            if c < 0.0:
+                c = 0.0
+            if d < 0.0:
+                d = 0.0
+            if found is not None:
+                break
+        self.sums, self.stretch = [a, b, c, d], self.stretch if zero < 0 else None
+        end = len(expected) if found is None else found + 1
+        self._extend(series.part(zero + 1, end), expected[zero + 1 : end], terms)
+        if found is not None and (stretch := self.stretch):
+            excess, age = stretch.excess / stretch.ticks, terms.moment(series.at[found]).age
+            self.trouble = Trouble(stretch.expected / stretch.ticks, excess, excess, stretch.ticks, age)
+            # Until it is measured, the fall is taken to have made the losses vary more.
+            self.trouble.dispersion = min(1.0, 4 * self.noise.dispersion)
+            self.trouble.variance = 2 * self.noise.variance
+        return found
+
+    def _look_for_recovery(self, series: Series, expected: list[float], terms: Terms, course: Course) -> int | None:
+        trouble, found = self.trouble, None
+        assert trouble
+        dispersion = max(trouble.dispersion, self.noise.dispersion)
+        (gain,), drifts = self._steps([trouble.near], dispersion, expected, terms)
+        excess, lately, ticks, recovery = trouble.excess, trouble.lately, trouble.ticks, trouble.recovery
+        rebound = _REBOUND * sqrt(dispersion * self.noise.runs / (2 * _FAST_TICKS))
+        rows = zip(series.at, series.losses, series.uncapped or series.losses, drifts, expected, strict=False)
+        for i, (at, loss, value, (drift,), usual) in enumerate(rows):
+            ticks += ticks < _SLOW_TICKS
+            trouble.variance += (min(1.0, (loss - usual - excess) ** 2) - trouble.variance) / ticks
+            excess += (value - usual - excess) / ticks
+            lately += (value - usual - lately) / _FAST_TICKS
+            # The slow mean would keep a golem unfit long after an outage, so a clear rebound starts it again.
+            if 2 * lately < excess:
+                level = trouble.was + (excess + lately) / 2
+                if excess - lately > rebound * sqrt(max(0.05, level * (1 - level))):
+                    excess, ticks = lately, _FAST_TICKS
+            recovery = max(0.0, recovery + (drift - gain * loss))
+            if recovery > _RECOVERY_THRESHOLD:
+                found = i
+                break
+            course.excesses.append((at, excess))
+        trouble.excess, trouble.lately, trouble.ticks, trouble.recovery = excess, lately, ticks, recovery
+        end = len(expected) if found is None else found + 1
+        self._extend(series.part(0, end), expected[:end], terms)
+        return found
+
+    def _extend(self, series: Series, expected: list[float], terms: Terms) -> None:
+        if not expected:
+            return
+        stretch = self.stretch = self.stretch or Stretch(terms.moment(series.at[0]))
+        stretch.ticks += len(expected)
+        stretch.expected += sum(expected)
+        stretch.excess += sum(series.uncapped or series.losses) - sum(expected)
+        for names in (levels for factor, levels in series.factors.items() if factor.startswith(SEGMENT)):
+            for name, loss, usual in zip(names, series.losses, expected, strict=True):
+                if name:
+                    tally = stretch.segments.setdefault(name, [0.0, 0.0])
+                    tally[0], tally[1] = tally[0] + 1, tally[1] + (loss - usual)
+
+    def _mostly_in(self, stretch: Stretch) -> str | None:
+        """The segment with most of the excess, if it has more than its ticks' share by more than chance."""
+        level = min(0.5, (stretch.expected + stretch.excess) / stretch.ticks)
+        variance, found = self.noise.dispersion * max(0.01, level * (1 - level)), []
+        for name, (ticks, excess) in stretch.segments.items():
+            if ticks < stretch.ticks and excess > stretch.excess / 2:
+                beyond = excess - ticks * stretch.excess / stretch.ticks
+                found.append((beyond / sqrt(variance * ticks * (1 - ticks / stretch.ticks)), name))
+        return max(found)[1] if found and max(found)[0] > 2.5 else None
