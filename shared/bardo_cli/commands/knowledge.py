@@ -84,10 +84,8 @@ def read_testament(
 
 
 def _show_testament(left: Testament) -> None:
-    say(
-        f"{left.golem}, generation {left.of.generation}, died {when(left.death)}: {why(left.death, left.figures.decline)}.",
-        "bold",
-    )
+    cause = why(left.death, left.figures.decline)
+    say(f"{left.golem}, generation {left.of.generation}, died {when(left.death)}: {cause}.", "bold")
     if arc := left.annotations.get("arc"):
         say(f"The arc of its life was {arc}.")
     if left.last_words:
