@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import gcd, isfinite, sqrt
 from statistics import correlation
 from typing import Literal, TypeAlias
@@ -54,28 +54,29 @@ def happened(outcome: object, positive: str | None = None) -> bool | None:
 
 def inferred(pairs: Sequence[tuple[object, object]]) -> Task:
     """From predictions with their outcomes, neither blank, in intake's spelling."""
-    guesses = [guess for predicted, _ in pairs if (guess := number(predicted)) is not None]
+    numbers = {cell: number(cell) for cell in set(chain.from_iterable(pairs))}
+    guesses = [guess for predicted, _ in pairs if (guess := numbers[predicted]) is not None]
     if not pairs or len(guesses) < len(pairs):
         return "labels"
     if are_probabilities(guesses) and all(happened(it) is not None for _, it in pairs):
         return "probabilities"
-    outcomes = [outcome for _, actual in pairs if (outcome := number(actual)) is not None]
+    outcomes = [outcome for _, actual in pairs if (outcome := numbers[actual]) is not None]
     if len(outcomes) < len(pairs):
         return "labels"
     # Where mostly nothing happens, a zero that was foreseen says nothing about the other values.
     telling = [pair for pair in zip(guesses, outcomes, strict=True) if any(pair)]
-    if all(value.is_integer() for value in (*guesses, *outcomes)):
+    if all(value.is_integer() for value in {*guesses, *outcomes}):
         return "numbers" if _are_amounts(telling, outcomes) else "labels"
     return "numbers" if 2 * sum(guess != outcome for guess, outcome in telling) > len(telling) else "labels"
 
 
 def are_probabilities(guesses: Sequence[float]) -> bool:
-    return all(0 <= guess <= 1 for guess in guesses) and any(0 < guess < 1 for guess in guesses)
+    return all(0 <= guess <= 1 for guess in guesses) and not {*guesses} <= {0, 1}
 
 
 def _are_amounts(pairs: list[tuple[float, float]], outcomes: list[float]) -> bool:
     """Whether whole numbers are amounts, and not the ids of classes or the few steps of a rating."""
-    values = {value for pair in pairs for value in pair}
+    values = set(chain.from_iterable(pairs))
     misses = [(guess, outcome) for guess, outcome in pairs if guess != outcome]
     if len(pairs) < _LEAST_PAIRS or len(values) < _LEAST_VALUES or 5 * len(misses) < len(pairs):
         return False
@@ -98,7 +99,8 @@ def _are_near(misses: list[tuple[float, float]]) -> bool:
 
 def _ranks(values: Sequence[float]) -> list[int]:
     ordered = sorted(values)
-    return [bisect_left(ordered, value) + bisect_right(ordered, value) for value in values]
+    ranks = {value: bisect_left(ordered, value) + bisect_right(ordered, value) for value in {*values}}
+    return [ranks[value] for value in values]
 
 
 def _are_heaped(outcomes: list[float], step: int) -> bool:

@@ -64,6 +64,12 @@ def as_number(text: str) -> float | None:
     return None
 
 
+def as_share(cell: str) -> str | None:
+    """The cell as a plain number from 0 to 1, if it is one under some decimal mark."""
+    found = [cell] if PLAIN.fullmatch(cell) else readings(cell).values()
+    return next((plain for plain in found if 0 <= float(plain) <= 1), None)
+
+
 def is_broken(cell: str) -> bool:
     """True for what a failed calculation leaves behind."""
     return bool(_BROKEN.fullmatch(cell) or (PLAIN.fullmatch(cell) and abs(float(cell)) == float("inf")))

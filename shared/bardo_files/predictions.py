@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.ticks import TICK, Kind, Ticks
+from bardo_contracts.values import quoted
 from bardo_files import summary
 from bardo_files.buckets import Bucket, Buckets, Seen
 from bardo_files.chunks import Rejects
 from bardo_files.decoding import Progress
 from bardo_files.golems import LoggedGolem, Roster, default_name
 from bardo_files.header import key
-from bardo_files.kinds import Kinds, Shape
+from bardo_files.kinds import Kinds, Shape, fractions_as_labels
 from bardo_files.layout import (
     GOLEM,
     LINE,
@@ -27,10 +28,11 @@ from bardo_files.layout import (
     is_by_dimension,
     is_scored,
     lay_out,
+    location,
     role,
 )
 from bardo_files.log_rows import Columns, LogRows
-from bardo_files.numbers import Mark
+from bardo_files.numbers import Mark, as_share
 from bardo_files.ordering import Sorter
 from bardo_files.outcomes import OutcomeIndex, can_be_appended
 from bardo_files.spool import Spool, scratch
@@ -86,6 +88,8 @@ class PredictionLog:
     _buckets: Buckets = field(repr=False)
     _shapes: dict[str, Shape] = field(repr=False)
     _tick_names: Callable[[list[Any]], list[Any]] = field(repr=False)
+    _layouts: list[Layout] = field(repr=False)
+    _respelled: set[str] = field(repr=False, default_factory=set)
 
     def batches(self, golem: LoggedGolem) -> Iterator[Ticks]:
         """The golem's ticks in order, each once."""
@@ -115,17 +119,34 @@ class PredictionLog:
             if all(len(found) == most for found in pairs.values()):
                 break
         seen = [buckets.seen(bucket, column) for column in columns]
-        fractions, numeric = (
-            any(it & Seen.FRACTION for it in seen),
-            not any(it & (Seen.WORD | Seen.UNFIT) for it in seen),
-        )
+        fractions = any(it & Seen.FRACTION for it in seen)
+        numeric = not any(it & (Seen.WORD | Seen.UNFIT) for it in seen)
         return Sample([found for found in pairs.values() if found], guesses, fractions, numeric)
+
+    def take_as_probabilities(self, golem: LoggedGolem) -> None:
+        """Refuses a prediction that is not one. Beside outcomes that are words, 80% was read as a label until now."""
+        buckets, bucket = self._buckets, self._buckets.by_golem[golem.id]
+        columns = [column for column in self._shapes[golem.id].columns if column[0] == "predicted"]
+        for page, column in ((page, c) for page in map(buckets.spool.get, bucket.offsets) for c in columns):
+            cells = page[buckets.position[column]]
+            if not buckets.seen(bucket, column) & (Seen.WORD | Seen.UNFIT):
+                values = list(map(float, filter(None, cells)))
+                if 0 <= min(values, default=0) <= max(values, default=0) <= 1:
+                    continue
+            for line, cell in zip(page[1], cells, strict=True):
+                if cell and as_share(cell) is None:
+                    fault = f"the prediction {quoted(cell)} is not a probability from 0 to 1, such as 0.8 or 80%"
+                    raise Refused(f"{location(self._layouts, line)}: {fault}; leave the cell empty if there is none")
+            self._respelled.add(golem.id)
+        self.notes = [note for note in self.notes if not note.startswith(fractions_as_labels(golem.id))]
 
     def _ticks(self, golem: LoggedGolem, columns: Columns) -> Ticks:
         columns[TICK] = self._tick_names(columns[TICK])
         for column, cells in columns.items():
             if golem.kind != "labels" and is_by_dimension(column):
                 columns[column] = [cell and float(cell) for cell in cells]
+            elif golem.id in self._respelled and is_by_dimension(column) and column[0] != "actual":
+                columns[column] = [cell and (as_share(cell) or cell) for cell in cells]
             elif column[0] == "scores" and SCORE in columns:
                 # A blank score is pending, and the mean of the named ones must not take its place.
                 columns[column] = [None if own is None else it for own, it in zip(columns[SCORE], cells, strict=True)]
@@ -217,6 +238,7 @@ class _Reader:
             _buckets=buckets,
             _shapes=shapes,
             _tick_names=log.tick_names,
+            _layouts=layouts,
         )
 
     def _add(self, columns: Columns) -> None:

@@ -8,11 +8,11 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.objectives import MEASURABLE, Objective
 from bardo_contracts.settings import FitnessSettings, Settings
 from bardo_contracts.succession import Birth, Registration
-from bardo_contracts.tasks import SETTLED_AFTER, Task, are_probabilities, happened, inferred, number
+from bardo_contracts.tasks import SETTLED_AFTER, Task, are_probabilities, happened, inferred
 from bardo_contracts.values import quoted
 from bardo_files.chunks import listed
-from bardo_files.kinds import fractions_as_labels
-from bardo_files.predictions import PredictionLog, Sample
+from bardo_files.numbers import PLAIN, as_share, is_number
+from bardo_files.predictions import LoggedGolem, PredictionLog, Sample
 from bardo_succession.births import judge_for
 
 _SAMPLE = 1_000
@@ -35,7 +35,9 @@ def settle(
     for place, golem in enumerate(log.golems):
         if golem.id in known:
             birth = known[golem.id].birth
-            purposes[golem.id] = _declared(birth)
+            purposes[golem.id] = _declared(birth) if birth.judge == "standard" else Purpose(birth.kind)
+            if birth.task == "probabilities":
+                log.take_as_probabilities(golem)
             if wanted not in (None, birth.task or birth.kind):
                 notes.setdefault("--kind applies only to golems born now", []).append(golem.id)
             continue
@@ -45,15 +47,10 @@ def settle(
             purpose = Purpose(golem.kind)
         else:
             sample = log.sample(golem, _SAMPLE)
-            try:
-                if wanted or _look_like_probabilities(sample, before):
-                    purpose = _of_probabilities(sample, chosen.fitness.positive, insist=bool(wanted))
-                else:
-                    purpose = Purpose(_task(sample, golem.kind, before.task, chosen.fitness))
-            except Refused as error:
-                raise Refused(f"golem {quoted(golem.id)}: {error}") from None
-            if purpose.task == "probabilities":
-                log.notes = [note for note in log.notes if not note.startswith(fractions_as_labels(golem.id))]
+            if wanted or _look_like_probabilities(sample, before):
+                purpose = _of_probabilities(log, golem, sample, chosen.fitness.positive, insist=bool(wanted))
+            else:
+                purpose = Purpose(_task(sample, golem.kind, before.task, chosen.fitness))
             if note := _note(sample, purpose):
                 notes.setdefault(note, []).append(golem.id)
             numeric = purpose.task in ("numbers", "probabilities") and not purpose.positive
@@ -69,39 +66,37 @@ def _declared(birth: Birth) -> Purpose:
     return Purpose(birth.task or (None if birth.kind == "labels" else birth.kind), birth.settings.fitness.positive)
 
 
-def _numbers(cells: list[str]) -> list[float]:
-    """All of them as numbers, or else none."""
-    numbers = (
-        [found for cell in cells if (found := number(cell)) is not None]
-        if cells and number(cells[0]) is not None
-        else []
-    )
-    return numbers if len(numbers) == len(cells) else []
-
-
 def _outcomes(sample: Sample) -> set[str]:
     return {actual for pairs in sample.pairs for _, actual in pairs}
 
 
 def _look_like_probabilities(sample: Sample, before: Purpose) -> bool:
-    if not are_probabilities(_numbers(sample.guesses)):
+    """A few predictions that are none do not make the rest labels. They are bad values."""
+    shares = {guess: float(share) for guess in set(sample.guesses) if (share := as_share(guess))}
+    mostly = sum(map(shares.__contains__, sample.guesses)) > 0.9 * len(sample.guesses)
+    if not (mostly and are_probabilities([*shares.values()])):
         return False
     outcomes = _outcomes(sample)
-    worded = all(number(outcome) is None for outcome in outcomes)
+    worded = not any(map(is_number, outcomes))
     return bool(before.positive) or worded or all(happened(outcome) is not None for outcome in outcomes)
 
 
-def _of_probabilities(sample: Sample, positive: str | None, *, insist: bool) -> Purpose:
-    for guess in sample.guesses:
-        if (chance := number(guess)) is None or not 0 <= chance <= 1:
-            raise Refused(f"the prediction {quoted(guess)} is not a probability from 0 to 1; write 80% or 0.8, not 80")
+def _of_probabilities(
+    log: PredictionLog, golem: LoggedGolem, sample: Sample, positive: str | None, *, insist: bool
+) -> Purpose:
+    try:
+        log.take_as_probabilities(golem)
+    except Refused:
+        if golem.kind == "numbers" and not insist:
+            return Purpose("numbers")
+        raise
     outcomes = _outcomes(sample)
     if positive or not (outcomes or insist):
         return Purpose("probabilities" if positive else None, positive)
     if any(happened(outcome) is None for outcome in outcomes):
         raise Refused(
-            f"it predicts probabilities, and its outcomes are {listed(sorted(outcomes), 5)}. Name the one that they "
-            "are the probability of with --set fitness.positive=LABEL, or pass another --kind"
+            f"golem {quoted(golem.id)} predicts probabilities, and its outcomes are {listed(sorted(outcomes), 5)}. "
+            "Name the one that they are the probability of with --set fitness.positive=LABEL, or pass another --kind"
         )
     return Purpose("probabilities", "yes" if outcomes & {"yes", "no"} else None if sample.numeric else "1")
 
@@ -114,14 +109,10 @@ def _task(sample: Sample, read_as: Task, before: Task | None, settings: FitnessS
     for hint in (*sorted(stated), before):
         if hint in ("labels", "numbers"):
             return hint
-    if _are_amounts(sample):
+    if {inferred(pairs) for pairs in sample.pairs} == {"numbers"}:
         return "numbers"
     enough = any(len(pairs) >= SETTLED_AFTER for pairs in sample.pairs)
     return "labels" if enough else "numbers" if read_as == "numbers" else None
-
-
-def _are_amounts(sample: Sample) -> bool:
-    return bool(_numbers(sample.guesses)) and {inferred(pairs) for pairs in sample.pairs} == {"numbers"}
 
 
 def _note(sample: Sample, purpose: Purpose) -> str | None:
@@ -130,11 +121,11 @@ def _note(sample: Sample, purpose: Purpose) -> str | None:
         if len(outcomes) > 1 and not any(happened(outcome, purpose.positive) for outcome in outcomes):
             return f"none of the first outcomes is {quoted(event)}; they are {listed(sorted(outcomes), 5)}"
         return f"predictions are taken as the probability of {quoted(event)}; --kind sets another kind"
-    if sample.fractions:
+    if sample.fractions or not any(map(PLAIN.fullmatch, set(sample.guesses))):
         return None
     if not sample.numeric:
         stray = "the values look like amounts, but are compared as labels because some, such as n/a, are not numbers"
-        numeric = [[pair for pair in pairs if _numbers([*pair])] for pairs in sample.pairs]
+        numeric = [[pair for pair in pairs if all(map(PLAIN.fullmatch, pair))] for pairs in sample.pairs]
         amounts = {inferred(pairs) for pairs in numeric} == {"numbers"}
         return f"{stray}; --kind numbers names those rows" if amounts and purpose.task == "labels" else None
     if purpose.task == "numbers":

@@ -52,6 +52,7 @@ def birth(home):
         (chances("fraud", "ok"), ["--set", "fitness.positive=Fraud"], "probabilities", "fraud", ""),
         (chances("fraud", "ok"), ["--set", "fitness.positive=fraud!"], "probabilities", "fraud!", "none of the first"),
         (chances(2, 1), ["--set", "fitness.positive=2"], "probabilities", "2", ""),
+        ([*chances(1, 0) * 20, (1.5, 2)], [], "numbers", None, ""),
         ([(1, 1), (0, 1)], ["--kind", "probabilities"], "probabilities", None, ""),
     ],
 )
@@ -74,6 +75,7 @@ def test_the_kind_is_inferred_announced_and_kept(ingest, birth, pairs, options, 
             [],
             "'fraud', 'ok'. Name the one that they are the probability of with --set fitness.p",
         ),
+        ([*chances("yes", "no"), ("n/a", "no")], [], "line 62: the prediction 'n/a' is not a probability"),
         ([(80, 1)], ["--kind", "probabilities"], "'80' is not a probability"),
         ([*COUNTS, ("n/a", 3)], ["--kind", "numbers"], "line 122"),
         (COUNTS, ["--objective", "speed >= 3"], "cannot be set on 'speed'"),
@@ -92,6 +94,13 @@ def test_a_new_version_reports_what_the_one_before_did_unless_its_values_differ(
     ingest([("fraud", "ok")], version="5")
     found = [birth(f"m@{version}") for version in range(1, 6)]
     assert [it.task or it.kind for it in found] == ["numbers", "numbers", "probabilities", "probabilities", "labels"]
+
+
+def test_percentages_beside_words_are_the_same_probabilities(ingest):
+    ingest([("90%", "yes"), ("0%", "no")])
+    assert ingest([(0.9, "yes"), (0, "no")]).json["duplicates"] == 2
+    assert ingest([("90%", "yes"), ("0%", "no")]).json["duplicates"] == 2
+    assert "line 4: the prediction '90'" in ingest([(0.9, "yes"), (0, "no"), (90, "yes")], status=2).err
 
 
 def test_predictions_without_outcomes_leave_the_task_open(ingest, birth):
