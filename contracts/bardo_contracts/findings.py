@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 from bardo_contracts.base import Model
 from bardo_contracts.values import TickId
 
+PROFILE_TICKS = 4_000
+"""The totals of a profile are halved when they hold more ticks than this."""
+
 _NAMES = {"auc": "AUC", "mae": "MAE", "rmse": "RMSE", "f1": "F1", "brier": "Brier score", "pnl": "mean profit"}
 _PERCENT = ("accuracy", "precision", "recall", "f1", "win_rate")
 

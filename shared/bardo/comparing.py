@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from bardo.measures import precisely
 from bardo_contracts.base import Model
-from bardo_contracts.findings import Profile, Stratum, measure_name
+from bardo_contracts.findings import PROFILE_TICKS, Profile, Stratum, measure_name
 from bardo_contracts.fitness import Figures, Rival, Score
 from bardo_contracts.tasks import Task
 from bardo_contracts.values import quoted
@@ -122,11 +122,13 @@ def task_of(score: Score) -> Task:
 
 def compare(a: str, old: Score, b: str, new: Score) -> Comparison:
     for name, score in ((a, old), (b, new)):
-        if not score.figures.ticks:
-            return Comparison(a=a, b=b, summary=f"{name} has no outcomes yet.", more_outcomes=_LEAST_TICKS)
+        if not score.figures.ticks or (score.task and not score.profile):
+            return Comparison(
+                a=a, b=b, summary=f"{name} has too few outcomes to be compared.", more_outcomes=_LEAST_TICKS
+            )
     if task_of(old) != task_of(new):
         return Comparison(a=a, b=b, summary=f"Their tasks differ: {task_of(old)} for {a}, and {task_of(new)} for {b}.")
-    if old.profile and new.profile and old.profile.strata and new.profile.strata:
+    if old.profile and new.profile:
         return _on_like_traffic(a, old.profile, b, new.profile)
     inflation = max((it.profile.inflation for it in (old, new) if it.profile), default=_UNKNOWN_INFLATION)
     pair = _lifetime(old.figures), _lifetime(new.figures)
@@ -184,8 +186,8 @@ def _ticks(pairs: _Pairs, side: int) -> float:
 
 def _by_class(measure: str, pairs: _Pairs, classes: list[_Pairs], inflation: float) -> _Gap:
     if measure == "auc":
-        # Each class's mean is the whole AUC, from the same pairs of ticks, so averaging them removes no error.
-        return _gap(measure, classes, inflation * len(classes) ** 2)
+        # The ticks are those of the rarer class. The class that they are ranked against may add as much error again.
+        return _gap(measure, [pairs], 2 * inflation)
     plain = _gap(measure, [pairs], inflation)
     known = [it for it in classes if min(_ticks(it, 0), _ticks(it, 1)) >= _LEAST_OF_A_CLASS]
     shares = [_ticks(it, side) / _ticks(pairs, side) for it in known for side in (0, 1)]
@@ -234,7 +236,10 @@ def _concluded(
         f"{precisely(shown_as, gap.b)} against {precisely(shown_as, gap.a)} "
         f"({steps[0]}{' points' * (measure in _PERCENT)}, 95% interval {steps[1]} to {steps[2]})."
     )
-    needs = [f"It needs about {more:,} more outcomes{', and as many of ' + a if of_each else ''}."] if more else []
+    which = " of the rarer class" * (measure == "auc") + f", and as many of {a}" * of_each
+    needs = [f"It needs about {more:,} more outcomes{which}."] if more else []
+    if more and traffic == "like" and gap.outcomes + more > PROFILE_TICKS:
+        needs += [f"Only the last {PROFILE_TICKS:,} or so are compared, so the two may stay too close to tell apart."]
     rare = ["Classes count equally, since one is rare."] * (measure == "balanced_accuracy")
     return Comparison(
         a=a,

@@ -6,6 +6,7 @@ import pytest
 
 import bardo
 from tests.gateway.running import at
+from tests.support.streams import as_ticks
 from tests.support.traces import day, tickets
 
 
@@ -162,3 +163,17 @@ def test_a_traceparent_continues_into_the_services(owner):
     owner.put(at("traced"), headers={"traceparent": f"00-{trace}-00f067aa0ba902b7-01"}).raise_for_status()
     (born,) = owner.every("/v1/events", golem="traced", type="born")
     assert trace in born["trace"]
+
+
+def test_a_version_is_measured_and_compared_and_its_agent_sees_only_itself(gateway, owner):
+    for name, wish, wrong_every in (("first", {}, 10), ("second", {"predecessor": "first"}, 2)):
+        owner.ok("PUT", at(name), wish)
+        ticks = as_ticks([("a" if tick % wrong_every else "b", "a") for tick in range(100)])
+        owner.ok("POST", f"{at(name)}/reports", ticks.model_dump(exclude_none=True))
+    accuracy = owner.ok("GET", f"{at('first')}/measures", lately=5, by_segment=True)["measures"][0]
+    assert (accuracy["life"]["value"], accuracy["lately"]["value"]) == pytest.approx((0.9, 1))
+    assert owner.ok("GET", f"{at('first')}/comparison", b="second")["verdict"] == "worse"
+    assert "90.0% (" in owner.get("/v1/pages/golem", params={"id": "first"}).text
+    agent = gateway.client("agent", "second")
+    assert agent.ok("GET", at("second"))["against_predecessor"] is None
+    assert agent.refusal("GET", f"{at('second')}/comparison", b="first") == (403, "forbidden")

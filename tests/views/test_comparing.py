@@ -93,7 +93,7 @@ def test_without_a_profile_lifetime_figures_are_compared_and_that_is_said():
     classic = scored(hits(2_000, 0.87)).model_copy(update={"profile": None, "task": None})
     found = versus(classic, scored(hits(500, 0.55)))
     assert (found.verdict, found.traffic, "not matched" in found.summary) == ("worse", "unmatched", True)
-    assert "v2 has no outcomes" in versus(classic, Score(figures=Figures(), declining=[], constant=[])).summary
+    assert "v2 has too few outcomes" in versus(classic, Score(figures=Figures(), declining=[], constant=[])).summary
 
 
 def test_an_undecided_understudy_needs_as_many_outcomes_as_would_make_its_lead_two_standard_errors():

@@ -195,12 +195,12 @@ def _score(
     return [*notices, scored]
 
 
-def view(card: Scorecard) -> Score:
+def view(card: Scorecard, *, profile: bool = True) -> Score:
     constant = sorted(name for name, it in card.memory.get("dimensions", {}).items() if it["constancy"]["stuck"])
     if not card.task:
         return Score(figures=card.figures, constant=constant, declining=classic.declining(card.memory))
     parts = Parts(card.judged, card.task, {})
-    judged = standard.view(parts, card.settings, card.totals.ticks)
+    judged = standard.view(parts, card.settings, card.totals.ticks, profile=profile)
     return Score(figures=card.figures, constant=constant, understudies=parts.part("rivals", Rivals).view(), **judged)
 
 

@@ -49,6 +49,6 @@ def build(environment: Environment) -> Service[Scorecard]:
     def list_scores(context: Context[Scorecard], request: ListScores) -> Scores:
         cards = context.selected(request)
         wanted = cards if request.profiles is None else cards.keys() & request.profiles
-        return Scores(golems={golem: scorecard.view(cards[golem]) for golem in wanted})
+        return Scores(golems={golem: scorecard.view(cards[golem], profile=bool(request.profiles)) for golem in wanted})
 
     return service

@@ -298,12 +298,12 @@ def _easing(share: float) -> float:
     return 0.4 * log(max(0.01, share)) if share < 0.5 else 0.0
 
 
-def view(parts: Parts, settings: FitnessSettings, age: int) -> dict[str, Any]:
+def view(parts: Parts, settings: FitnessSettings, age: int, *, profile: bool) -> dict[str, Any]:
     """The standard judge's fields of `Score`."""
     stated, overview = settings.objectives or [], parts.overview
     declines = [it for it in parts.declines() if it.objective in (None, "naive", *stated)]
     measure = "mae" if parts.task == "numbers" else MEASURES[parts.task]
-    strata = list(parts.part("record", Record).view())
+    strata = list(parts.part("record", Record).view()) if profile else []
     return {
         "task": parts.task,
         "declining": [""] if declines else [],

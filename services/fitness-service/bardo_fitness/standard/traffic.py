@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import sqrt
 from typing import Any
 
-from bardo_contracts.findings import MixShift, Since, Stratum
+from bardo_contracts.findings import PROFILE_TICKS, MixShift, Since, Stratum
 from bardo_contracts.limits import MAX_SEGMENT_COLUMNS, MAX_SEGMENTS
 from bardo_contracts.ticks import DEFAULT_SEGMENT
 from bardo_fitness.measuring import Batch
@@ -18,7 +18,7 @@ _DAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wedne
 """From the epoch on."""
 _HOURS = tuple(map(str, range(24)))
 _LATELY_TICKS, _LEAST_SHIFT = 300, 0.2
-_MAX_STRATA, _PROFILE_TICKS = 500, 4_000
+_MAX_STRATA = 500
 
 
 @dataclass(slots=True)
@@ -121,7 +121,7 @@ class Record:
             tally[2] += value * value
 
     def fade(self) -> None:
-        if sum(tally[0] for tally in self.strata.values()) > _PROFILE_TICKS:
+        if sum(tally[0] for tally in self.strata.values()) > PROFILE_TICKS:
             self.strata = {key: [value / 2 for value in tally] for key, tally in self.strata.items() if tally[0] > 0.2}
 
     def view(self) -> Iterator[Stratum]:
