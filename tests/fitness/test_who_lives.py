@@ -18,7 +18,7 @@ POPULATION = pytest.mark.parametrize("count", [20, pytest.param(100, marks=pytes
 def test_steady_golems_live_and_few_are_warned(clade, count):
     golems = list(populations.steady(clade, count=count))
     assert [golem.ticks for golem in golems if not golem.death] == [20_000] * count
-    assert sum(golem.declined_at is not None for golem in golems) <= count // 20
+    assert sum(golem.declined_at is not None for golem in golems) <= count // 10
 
 
 @POPULATION

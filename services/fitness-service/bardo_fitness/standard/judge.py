@@ -6,7 +6,7 @@ that edge which is left. All that is learned is revised at fixed ages, so batche
 
 from collections import defaultdict
 from collections.abc import Iterator
-from math import log
+from math import log, sqrt
 from typing import Any
 
 from bardo_contracts.findings import Decline, Profile
@@ -67,7 +67,9 @@ class Judgement:
         before, series = self._excess(WHOLE), self._series.between(start, end)
         courses = {
             WHOLE: self._whole.run(
-                series, Terms(self._moment, stricter=_easing(self._overview.judged_share), wary=True), until_alarm=True
+                series,
+                Terms(self._moment, stricter=_easing(self._overview.judged_share), wary=self._task != "probabilities"),
+                until_alarm=True,
             )
         }
         if courses[WHOLE].alarms:
@@ -121,7 +123,9 @@ class Judgement:
         """A model that tells classes apart may lose to repeating the last outcome. It need only beat chance."""
         edge, baselines = self._overview.edge, (self._batch.ticks.baseline or {}).values()
         least, gains = self._losses.least, self._losses.naive_gains
-        strict = self._task == "numbers" or len(self._batch.dimensions) > 1 or edge.guessing
+        strict = (
+            self._task == "numbers" or len(self._batch.dimensions) > 1 or (edge.guessing and edge.naive < edge.chance)
+        )
         rivals: list[Any] = [edge.chance] * len(series.at)
         for n, i in enumerate(series.at) if gains else ():
             if gains and (strict or any(cells[i] is not None for cells in baselines)):
@@ -223,7 +227,8 @@ class Judgement:
         known, watched = self._whole.reference.known.get(CLASS, {}), self._overview.classes
         ticks = sum(count for count, _ in known.values())
         shares = {name: count / ticks for name, (count, _) in known.items() if name != OTHER}
-        minor = [name for name, share in shares.items() if share < 0.7 * max(shares.values())]
+        top = max(shares.values(), default=0.0)
+        minor = [name for name, it in shares.items() if top - it > max(0.3 * top, 3 * sqrt((top + it) / ticks))]
         warned = [name for kind, name in map(Subject.parse, self._overview.warned) if kind in ("recall", "precision")]
         wanted = sorted(minor, key=lambda name: (name not in watched, -shares[name], name))[:_MAX_WATCHED_CLASSES]
         chosen = {name: shares.get(name, 0.0) for name in sorted({*warned, *(() if OTHER in known else wanted)})}

@@ -65,22 +65,29 @@ class Noise:
                 if self.short.count % _SHORTS_IN_A_LONG == 0:
                     self.long.close(_SHORTS_IN_A_LONG * variance)
 
-    def revise(self, at_least: float, age: int | None) -> None:
-        """Given the golem's age, errors are taken to come in runs until it is older or has made separate ones."""
-        ticks, mean = self.ticks, (self.total + 0.5) / (self.ticks + 1)
-        if ticks:
-            between = (self.total - self.total_squares) / (ticks * mean * (1 - mean))
-            self.dispersion = min(1.0, max(_LEAST_DISPERSION, (1 - between) * (1 + 1 / sqrt(ticks)) + 2 / ticks))
-        common = self.drift**2 / (ticks or 1)
-        self.variance = variance = (self.squares - common + 0.05) / (ticks + 1)
+    def measure(self) -> None:
+        if not (ticks := self.ticks):
+            return
+        mean, common = (self.total + 0.5) / (ticks + 1), self.drift**2 / ticks
+        between = (self.total - self.total_squares) / (ticks * mean * (1 - mean))
+        self.dispersion = min(1.0, max(_LEAST_DISPERSION, (1 - between) * (1 + 1 / sqrt(ticks)) + 2 / ticks))
+        # Half a made-up miss keeps a series that hardly varies from looking like one long run.
+        self.variance = variance = (self.squares - common + 0.5 * self.dispersion) / (ticks + 1)
         correlation, runs = min(0.97, (self.products - common) / (variance * (ticks + 1))), 1.0
         if correlation * sqrt(ticks) > _SIGNIFICANT:
             runs = (1 + correlation) / (1 - correlation)
         for sums, size in ((self.short, _SHORT_TICKS), (self.long, _SHORT_TICKS * _SHORTS_IN_A_LONG)):
             if sums.count > 2:
                 measured = sums.changes / (2 * (sums.count - 1) * size * variance)
-                runs = measured if measured > runs * (1 + _SIGNIFICANT * sqrt(3 / sums.count)) else runs
-        separate = max(0.0, self.squares - self.products) / self.dispersion
-        self.measured_runs = 1 + (runs - 1) * (1 + 2 / sqrt(1 + separate))
-        unproven = 1 + 14 * exp(-separate / 5) * min(1, 400 / age) if age else 1
+                runs = measured if measured > runs * exp(_SIGNIFICANT * sqrt(3 / sums.count)) else runs
+        # A few runs say little about how long runs get, and a single one may be a change of level.
+        separate = self._separate_errors()
+        self.measured_runs = 1 + min((runs - 1) * (1 + 2 / sqrt(1 + separate)), 20 * separate)
+
+    def allow(self, at_least: float, age: int | None) -> None:
+        """Given the golem's age, errors are taken to come in runs until it is older or has made separate ones."""
+        unproven = 1 + 14 * exp(-self._separate_errors() / 5) * min(1, 450 / age) if age else 1
         self.runs = max(self.measured_runs, unproven, at_least)
+
+    def _separate_errors(self) -> float:
+        return max(0.0, self.squares - self.products) / self.dispersion

@@ -173,26 +173,34 @@ class Watch:
         return len(part.losses)
 
     def _revise(self, latest: Series, terms: Terms) -> None:
-        in_doubt = terms.limit is None and (self.trouble is not None or self.sums[1] > _IN_DOUBT)
+        in_doubt = terms.limit is None and self._is_in_doubt()
         if (trouble := self.trouble) and self.stretch:
             # Losses may vary more than before the fall, and a small fall must not pass for its own recovery.
             level = min(0.99, max(0.01, trouble.was + self.stretch.excess / self.stretch.ticks))
             trouble.dispersion = min(1.0, trouble.variance / (level * (1 - level)))
             fall = (logit(level) - logit(trouble.was)) / sqrt(max(trouble.dispersion, self.noise.dispersion))
             trouble.near = min(_NEAR_ENOUGH, max(_NEAR_ENOUGH / 3, 0.6 * fall / terms.reach))
-        elif not in_doubt:
+        else:
+            if not in_doubt:
+                self.noise.measure()
             age = terms.moment(latest.at[-1]).age if terms.wary else None
-            self.noise.revise(1 + terms.runs_a_tick * self.ticks, age)
+            self.noise.allow(1 + terms.runs_a_tick * self.ticks, age)
         levels = {factor: levels[-1] for factor, levels in latest.factors.items()}
         self.reference.learn(levels, self.inflation, in_doubt=in_doubt)
         self.revision = next_revision(self.ticks)
+
+    def _is_in_doubt(self) -> bool:
+        """A young golem's evidence is discounted for runs that it may not have. That must not hide a collapse."""
+        fresh = self.stretch is not None and self.stretch.ticks < _SLOW_TICKS
+        evidence = self.sums[1] * (self.noise.runs / self.noise.measured_runs if fresh else 1)
+        return self.trouble is not None or evidence > _IN_DOUBT
 
     def _steps(
         self, falls: Sequence[float], dispersion: float, expected: list[float], terms: Terms
     ) -> tuple[list[float], Iterator[list[float]]]:
         """For falls of these sizes: the evidence of a whole loss, and what each tick takes away from it."""
         usual, sizes = self.reference.usual, [fall * terms.reach * sqrt(dispersion) for fall in falls]
-        caution = exp(min(5, _CAUTION * self.error / (usual * (1 - usual)))) if terms.limit is None else 1.0
+        caution = exp(min(3, _CAUTION * self.error / (usual * (1 - usual)))) if terms.limit is None else 1.0
         pairs = [(min(1 / (dispersion * self.noise.runs), _LARGEST_STEP / size), size) for size in sizes]
         drifts = {}
         for loss in set(expected):
