@@ -1,43 +1,47 @@
-"""False alarms and delays on simulated golems, with River's ADWIN on the same falls."""
+"""False alarms and delays on simulated lives: the standard judge, beside the classic one and River's ADWIN."""
 
-import tempfile
 from math import inf
-from statistics import median
 
 from river.drift import ADWIN
 
-import bardo
 from bench.report import Report
-from tests.support.populations import falling, steady
+from tests.support.lives import FALLING, SOUND, Story, delay, false_share, first_warning, judged, lives
 
-# The tests use seed 0.
-SEED = 1
+# The tests use other seeds.
+SEED, LIVES, SOUND_TICKS = "bench", 40, 12_000
 
 
-def adwin_delay(fall: int, pairs: list[tuple[str, str]]) -> float:
+def adwin(story: Story, rows: list[dict]) -> int | None:
     detector = ADWIN()
-    for tick, (predicted, actual) in enumerate(pairs, 1):
-        detector.update(predicted == actual)
-        if detector.drift_detected and tick > fall:
-            return tick - fall
-    return inf
+    for tick, row in enumerate(rows):
+        if story.kind in ("score", "pnl"):
+            detector.update(row[story.kind])
+        else:
+            guess, outcome = row["predicted"], row["actual"]
+            detector.update(guess != outcome if story.kind == "labels" else abs(guess - outcome))
+        if detector.drift_detected and tick >= story.known_from:
+            return tick
+    return None
 
 
 def measure(report: Report) -> None:
-    with tempfile.TemporaryDirectory() as home, bardo.connect(home) as clade:
-        for stickiness in (0.0, 0.5, 0.9):
-            golems = list(steady(clade, stickiness, SEED))
-            name = f"of 100 steady, errors repeating {stickiness:.0%}" if stickiness else "of 100 steady"
-            deaths, warnings = sum(bool(g.death) for g in golems), sum(bool(g.declined_at) for g in golems)
-            report.figure(f"{name}: died", deaths, at_most=inf if stickiness else 0)
-            report.figure(f"{name}: warned", warnings, at_most=inf if stickiness else 5)
-        falls = list(falling(clade, 0.5, SEED))
-        mild = list(falling(clade, 0.7, SEED))
-    report.figure("of 100 that fall from 90% to 50%: died", sum(bool(g.death) for *_, g in falls), at_least=100)
-    deaths = [g.death.tick - fall if g.death else inf for fall, _, g in falls]
-    report.figure("  median ticks to death", median(deaths), at_most=700)
-    warnings = [g.declined_at - fall if (g.declined_at or 0) > fall else inf for fall, _, g in falls]
-    report.figure("  median ticks to the warning", median(warnings), at_most=40)
-    report.figure("  median ticks for ADWIN", median(adwin_delay(fall, pairs) for fall, pairs, _ in falls))
-    report.figure("of 100 that fall from 90% to 70%: died within 2,000 ticks", sum(bool(g.death) for *_, g in mild))
-    report.figure("of 100 that fall from 90% to 70%: warned", sum(bool(g.declined_at) for *_, g in mild))
+    for name, story in (SOUND | FALLING).items():
+        warned: dict[str, list] = {"standard": [], "classic": [], "ADWIN": []}
+        died: dict[str, list] = {"standard": [], "classic": []}
+        for fall, rows in lives(story, f"{SEED} {name}", LIVES, SOUND_TICKS):
+            for judge in died:
+                life = judged(story.kind, rows, **{"fitness.judge": judge})
+                warned[judge].append((fall, first_warning(story, life)))
+                died[judge].append((fall, life.death and life.death.tick))
+            warned["ADWIN"].append((fall, adwin(story, rows)))
+        for what, found, most, within in (
+            ("warned", warned, 12.5, story.warned_within),
+            ("dead", died, 2.5, story.dead_within),
+        ):
+            for who, alarms in found.items():
+                ours = who == "standard"
+                report.figure(
+                    f"{name}: {what} falsely, {who}, %", 100 * false_share(story, alarms), at_most=most if ours else inf
+                )
+                if within:
+                    report.figure(f"  median ticks until {what}, {who}", delay(alarms), at_most=within if ours else inf)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from bardo_contracts.limits import MAX_LABEL_CHARS, MAX_NUMBER
+from bardo_contracts.limits import MAX_LABEL_CHARS, MAX_NUMBER, MAX_OBJECTIVES
 from bardo_contracts.tasks import Task
 from bardo_contracts.values import label, quoted
 
@@ -73,7 +73,7 @@ class Objective(NamedTuple):
 def spelled(objectives: object) -> object:
     """A list of objectives in one spelling, from a list or from one text with commas or semicolons between them."""
     if isinstance(objectives, str):
-        objectives = re.findall(r"(?:\[[^\]]*\]|[^,;\[])+", objectives)
+        objectives = re.findall(r"(?:\[[^\]]*\]|[^,;])+", objectives[: MAX_OBJECTIVES * MAX_LABEL_CHARS + 1])
     if not (isinstance(objectives, list | tuple) and all(isinstance(text, str) for text in objectives)):
         return objectives
     return list(dict.fromkeys(str(Objective.parse(text)) for text in objectives if text.strip())) or None
