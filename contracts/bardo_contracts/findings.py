@@ -65,6 +65,8 @@ class Decline(Model):
             against = f"worse than {yardstick}" if self.objective == "naive" else f"against an objective of {was}"
             return f"{self.subject()} has been {now} since {self.since}, {against}{where}."
         moved = "rose" if self.measure == "typical_error" else "fell"
+        if was == now or (self.now > self.was) == (moved == "fell"):
+            return f"{self.subject()} {moved} from {was} around {self.since}, and is {now} again, for now."
         return f"{self.subject()} {moved} from {was} to {now} since {self.since}{where}."
 
     def recovery(self) -> str:

@@ -12,6 +12,7 @@ import bardo
 from bardo_contracts.intake import AdvanceClock
 from bardo_runtime.store.migrations import FORMAT
 from bardo_senescence import clocks
+from tests.fitness.test_any_batches import OBJECTIVES, messy_life
 from tests.fitness.test_formulas import messy_ticks
 from tests.support.streams import guesses, send
 from tests.support.traces import feed, rules
@@ -45,6 +46,7 @@ def honest(clade):
     inherit(clade)
     decide(clade)
     feel(clade)
+    judge(clade)
     for golem, choice in (("old", "continue"), ("crashed", "clean"), ("resigned", "end")):
         clade.succeed(golem, choice)
 
@@ -79,6 +81,14 @@ def feel(clade):
         golem.report(next(rivals(0, 120, 0.5, {"rival": rival})))
         golem.validate(golem.learn("It was close", "episode"), "a tick")
         golem.appraise(0.1, 0.2, 0.3)
+
+
+def judge(clade):
+    """Each task under the standard judge: it falls, recovers and falls again, with objectives or inferred."""
+    for seed, (task, objectives) in enumerate(OBJECTIVES.items()):
+        ticks = messy_life(seed, task, count=600)
+        clade.summon(f"task-{task}", kind=task, settings=QUICK | {"fitness.objectives": objectives}).report(ticks)
+    clade.summon("inferred").report(messy_life(0, "probabilities", count=60))
 
 
 def wrong(clade):

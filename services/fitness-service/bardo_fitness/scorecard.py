@@ -154,9 +154,9 @@ def _score(
     if task:
         parts = Parts(card.judged, task, {"inference": inference} if inference else {})
         judged = standard.Judgement(parts, batch, regimes, measured, card.decline)
-        fitness, notices = judged.fitness, judged.notices
+        fitness, notices = judged.fitness, judged.warnings.notices
         upstaged = parts.part("rivals", Rivals).watch(batch, task, card.understudies) if ticks.understudies else []
-        more = {"declines": judged.declines or None, "judged": parts.changes(count)}
+        more = {"declines": judged.warnings.gravest or None, "judged": parts.changes(count)}
     else:
         fitness = classic.fitness(memory, batch, measured)
         notices = list(classic.declines(memory, batch, measured.accuracy, card.decline))

@@ -43,9 +43,11 @@ class Overview:
     """The age at which what follows is next revised."""
     edge: Edge = field(default_factory=Edge)
     runs_a_tick: float = 0.0
+    """How much the golem's runs of errors inflate a variance, over its age."""
     judged_share: float = 1.0
     """Of the ticks, those that have a loss."""
     unit: float = 1.0
+    """Of errors or profits."""
     rival_lately: float = 0.5
     rival: float = 0.5
     """The usual loss of the forecaster that the golem must not be worse than."""
@@ -58,6 +60,11 @@ class Overview:
     shift: MixShift | None = None
     shifted_at: int = 0
     gravest: Decline | None = None
+
+
+def stands_out(excess: float, of_whole: float | None) -> bool:
+    """Whether the fall of a part says more than that of the whole."""
+    return of_whole is None or excess > 3 * of_whole + 0.1
 
 
 class Parts:
@@ -94,9 +101,9 @@ class Parts:
     def weights(self, objective: object) -> Weights:
         return self.part(f"weights {objective}", Weights)
 
-    def stands_out(self, excess: float, of_whole: float | None) -> bool:
-        """Whether the fall of a part says more than that of the whole."""
-        return of_whole is None or excess > 3 * of_whole + 0.1
+    def excess(self, subject: Subject) -> float | None:
+        trouble = self.watch(subject).trouble
+        return trouble.excess if trouble else None
 
     def declines(self) -> list[Decline]:
         """The open warnings, the gravest first."""
@@ -106,7 +113,7 @@ class Parts:
         shown = [
             (subject.kind != "objective", subject.kind == "segment", -alarm.trouble.excess, subject, alarm)
             for subject, alarm in alarms.items()
-            if warned[str(subject)] or self.stands_out(alarm.trouble.excess, whole)
+            if warned[str(subject)] or stands_out(alarm.trouble.excess, whole)
         ]
         return [self.decline(subject, alarm) for *_, subject, alarm in sorted(shown)[:_MOST_DECLINES]]
 

@@ -57,12 +57,12 @@ class Reference:
         """The loss of each tick, or None until its regime and segments have been met."""
         names = [name for name in series.factors if name in self.effects or is_declared(name)]
         if not names:
-            return [self._expected({})] * len(series.losses)
+            return [self.expect({})] * len(series.losses)
         cells = list(zip(*(series.factors[name] for name in names), strict=True))
-        found = {cell: self._expected(dict(zip(names, cell, strict=True))) for cell in set(cells)}
+        found = {cell: self.expect(dict(zip(names, cell, strict=True))) for cell in set(cells)}
         return list(map(found.__getitem__, cells))
 
-    def _expected(self, levels: Levels) -> float | None:
+    def expect(self, levels: Levels) -> float | None:
         if not self.ticks or any(level and self._is_new(factor, level) for factor, level in levels.items()):
             return None
         effects = [table.get(levels.get(factor) or "", 0.0) for factor, table in sorted(self.effects.items())]

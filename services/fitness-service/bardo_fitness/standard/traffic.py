@@ -10,7 +10,7 @@ from bardo_contracts.findings import PROFILE_TICKS, MixShift, Since, Stratum
 from bardo_contracts.limits import MAX_SEGMENT_COLUMNS, MAX_SEGMENTS
 from bardo_contracts.ticks import DEFAULT_SEGMENT
 from bardo_fitness.measuring import Batch
-from bardo_fitness.standard.reference import CLASS, HOUR, OTHER, WEEKDAY, is_declared
+from bardo_fitness.standard.reference import CLASS, HOUR, OTHER, WEEKDAY, Reference, is_declared
 from bardo_fitness.standard.series import Series
 from bardo_fitness.standard.watch import SEGMENT, Moment
 
@@ -62,8 +62,8 @@ class Mix:
             if level and (level in self.lately or len(self.lately) <= MAX_SEGMENTS):
                 self.lately[level] = self.lately.get(level, 0) + ticks
 
-    def revise(self, factor: str, now: Moment, losses: Mapping[str, float]) -> MixShift | None:
-        """`losses` is what each level is expected to lose. Classes come and go, so theirs must make a difference."""
+    def revise(self, factor: str, now: Moment, reference: Reference) -> MixShift | None:
+        """Classes come and go, so a shift among them counts only if it changes the loss that is expected."""
         usual, lately, since = Counter(self.usual), Counter(self.lately), self.since
         before, after = usual.total(), lately.total()
         if after < _LATELY_TICKS:
@@ -77,7 +77,10 @@ class Mix:
             return None
         gains = {name: lately[name] / after - usual[name] / before for name in sorted({*usual, *lately})}
         by_chance = sum(sqrt(count / before * (1 / before + 1 / after)) for _, count in sorted(usual.items())) * 0.4
-        matters = factor != CLASS or abs(sum(gain * losses.get(name, 0) for name, gain in gains.items())) >= 0.05
+        matters = (
+            factor != CLASS
+            or abs(sum(gain * (reference.expect({CLASS: name}) or 0) for name, gain in gains.items())) >= 0.05
+        )
         if sum(gain for gain in gains.values() if gain > 0) < _LEAST_SHIFT + by_chance or not matters:
             return None
         self.usual = {}
