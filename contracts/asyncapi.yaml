@@ -14783,6 +14783,12 @@ components:
           - type: 'null'
           default: null
           title: Kind
+        exactly:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Exactly
         dimensions:
           default: []
           items:

@@ -72,6 +72,8 @@ class Summon(Request[Birth]):
     REPLY = Birth
 
     kind: Task | None = None
+    exactly: bool | None = None
+    """Whether a golem of the kind `numbers` stays one, even if its first outcomes look like those of probabilities."""
     dimensions: Annotated[list[Name], Field(max_length=MAX_DIMENSIONS)] = []
     archetype: Name = "agent"
     strategy: Note = ""

@@ -138,12 +138,13 @@ class _Ingestion:
             if golem.id in self.known:
                 continue
             balance = golem.first_balance if (golem.first_balance or 0) > 0 else None
-            task, positive = self.purposes[golem.id]
+            task, positive, exactly = self.purposes[golem.id]
             # A null also clears the one that a new version would keep from the version before it.
             named = {"fitness.positive": positive} if positive or golem.version else {}
             try:
                 wishes[golem.id] = Summon.checked(
                     kind=task,
+                    exactly=exactly,
                     dimensions=golem.dimensions,
                     settings=_UNATTENDED | dict(self.settings) | named,
                     funding=balance if self.funding is None else self.funding,

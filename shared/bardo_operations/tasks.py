@@ -22,6 +22,8 @@ class Purpose(NamedTuple):
     task: Task | None
     """None if the log has too few outcomes to tell, so that the judge infers it when they have come."""
     positive: str | None = None
+    exactly: bool | None = None
+    """True for numbers that the owner has named, which the judge must not take for probabilities."""
 
 
 def settle(
@@ -44,7 +46,7 @@ def settle(
         kept, before = latest[golem.lineage] if golem.version and golem.lineage in latest else (None, Purpose(None))
         chosen = kept.changed(settings) if kept else defaults
         if not golem.dimensions or wanted in ("labels", "numbers") or (not wanted and judge_for(chosen) == "classic"):
-            purpose = Purpose(golem.kind)
+            purpose = Purpose(golem.kind, exactly=wanted == "numbers" or None)
         else:
             sample = log.sample(golem, _SAMPLE)
             if wanted or _look_like_probabilities(sample, before):
@@ -63,7 +65,8 @@ def settle(
 
 
 def _declared(birth: Birth) -> Purpose:
-    return Purpose(birth.task or (None if birth.kind == "labels" else birth.kind), birth.settings.fitness.positive)
+    task = birth.task or (None if birth.kind == "labels" else birth.kind)
+    return Purpose(task, birth.settings.fitness.positive, birth.task == "numbers" or None)
 
 
 def _outcomes(sample: Sample) -> set[str]:

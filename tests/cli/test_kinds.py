@@ -117,3 +117,10 @@ def test_objectives_are_given_at_birth(cli, ingest, birth):
         "probabilities",
         ["brier <= 0.1", "auc >= 0.8"],
     )
+
+
+@pytest.mark.parametrize(("options", "task"), [([], "probabilities"), (["--kind", "numbers"], "numbers")])
+def test_the_judge_keeps_to_the_kind_that_was_announced(cli, ingest, options, task):
+    ingest(chances(1, 0), *options)
+    assert cli("status", "--json").json["golems"][0]["task"] == task
+    cli("audit", "verify")

@@ -30,7 +30,7 @@ from bardo_webhooks.notices import notice_of
 from bardo_webhooks.service import declare
 from tests.support.fleet import Fleet
 from tests.support.servers import wait_until
-from tests.support.streams import guesses, send
+from tests.support.streams import guesses, send, write_log
 
 KEY = bytes(range(32))
 SECRET = "whsec_" + base64.b64encode(KEY).decode()
@@ -352,3 +352,17 @@ def test_clients_that_ask_for_it_send_as_they_go_and_take_turns(home, alerted):
         for name, clade in zip(names[1:], [one, other] * 4, strict=False):
             clade.summon(name).quit()
     assert sorted(deaths(server)) == names
+
+
+def test_cron_is_told_of_a_decline_and_later_of_the_recovery(cli, tmp_path, alerted):
+    server, life = alerted(), guesses(1, (1_500, 0.9), (300, 0.5), (2_500, 0.9))
+    told = []
+    for ticks in (1_800, len(life)):
+        cli("ingest", write_log(tmp_path / "log.csv", {"g": life[:ticks]}), "--set", "senescence.mode=advise")
+        told.append([it for one in server.heard if "decline" in (it := checked(*one))["data"]])
+    assert [[it["type"] for it in heard] for heard in told] == [
+        ["golem.declining"],
+        ["golem.declining", "golem.recovered"],
+    ]
+    assert told[1][0]["text"].startswith("Golem 'g' is declining. Accuracy fell from")
+    assert told[1][1]["text"].startswith("Golem 'g' has recovered. Accuracy is back at")

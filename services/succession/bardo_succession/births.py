@@ -21,7 +21,8 @@ MARKET = {
 def conceive(golem: str, wish: Summon, predecessor: Birth | None, defaults: Settings) -> Birth:
     settings = defaults.changed(wish.settings, defaults)
     kind, judge = _kind(wish.kind, settings.fitness), judge_for(settings)
-    task: Task | None = "probabilities" if settings.fitness.positive else None if wish.kind == "numbers" else wish.kind
+    declared = None if wish.kind == "numbers" and not wish.exactly else wish.kind
+    task: Task | None = "probabilities" if settings.fitness.positive else declared
     task = task or (kind if kind in ("score", "pnl") else None)
     birth = Birth(
         golem=checked_id(golem),
