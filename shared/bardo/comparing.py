@@ -1,5 +1,6 @@
 """Says whether one golem, or an understudy, is better than another golem."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import ceil, fsum, log10, sqrt
@@ -26,7 +27,8 @@ _SHARES = (*_PERCENT, "auc", "score")
 _LIFETIME = {"numbers": "beat_naive", "score": "score", "pnl": "win_rate"}
 _NAMES = {"balanced_accuracy": "mean recall", "beat_naive": "share of forecasts closer than naive"}
 _ON = {"like": "on like traffic", "same": "on the same ticks", "unmatched": "on lifetime figures"}
-_STRATIFICATIONS: tuple[Callable[[Stratum], tuple[str, str, bool | None]], ...] = (
+_Key = tuple[str, str, bool | None]
+_STRATIFICATIONS: tuple[Callable[[Stratum], _Key], ...] = (
     lambda it: (it.context, it.outcome, it.weekend),
     lambda it: (it.context, it.outcome, None),
     lambda it: (it.context, "", it.weekend),
@@ -91,16 +93,14 @@ class _Gap(NamedTuple):
         return 0.1 * (self.spread if self.measure == "pnl" else self.a)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Sums:
-    ticks: float
-    total: float
-    squares: float
+    ticks: float = 0.0
+    total: float = 0.0
+    squares: float = 0.0
 
-    @staticmethod
-    def of(parts: "Iterable[Stratum | _Sums]") -> "_Sums":
-        columns = zip(*((it.ticks, it.total, it.squares) for it in parts), strict=True)
-        return _Sums(*map(fsum, columns))
+    def __add__(self, other: "Stratum | _Sums") -> "_Sums":
+        return _Sums(self.ticks + other.ticks, self.total + other.total, self.squares + other.squares)
 
     def mean(self) -> float:
         return self.total / self.ticks
@@ -159,7 +159,7 @@ def _on_like_traffic(a: str, old: Profile, b: str, new: Profile) -> Comparison:
     for key in _STRATIFICATIONS:
         theirs, own = _grouped(old, key), _grouped(new, key)
         classes: dict[str, _Pairs] = {}
-        for stratum in sorted(theirs.keys() & own.keys(), key=str):
+        for stratum in filter(theirs.__contains__, own):
             classes.setdefault(stratum[1], []).append((theirs[stratum], own[stratum]))
         pairs = [pair for of_class in classes.values() for pair in of_class]
         if (covered := _ticks(pairs, 1)) > _MOST_OF_THE_TRAFFIC * within_reach:
@@ -170,14 +170,12 @@ def _on_like_traffic(a: str, old: Profile, b: str, new: Profile) -> Comparison:
     return _concluded(a, b, gap, "like", coverage, notes)
 
 
-def _grouped(
-    profile: Profile, key: Callable[[Stratum], tuple[str, str, bool | None]]
-) -> dict[tuple[str, str, bool | None], _Sums]:
-    groups: dict[tuple[str, str, bool | None], list[Stratum]] = {}
+def _grouped(profile: Profile, key: Callable[[Stratum], _Key]) -> dict[_Key, _Sums]:
+    groups: dict[_Key, _Sums] = defaultdict(_Sums)
     for stratum in profile.strata:
         if stratum.ticks:
-            groups.setdefault(key(stratum), []).append(stratum)
-    return {name: _Sums.of(strata) for name, strata in groups.items()}
+            groups[key(stratum)] += stratum
+    return groups
 
 
 def _ticks(pairs: _Pairs, side: int) -> float:
@@ -203,9 +201,9 @@ def _gap(measure: str, groups: list[_Pairs], inflation: float) -> _Gap:
     means, variances = [0.0, 0.0], [0.0, 0.0]
     for pairs in groups:
         ticks = _ticks(pairs, 0), _ticks(pairs, 1)
-        usual = _Sums.of(it for pair in pairs for it in pair).variance()
+        usual = sum((old + new for old, new in pairs), _Sums()).variance()
         for pair in pairs:
-            weight, both = pair[1].ticks / ticks[1] / len(groups), _Sums.of(pair)
+            weight, both = pair[1].ticks / ticks[1] / len(groups), pair[0] + pair[1]
             # A few ticks say little of their own variance, so it is at least that of both golems and one usual tick.
             least = both.variance() + usual / max(1.0, both.ticks)
             for side, sums in enumerate(pair):

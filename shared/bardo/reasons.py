@@ -38,7 +38,7 @@ def lifted(cleared: DeclineCleared) -> str:
     """Only a return to the old level is a recovery."""
     if cleared.decline is None:
         regime = f" in the regime {quoted(cleared.regime)}" if cleared.regime else ""
-        how = "no further evidence of it came" if cleared.why == "recovered" else "the lower level had become usual"
+        how = "the evidence for it had faded" if cleared.why == "recovered" else "the lower level had become usual"
         return f"The decline warning{regime} was lifted: {how}."
     if cleared.why == "recovered":
         return cleared.decline.recovery()
@@ -77,7 +77,7 @@ def _advice(vitals: Vitals, *, dated: bool) -> Iterator[str]:
             opening = "would first have died" if advice == first and [first] != vitals.advised else "would have died"
             yield f"{opening} {moment}: {why(advice)}"
     if first and not vitals.advised:
-        yield "no longer unfit"
+        yield "that advice has since been lifted"
 
 
 def _remarks(registration: Registration, figures: Figures, score: Score, vitals: Vitals) -> Iterator[str]:
@@ -90,7 +90,7 @@ def _remarks(registration: Registration, figures: Figures, score: Score, vitals:
         needed = settings.threshold + settings.recovery_margin
         yield f"senescent since tick {clock.senescent_at}; needs fitness above {needed:g}"
     if score.declining and not score.declines:
-        yield f"its {'accuracy' if birth.kind == 'labels' else 'results'} fell below the earlier level"
+        yield f"{'accuracy has' if birth.kind == 'labels' else 'results have'} fallen below its own earlier level"
     if score.constant:
         yield f"predictions have gone constant ({', '.join(score.constant)})"
     if figures.failing_domains and len(figures.domains) > 1:

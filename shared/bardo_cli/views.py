@@ -68,7 +68,9 @@ def details(golem: GolemStatus, measured: Measures | None) -> None:
     if measured and measured.measures:
         say()
         _measures(measured, measured.headlines())
-    fields = golem.model_dump(mode="json", exclude=_SAID_IN_WORDS).items()
+    fields = golem.model_dump(
+        mode="json", exclude=_SAID_IN_WORDS | ({"scale"} if golem.judge == "standard" else set())
+    ).items()
     named = ((words.measure(golem) if name == "accuracy" else name, value) for name, value in fields)
     say()
     table(["figure", "value"], ([name, text(value)] for name, value in named if value not in (None, [], {})))

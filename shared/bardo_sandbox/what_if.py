@@ -110,5 +110,5 @@ def _difference(status: GolemStatus, recorded: Fate) -> Difference | None:
     if replayed == recorded:
         return None
     then = f"died at tick {recorded.tick} ({recorded.cause})" if recorded.cause else f"was {recorded.stage}"
-    now = f"died at tick {replayed.tick} ({replayed.cause})" if death else f"lived, and be {replayed.stage}"
+    now = f"died at tick {replayed.tick} ({replayed.cause})" if death else f"lived, and be {status.standing}"
     return Difference(golem=status.id, recorded=recorded, replayed=replayed, summary=f"{then}; would have {now}")
