@@ -59,21 +59,20 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 def thaw(frozen: Json, kind: type[T]) -> T:
     """A private copy that a decision may change."""
-    copy: T = _adapter(kind).validate_python(frozen)
+    copy: T = _adapter(kind).validator.validate_python(frozen)
     return copy
 
 
 def freeze(memory: object) -> Json:
-    frozen: Json = _adapter(type(memory)).dump_python(memory, exclude_none=True)
+    frozen: Json = _adapter(type(memory)).serializer.to_python(memory, exclude_none=True)
     return frozen
 
 
 def difference(old: Json, new: Json, ticks: int) -> Json:
     """A JSON merge patch. A window that slid by `ticks` is given as how much to keep and what to add."""
-    patch: Json = dict.fromkeys(sorted(old.keys() - new.keys()))
+    patch: Json = {} if old.keys() <= new.keys() else dict.fromkeys(sorted(old.keys() - new.keys()))
     for name, value in new.items():
-        before = old.get(name)
-        if before == value:
+        if (before := old.get(name)) == value:
             continue
         if type(value) is dict and type(before) is dict:
             value = difference(before, value, ticks)

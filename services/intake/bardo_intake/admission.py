@@ -23,7 +23,7 @@ def tags(event: TicksAdmitted) -> Iterable[str]:
     ticks = event.ticks.tick
     if len(ticks) <= _SMALL_BATCH:
         return {_own_tag(event.golem, tick) for tick in ticks}
-    places = {tick >> _PAGE_BITS if isinstance(tick, int) else tick for tick in ticks}
+    places = {tick >> _PAGE_BITS if type(tick) is int else tick for tick in ticks}
     return [_page_tag(event.golem, at) if isinstance(at, int) else _own_tag(event.golem, at) for at in places]
 
 

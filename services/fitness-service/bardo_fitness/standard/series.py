@@ -55,11 +55,11 @@ class Series(NamedTuple):
 
     def tallies(self, keys: Sequence[K]) -> dict[K, tuple[int, float]]:
         """For each key, its ticks and their total loss."""
+        if keys and keys[0] == keys[-1] and keys.count(keys[0]) == len(keys):
+            return {keys[0]: (len(keys), sum(self.losses))}
         counts = Counter(keys)
         totals: dict[K, float] = dict.fromkeys(counts, 0.0)
-        if len(counts) == 1:
-            totals[keys[0]] = sum(self.losses)
-        elif self.binary:
+        if self.binary:
             totals |= Counter(compress(keys, self.losses))
         else:
             for key, loss in zip(keys, self.losses, strict=True):

@@ -24,9 +24,12 @@ _SEGMENTS_STRICTER = 1.0
 class Subjects:
     def __init__(self, parts: Parts, batch: Batch, regimes: list[str] | None, measured: Measured) -> None:
         self._parts, self._batch, self._task, self._overview = parts, batch, parts.task, parts.overview
-        self.losses = parts.part("scales", Scales).losses(self._task, batch, measured)
+        # Opening a part is most of the cost of a single tick, so those that would stay empty are left closed.
+        scales = Scales() if self._task in ("labels", "score") else parts.part("scales", Scales)
+        segments = parts.part("segments", Segments) if batch.ticks.segments else Segments()
+        self.losses = scales.losses(self._task, batch, measured)
         classes = self._task == "labels" and len(batch.dimensions) == 1
-        factors = parts.part("segments", Segments).factors(batch, regimes, classes=classes)
+        factors = segments.factors(batch, regimes, classes=classes)
         own: Any = self.losses.own
         self.every_tick = Series(range(len(own)), own, factors, binary=classes)
         self.whole = self.every_tick.where(loss is not None for loss in own) if None in own else self.every_tick

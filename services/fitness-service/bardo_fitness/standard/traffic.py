@@ -34,7 +34,9 @@ class Segments:
         if times := batch.ticks.time:
             found[WEEKDAY] = [None if time is None else _DAYS[int(time // 86_400 % 7)] for time in times]
             found[HOUR] = [None if time is None else _HOURS[int(time // 3_600 % 24)] for time in times]
-        columns: dict[str, Any] = dict(sorted((batch.ticks.segments or {}).items()))
+        if not batch.ticks.segments:
+            return found
+        columns: dict[str, Any] = dict(sorted(batch.ticks.segments.items()))
         shown = {row: [*map(self._name, columns, row)] for row in dict.fromkeys(zip(*columns.values(), strict=True))}
         rows = map(shown.__getitem__, zip(*columns.values(), strict=True))
         return found | dict(zip((SEGMENT + column for column in columns), zip(*rows, strict=True), strict=False))
