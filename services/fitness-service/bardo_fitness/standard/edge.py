@@ -96,5 +96,5 @@ class Edge:
 
 def fitness_of(share: float) -> float:
     """Steeper than the share in the middle, so that a golem with a third of its edge left is clearly unfit."""
-    x = min(1.0, max(0.0, (share - 0.1) / 0.8))
+    x = min(1.0, max(0.0, (share - 0.13) / 0.77))
     return round(x * x * (3 - 2 * x), 3)

@@ -15,10 +15,11 @@ from bardo_fitness.standard.edge import Edge, fitness_of
 from bardo_fitness.standard.losses import MEASURES
 from bardo_fitness.standard.memory import WHOLE, Parts, Subject
 from bardo_fitness.standard.reference import CLASS
+from bardo_fitness.standard.series import SEGMENT
 from bardo_fitness.standard.subjects import Subjects
 from bardo_fitness.standard.traffic import Mix, Record
 from bardo_fitness.standard.warnings import Warnings
-from bardo_fitness.standard.watch import SEGMENT, Course, next_revision
+from bardo_fitness.standard.watch import Course, next_revision
 
 _SHIFT_SHOWN_TICKS = 5_000
 _FATAL = ("whole", "recall", "naive", "objective")

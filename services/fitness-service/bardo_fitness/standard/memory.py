@@ -103,7 +103,7 @@ class Parts:
 
     def excess(self, subject: Subject) -> float | None:
         trouble = self.watch(subject).trouble
-        return trouble.excess if trouble else None
+        return trouble.discounted if trouble else None
 
     def declines(self) -> list[Decline]:
         """The open warnings, the gravest first."""

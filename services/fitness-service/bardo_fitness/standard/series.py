@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 
+SEGMENT = "segment "
+"""With a column's name after it, a factor."""
 COARSE = 2.0**36
 """Adding this and taking it away again rounds to a multiple of 2⁻¹⁶. Sums of such losses are exact, and so do not
 depend on where a batch was cut."""

@@ -9,12 +9,13 @@ from bardo_contracts.objectives import Objective
 from bardo_fitness.measuring import Batch, Measured
 from bardo_fitness.standard import objectives
 from bardo_fitness.standard.edge import RARE, TOLERANCE
+from bardo_fitness.standard.falls import Moment
 from bardo_fitness.standard.losses import Scales
 from bardo_fitness.standard.memory import NAIVE, WHOLE, Parts, Subject
 from bardo_fitness.standard.reference import CLASS, OTHER
-from bardo_fitness.standard.series import Series, rounded
+from bardo_fitness.standard.series import SEGMENT, Series, rounded
 from bardo_fitness.standard.traffic import Segments
-from bardo_fitness.standard.watch import SEGMENT, Moment, Terms
+from bardo_fitness.standard.watch import Terms
 
 _MAX_WATCHED_CLASSES = 8
 _SEGMENTS_STRICTER = 1.0

@@ -10,9 +10,9 @@ from bardo_contracts.findings import PROFILE_TICKS, MixShift, Since, Stratum
 from bardo_contracts.limits import MAX_SEGMENT_COLUMNS, MAX_SEGMENTS
 from bardo_contracts.ticks import DEFAULT_SEGMENT
 from bardo_fitness.measuring import Batch
+from bardo_fitness.standard.falls import Moment
 from bardo_fitness.standard.reference import CLASS, HOUR, OTHER, WEEKDAY, Reference, is_declared
-from bardo_fitness.standard.series import Series
-from bardo_fitness.standard.watch import SEGMENT, Moment
+from bardo_fitness.standard.series import SEGMENT, Series
 
 _DAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
 """From the epoch on."""

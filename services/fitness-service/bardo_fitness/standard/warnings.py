@@ -6,8 +6,9 @@ from typing import Literal
 from bardo_contracts.findings import Decline
 from bardo_contracts.fitness import DeclineCleared, DeclineWarned, Notice, Span
 from bardo_fitness.measuring import Batch
+from bardo_fitness.standard.falls import Moment
 from bardo_fitness.standard.memory import NAIVE, Parts, Subject, stands_out
-from bardo_fitness.standard.watch import Alarm, Moment
+from bardo_fitness.standard.watch import Alarm
 
 _SHARES = ("accuracy", "recall", "precision", "f1", "auc", "score", "win_rate")
 

@@ -12,13 +12,10 @@ from math import exp, expm1, log, log1p, sqrt
 from operator import sub
 from typing import Any, NamedTuple
 
-from bardo_contracts.values import TickId
+from bardo_fitness.standard.falls import FAST_TICKS, NEAR_ENOUGH, SLOW_TICKS, Moment, Stretch, Trouble
 from bardo_fitness.standard.noise import Noise
 from bardo_fitness.standard.reference import Reference, logit
 from bardo_fitness.standard.series import Series, rounded
-
-SEGMENT = "segment "
-"""With a column's name after it, a factor."""
 
 _FALLS = (0.47, 0.92, 1.6, 2.5)
 """Log odds ratios: of 1.6, 2.5, 5 and 12."""
@@ -30,19 +27,13 @@ _IN_DOUBT = 4.0
 _LARGEST_STEP = 3.5
 _CAUTION = 1.0
 """Standard errors of the reference that are added to what is expected."""
-_NEAR_ENOUGH, _RECOVERY_THRESHOLD = 0.5, 4.0
-_SLOW_TICKS, _FAST_TICKS, _REBOUND = 200, 25, 3.5
+_RECOVERY_THRESHOLD = 4.0
+_REBOUND = 3.5
+"""Standard errors."""
 
 
 def next_revision(ticks: int) -> int:
     return ticks + min(400, max(10, ticks // 4))
-
-
-@dataclass(slots=True)
-class Moment:
-    tick: TickId
-    age: int
-    time: float | None = None
 
 
 class Terms(NamedTuple):
@@ -61,35 +52,6 @@ class Terms(NamedTuple):
     """For a part of the ticks, how far each of them shares in the whole golem's runs of errors."""
 
 
-@dataclass(slots=True)
-class Stretch:
-    """The ticks since the evidence was last 0."""
-
-    since: Moment
-    ticks: int = 0
-    expected: float = 0.0
-    excess: float = 0.0
-    segments: dict[str, list[float]] = field(default_factory=dict)
-    """The ticks and excess loss of each."""
-
-
-@dataclass(slots=True)
-class Trouble:
-    """An open warning."""
-
-    was: float
-    excess: float
-    """The present loss above `was`: a mean since the fall or the last rebound, over at most a few hundred ticks."""
-    lately: float
-    ticks: int
-    age: int
-    variance: float = 0.0
-    near: float = _NEAR_ENOUGH
-    """The size of the remaining fall that a recovery must rule out."""
-    dispersion: float = 0.0
-    recovery: float = 0.0
-
-
 class Alarm(NamedTuple):
     at: int
     warned: bool
@@ -103,7 +65,7 @@ class Alarm(NamedTuple):
 class Course(NamedTuple):
     alarms: list[Alarm]
     excesses: list[tuple[int, float | None]]
-    """By index in the batch, the excess loss while there is a warning, and None where it ends."""
+    """By index in the batch, the discounted excess while there is a warning, and None where it ends."""
 
 
 @dataclass(slots=True)
@@ -141,7 +103,12 @@ class Watch:
         assert self.trouble
         assert self.stretch
         return Alarm(
-            at, warned, replace(self.trouble), self.stretch.since, self.stretch.ticks, self._mostly_in(self.stretch)
+            at,
+            warned,
+            replace(self.trouble),
+            self.stretch.since,
+            self.stretch.ticks,
+            self.stretch.mostly_in(self.noise.dispersion),
         )
 
     def rearm(self) -> None:
@@ -167,7 +134,7 @@ class Watch:
         self.reference.hold(part)
         if found is not None:
             course.alarms.append(self.alarm(part.at[-1], warned=not was_warned))
-            course.excesses.append((part.at[-1], None if was_warned else course.alarms[-1].trouble.excess))
+            course.excesses.append((part.at[-1], None if was_warned else course.alarms[-1].trouble.discounted))
             if was_warned:
                 self.rearm()
         return len(part.losses)
@@ -179,7 +146,7 @@ class Watch:
             level = min(0.99, max(0.01, trouble.was + self.stretch.excess / self.stretch.ticks))
             trouble.dispersion = min(1.0, trouble.variance / (level * (1 - level)))
             fall = (logit(level) - logit(trouble.was)) / sqrt(max(trouble.dispersion, self.noise.dispersion))
-            trouble.near = min(_NEAR_ENOUGH, max(_NEAR_ENOUGH / 3, 0.6 * fall / terms.reach))
+            trouble.near = min(NEAR_ENOUGH, max(NEAR_ENOUGH / 3, 0.6 * fall / terms.reach))
         else:
             if not in_doubt:
                 self.noise.measure()
@@ -191,7 +158,7 @@ class Watch:
 
     def _is_in_doubt(self) -> bool:
         """A young golem's evidence is discounted for runs that it may not have. That must not hide a collapse."""
-        fresh = self.stretch is not None and self.stretch.ticks < _SLOW_TICKS
+        fresh = self.stretch is not None and self.stretch.ticks < SLOW_TICKS
         evidence = self.sums[1] * (self.noise.runs / self.noise.measured_runs if fresh else 1)
         return self.trouble is not None or evidence > _IN_DOUBT
 
@@ -238,7 +205,9 @@ class Watch:
         self._extend(series.part(zero + 1, end), expected[zero + 1 : end], terms)
         if found is not None and (stretch := self.stretch):
             excess, age = stretch.excess / stretch.ticks, terms.moment(series.at[found]).age
-            self.trouble = Trouble(stretch.expected / stretch.ticks, excess, excess, stretch.ticks, age)
+            self.trouble = Trouble(
+                stretch.expected / stretch.ticks, excess, excess, min(stretch.ticks, SLOW_TICKS), age
+            )
             # Until it is measured, the fall is taken to have made the losses vary more.
             self.trouble.dispersion = min(1.0, 4 * self.noise.dispersion)
             self.trouble.variance = 2 * self.noise.variance
@@ -249,48 +218,20 @@ class Watch:
         assert trouble
         dispersion = max(trouble.dispersion, self.noise.dispersion)
         (gain,), drifts = self._steps([trouble.near], dispersion, expected, terms)
-        excess, lately, ticks, recovery = trouble.excess, trouble.lately, trouble.ticks, trouble.recovery
-        rebound = _REBOUND * sqrt(dispersion * self.noise.runs / (2 * _FAST_TICKS))
+        rebound = _REBOUND * sqrt(dispersion * self.noise.runs / (2 * FAST_TICKS))
         rows = zip(series.at, series.losses, series.uncapped or series.losses, drifts, expected, strict=False)
         for i, (at, loss, value, (drift,), usual) in enumerate(rows):
-            ticks += ticks < _SLOW_TICKS
-            trouble.variance += (min(1.0, (loss - usual - excess) ** 2) - trouble.variance) / ticks
-            excess += (value - usual - excess) / ticks
-            lately += (value - usual - lately) / _FAST_TICKS
-            # The slow mean would keep a golem unfit long after an outage, so a clear rebound starts it again.
-            if 2 * lately < excess:
-                level = trouble.was + (excess + lately) / 2
-                if excess - lately > rebound * sqrt(max(0.05, level * (1 - level))):
-                    excess, ticks = lately, _FAST_TICKS
-            recovery = max(0.0, recovery + (drift - gain * loss))
-            if recovery > _RECOVERY_THRESHOLD:
+            trouble.follow(loss - usual, value - usual, rebound)
+            trouble.recovery = max(0.0, trouble.recovery + (drift - gain * loss))
+            if trouble.recovery > _RECOVERY_THRESHOLD:
                 found = i
                 break
-            course.excesses.append((at, excess))
-        trouble.excess, trouble.lately, trouble.ticks, trouble.recovery = excess, lately, ticks, recovery
+            course.excesses.append((at, trouble.discounted))
         end = len(expected) if found is None else found + 1
         self._extend(series.part(0, end), expected[:end], terms)
         return found
 
     def _extend(self, series: Series, expected: list[float], terms: Terms) -> None:
-        if not expected:
-            return
-        stretch = self.stretch = self.stretch or Stretch(terms.moment(series.at[0]))
-        stretch.ticks += len(expected)
-        stretch.expected += sum(expected)
-        stretch.excess += sum(series.uncapped or series.losses) - sum(expected)
-        for names in (levels for factor, levels in series.factors.items() if factor.startswith(SEGMENT)):
-            for name, loss, usual in zip(names, series.losses, expected, strict=True):
-                if name:
-                    tally = stretch.segments.setdefault(name, [0.0, 0.0])
-                    tally[0], tally[1] = tally[0] + 1, tally[1] + (loss - usual)
-
-    def _mostly_in(self, stretch: Stretch) -> str | None:
-        """The segment with most of the excess, if it has more than its ticks' share by more than chance."""
-        level = min(0.5, (stretch.expected + stretch.excess) / stretch.ticks)
-        variance, found = self.noise.dispersion * max(0.01, level * (1 - level)), []
-        for name, (ticks, excess) in stretch.segments.items():
-            if ticks < stretch.ticks and excess > stretch.excess / 2:
-                beyond = excess - ticks * stretch.excess / stretch.ticks
-                found.append((beyond / sqrt(variance * ticks * (1 - ticks / stretch.ticks)), name))
-        return max(found)[1] if found and max(found)[0] > 2.5 else None
+        if expected:
+            self.stretch = self.stretch or Stretch(terms.moment(series.at[0]))
+            self.stretch.extend(series, expected)
