@@ -45,7 +45,7 @@ class Figures(Model):
     balance: float | None = None
     pending: int = 0
     decline: Decline | None = None
-    """The gravest open warning of the standard judge, as it stood at most 400 ticks earlier."""
+    """The gravest open warning of the standard judge, as it stood at most 1,000 ticks earlier."""
 
 
 class Totals(Model):

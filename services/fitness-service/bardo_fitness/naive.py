@@ -32,10 +32,9 @@ class Forecaster:
         """Whether the last label, and the most counted one, matched each outcome: 1, 0, or None without one."""
         last, usual, weight, counts = self.last, self.usual, self.weight, self.counts
         growth, top = 1 / (1 - settings.slow_rate), counts.get(usual, 0.0)
-        lasts, usuals = [], []
-        for known in self._usable(outcomes, settings.horizon):
+        lasts, usuals = self._usable(outcomes, settings.horizon), []
+        for known in lasts:
             if known is not None:
-                last = known
                 weight *= growth
                 count = counts[known] = counts.get(known, 0.0) + weight
                 if count >= top and (count > top or known < usual):
@@ -43,9 +42,10 @@ class Forecaster:
                 if weight > _RESCALE_AT:
                     counts = {name: n / weight for name, n in counts.items() if n / weight > _FORGOTTEN}
                     top, weight = top / weight, 1.0
-            lasts.append(last)
             usuals.append(usual)
-        self.last, self.usual, self.weight, self.counts = last, usual, weight, counts
+        if None in lasts:
+            lasts = [last if known is None else (last := known) for known in lasts]
+        self.last, self.usual, self.weight, self.counts = lasts[-1], usual, weight, counts
         return matches(lasts, outcomes), matches(usuals, outcomes)
 
     def numbers(self, outcomes: list[Any], settings: FitnessSettings) -> tuple[list[Any], list[Any]]:

@@ -79,11 +79,12 @@ class Mix:
             return None
         gains = {name: lately[name] / after - usual[name] / before for name in sorted({*usual, *lately})}
         by_chance = sum(sqrt(count / before * (1 / before + 1 / after)) for _, count in sorted(usual.items())) * 0.4
-        matters = (
-            factor != CLASS
-            or abs(sum(gain * (reference.expect({CLASS: name}) or 0) for name, gain in gains.items())) >= 0.05
-        )
-        if sum(gain for gain in gains.values() if gain > 0) < _LEAST_SHIFT + by_chance or not matters:
+        if sum(gain for gain in gains.values() if gain > 0) < _LEAST_SHIFT + by_chance:
+            return None
+        if (
+            factor == CLASS
+            and abs(sum(it * (reference.expect({CLASS: name}) or 0) for name, it in gains.items())) < 0.05
+        ):
             return None
         self.usual = {}
         toward = sorted((name for name in gains if gains[name] > 0), key=lambda name: -gains[name])[:3]

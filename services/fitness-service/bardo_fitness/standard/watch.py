@@ -33,7 +33,8 @@ _REBOUND = 3.5
 
 
 def next_revision(ticks: int) -> int:
-    return ticks + min(400, max(10, ticks // 4))
+    """Soon in a young golem, where each tick teaches much, and seldom in an old one, since revising takes time."""
+    return ticks + max(10, min(400, ticks // 4), min(1_000, ticks // 25))
 
 
 class Terms(NamedTuple):
