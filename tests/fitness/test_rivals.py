@@ -61,6 +61,13 @@ def test_far_better_recall_wins_although_it_is_less_accurate():
     assert {proof.understudy for proof in proofs} == {"keen"}
 
 
+def test_several_dimensions_are_compared_on_plain_accuracy(clade):
+    golem, both = clade.summon("g", dimensions=["a", "b"]), lambda label: dict.fromkeys("ab", label)
+    for tick in range(100):
+        golem.record(tick, both("ok" if tick % 4 else "fraud"), both("ok"), understudies={"lazy": both("ok")})
+    assert golem.status().death.understudy == "lazy"
+
+
 def test_a_long_tail_of_classes_does_not_hide_a_better_understudy():
     random = np.random.default_rng(0)
     actual, wrong = (random.zipf(1.5, 600).astype(str) for _ in range(2))

@@ -81,6 +81,7 @@ class Rivals:
     audition: Audition = field(default_factory=lambda: Audition(purses=[0.0] * len(STANDARD)))
     standings: dict[str, Standing] = field(default_factory=dict)
     costs: dict[str, Costs] = field(default_factory=dict)
+    """Only for a golem with one dimension of labels. One with several is compared on plain accuracy."""
 
     def watch(self, batch: Batch, task: Task, settings: UnderstudySettings) -> list[Upstaging]:
         """For numbers and probabilities the batch's cells are floats, or empty where a prediction is blank."""
@@ -106,7 +107,7 @@ class Rivals:
         gaps: dict[str, float] = {}
         sums: dict[str, tuple[float, float, float]] = {}
         for dimension, share, own, outcome, theirs in answers:
-            if self.task == "labels" and dimension not in self.costs:
+            if classed and dimension not in self.costs:
                 self.costs[dimension] = Costs()
             for name, guess in theirs.items():
                 standing = self._standing(name, age)
@@ -115,7 +116,7 @@ class Rivals:
                 if measured:
                     shares, level, lead = sums.get(name, (0.0, 0.0, 0.0))
                     sums[name] = shares + share, level + share * measured[0], lead + share * measured[1]
-            if self.task == "labels":
+            if classed:
                 self.costs[dimension].learn(own, outcome)
         for name, (shares, level, lead) in sums.items():
             if shares and name in self.standings:
@@ -127,9 +128,9 @@ class Rivals:
     ) -> tuple[float, tuple[float, float] | None]:
         """The gap; and, if both can be measured, the golem's measure and the understudy's lead in it."""
         if self.task == "labels":
-            costs, hit = self.costs[dimension], own == outcome
-            gap = 0.0 if own == guess else costs.of(own, outcome) - costs.of(guess, outcome)
-            return gap, (hit, (guess == outcome) - hit)
+            costs, hit = self.costs.get(dimension), own == outcome
+            won = (guess == outcome) - hit
+            return costs.of(own, outcome) - costs.of(guess, outcome) if costs and own != guess else won, (hit, won)
         if self.task == "score":
             return guess - own, (own, guess - own)
         if own in (None, "") or guess == "":

@@ -13,7 +13,7 @@ _BLOCK_TICKS, _BLOCKS, _WILD_BLOCKS = 25, 40, 2
 
 @dataclass(slots=True)
 class Costs:
-    """What a wrong label costs in one dimension. With two classes, of which one is rare, both count equally in all."""
+    """What a wrong label costs. With two classes, of which one is rare, both count equally in all."""
 
     outcomes: dict[str, int] = field(default_factory=dict)
     missing: float = 0.5
