@@ -35,6 +35,12 @@ def verdicts(found):
     return {one.claim: one.verdict for one in found.verdicts}
 
 
+def test_an_experiment_has_the_classic_judge_unless_it_names_the_other():
+    named = Design([DIMENSION], 4_320, settings={"fitness.judge": "standard"})
+    judges = [design.plans(ARMS["paired"][0], 0)[0].settings["fitness.judge"] for design in (DESIGN, named)]
+    assert judges == ["classic", "standard"]
+
+
 def test_the_statistics_agree_with_the_textbook():
     # Student's sleep data (1908).
     more = [1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4, None]

@@ -55,11 +55,13 @@ class Design:
 
     def plans(self, arm: Arm, seed: int) -> list[Plan]:
         mode = "enforce" if arm.mortality else "advise"
+        # The published figures are the classic judge's, so it is used unless the user names the other.
+        settings = {"fitness.judge": "classic", **self.settings}
         return [
             Plan(
                 f"{arm.variant or 'golem'}-{number + 1}",
                 self.dimensions,
-                {**self.settings, "senescence.mode": mode, "affect.enabled": arm.affect},
+                {**settings, "senescence.mode": mode, "affect.enabled": arm.affect},
                 seed,
                 self.learn_for,
                 self.delay,
