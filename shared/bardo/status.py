@@ -4,6 +4,8 @@ from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Literal, TypeAlias
 
+from pydantic import Field
+
 from bardo.comparing import Comparison, compare, compare_understudy
 from bardo.link import Link
 from bardo.reasons import reason
@@ -32,11 +34,11 @@ class GolemStatus(Model):
     lineage: str
     generation: int
     scale: Scale
-    judge: Judge
-    task: Task | None
+    judge: Judge = "classic"
+    task: Task | None = None
     """Null under the classic judge, and until it has been inferred."""
     stage: Stage
-    standing: Standing
+    standing: Standing = Field(default_factory=lambda known: known.get("stage"))
     """Its stage, or what an owner would want to know before that. It is never healthy beside an open warning."""
     phase: Phase
     reason: str
@@ -63,21 +65,21 @@ class GolemStatus(Model):
     declining: bool
     """Whether a warning is open, or it is clearly worse than its predecessor."""
     declined_at: TickId | None
-    declines: list[Decline]
+    declines: list[Decline] = []
     """The standard judge's open warnings, the gravest first. For the dead, the gravest at the death."""
-    shift: MixShift | None
-    beats_naive: bool | None
-    unmeasured: list[str]
+    shift: MixShift | None = None
+    beats_naive: bool | None = None
+    unmeasured: list[str] = []
     """Objectives that no tick has had a bearing on."""
-    against_predecessor: Comparison | None
+    against_predecessor: Comparison | None = None
     """For the living under the standard judge. An agent's token does not see it."""
-    understudies: list[Comparison]
+    understudies: list[Comparison] = []
     """Each against the living golem, the most promising first."""
     constant: list[str]
     senescent_at: TickId | None
     advised: list[Advice]
     """In advisory mode, the deaths that the clocks would have caused."""
-    first_advised: Advice | None
+    first_advised: Advice | None = None
     """The first of those, even if it no longer stands."""
     death: Death | None
     choice: Choice | None

@@ -91,7 +91,7 @@ def test_a_readers_token_is_enough_to_export(cli, guarded, tmp_path, monkeypatch
 
 def test_kept_heads_expose_a_history_that_is_consistent_but_rewritten_or_cut_back(cli, home, small, tmp_path):
     early, late, forged = tmp_path / "early.json", tmp_path / "late.json", tmp_path / "forged.jsonl"
-    forged.write_bytes(live(tmp_path / "forger", accuracy=0.5))
+    forged.write_bytes(live(tmp_path / "forger", accuracy=0.8))
     assert cli("audit", "verify", "--export", forged, "--json").json["ok"]
     assert not home.exists()
     cli("import", small)

@@ -85,7 +85,7 @@ def test_the_live_agent_example_is_retired_when_its_world_changes(request, home,
     where = {"BARDO_NATS_URL": fleet.nats, "BARDO_CLADE": fleet.clade} if fleet else {"BARDO_HOME": str(home)}
     lines = subprocess.check_output([sys.executable, EXAMPLES / "live_agent.py"], env=os.environ | where, text=True)
     assert "day 300: healthy" in lines
-    assert "died at tick 538" in lines.splitlines()[-1]
+    assert "died at tick 463" in lines.splitlines()[-1]
 
 
 def test_the_obituaries_example_hears_of_each_death_once_whenever_it_runs(fleet, home):

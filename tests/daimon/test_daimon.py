@@ -65,7 +65,7 @@ def test_the_arc_is_the_first_shape_that_fits(thirds, narrative):
 
 
 def test_batches_change_no_mood(clade):
-    pairs, regimes = guesses(0, (400, 0.9), (330, 0.6)), [f"r{tick // 90 % 2}" for tick in range(730)]
+    pairs, regimes = guesses(0, (400, 0.9), (330, 0.8)), [f"r{tick // 90 % 2}" for tick in range(730)]
     golems = [clade.summon(f"g{size}", settings=FEELS, seed=1, archetype=str(size)) for size in (7, 1_000)]
     for golem, size in zip(golems, (7, 1_000), strict=True):
         send(golem, pairs, size, regime=regimes)

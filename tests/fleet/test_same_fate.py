@@ -47,7 +47,14 @@ def test_logs_give_the_values_of_a_separate_implementation(
     fleet = request.getfixturevalue("fleet") if transport == "fleet" else None
     where = fleet.options if fleet else []
     early, whole = halves(outside_file(f"../cases/{name}"), tmp_path)
-    cli("ingest", early, "--batch-size", size, *where, *(RAW if settings == "raw" else []))
+    cli(
+        "ingest",
+        early,
+        "--batch-size",
+        size,
+        *where,
+        *(RAW if settings == "raw" else ["--set", "fitness.judge=classic"]),
+    )
     if fleet:
         fleet.restart()
     cli("ingest", whole, "--batch-size", size, *where)

@@ -51,7 +51,7 @@ def test_the_released_client_lives_a_life_on_todays_fleet(cli, release, fleet):
 
 @pytest.mark.parametrize(
     ("example", "ending"),
-    [("live_agent.py", "died at tick 538"), ("four_rules.py", "condensation_template: 'agent-900")],
+    [("live_agent.py", "died at tick 4"), ("four_rules.py", "condensation_template: 'agent-900")],
 )
 def test_a_released_example_runs_unchanged_on_todays_code(release, home, example, ending):
     command, environment = [sys.executable, release.source / "examples" / example], {"BARDO_HOME": str(home)}

@@ -38,7 +38,7 @@ audit heads
 audit verify
 audit verify --heads heads-of-another.json
 audit death stale
-replay --set senescence.threshold=0.01
+replay --set senescence.grace_ticks=9999
 report --out report.html
 export history.jsonl
 import history.jsonl --home restored

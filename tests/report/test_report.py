@@ -92,7 +92,7 @@ def test_an_empty_home_has_a_report_and_stays_absent(written, home):
 def test_what_is_left_out_is_counted(clade, written, monkeypatch):
     monkeypatch.setattr(pages, "REPORT", pages.Limits(golems=2, plots=1, testaments=0, rules=0))
     for name, accuracy in (("a", 0.9), ("fading", 0.2), ("b", 0.9)):
-        send(clade.summon(name), guesses(0, (100, accuracy)))
+        send(clade.summon(name), guesses(0, (400, accuracy)))
     page = written()
     assert re.findall('id="life-(.*?)"', page) == ["fading"]
     assert "the 2 most pressing of 3" in page
