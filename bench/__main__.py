@@ -9,6 +9,7 @@ PARTS = (
     "embedded",
     "fleet",
     "detection",
+    "versions",
     "markets",
     "inheritance",
     "library",
