@@ -34,7 +34,7 @@ MEASURABLE = {
 }
 _FORM = re.compile(
     r"(?P<measure>[a-z][a-z0-9_ -]*?)\s*(\[(?P<of>.+)\])?\s*(?P<sign>>=?|<=?|≥|≤)\s*"
-    r"(?P<limit>[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?)\s*(?P<percent>%)?",
+    r"(?P<limit>[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,3})?)\s*(?P<percent>%)?",
     re.IGNORECASE,
 )
 
@@ -58,7 +58,8 @@ class Objective(NamedTuple):
             )
         if (found["sign"][0] in ">≥") != it.at_least:
             raise ValueError(f"{'more' if it.at_least else 'less'} {measure} is better, so write {_sign(it)}")
-        limit = float(found["limit"]) / (100 if found["percent"] else 1)
+        # It is checked as it will be spelled, since the judge parses that spelling again.
+        limit = float(f"{float(found['limit']) / (100 if found['percent'] else 1):.12g}")
         if it.is_share and not 0 < limit < 1:
             raise ValueError(f"the limit of {measure} must be between 0 and 1, such as 0.8 or 80%")
         if abs(limit) > MAX_NUMBER or (limit <= 0 and not it.at_least):

@@ -42,6 +42,8 @@ def lifted(cleared: DeclineCleared) -> str:
         return f"The decline warning{regime} was lifted: {how}."
     if cleared.why == "recovered":
         return cleared.decline.recovery()
+    if objective := cleared.decline.objective:
+        return f"{cleared.decline.subject()} is no longer warned of, since the objective {objective} was withdrawn."
     return f"{cleared.decline.subject()} is no longer warned of, since its new level was accepted."
 
 

@@ -6,7 +6,7 @@ from math import sqrt
 
 from bardo_contracts.tasks import Task
 from bardo_fitness.standard.losses import typical_error
-from bardo_fitness.standard.reference import CLASS, OTHER
+from bardo_fitness.standard.reference import CLASS, OTHER, are_too_many
 from bardo_fitness.standard.watch import Watch
 
 RARE = 0.15
@@ -38,7 +38,7 @@ class Edge:
     informed: float = 0.0
     """The sum of the classes' recalls less 1, which is 0 for any guess that ignores the case."""
     guessing: bool = False
-    """Whether that is provably about 0."""
+    """Whether `informed` is provably about 0."""
 
     @property
     def fitness(self) -> float:
@@ -70,11 +70,12 @@ class Edge:
 
     def _count_classes_equally(self, classes: Mapping[str, list[float]], inflation: float) -> None:
         ticks = sum(count for count, _ in classes.values())
-        commonest = max((count for name, (count, _) in classes.items() if name != OTHER), default=0) / ticks
+        lumped = OTHER if are_too_many(classes) else None
+        commonest = max(count for name, (count, _) in classes.items() if name != lumped) / ticks
         self.chance = 1 - min(0.5, commonest)
         counted = [(n, (n - misses) / n) for name, (n, misses) in sorted(classes.items()) if n >= _CLASS_FROM_TICKS]
         self.informed, self.guessing = sum(recall for _, recall in counted) - 1, False
-        if len(counted) > 1 and OTHER not in classes:
+        if len(counted) > 1 and not lumped:
             error = sqrt(inflation * sum((recall * (1 - recall) + 1 / n) / n for n, recall in counted))
             self.guessing = self.informed + 2 * error < 0.3
             # Where one class is most of the outcomes, a useful model may be less accurate than always naming it.

@@ -37,6 +37,9 @@ class Judgement:
         self.warnings = Warnings(parts, batch, regimes, self._subjects.moment)
         self.fitness: list[float] = []
         self._forget_withdrawn_objectives()
+        if self._overview.revision <= batch.age:
+            # A change of task has emptied the memory in mid-life.
+            self._overview.revision = batch.age + next_revision(0)
         start, count = 0, len(batch.ticks.tick)
         while start < count:
             start = self._judge(start, min(count, self._overview.revision - batch.age))

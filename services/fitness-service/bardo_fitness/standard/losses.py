@@ -35,7 +35,7 @@ class Losses(NamedTuple):
     naive_gains: Sequence[float | None] | None = None
     """1 less the loss of the better naive forecaster."""
     least: Column | None = None
-    """Those of the forecaster that a golem must not be worse than, where that is a weaker one."""
+    """For numbers, the losses of the running mean or the owner's baseline, which a golem must not be worse than."""
     amounts: Column | None = None
     """Errors or profits, for the tasks whose losses have no unit."""
     units: Sequence[float] | None = None
@@ -131,8 +131,10 @@ class Trades:
         """What a loss of 0 or 1 stands for at each trade."""
         found = []
         for pnl in trades:
-            self.count += self.count < 200
-            self.size += (min(abs(pnl), _WILD_ERROR * (self.size or abs(pnl))) - self.size) / self.count
+            # Idle ticks would shrink the unit until every win and every loss was cut to the same size.
+            if pnl:
+                self.count += self.count < 200
+                self.size += (min(abs(pnl), _WILD_ERROR * (self.size or abs(pnl))) - self.size) / self.count
             found.append(_LARGEST_TRADE * self.size or 1.0)
         return found
 

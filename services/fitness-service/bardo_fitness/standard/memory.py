@@ -43,11 +43,12 @@ class Overview:
     """The age at which what follows is next revised."""
     edge: Edge = field(default_factory=Edge)
     runs_a_tick: float = 0.0
-    """How much the golem's runs of errors inflate a variance, over its age."""
+    """How much the golem's runs of errors add to a variance, divided by its age. A watch on a part of the ticks
+    multiplies it by their number, since ticks that lie far apart seldom share a run."""
     judged_share: float = 1.0
     """Of the ticks, those that have a loss."""
     unit: float = 1.0
-    """Of errors or profits."""
+    """The latest of `Losses.units`, which turns a loss back into an error or a profit."""
     rival_lately: float = 0.5
     rival: float = 0.5
     """The usual loss of the forecaster that the golem must not be worse than."""

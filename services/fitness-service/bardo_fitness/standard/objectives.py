@@ -34,7 +34,9 @@ class Weights:
             self.mean += (weight - self.mean) / self.count
             self.largest = max(weight, 0.999 * self.largest)
             capped.append(limit + (min(1.0, max(0.0, value)) - limit) * (weight and weight / self.largest))
-            uncapped.append(limit + (value - limit) * (weight and weight / self.mean))
+            # The mean of tiny weights can round to 0, and a value can be infinite against a tiny limit.
+            share = self.mean and weight / self.mean
+            uncapped.append(limit + (value - limit) * share if share else limit)
         return rounded(capped), rounded(min(1e9, max(-1e9, value)) for value in uncapped)
 
 
@@ -57,16 +59,18 @@ def natural(objective: Objective, loss: float, unit: float) -> float:
     return {"f1": 2 * (1 - loss) / (2 - loss), "brier": loss}.get(objective.measure, 1 - loss)
 
 
-def series_of(objective: Objective, memory: Weights, task: Task, batch: Batch, losses: Losses) -> Series:
+def series_of(
+    objective: Objective, memory: Weights, task: Task, batch: Batch, losses: Losses, accuracy: list[float]
+) -> Series:
     applies = task in MEASURABLE[objective.measure].tasks
-    column = _column(objective, task, batch, losses) if applies else []
+    column = _column(objective, task, batch, losses, accuracy) if applies else []
     at = [i for i, value in enumerate(column) if value is not None]
     weights = [batch.ticks.weight[i] for i in at] if batch.ticks.weight else [None] * len(at)
     capped, uncapped = memory.weighted([value for value in column if value is not None], weights, limit_of(objective))
     return Series(at, capped, {}, uncapped=uncapped)
 
 
-def _column(objective: Objective, task: Task, batch: Batch, losses: Losses) -> Column:
+def _column(objective: Objective, task: Task, batch: Batch, losses: Losses, accuracy: list[float]) -> Column:
     measure, of, limit = objective
     trades: Any = batch.ticks.pnl
     if measure == "pnl":
@@ -78,6 +82,8 @@ def _column(objective: Objective, task: Task, batch: Batch, losses: Losses) -> C
         return [None if score is None else 1 - score for score in (batch.ticks.scores or {}).get(of, ())]
     if measure in ("score", "auc") or (measure, task) == ("accuracy", "labels"):
         return losses.own
+    if measure == "accuracy":
+        return [1 - it for it in accuracy]
     loss = _loss_of_pair(objective, task, batch.settings.positive)
     predicted, actual = (batch.cells(name, batch.dimensions[0]) for name in ("predicted", "actual"))
     return [None if outcome is None else loss(guess, outcome) for guess, outcome in zip(predicted, actual, strict=True)]
@@ -98,7 +104,7 @@ def _loss_of_pair(objective: Objective, task: Task, positive: str | None) -> Cal
     def miss(guess: Any, outcome: Any) -> float | None:
         if task == "probabilities":
             guess, outcome = "" if guess in (None, "") else guess >= THRESHOLD, outcome == 1
-        sides = {"recall": (outcome,), "precision": (guess,), "f1": (guess, outcome)}.get(measure)
-        return float(guess != outcome) if sides is None or wanted in sides else None
+        sides = {"recall": (outcome,), "precision": (guess,), "f1": (guess, outcome)}[measure]
+        return float(guess != outcome) if wanted in sides else None
 
     return miss

@@ -4,7 +4,7 @@ A tick has a level in each factor: its class, regime, segments, weekday and hour
 which stays small however many there are. New ticks are held aside, and learned only while nothing looks wrong.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from math import exp, log, sqrt
 
@@ -35,6 +35,11 @@ def logistic(log_odds: float) -> float:
 def is_declared(factor: str) -> bool:
     """A regime or a segment column, by which the owner says that ticks differ."""
     return factor not in ("", CLASS, *CYCLES)
+
+
+def are_too_many(classes: Collection[str]) -> bool:
+    """Whether the later classes share the name `OTHER`, which may also be one of the owner's own labels."""
+    return OTHER in classes and len(classes) >= MAX_CLASSES
 
 
 @dataclass(slots=True)
@@ -93,7 +98,7 @@ class Reference:
         self.effects = {factor: effects for factor, effects in found.items() if effects}
 
     def forget_fault(self) -> None:
-        """A fault that has passed says nothing of the golem, unless it is of the day or hour when it came."""
+        """Drops the ticks that were held during a fault. Weekdays and hours keep them, since it may be a cycle."""
         self.held = {factor: table for factor, table in self.held.items() if factor in CYCLES}
 
     def _is_new(self, factor: str, level: str) -> bool:

@@ -12,7 +12,7 @@ from bardo_fitness.standard.edge import RARE, TOLERANCE
 from bardo_fitness.standard.falls import Moment
 from bardo_fitness.standard.losses import Scales
 from bardo_fitness.standard.memory import NAIVE, WHOLE, Parts, Subject
-from bardo_fitness.standard.reference import CLASS, OTHER
+from bardo_fitness.standard.reference import CLASS, are_too_many
 from bardo_fitness.standard.series import SEGMENT, Series, rounded
 from bardo_fitness.standard.traffic import Segments
 from bardo_fitness.standard.watch import Terms
@@ -35,7 +35,7 @@ class Subjects:
         self.every_tick = Series(range(len(own)), own, factors, binary=classes)
         self.whole = self.every_tick.where(loss is not None for loss in own) if None in own else self.every_tick
         self.objectives = {
-            it: objectives.series_of(it, parts.weights(it), self._task, batch, self.losses)
+            it: objectives.series_of(it, parts.weights(it), self._task, batch, self.losses, measured.accuracy)
             for it in map(Objective.parse, batch.settings.objectives or ())
         }
 
@@ -98,7 +98,7 @@ class Subjects:
         """A class is watched if it is clearly rarer than the commonest, which would hide its collapse."""
         known, watched = self._parts.watch(WHOLE).reference.known.get(CLASS, {}), self._overview.classes
         ticks = sum(count for count, _ in known.values())
-        shares = {name: count / ticks for name, (count, _) in known.items()} if OTHER not in known else {}
+        shares = {name: count / ticks for name, (count, _) in known.items()} if not are_too_many(known) else {}
         top = max(shares.values(), default=0.0)
         minor = [name for name, it in shares.items() if top - it > max(0.3 * top, 3 * sqrt((top + it) / ticks))]
         minor.sort(key=lambda name: (name not in watched, -shares[name], name))

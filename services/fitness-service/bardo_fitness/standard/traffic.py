@@ -48,7 +48,8 @@ class Segments:
         if value not in names and sum(map(len, self.names.values())) < MAX_SEGMENTS:
             names.append(value)
         value = value if value in names else OTHER
-        return value if column == DEFAULT_SEGMENT else f"{column}={value}"
+        # A bare value such as `plan=pro` would share its name, and so its watch, with another column's segment.
+        return value if column == DEFAULT_SEGMENT and "=" not in value else f"{column}={value}"
 
 
 @dataclass(slots=True)

@@ -29,7 +29,7 @@ _CAUTION = 1.0
 """Standard errors of the reference that are added to what is expected."""
 _RECOVERY_THRESHOLD = 4.0
 _REBOUND = 3.5
-"""Standard errors."""
+"""By how many standard errors the latest losses must lie under a fall's mean for that mean to start again."""
 
 
 def next_revision(ticks: int) -> int:
@@ -50,7 +50,7 @@ class Terms(NamedTuple):
     wary: bool = False
     """Whether runs of errors are assumed until they are disproved."""
     runs_a_tick: float = 0.0
-    """For a part of the ticks, how far each of them shares in the whole golem's runs of errors."""
+    """For a watch on a part of the ticks: how much each tick that it has seen adds to its allowance for runs."""
 
 
 class Alarm(NamedTuple):
