@@ -16,7 +16,7 @@ from bardo_runtime.transport import records
 from bardo_sandbox.cut import Cut
 from bardo_sandbox.memory_clade import Sandbox
 from bardo_sandbox.sealed import AuditKeyring
-from bardo_succession.births import conceive
+from bardo_succession.births import conceive, judge_for
 
 
 class Fate(Model):
@@ -77,6 +77,9 @@ def _reborn(birth: Birth, changes: Mapping[str, Any]) -> Birth:
         # A golem from before the standard judge keeps its own, unless the what-if names another.
         kept = {"fitness.judge": "classic"} if birth.judge == "classic" else {}
         kind = birth.task or (None if birth.kind == "labels" and not kept else birth.kind)
+        if judge_for(birth.settings.changed(changes)) == "classic":
+            # The classic judge has no objectives, and one golem's must not stop a what-if of the whole clade.
+            kept |= {"fitness.objectives": ""}
         wish = Summon(kind=kind, dimensions=names, settings=birth.settings.changed(kept).changed(changes).flat())
         other = conceive(birth.golem, wish, None, birth.settings)
         if other.settings.intake.lateness_ticks != birth.settings.intake.lateness_ticks:

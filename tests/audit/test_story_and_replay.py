@@ -46,6 +46,14 @@ def test_a_what_if_gives_what_those_settings_would_have_and_touches_no_log(cli, 
     assert cli("events", "--json").out == before
 
 
+def test_a_what_if_under_the_classic_judge_sets_objectives_aside(cli, tmp_path):
+    log = tmp_path / "model.csv"
+    log.write_text("tick,predicted,actual\n1,up,up\n2,up,down\n")
+    cli("ingest", log, "--objective", "accuracy >= 0.8")
+    (golem,) = cli("replay", "--set", "fitness.judge=classic", "--json").json["golems"]
+    assert golem["judge"] == "classic"
+
+
 def test_a_replay_until_an_event_gives_the_status_of_that_moment(cli, tmp_path):
     golems = small_clade()
     cli("ingest", write_log(tmp_path / "early.csv", {"stale": golems["stale"][:1_300]}))
