@@ -92,6 +92,13 @@ def test_a_doubled_error_is_told_in_the_golems_own_units():
     assert (decline.was, decline.now) == (pytest.approx(1.5, rel=0.2), pytest.approx(3.0, rel=0.2))
 
 
+@pytest.mark.parametrize(("wins", "gain"), [(0.05, 30), (0.02, 80)])
+def test_a_trader_that_lives_on_long_shots_is_left_alone(wins, gain):
+    odds = (wins, gain, 1)
+    found = [life_of("pnl", lives.trading(odds, odds), seed=seed, count=6_000) for seed in range(4)]
+    assert [(life.death, life.score.declines) for life in found] == [(None, [])] * 4
+
+
 def test_equally_good_golems_read_alike_and_one_with_no_edge_is_said_to_have_none():
     for tick in (lives.accuracy(0.7, 0.7), lives.fraud((0.02, 0.02), (0.9, 0.9), (0.06, 0.06))):
         found = [life_of("labels", tick, seed=seed, count=3_000) for seed in range(3)]

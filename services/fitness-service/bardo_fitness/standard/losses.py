@@ -126,6 +126,8 @@ class Trades:
 
     count: int = 0
     size: float = 0.0
+    largest: float = 0.0
+    """It fades, and at most doubles at a trade, so that recurring long shots count in full and an outlier does not."""
 
     def units(self, trades: Sequence[float]) -> list[float]:
         """What a loss of 0 or 1 stands for at each trade."""
@@ -135,7 +137,9 @@ class Trades:
             if pnl:
                 self.count += self.count < 200
                 self.size += (min(abs(pnl), _WILD_ERROR * (self.size or abs(pnl))) - self.size) / self.count
-            found.append(_LARGEST_TRADE * self.size or 1.0)
+                unit = max(self.largest, _LARGEST_TRADE * self.size)
+                self.largest = max(0.999 * self.largest, min(abs(pnl), 2 * unit))
+            found.append(max(self.largest, _LARGEST_TRADE * self.size) or 1.0)
         return found
 
 
