@@ -233,15 +233,7 @@ def _upstagings(memory: Memory, batch: Batch, settings: UnderstudySettings) -> I
     for i, differences in gaps.by_tick(memory.yardsticks, batch):
         age = batch.age + i + 1
         if proof := memory.audition.watch(differences, age, batch.ticks.tick[i], settings.false_deaths):
-            yield Upstaging(
-                age=age,
-                understudy=proof.understudy,
-                evidence=proof.evidence,
-                needed=1 / settings.false_deaths,
-                since=proof.record.since,
-                won=proof.record.won,
-                lost=proof.record.lost,
-            )
+            yield proof.upstaging(age, settings.false_deaths)
 
 
 def _constants(memory: Memory, batch: Batch) -> Iterator[Notice]:

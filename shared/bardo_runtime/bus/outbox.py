@@ -5,9 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from faststream.nats import NatsBroker
 from nats.aio.client import Client
-from nats.js.api import StorageType, StreamConfig
+from nats.js.api import PubAck, StorageType, StreamConfig
 from nats.js.errors import NotFoundError
 
 from bardo_contracts import subjects
@@ -54,11 +53,11 @@ class Stream:
 
 
 class Outbox:
-    def __init__(self, worker: Worker, thread: WorkThread, broker: NatsBroker, stream: Stream) -> None:
+    def __init__(self, worker: Worker, thread: WorkThread, client: Client, stream: Stream) -> None:
         self.wake = asyncio.Event()
         self._worker = worker
         self._thread = thread
-        self._broker, self._client = broker, broker.connection
+        self._client, self._jetstream = client, client.jetstream()
         self._stream = stream
         self._failed = False
         self._published = self._saved = -1
@@ -106,17 +105,24 @@ class Outbox:
         self._failed = True
         if any(record.type == model.MARK.TYPE for model in self._worker.service.joins for record in records):
             records = await self._thread.run(self._with_joins, records)
-        # The tasks start in order and each writes before it first waits, so the events stay in order.
-        results = await asyncio.gather(*map(self._publish_one, records), return_exceptions=True)
-        if error := next((result for result in results if isinstance(result, BaseException)), None):
-            raise error
-        self._failed = False
+        acks: list[asyncio.Future[PubAck]] = []
+        try:
+            # A publication that the server rejects is never answered.
+            async with asyncio.timeout(_ACK_TIMEOUT_S):
+                for record in records:
+                    acks.append(await self._publish_one(record))
+                await asyncio.gather(*acks)
+            self._failed = False
+        finally:
+            for ack in acks:
+                if not ack.cancel() and not ack.cancelled():
+                    ack.exception()
 
     def _with_joins(self, records: Sequence[Record]) -> list[Record]:
         joins, fetch = self._worker.service.joins, self._worker.machine.fetch
         return [each for record in records for each in (record, *joined(record, joins, fetch))]
 
-    async def _publish_one(self, record: Record) -> None:
+    async def _publish_one(self, record: Record) -> asyncio.Future[PubAck]:
         machine, stream = self._worker.machine, self._stream
         subject = subjects.subject(
             stream.clade, "event", machine.service.name, machine.partition, record.type, record.key
@@ -124,6 +130,5 @@ class Outbox:
         headers, body = {"Nats-Msg-Id": record.hash}, record.stored
         if len(body) > self._client.max_payload - wire.HEADER_ROOM_BYTES:
             headers[wire.REFERENCE], body = record.id, b""
-        await self._broker.publish(
-            body, subject, headers, correlation_id=record.id, stream=stream.name, timeout=_ACK_TIMEOUT_S
-        )
+        # Through FastStream, which needs a task per acknowledgement, a fleet took a sixth fewer single reports.
+        return await self._jetstream.publish_async(subject, body, headers=headers)

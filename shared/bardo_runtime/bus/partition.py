@@ -57,7 +57,7 @@ class PartitionServer:
         self.followers = {log: Follower(worker, log, thread, requester, self._progressed) for log in sources}
         self._thread = thread
         self._broker = broker
-        self._outbox = Outbox(worker, thread, broker, stream)
+        self._outbox = Outbox(worker, thread, broker.connection, stream)
         self._clade = stream.clade
         self._open = True
         self._unanswered: Counter[str] = Counter()
