@@ -373,6 +373,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/GrimoireRetuned'
+  curator.seal-reconsidered:
+    address: bardo.{clade}.event.curator.{partition}.seal-reconsidered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.seal-reconsidered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/SealReconsidered'
   curator.sealed:
     address: bardo.{clade}.event.curator.{partition}.sealed.{golem}
     parameters:
@@ -895,6 +925,66 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/ScoringReached'
+  fitness.rescored:
+    address: bardo.{clade}.event.fitness.{partition}.rescored.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.rescored
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Rescored'
+  fitness.restated:
+    address: bardo.{clade}.event.fitness.{partition}.restated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.restated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ScoringRestated'
   fitness.retuned:
     address: bardo.{clade}.event.fitness.{partition}.retuned.{golem}
     parameters:
@@ -925,6 +1015,66 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/ScoringRetuned'
+  fitness.rewound:
+    address: bardo.{clade}.event.fitness.{partition}.rewound.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.rewound
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ScoringRewound'
+  fitness.saved:
+    address: bardo.{clade}.event.fitness.{partition}.saved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.saved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ScoringSaved'
   fitness.study-passed-on:
     address: bardo.{clade}.event.fitness.{partition}.study-passed-on.{golem}
     parameters:
@@ -1108,6 +1258,39 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  intake.check-correction:
+    address: bardo.{clade}.command.intake.{partition}.check-correction.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.check-correction
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/CheckCorrection'
+  intake.check-correction.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/CorrectionReceipt'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   intake.check-report:
     address: bardo.{clade}.command.intake.{partition}.check-report.{golem}
     parameters:
@@ -1135,6 +1318,72 @@ channels:
             properties:
               result:
                 $ref: '#/components/schemas/Receipt'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  intake.correct:
+    address: bardo.{clade}.command.intake.{partition}.correct.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.correct
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Correct'
+  intake.correct.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/CorrectionReceipt'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  intake.correct-own:
+    address: bardo.{clade}.command.intake.{partition}.correct-own.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.correct-own
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/CorrectOwn'
+  intake.correct-own.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/CorrectionReceipt'
           - type: object
             required:
             - error
@@ -1264,6 +1513,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/LifeOpened'
+  intake.life-resumed:
+    address: bardo.{clade}.event.intake.{partition}.life-resumed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.life-resumed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LifeResumed'
   intake.list:
     address: bardo.{clade}.command.intake.{partition}.list.{golem}
     parameters:
@@ -1363,6 +1642,66 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  intake.replay-ended:
+    address: bardo.{clade}.event.intake.{partition}.replay-ended.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.replay-ended
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReplayEnded'
+  intake.replayed:
+    address: bardo.{clade}.event.intake.{partition}.replayed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.replayed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Replayed'
   intake.report:
     address: bardo.{clade}.command.intake.{partition}.report.{golem}
     parameters:
@@ -1396,6 +1735,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  intake.rewound:
+    address: bardo.{clade}.event.intake.{partition}.rewound.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.rewound
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LifeRewound'
   intake.settings-applied:
     address: bardo.{clade}.event.intake.{partition}.settings-applied.{golem}
     parameters:
@@ -1519,6 +1888,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/TicksAdmitted'
+  intake.ticks-corrected:
+    address: bardo.{clade}.event.intake.{partition}.ticks-corrected.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.ticks-corrected
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TicksCorrected'
   intake.traces-admitted:
     address: bardo.{clade}.event.intake.{partition}.traces-admitted.{golem}
     parameters:
@@ -1549,6 +1948,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/TracesAdmitted'
+  intake.waypoint-passed:
+    address: bardo.{clade}.event.intake.{partition}.waypoint-passed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.waypoint-passed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/WaypointPassed'
   intake.went-silent:
     address: bardo.{clade}.event.intake.{partition}.went-silent.{golem}
     parameters:
@@ -3912,6 +4341,66 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/DeathAdvised'
+  senescence.death-overturned:
+    address: bardo.{clade}.event.senescence.{partition}.death-overturned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.death-overturned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DeathOverturned'
+  senescence.death-upheld:
+    address: bardo.{clade}.event.senescence.{partition}.death-upheld.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.death-upheld
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DeathUpheld'
   senescence.died:
     address: bardo.{clade}.event.senescence.{partition}.died.{golem}
     parameters:
@@ -4065,6 +4554,96 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/ClocksReached'
+  senescence.reinstated:
+    address: bardo.{clade}.event.senescence.{partition}.reinstated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.reinstated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Reinstated'
+  senescence.relived:
+    address: bardo.{clade}.event.senescence.{partition}.relived.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.relived
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Relived'
+  senescence.restated:
+    address: bardo.{clade}.event.senescence.{partition}.restated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.restated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LifeRestated'
   senescence.retuned:
     address: bardo.{clade}.event.senescence.{partition}.retuned.{golem}
     parameters:
@@ -4095,6 +4674,66 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/ClocksRetuned'
+  senescence.rewound:
+    address: bardo.{clade}.event.senescence.{partition}.rewound.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.rewound
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ClocksRewound'
+  senescence.saved:
+    address: bardo.{clade}.event.senescence.{partition}.saved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.saved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ClocksSaved'
   senescence.stage-changed:
     address: bardo.{clade}.event.senescence.{partition}.stage-changed.{golem}
     parameters:
@@ -4401,6 +5040,99 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/LoadoutRequested'
+  succession.overturn-registered:
+    address: bardo.{clade}.event.succession.{partition}.overturn-registered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.overturn-registered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/OverturnRegistered'
+  succession.reinstate:
+    address: bardo.{clade}.command.succession.{partition}.reinstate.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.reinstate
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Reinstate'
+  succession.reinstate.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  succession.reinstated:
+    address: bardo.{clade}.event.succession.{partition}.reinstated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.reinstated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/GolemReinstated'
   succession.royalty-credited:
     address: bardo.{clade}.event.succession.{partition}.royalty-credited.{golem}
     parameters:
@@ -4656,6 +5388,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  thanatopsis.reconsidered:
+    address: bardo.{clade}.event.thanatopsis.{partition}.reconsidered.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: thanatopsis.reconsidered
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TestamentReconsidered'
   thanatopsis.reviewed:
     address: bardo.{clade}.event.thanatopsis.{partition}.reviewed.{golem}
     parameters:
@@ -5086,6 +5848,11 @@ operations:
     summary: The Grimoire uses changed settings from here.
     channel:
       $ref: '#/channels/curator.retuned'
+  curator.seal-reconsidered:
+    action: send
+    summary: The death that sealed a Grimoire was overturned, upheld or taken back.
+    channel:
+      $ref: '#/channels/curator.seal-reconsidered'
   curator.sealed:
     action: send
     summary: The Grimoire as it stood at the death.
@@ -5183,11 +5950,31 @@ operations:
     summary: Every tick that came before one of intake's turning points has been scored.
     channel:
       $ref: '#/channels/fitness.reached'
+  fitness.rescored:
+    action: send
+    summary: The next step of a restated life, as the events that it would have led to.
+    channel:
+      $ref: '#/channels/fitness.rescored'
+  fitness.restated:
+    action: send
+    summary: The scores are those of the corrected ticks.
+    channel:
+      $ref: '#/channels/fitness.restated'
   fitness.retuned:
     action: send
     summary: Scoring uses these settings from here.
     channel:
       $ref: '#/channels/fitness.retuned'
+  fitness.rewound:
+    action: send
+    summary: Scoring goes back to a waypoint.
+    channel:
+      $ref: '#/channels/fitness.rewound'
+  fitness.saved:
+    action: send
+    summary: The scorer's whole state at a waypoint.
+    channel:
+      $ref: '#/channels/fitness.saved'
   fitness.study-passed-on:
     action: send
     summary: Study, in its place among the scores. Prefer `intake.study-admitted` after `fitness.reached`.
@@ -5221,6 +6008,14 @@ operations:
     reply:
       channel:
         $ref: '#/channels/intake.advance-clock.reply'
+  intake.check-correction:
+    action: receive
+    summary: The receipt or refusal that a correction would get. Nothing is stored.
+    channel:
+      $ref: '#/channels/intake.check-correction'
+    reply:
+      channel:
+        $ref: '#/channels/intake.check-correction.reply'
   intake.check-report:
     action: receive
     summary: The receipt or refusal that a report would get. Nothing is stored.
@@ -5229,6 +6024,22 @@ operations:
     reply:
       channel:
         $ref: '#/channels/intake.check-report.reply'
+  intake.correct:
+    action: receive
+    summary: The owner replaces or withdraws outcomes, or mends any other cell, of a living or dead golem.
+    channel:
+      $ref: '#/channels/intake.correct'
+    reply:
+      channel:
+        $ref: '#/channels/intake.correct.reply'
+  intake.correct-own:
+    action: receive
+    summary: An agent corrects its own outcomes and balances. Other changes are `forbidden`, and all once it is `dead`.
+    channel:
+      $ref: '#/channels/intake.correct-own'
+    reply:
+      channel:
+        $ref: '#/channels/intake.correct-own.reply'
   intake.death-heard:
     action: send
     summary: From now on reports are answered with the death. They are still stored.
@@ -5252,6 +6063,11 @@ operations:
     summary: Number 0 in a golem's order.
     channel:
       $ref: '#/channels/intake.life-opened'
+  intake.life-resumed:
+    action: send
+    summary: The owner reinstated the golem here. What it studied while dead is admitted again after this.
+    channel:
+      $ref: '#/channels/intake.life-resumed'
   intake.list:
     action: receive
     summary: The activity of the golem in the subject, or of all in a partition.
@@ -5276,6 +6092,16 @@ operations:
     reply:
       channel:
         $ref: '#/channels/intake.record-traces.reply'
+  intake.replay-ended:
+    action: send
+    summary: The restated life has reached the present.
+    channel:
+      $ref: '#/channels/intake.replay-ended'
+  intake.replayed:
+    action: send
+    summary: 'The next step of a restated life: ticks to score, a change of settings, or a requested end.'
+    channel:
+      $ref: '#/channels/intake.replayed'
   intake.report:
     action: receive
     summary: Predictions, outcomes or both. The reply means that they are stored. A conflict refuses them all.
@@ -5284,6 +6110,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/intake.report.reply'
+  intake.rewound:
+    action: send
+    summary: A restatement begins. Its events share a `seq`, and no other of this golem comes between them.
+    channel:
+      $ref: '#/channels/intake.rewound'
   intake.settings-applied:
     action: send
     summary: Changed settings take effect here.
@@ -5307,11 +6138,21 @@ operations:
     summary: New ticks in canonical spelling, each merged with what was already known of it.
     channel:
       $ref: '#/channels/intake.ticks-admitted'
+  intake.ticks-corrected:
+    action: send
+    summary: Ticks as they now stand, each one whole. Scores change at the next restatement.
+    channel:
+      $ref: '#/channels/intake.ticks-corrected'
   intake.traces-admitted:
     action: send
     summary: New traces, and earlier ones whose outcome has come, at their place in a life.
     channel:
       $ref: '#/channels/intake.traces-admitted'
+  intake.waypoint-passed:
+    action: send
+    summary: Fitness and senescence save their state here.
+    channel:
+      $ref: '#/channels/intake.waypoint-passed'
   intake.went-silent:
     action: send
     summary: No outcome has come for too long. This is no verdict, and the next outcome ends it.
@@ -5786,9 +6627,19 @@ operations:
     summary: In advisory mode, a clock would have killed the golem here.
     channel:
       $ref: '#/channels/senescence.death-advised'
+  senescence.death-overturned:
+    action: send
+    summary: A death no longer follows from the corrected ticks. The golem stays dead until the owner reinstates it.
+    channel:
+      $ref: '#/channels/senescence.death-overturned'
+  senescence.death-upheld:
+    action: send
+    summary: An overturned death stands after all, since the restated life has ended too.
+    channel:
+      $ref: '#/channels/senescence.death-upheld'
   senescence.died:
     action: send
-    summary: The golem died. Death is final, and its figures are those of this tick.
+    summary: The golem died, and its figures are those of this tick. Only a correction can overturn it.
     channel:
       $ref: '#/channels/senescence.died'
   senescence.list:
@@ -5814,11 +6665,36 @@ operations:
     summary: A golem was alive when its clocks reached one of intake's turning points.
     channel:
       $ref: '#/channels/senescence.reached'
+  senescence.reinstated:
+    action: send
+    summary: The golem lives again. If its death was upheld meanwhile, a new one follows at once.
+    channel:
+      $ref: '#/channels/senescence.reinstated'
+  senescence.relived:
+    action: send
+    summary: The next step of a restated life, or of one whose death is overturned, as the events it would have led to.
+    channel:
+      $ref: '#/channels/senescence.relived'
+  senescence.restated:
+    action: send
+    summary: The verdict on the corrected ticks. A change of stage, a death or its overturning follows as its own event.
+    channel:
+      $ref: '#/channels/senescence.restated'
   senescence.retuned:
     action: send
     summary: The clocks use changed settings from here.
     channel:
       $ref: '#/channels/senescence.retuned'
+  senescence.rewound:
+    action: send
+    summary: The clocks go back to a waypoint.
+    channel:
+      $ref: '#/channels/senescence.rewound'
+  senescence.saved:
+    action: send
+    summary: The clocks' whole state at a waypoint.
+    channel:
+      $ref: '#/channels/senescence.saved'
   senescence.stage-changed:
     action: send
     summary: The golem moved between healthy, warning and senescent.
@@ -5875,6 +6751,24 @@ operations:
     summary: A newborn is to be equipped from the Library.
     channel:
       $ref: '#/channels/succession.loadout-requested'
+  succession.overturn-registered:
+    action: send
+    summary: The owner may now reinstate the golem, or with no `died_seq`, no longer may.
+    channel:
+      $ref: '#/channels/succession.overturn-registered'
+  succession.reinstate:
+    action: receive
+    summary: The owner lets a golem whose death is overturned live on, from all the ticks and lessons reported so far.
+    channel:
+      $ref: '#/channels/succession.reinstate'
+    reply:
+      channel:
+        $ref: '#/channels/succession.reinstate.reply'
+  succession.reinstated:
+    action: send
+    summary: The owner took back a death.
+    channel:
+      $ref: '#/channels/succession.reinstated'
   succession.royalty-credited:
     action: send
     summary: Another golem profited from what this one learned. It adds to its lineage's reputation.
@@ -5930,6 +6824,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/thanatopsis.read.reply'
+  thanatopsis.reconsidered:
+    action: send
+    summary: The same for a testament. If that is still being written, this comes again after it.
+    channel:
+      $ref: '#/channels/thanatopsis.reconsidered'
   thanatopsis.reviewed:
     action: send
     summary: 'Life review: the reflection is drawn from the record.'
@@ -6047,6 +6946,12 @@ components:
         silent:
           title: Silent
           type: boolean
+        unrestated:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Unrestated
       required:
       - scored
       - pending
@@ -6249,6 +7154,12 @@ components:
           - type: 'null'
           default: null
           title: Understudy
+        overturned:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Overturned
         time:
           anyOf:
           - type: number
@@ -7172,6 +8083,41 @@ components:
       - library
       title: Changes
       type: object
+    CheckCorrection:
+      additionalProperties: false
+      description: The receipt or refusal that a correction would get. Nothing is stored.
+      properties:
+        ticks:
+          anyOf:
+          - $ref: '#/components/schemas/Ticks'
+          - type: 'null'
+          default: null
+        withdraw:
+          default: []
+          items:
+            anyOf:
+            - type: integer
+            - type: string
+          maxItems: 10000
+          title: Withdraw
+          type: array
+        why:
+          maxLength: 4000
+          minLength: 1
+          title: Why
+          type: string
+        more:
+          default: false
+          title: More
+          type: boolean
+        own:
+          default: false
+          title: Own
+          type: boolean
+      required:
+      - why
+      title: CheckCorrection
+      type: object
     CheckHealth:
       additionalProperties: false
       description: Whether the Library is growing, and whether heirs confirm what it gives them.
@@ -7444,6 +8390,50 @@ components:
       - settings
       title: ClocksRetuned
       type: object
+    ClocksRewound:
+      description: The clocks go back to a waypoint.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        to:
+          $ref: '#/components/schemas/Waypoint'
+        state:
+          additionalProperties: true
+          title: State
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - to
+      - state
+      title: ClocksRewound
+      type: object
+    ClocksSaved:
+      description: The clocks' whole state at a waypoint.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+        state:
+          additionalProperties: true
+          title: State
+          type: object
+      required:
+      - golem
+      - waypoint
+      - state
+      title: ClocksSaved
+      type: object
     ClocksStarted:
       description: The clocks run from here.
       properties:
@@ -7671,6 +8661,118 @@ components:
       - settled_by
       title: ConflictNoted
       type: object
+    Correct:
+      additionalProperties: false
+      description: 'The owner replaces or withdraws outcomes, or mends any other cell, of a living or dead golem.
+
+
+        The reply means that it is stored. Scores and verdicts follow as they do a report.'
+      properties:
+        ticks:
+          anyOf:
+          - $ref: '#/components/schemas/Ticks'
+          - type: 'null'
+          default: null
+        withdraw:
+          default: []
+          items:
+            anyOf:
+            - type: integer
+            - type: string
+          maxItems: 10000
+          title: Withdraw
+          type: array
+        why:
+          maxLength: 4000
+          minLength: 1
+          title: Why
+          type: string
+        more:
+          default: false
+          title: More
+          type: boolean
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+      required:
+      - why
+      title: Correct
+      type: object
+    CorrectOwn:
+      additionalProperties: false
+      description: 'An agent corrects its own outcomes and balances. Other changes are `forbidden`, and all once it is `dead`.
+
+
+        One that arrives before intake has heard of the death may overturn it, but only the owner can reinstate.'
+      properties:
+        ticks:
+          anyOf:
+          - $ref: '#/components/schemas/Ticks'
+          - type: 'null'
+          default: null
+        withdraw:
+          default: []
+          items:
+            anyOf:
+            - type: integer
+            - type: string
+          maxItems: 10000
+          title: Withdraw
+          type: array
+        why:
+          maxLength: 4000
+          minLength: 1
+          title: Why
+          type: string
+        more:
+          default: false
+          title: More
+          type: boolean
+      required:
+      - why
+      title: CorrectOwn
+      type: object
+    CorrectionReceipt:
+      description: Each tick was replaced, withdrawn, accepted as a report's would be, or else a duplicate. Receipts add up.
+      properties:
+        accepted:
+          default: 0
+          title: Accepted
+          type: integer
+        duplicates:
+          default: 0
+          title: Duplicates
+          type: integer
+        pending:
+          default: 0
+          title: Pending
+          type: integer
+        too_late:
+          default: 0
+          title: Too Late
+          type: integer
+        death:
+          anyOf:
+          - $ref: '#/components/schemas/Death'
+          - type: 'null'
+          default: null
+        replaced:
+          default: 0
+          title: Replaced
+          type: integer
+        withdrawn:
+          default: 0
+          title: Withdrawn
+          type: integer
+        restated:
+          default: 0
+          title: Restated
+          type: integer
+      title: CorrectionReceipt
+      type: object
     Counterfactual:
       additionalProperties: false
       description: How the replayed traces fared with a change, against how they fared without it.
@@ -7891,6 +8993,12 @@ components:
           - type: 'null'
           default: null
           title: Understudy
+        overturned:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Overturned
       required:
       - cause
       - age
@@ -8004,6 +9112,37 @@ components:
       - death
       title: DeathHeard
       type: object
+    DeathOverturned:
+      description: A death no longer follows from the corrected ticks. The golem stays dead until the owner reinstates it.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        death:
+          $ref: '#/components/schemas/Death'
+        died_seq:
+          title: Died Seq
+          type: integer
+        restatement:
+          $ref: '#/components/schemas/Restatement'
+        figures:
+          $ref: '#/components/schemas/Figures'
+      required:
+      - golem
+      - seq
+      - settings_version
+      - death
+      - died_seq
+      - restatement
+      - figures
+      title: DeathOverturned
+      type: object
     DeathRegistered:
       description: A death now awaits the owner's choice.
       properties:
@@ -8032,6 +9171,30 @@ components:
       - golem
       - last
       title: DeathSighted
+      type: object
+    DeathUpheld:
+      description: An overturned death stands after all, since the restated life has ended too.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        death:
+          $ref: '#/components/schemas/Death'
+        instead:
+          $ref: '#/components/schemas/Died'
+      required:
+      - golem
+      - seq
+      - settings_version
+      - death
+      - instead
+      title: DeathUpheld
       type: object
     Decline:
       description: A measure that is worse than it was, or than it must be, by more than chance explains.
@@ -8289,6 +9452,12 @@ components:
             type: string
           title: Admitted
           type: array
+        overturned:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Overturned
       required:
       - obituary
       - event
@@ -8323,7 +9492,7 @@ components:
       title: Detail
       type: object
     Died:
-      description: The golem died. Death is final, and its figures are those of this tick.
+      description: The golem died, and its figures are those of this tick. Only a correction can overturn it.
       properties:
         golem:
           title: Golem
@@ -9489,6 +10658,37 @@ components:
       - birth
       title: GolemBorn
       type: object
+    GolemReinstated:
+      description: The owner took back a death.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        death:
+          $ref: '#/components/schemas/Death'
+        died_seq:
+          title: Died Seq
+          type: integer
+        successor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Successor
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+      required:
+      - golem
+      - death
+      - died_seq
+      - by
+      - why
+      title: GolemReinstated
+      type: object
     Graded:
       properties:
         trace:
@@ -10648,6 +11848,12 @@ components:
           default: {}
           title: Handovers
           type: object
+        overturned:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Overturned
       required:
       - content
       - id
@@ -10718,6 +11924,76 @@ components:
       - birth
       title: LifeOpened
       type: object
+    LifeRestated:
+      description: The verdict on the corrected ticks. A change of stage, a death or its overturning follows as its own event.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        restatement:
+          $ref: '#/components/schemas/Restatement'
+        before:
+          $ref: '#/components/schemas/Clock'
+        clock:
+          $ref: '#/components/schemas/Clock'
+        figures:
+          $ref: '#/components/schemas/Figures'
+        advised:
+          items:
+            $ref: '#/components/schemas/Advice'
+          title: Advised
+          type: array
+        died:
+          anyOf:
+          - $ref: '#/components/schemas/Died'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - seq
+      - settings_version
+      - restatement
+      - before
+      - clock
+      - figures
+      - advised
+      title: LifeRestated
+      type: object
+    LifeResumed:
+      description: The owner reinstated the golem here. What it studied while dead is admitted again after this.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        death:
+          $ref: '#/components/schemas/Death'
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+      required:
+      - golem
+      - seq
+      - settings_version
+      - death
+      - by
+      - why
+      title: LifeResumed
+      type: object
     LifeReviewed:
       description: 'Life review: the reflection is drawn from the record.'
       properties:
@@ -10733,6 +12009,32 @@ components:
       - reflection
       - commentary
       title: LifeReviewed
+      type: object
+    LifeRewound:
+      description: A restatement begins. Its events share a `seq`, and no other of this golem comes between them.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        to:
+          $ref: '#/components/schemas/Waypoint'
+        birth:
+          anyOf:
+          - $ref: '#/components/schemas/Birth'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - seq
+      - settings_version
+      - to
+      title: LifeRewound
       type: object
     Link:
       additionalProperties: false
@@ -11689,6 +12991,22 @@ components:
           default: null
           title: Archetype
       title: Origin
+      type: object
+    OverturnRegistered:
+      description: The owner may now reinstate the golem, or with no `died_seq`, no longer may.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        died_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Died Seq
+      required:
+      - golem
+      title: OverturnRegistered
       type: object
     Pair:
       additionalProperties: false
@@ -12706,6 +14024,12 @@ components:
           default: 0.0
           title: Royalties
           type: number
+        died_seq:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Died Seq
       required:
       - birth
       - born_at
@@ -12722,6 +14046,190 @@ components:
       required:
       - golems
       title: Registrations
+      type: object
+    Reinstate:
+      additionalProperties: false
+      description: 'The owner lets a golem whose death is overturned live on, from all the ticks and lessons reported so far.
+
+
+        For a living golem it changes nothing. It is refused as `not_overturned` if the death stands, and as `succeeded`
+
+        while a successor lives, unless that is kept. A choice to end the lineage is taken back. Settle through
+
+        `succession` before sending it, and through `heirs` after.'
+      properties:
+        keep_successor:
+          default: false
+          title: Keep Successor
+          type: boolean
+        why:
+          default: ''
+          maxLength: 4000
+          title: Why
+          type: string
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+      title: Reinstate
+      type: object
+    Reinstated:
+      description: The golem lives again. If its death was upheld meanwhile, a new one follows at once.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        death:
+          $ref: '#/components/schemas/Death'
+        age:
+          title: Age
+          type: integer
+        clock:
+          $ref: '#/components/schemas/Clock'
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+      required:
+      - golem
+      - seq
+      - settings_version
+      - death
+      - age
+      - clock
+      - by
+      - why
+      title: Reinstated
+      type: object
+    Relived:
+      description: The next step of a restated life, or of one whose death is overturned, as the events it would have led
+        to.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        stages:
+          default: []
+          items:
+            $ref: '#/components/schemas/StageChanged'
+          title: Stages
+          type: array
+        advised:
+          default: []
+          items:
+            $ref: '#/components/schemas/DeathAdvised'
+          title: Advised
+          type: array
+        aged:
+          anyOf:
+          - $ref: '#/components/schemas/Aged'
+          - type: 'null'
+          default: null
+        died:
+          anyOf:
+          - $ref: '#/components/schemas/Died'
+          - type: 'null'
+          default: null
+        settings:
+          anyOf:
+          - $ref: '#/components/schemas/Settings'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - seq
+      - settings_version
+      title: Relived
+      type: object
+    ReplayEnded:
+      description: The restated life has reached the present.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        restatement:
+          $ref: '#/components/schemas/Restatement'
+        age:
+          title: Age
+          type: integer
+      required:
+      - golem
+      - seq
+      - settings_version
+      - restatement
+      - age
+      title: ReplayEnded
+      type: object
+    Replayed:
+      description: 'The next step of a restated life: ticks to score, a change of settings, or a requested end.'
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        ticks:
+          anyOf:
+          - $ref: '#/components/schemas/Ticks'
+          - type: 'null'
+          default: null
+        pending:
+          anyOf:
+          - items:
+              type: integer
+            type: array
+          - type: integer
+          default: 0
+          title: Pending
+        received:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: number
+          default: 0
+          title: Received
+        settings:
+          anyOf:
+          - $ref: '#/components/schemas/Settings'
+          - type: 'null'
+          default: null
+        end:
+          anyOf:
+          - $ref: '#/components/schemas/EndRequested'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - seq
+      - settings_version
+      title: Replayed
       type: object
     Report:
       additionalProperties: false
@@ -12751,6 +14259,56 @@ components:
       - id
       title: RequestReview
       type: object
+    Rescored:
+      description: The next step of a restated life, as the events that it would have led to.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        notices:
+          default: []
+          items:
+            anyOf:
+            - $ref: '#/components/schemas/DeclineWarned'
+            - $ref: '#/components/schemas/DeclineCleared'
+            - $ref: '#/components/schemas/MixShifted'
+            - $ref: '#/components/schemas/TaskInferred'
+            - $ref: '#/components/schemas/VariedAgain'
+            - $ref: '#/components/schemas/WentConstant'
+          title: Notices
+          type: array
+        scored:
+          anyOf:
+          - $ref: '#/components/schemas/TicksScored'
+          - type: 'null'
+          default: null
+        settings:
+          anyOf:
+          - $ref: '#/components/schemas/Settings'
+          - type: 'null'
+          default: null
+        end:
+          anyOf:
+          - $ref: '#/components/schemas/EndRequested'
+          - type: 'null'
+          default: null
+        figures:
+          anyOf:
+          - $ref: '#/components/schemas/Figures'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - seq
+      - settings_version
+      title: Rescored
+      type: object
     Resolve:
       additionalProperties: false
       description: Settles a conflict. A merge keeps the more trusted entry. `Restore` undoes any of them.
@@ -12772,6 +14330,38 @@ components:
       - conflict
       - resolution
       title: Resolve
+      type: object
+    Restatement:
+      description: The corrections for which a life was worked out again.
+      properties:
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+        agent:
+          title: Agent
+          type: boolean
+        replaced:
+          title: Replaced
+          type: integer
+        withdrawn:
+          title: Withdrawn
+          type: integer
+        first_tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: First Tick
+      required:
+      - by
+      - why
+      - agent
+      - replaced
+      - withdrawn
+      - first_tick
+      title: Restatement
       type: object
     Restore:
       additionalProperties: false
@@ -13828,6 +15418,30 @@ components:
       - figures
       title: ScoringReached
       type: object
+    ScoringRestated:
+      description: The scores are those of the corrected ticks.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        restatement:
+          $ref: '#/components/schemas/Restatement'
+        figures:
+          $ref: '#/components/schemas/Figures'
+      required:
+      - golem
+      - seq
+      - settings_version
+      - restatement
+      - figures
+      title: ScoringRestated
+      type: object
     ScoringRetuned:
       description: Scoring uses these settings from here.
       properties:
@@ -13848,6 +15462,77 @@ components:
       - settings_version
       - settings
       title: ScoringRetuned
+      type: object
+    ScoringRewound:
+      description: Scoring goes back to a waypoint.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        to:
+          $ref: '#/components/schemas/Waypoint'
+        birth:
+          anyOf:
+          - $ref: '#/components/schemas/Birth'
+          - type: 'null'
+          default: null
+        state:
+          additionalProperties: true
+          title: State
+          type: object
+      required:
+      - golem
+      - seq
+      - settings_version
+      - to
+      - state
+      title: ScoringRewound
+      type: object
+    ScoringSaved:
+      description: The scorer's whole state at a waypoint.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+        state:
+          additionalProperties: true
+          title: State
+          type: object
+      required:
+      - golem
+      - waypoint
+      - state
+      title: ScoringSaved
+      type: object
+    SealReconsidered:
+      description: The death that sealed a Grimoire was overturned, upheld or taken back.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        death_event:
+          title: Death Event
+          type: string
+        overturned:
+          title: Overturned
+          type: boolean
+        reinstated:
+          default: false
+          title: Reinstated
+          type: boolean
+      required:
+      - golem
+      - death_event
+      - overturned
+      title: SealReconsidered
       type: object
     SenescenceSettings:
       additionalProperties: false
@@ -15101,6 +16786,34 @@ components:
       - hypotheses
       title: Testament
       type: object
+    TestamentReconsidered:
+      description: The same for a testament. If that is still being written, this comes again after it.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        death_event:
+          title: Death Event
+          type: string
+        overturned:
+          title: Overturned
+          type: boolean
+        reinstated:
+          default: false
+          title: Reinstated
+          type: boolean
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          title: Lessons
+          type: array
+      required:
+      - golem
+      - death_event
+      - overturned
+      title: TestamentReconsidered
+      type: object
     TestamentWritten:
       description: 'Legacy: the testament is complete.'
       properties:
@@ -15401,6 +17114,49 @@ components:
       - pending_before
       - received
       title: TicksAdmitted
+      type: object
+    TicksCorrected:
+      description: Ticks as they now stand, each one whole. Scores change at the next restatement.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        ticks:
+          $ref: '#/components/schemas/Ticks'
+        fates:
+          title: Fates
+          type: string
+        scored_at:
+          items:
+            type: integer
+          title: Scored At
+          type: array
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+        agent:
+          title: Agent
+          type: boolean
+      required:
+      - golem
+      - seq
+      - settings_version
+      - ticks
+      - fates
+      - scored_at
+      - by
+      - why
+      - agent
+      title: TicksCorrected
       type: object
     TicksScored:
       description: Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's.
@@ -16162,6 +17918,24 @@ components:
           - $ref: '#/components/schemas/Advice'
           - type: 'null'
           default: null
+        restatement:
+          anyOf:
+          - $ref: '#/components/schemas/Restatement'
+          - type: 'null'
+          default: null
+        restated_death:
+          anyOf:
+          - $ref: '#/components/schemas/Death'
+          - type: 'null'
+          default: null
+        reinstated_from:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Death'
+            type: array
+          - type: 'null'
+          default: null
+          title: Reinstated From
       required:
       - clock
       - age
@@ -16221,6 +17995,40 @@ components:
       - at
       - reason
       title: VotesCast
+      type: object
+    Waypoint:
+      description: A place between two of a golem's inputs that its life can be replayed from.
+      properties:
+        seq:
+          default: 0
+          title: Seq
+          type: integer
+        age:
+          default: 0
+          title: Age
+          type: integer
+        admitted:
+          default: 0
+          title: Admitted
+          type: integer
+        edition:
+          default: 0
+          title: Edition
+          type: integer
+      title: Waypoint
+      type: object
+    WaypointPassed:
+      description: Fitness and senescence save their state here.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+      required:
+      - golem
+      - waypoint
+      title: WaypointPassed
       type: object
     WentConstant:
       description: A dimension's prediction has stopped changing although its outcomes still do.

@@ -19,6 +19,7 @@ OWN_QUESTIONS = (
     "succession.list",
     "intake.list",
     "intake.check-report",
+    "intake.check-correction",
     "fitness.list",
     "senescence.list",
     "curator.recall",
@@ -32,6 +33,7 @@ OWN_QUESTIONS = (
 )
 OWN_COMMANDS = (
     "intake.report",
+    "intake.correct-own",
     "intake.study",
     "intake.record-traces",
     "intake.quit",

@@ -1,7 +1,7 @@
 """What agents and owners send to a golem's life, and the one order that intake gives it."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
 
@@ -19,6 +19,7 @@ COMPLETED = "c"  # Scored, and pending until now.
 PENDING = "p"
 STILL_PENDING = "u"
 TOO_LATE = "l"
+WITHDRAWN = "w"  # Only by a correction.
 
 
 class Receipt(Model):
@@ -31,9 +32,9 @@ class Receipt(Model):
     death: Death | None = None
     """Set once intake has heard of the golem's death."""
 
-    def __add__(self, later: "Receipt") -> "Receipt":
+    def __add__(self, later: Self) -> Self:
         counts = {name: value + getattr(later, name) for name, value in self if name != "death"}
-        return Receipt(**counts, death=later.death or self.death)
+        return type(self)(**counts, death=later.death or self.death)
 
 
 class Report(Request[Receipt]):
@@ -162,7 +163,17 @@ class EndRequested(EndFields):
     TYPE = "intake.end-requested"
 
 
-TURNING_POINTS = (LifeOpened, SettingsApplied, StudyAdmitted, EndRequested)
+class LifeResumed(LifeEvent):
+    """The owner reinstated the golem here. What it studied while dead is admitted again after this."""
+
+    TYPE = "intake.life-resumed"
+
+    death: Death
+    by: str
+    why: str
+
+
+TURNING_POINTS = (LifeOpened, SettingsApplied, StudyAdmitted, EndRequested, LifeResumed)
 """The inputs whose effect depends on their place among the ticks. Fitness and senescence mark each one."""
 
 
@@ -195,6 +206,8 @@ class Activity(Model):
     last_received: datetime
     """When the last scored tick, or else the birth, reached intake."""
     silent: bool
+    unrestated: int | None = None
+    """Corrected ticks that the scores do not yet reflect, because the last part of a correction has not come."""
 
 
 class Activities(Model):

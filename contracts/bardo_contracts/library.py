@@ -44,6 +44,8 @@ class LibraryEntry(Entry):
     """The latest 100 golems, oldest first."""
     handovers: dict[str, int] = {}
     """By lineage, the times that it was equipped since its last validation."""
+    overturned: str | None = None
+    """The golem in whose testament it came, if that death has been overturned."""
 
 
 class BundleVersion(Model):
@@ -81,6 +83,7 @@ class Deposit(Model):
     event: str
     at: datetime
     admitted: list[str]
+    overturned: bool | None = None
 
 
 class Holding(Model):

@@ -8,7 +8,7 @@ from bardo_contracts.intake import StudyAdmitted, StudyFields
 from bardo_contracts.knowledge import Origin
 from bardo_contracts.runtime import Joined, Mark
 from bardo_contracts.settings import Settings
-from bardo_contracts.succession import CauseOfDeath, Death
+from bardo_contracts.succession import CauseOfDeath, Death, Restatement
 from bardo_contracts.values import TickId
 
 Stage: TypeAlias = Literal["healthy", "warning", "senescent", "dead"]
@@ -152,7 +152,7 @@ class DeathAdvised(Verdict):
 
 
 class Died(Verdict):
-    """The golem died. Death is final, and its figures are those of this tick."""
+    """The golem died, and its figures are those of this tick. Only a correction can overturn it."""
 
     TYPE = "senescence.died"
 
@@ -176,10 +176,17 @@ class Vitals(Model):
     age: int
     death: Death | None = None
     final: Figures | None = None
+    """At the death, as restated by any corrections. Null while the death is overturned, when the latest hold."""
     advised: list[Advice] = []
     """The standing advice, at most one for each cause, and the latest that names an understudy."""
     first_advised: Advice | None = None
     """The first of its life, whether or not it still stands."""
+    restatement: Restatement | None = None
+    """The latest."""
+    restated_death: Death | None = None
+    """Where a death that stands now falls, if corrections have changed its tick or cause."""
+    reinstated_from: list[Death] | None = None
+    """The deaths that the owner took back, oldest first."""
 
 
 class AllVitals(Model):

@@ -63,6 +63,22 @@ class Death(Model):
     """The id of the event that records the death."""
     understudy: str | None = None
     """The one that should take its place, if it died because they were better."""
+    overturned: bool | None = None
+    """True if it no longer follows from the corrected outcomes. Events and testaments never say so."""
+
+
+class Restatement(Model):
+    """The corrections for which a life was worked out again."""
+
+    by: str
+    why: str
+    """Those of the latest among them."""
+    agent: bool
+    """Whether the agent sent any of them, and not the owner."""
+    replaced: int
+    withdrawn: int
+    first_tick: TickId
+    """The earliest that was corrected."""
 
 
 class Summon(Request[Birth]):
@@ -239,6 +255,8 @@ class Registration(Model):
     inherited: int = 0
     assessment: Generation | None = None
     royalties: float = 0.0
+    died_seq: int | None = None
+    """Where in its order it died, while that death is overturned."""
 
 
 class Registrations(Model):

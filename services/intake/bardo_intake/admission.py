@@ -17,6 +17,9 @@ from bardo_runtime.service import History
 # million ticks cost thousands of index rows. Ids hold no tabs, so tags cannot collide.
 _PAGE_BITS = 8
 _SMALL_BATCH = 16
+_HOW_TO_CORRECT = (
+    "; to replace it, send a correction (`bardo ingest --correct`, or `correct` in the client, HTTP and MCP)"
+)
 
 
 def tags(event: TicksAdmitted) -> Iterable[str]:
@@ -43,7 +46,8 @@ def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[
             rows, fates = _sift(life, ticks, history)
             ticks = Ticks.of_rows(rows) if rows else None
     except Refused as error:
-        raise Refused(f"golem {quoted(life.golem)}: {error}", error.code) from None
+        hint = _HOW_TO_CORRECT if error.code == "conflict" else ""
+        raise Refused(f"golem {quoted(life.golem)}: {error}{hint}", error.code) from None
     receipt = Receipt(
         accepted=len(fates),
         duplicates=len(reported.tick) - len(fates),

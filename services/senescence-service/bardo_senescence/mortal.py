@@ -111,4 +111,4 @@ def end(mortal: Mortal, request: EndFields, figures: Figures, keyring: Keyring) 
 
 
 def view(mortal: Mortal) -> Vitals:
-    return Vitals(**{name: getattr(mortal, name) for name in Vitals.__pydantic_fields__})
+    return Vitals(**{name: getattr(mortal, name) for name in Vitals.__pydantic_fields__ if hasattr(mortal, name)})
