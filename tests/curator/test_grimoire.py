@@ -164,3 +164,18 @@ def test_a_grimoire_is_cut_at_the_death_however_ticks_are_batched(tmp_path_facto
             found.append((judgements, [(m.content, m.confidence, m.citations) for m in golem.grimoire().memories]))
     assert found[0] == found[1]
     assert sum(citations for *_, citations in found[0][1]) == death.age
+
+
+def test_withdrawn_entries_leave_room_in_a_full_grimoire(clade, monkeypatch):
+    monkeypatch.setattr("bardo_curator.study.MAX_ENTRIES", 2)
+    golem = clade.summon("g")
+    first, _, _ = (golem.learn(text) for text in ("first", "second", "third"))
+    assert set(held(golem)) == {"first", "second"}
+    golem.study(retracted=[first])
+    golem.learn("third")
+    golem.learn("first")
+    assert {text: memory.status for text, memory in held(golem).items()} == {
+        "first": "retracted",
+        "second": "active",
+        "third": "active",
+    }

@@ -11,7 +11,15 @@ from bardo_contracts.fitness import ScoringReached
 from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, Studied
 from bardo_curator import study
 from bardo_curator.book import Book
+from bardo_curator.revision import Revision
 from bardo_runtime import Context, Service
+
+
+class _CountingWithdrawn(Revision):
+    """Withdrawn entries counted toward a Grimoire's limit then."""
+
+    def count_with(self, name: str) -> int:
+        return len(self.memories) + (name not in self.memories)
 
 
 def _unmarked(context: Context[Book]) -> bool:
@@ -28,4 +36,5 @@ def register(service: Service[Book]) -> None:
 
     @service.on(Studied)
     def take_in(context: Context[Book], studied: Studied) -> Iterator[Event]:
-        return study.study(context.states[studied.golem], studied, studied, context.event_id, context.history)
+        book = context.states[studied.golem]
+        return study.study(book, studied, studied, context.event_id, context.history, _CountingWithdrawn)

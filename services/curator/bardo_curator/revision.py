@@ -18,6 +18,7 @@ from bardo_contracts.values import TickId
 from bardo_curator.book import Book, confidence, judged
 
 IN_USE = ("active", "archived")
+WITHDRAWN = ("superseded", "retracted")
 
 
 class Revision:
@@ -29,12 +30,20 @@ class Revision:
         self._changed: dict[str, None] = {}
         self._judgements: list[Judgement] = []
         self._subjects: dict[tuple[str, str], list[str]] | None = None
+        self._withdrawn = sum(memory.status in WITHDRAWN for memory in self.memories.values())
 
     def put(self, memory: Memory, **changes: Any) -> None:
+        was = self.memories.get(memory.id)
+        self._withdrawn += (changes.get("status", memory.status) in WITHDRAWN) - bool(was and was.status in WITHDRAWN)
         if (subject := memory.subject()) and self._subjects is not None and memory.id not in self.memories:
             self._subjects.setdefault(subject, []).append(memory.id)
         self.memories[memory.id] = memory.model_copy(update=changes)
         self._changed[memory.id] = None
+
+    def count_with(self, name: str) -> int:
+        """How many entries would count toward the limit with this one in use."""
+        held = self.memories.get(name)
+        return len(self.memories) - self._withdrawn + (held is None or held.status in WITHDRAWN)
 
     def rivals(self, memory: Memory) -> list[Memory]:
         """The entries in use that it replaces, or that give its subject another value."""
@@ -60,7 +69,7 @@ class Revision:
     def _flag_shaky(self) -> None:
         """Flags all that rests, however indirectly, on something withdrawn, and clears what no longer does."""
         if resting := [memory for memory in self.memories.values() if memory.rests_on]:
-            withdrawn = {name for name, memory in self.memories.items() if memory.status in ("superseded", "retracted")}
+            withdrawn = {name for name, memory in self.memories.items() if memory.status in WITHDRAWN}
             shaky = dependants(resting, withdrawn)
             for memory in resting:
                 if memory.shaky != (memory.id in shaky):

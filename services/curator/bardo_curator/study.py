@@ -23,9 +23,11 @@ def _tag(golem: str, entry: str, source: str) -> str:
     return f"{golem}\t{entry}\t{source!a}"
 
 
-def study(book: Book, studied: StudyFields, moment: Moment, event: str, history: History) -> Iterator[Event]:
+def study(
+    book: Book, studied: StudyFields, moment: Moment, event: str, history: History, draft: type[Revision] = Revision
+) -> Iterator[Event]:
     """`event` is the id that new memories name as their source."""
-    revision = Revision(book, moment)
+    revision = draft(book, moment)
     for offer in studied.offers:
         _receive(revision, offer, event)
     for lesson in studied.lessons:
@@ -47,11 +49,11 @@ def study(book: Book, studied: StudyFields, moment: Moment, event: str, history:
 def _record(revision: Revision, lesson: Lesson, event: str) -> None:
     """Saying something again is no evidence, so a lesson that is held already gains nothing."""
     name, age = lesson.identity(), revision.moment.age
-    if held := revision.memories.get(name):
+    if revision.count_with(name) > MAX_ENTRIES:
+        revision.turned_away[name] = _FULL
+    elif held := revision.memories.get(name):
         if held.status in ("superseded", "retracted", "quarantined"):
             revision.adopt(held)
-    elif len(revision.memories) >= MAX_ENTRIES:
-        revision.turned_away[name] = _FULL
     else:
         origin = revision.book.owner_of
         revision.adopt(
@@ -64,7 +66,7 @@ def _receive(revision: Revision, offer: Offer, event: str) -> None:
     entry = offer.entry
     if entry.id in revision.memories:
         return
-    if entry.id != entry.identity() or len(revision.memories) >= MAX_ENTRIES:
+    if entry.id != entry.identity() or revision.count_with(entry.id) > MAX_ENTRIES:
         revision.turned_away[entry.id] = _FULL if entry.id == entry.identity() else "it is not what its id says"
         return
     memory = Memory(
