@@ -4015,6 +4015,73 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/VotesCast'
+  runtime.erase:
+    address: bardo.{clade}.command.{service}.{partition}.erase.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.erase
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Erase'
+  runtime.erase.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Staged'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  runtime.erased:
+    address: bardo.{clade}.event.{service}.{partition}.erased.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.erased
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Erased'
   runtime.head:
     address: bardo.{clade}.command.{service}.{partition}.head.{golem}
     parameters:
@@ -6565,6 +6632,19 @@ operations:
     summary: Golems judged a proposal by their own traces.
     channel:
       $ref: '#/channels/rules.votes-cast'
+  runtime.erase:
+    action: receive
+    summary: One step of an erasure. Each can be repeated, and `bardo erase` takes every log through them in order.
+    channel:
+      $ref: '#/channels/runtime.erase'
+    reply:
+      channel:
+        $ref: '#/channels/runtime.erase.reply'
+  runtime.erased:
+    action: send
+    summary: Text was removed from earlier events of this log. Read them again, and replace your copies.
+    channel:
+      $ref: '#/channels/runtime.erased'
   runtime.head:
     action: receive
     summary: The end of a log.
@@ -9891,6 +9971,125 @@ components:
           title: Regime
       title: Equip
       type: object
+    Erase:
+      additionalProperties: false
+      description: 'One step of an erasure. Each can be repeated, and `bardo erase` takes every log through them in order.
+
+
+        `stage` stores a part of the swaps. `check` refuses them if the log would no longer load, and `discard` drops them.
+
+        `rewrite` applies them, and `clean` removes what lingers of the old bytes. `ask` changes nothing.'
+      properties:
+        step:
+          enum:
+          - ask
+          - stage
+          - check
+          - discard
+          - rewrite
+          - clean
+          title: Step
+          type: string
+        erasure:
+          anyOf:
+          - $ref: '#/components/schemas/Erasure'
+          - type: 'null'
+          default: null
+        part:
+          default: 0
+          minimum: 0
+          title: Part
+          type: integer
+        swaps:
+          additionalProperties:
+            type: string
+          default: {}
+          title: Swaps
+          type: object
+      required:
+      - step
+      title: Erase
+      type: object
+    Erased:
+      description: Text was removed from earlier events of this log. Read them again, and replace your copies.
+      properties:
+        erasure:
+          title: Erasure
+          type: string
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+        scope:
+          title: Scope
+          type: string
+        tokens:
+          default: []
+          items:
+            type: string
+          title: Tokens
+          type: array
+        rewritten:
+          additionalProperties:
+            type: string
+          default: {}
+          title: Rewritten
+          type: object
+        resealed:
+          anyOf:
+          - $ref: '#/components/schemas/Resealed'
+          - type: 'null'
+          default: null
+      required:
+      - erasure
+      - by
+      - why
+      - scope
+      title: Erased
+      type: object
+    Erasure:
+      properties:
+        id:
+          maxLength: 200
+          minLength: 1
+          title: Id
+          type: string
+        by:
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+        why:
+          maxLength: 4000
+          title: Why
+          type: string
+        scope:
+          maxLength: 200
+          minLength: 1
+          title: Scope
+          type: string
+        reseal:
+          default: false
+          title: Reseal
+          type: boolean
+        announce:
+          default: false
+          title: Announce
+          type: boolean
+        parts:
+          default: 1
+          minimum: 1
+          title: Parts
+          type: integer
+      required:
+      - id
+      - by
+      - why
+      - scope
+      title: Erasure
+      type: object
     Evidence:
       additionalProperties: false
       description: An explicit verdict. Each `source` counts once for an entry.
@@ -10901,6 +11100,23 @@ components:
         previous:
           title: Previous
           type: string
+        previous_seal:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Previous Seal
+        salt:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Salt
+        redaction:
+          anyOf:
+          - $ref: '#/components/schemas/Redaction'
+          - type: 'null'
+          default: null
       required:
       - id
       - type
@@ -13802,6 +14018,26 @@ components:
       - holdings
       title: Recover
       type: object
+    Redaction:
+      description: What an event keeps in place of its salt once text is erased from it. It proves that all else is unchanged.
+      properties:
+        was:
+          title: Was
+          type: string
+        gone:
+          items:
+            type: integer
+          title: Gone
+          type: array
+        leaves:
+          title: Leaves
+          type: string
+      required:
+      - was
+      - gone
+      - leaves
+      title: Redaction
+      type: object
     Reference:
       description: Points to one stored event. The hash proves that what is fetched is what was seen.
       properties:
@@ -14308,6 +14544,24 @@ components:
       - seq
       - settings_version
       title: Rescored
+      type: object
+    Resealed:
+      description: The last of the format 1 events, which all have new hashes now.
+      properties:
+        position:
+          title: Position
+          type: integer
+        hash:
+          title: Hash
+          type: string
+        seal:
+          title: Seal
+          type: string
+      required:
+      - position
+      - hash
+      - seal
+      title: Resealed
       type: object
     Resolve:
       additionalProperties: false
@@ -16065,6 +16319,21 @@ components:
       - before
       - stage
       title: StageChanged
+      type: object
+    Staged:
+      properties:
+        erasure:
+          anyOf:
+          - $ref: '#/components/schemas/Erasure'
+          - type: 'null'
+          default: null
+        rewritten:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Rewritten
+      title: Staged
       type: object
     StochasticSettings:
       additionalProperties: false

@@ -23,6 +23,10 @@ class Busy(Unavailable):
     """A service has more queued than it will take. Slow down, and repeat the request."""
 
 
+class NoAnswer(Unavailable):
+    """A request was sent and not answered in time. The service may still be working on it."""
+
+
 class Damaged(BardoError):
     """A stored history is not what was written."""
 

@@ -22,6 +22,17 @@ class Cause(Model):
     """The schema version of `command`. Null means 1."""
 
 
+class Redaction(Model):
+    """What an event keeps in place of its salt once text is erased from it. It proves that all else is unchanged."""
+
+    was: str
+    """The hash that the event was recorded with, and that others still name."""
+    gone: list[int]
+    """Which of its distinct strings were replaced, counted from 0 in order of appearance."""
+    leaves: str
+    """In base64, 16 bytes for each distinct string: its own salt, or its salted hash if it is gone."""
+
+
 class Header(Model):
     id: str
     """`service.partition:position`. Positions count from 1 without gaps."""
@@ -40,6 +51,11 @@ class Header(Model):
     """A W3C traceparent."""
     previous: str
     """The hash of the event before it in the same log. Empty for the first."""
+    previous_seal: str | None = None
+    """A digest of the event before it that an erasure leaves true. Null for the first, and after a format 1 event."""
+    salt: str | None = None
+    """Random, and destroyed by an erasure, so that erased text cannot be guessed from a hash. Null in format 1."""
+    redaction: Redaction | None = None
 
 
 class Reference(Model):

@@ -1,33 +1,44 @@
 """Checks that each log is the unbroken chain that was written, and is as long as its readers saw it."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from bardo_audit.findings import Finding
+from bardo_audit.erasures import ErasureCheck
+from bardo_audit.findings import Finding, Found
 from bardo_contracts.errors import Damaged
-from bardo_contracts.runtime import Head, LogHead
+from bardo_contracts.runtime import Entry, Head, LogHead
 from bardo_runtime import Record
 from bardo_runtime.transport import Transport, entries
 
 
 def check_chain(transport: Transport, log: str, until: int) -> Finding | None:
-    previous = ""
-    for position, entry in enumerate(entries(transport, log, until=until), 1):
-        place = f"{log}:{position}"
-        if entry.position != position:
-            problem = f"event {place} is missing: the log jumps to {entry.position}"
-            return Finding(kind="removed", at=place, problem=problem)
-        try:
-            record = Record.of_entry(log, entry)
-        except Damaged as error:
-            return Finding(
-                kind="reordered" if "out of order" in str(error) else "changed", at=place, problem=str(error)
-            )
-        if record.header.previous != previous:
-            before = f"{log}:{max(1, position - 1)}"
-            problem = f"event {before} was changed and hashed again: {place} names another hash for what precedes it"
-            return Finding(kind="changed", at=before, problem=problem)
-        previous = record.hash
+    previous, erasures = "", ErasureCheck()
+    try:
+        for position, entry in enumerate(entries(transport, log, until=until), 1):
+            record = _linked(log, position, entry, previous)
+            erasures.see(record)
+            previous = record.hash
+        erasures.end()
+    except Found as found:
+        return found.finding
     return None
+
+
+def _linked(log: str, position: int, entry: Entry, previous: str) -> Record:
+    place = f"{log}:{position}"
+    if entry.position != position:
+        problem = f"event {place} is missing: the log jumps to {entry.position}"
+        raise Found(Finding(kind="removed", at=place, problem=problem))
+    try:
+        record = Record.of_entry(log, entry)
+    except Damaged as error:
+        kind: Any = "reordered" if "out of order" in str(error) else "changed"
+        raise Found(Finding(kind=kind, at=place, problem=str(error))) from None
+    if not record.follows(previous):
+        before = f"{log}:{max(1, position - 1)}"
+        problem = f"event {before} was changed and hashed again: {place} names another hash for what precedes it"
+        raise Found(Finding(kind="changed", at=before, problem=problem))
+    return record
 
 
 def check_tails(transport: Transport, heads: Mapping[str, LogHead]) -> Iterator[Finding]:

@@ -8,20 +8,22 @@ from pydantic import Field, ValidationError
 
 from bardo.link import Link
 from bardo.services import CORE
-from bardo_audit.export.format import LogName, Tip
+from bardo_audit.export.format import Kept, LogName
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding
 from bardo_contracts.base import Model
+from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Damaged, Refused, explain
 from bardo_contracts.runtime import Head, LogHead, ReadLog
+from bardo_contracts.values import quoted
 from bardo_runtime import Record
-from bardo_runtime.transport import Transport
+from bardo_runtime.transport import Transport, records
 
 MAX_BYTES = 16_000_000
 
 
 class Heads(Model):
-    heads: Annotated[dict[LogName, Tip], Field(min_length=1)]
+    heads: Annotated[dict[LogName, Kept], Field(min_length=1)]
 
 
 def heads_of(link: Link) -> Heads:
@@ -29,10 +31,18 @@ def heads_of(link: Link) -> Heads:
     for log, head in heads.items():
         if head.position and not head.hash:
             raise Damaged(f"event {log}:{head.position} cannot be read")
-    return Heads(heads={log: Tip(position=head.position, hash=head.hash) for log, head in heads.items()})
+    seals = {log: _at(link.transport, log, it.position).seal_digest() for log, it in heads.items() if it.position}
+    return Heads(
+        heads={log: Kept(position=it.position, hash=it.hash, seal=seals.get(log)) for log, it in heads.items()}
+    )
 
 
-def read_heads(path: Path) -> dict[str, Tip]:
+def _at(transport: Transport, log: str, position: int) -> Record:
+    (entry,) = transport.request(log, ReadLog(after=position - 1, limit=1)).entries
+    return Record.of_entry(log, entry)
+
+
+def read_heads(path: Path) -> dict[str, Kept]:
     text = bytearray()
     for _, line in lines_of(path, str(path)):
         text += line + b"\n"
@@ -47,7 +57,7 @@ def read_heads(path: Path) -> dict[str, Tip]:
     return heads
 
 
-def check_kept(transport: Transport, heads: Mapping[str, LogHead], kept: Mapping[str, Tip]) -> Iterator[Finding]:
+def check_kept(transport: Transport, heads: Mapping[str, LogHead], kept: Mapping[str, Kept]) -> Iterator[Finding]:
     """The chains must have been checked: one hash then vouches for all that is before it."""
     for log, tip in kept.items():
         place, end = f"{log}:{tip.position}", heads[log].position if log in heads else 0
@@ -55,7 +65,14 @@ def check_kept(transport: Transport, heads: Mapping[str, LogHead], kept: Mapping
             problem = f"{log} ends at event {end}, but the kept head is {place}: it was cut back, or is an older copy"
             yield Finding(kind="cut_off", at=f"{log}:{end + 1}", problem=problem)
         elif tip.position:
-            (entry,) = transport.request(log, ReadLog(after=tip.position - 1, limit=1)).entries
-            if Record.of_entry(log, entry).hash != tip.hash:
-                problem = f"event {place} has another hash than the kept head: it, or one before it, was rewritten"
+            record = _at(transport, log, tip.position)
+            if record.hash != tip.hash or tip.seal not in (None, record.seal_digest()):
+                problem = f"event {place} has another hash than the kept head: {_why(transport, record)}"
                 yield Finding(kind="changed", at=place, problem=problem)
+
+
+def _why(transport: Transport, record: Record) -> str:
+    for account in records(transport, record.log, record.position, types=[Erased.TYPE]):
+        if isinstance(event := account.event, Erased) and event.resealed and record.position <= event.resealed.position:
+            return f"{quoted(event.by)} re-sealed it for an erasure on {account.time:%Y-%m-%d}, at {account.id}"
+    return "it, or one before it, was rewritten"

@@ -8,7 +8,7 @@ from pathlib import Path
 from bardo.link import Link
 from bardo.place import Place
 from bardo.services import CORE
-from bardo_audit.export.format import Tip
+from bardo_audit.export.format import Kept
 from bardo_audit.export.loading import Progress, load
 from bardo_audit.export.reading import Export
 from bardo_audit.findings import Found
@@ -16,7 +16,7 @@ from bardo_audit.verify import Verification, verify
 from bardo_runtime.embedded import Embedded
 
 
-def verify_export(export: Export, kept: Mapping[str, Tip], progress: Progress) -> Verification:
+def verify_export(export: Export, kept: Mapping[str, Kept], progress: Progress) -> Verification:
     with tempfile.TemporaryDirectory() as folder:
         place = Place(Path(folder), None, None, "default")
         services, key = place.services(*CORE), place.known_key()

@@ -1,21 +1,22 @@
 """Makes every decision in one log again, from its recorded inputs, and compares."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import zip_longest
 from typing import Any, NoReturn
 
 from bardo_audit.findings import Finding, Found, first_difference
 from bardo_contracts.base import Event
+from bardo_contracts.erasure import Erase, Erased, is_erased
 from bardo_contracts.errors import Unavailable
-from bardo_contracts.runtime import LogHead, Parked, Unparked
+from bardo_contracts.runtime import LogHead, Parked, Reference, Unparked
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service
 from bardo_runtime.machine import Machine, cause_of
 from bardo_runtime.marks import Fetcher
 from bardo_runtime.store import Store
 from bardo_runtime.topology import Topology
-from bardo_runtime.transport import Transport, records
+from bardo_runtime.transport import Transport, entries, records
 from bardo_runtime.worker import decode
 
 
@@ -31,7 +32,8 @@ class Recomputation:
         golem: str = "",
     ) -> None:
         """`scratch` holds the index of earlier events. With `golem`, only its decisions are made again."""
-        self.machine = Machine(service, partition, topology.partitions, self._history, Fetcher(transport.request))
+        self.machine = Machine(service, partition, topology.partitions, self._history, self._fetch)
+        self._fetcher = Fetcher(transport.request)
         self._transport, self._head, self._scratch, self._golem = transport, head, scratch, golem
         self._inputs = {
             log: self._own(
@@ -44,6 +46,13 @@ class Recomputation:
         self._newest_logic = 1
         self._logic: dict[str, int] = {}
         """For each input log, the logic of the latest decision that it caused."""
+        self.trusted = 0
+        """How many decisions could not be made again, since text that they read has been erased."""
+        erasures = entries(transport, self.machine.log, until=head.position, types=[Erased.TYPE])
+        self._erased_at = max((entry.position for entry in erasures), default=0)
+        self._lacking: set[str] = set()
+        """The keys whose states lack text that they had at the time."""
+        self._fetched_less = False
 
     def run(self) -> None:
         """Raises `Found` at the first difference."""
@@ -53,6 +62,8 @@ class Recomputation:
                 self._check(decision)
                 for record in decision:
                     machine.apply(record)
+                    if record.header.redaction:
+                        self._lacking.add(record.key)
                     if tags := [(tag, record.position) for tag in machine.tags(record)]:
                         self._scratch.append([record], tags)
             except (Found, Unavailable):
@@ -70,8 +81,30 @@ class Recomputation:
     def _history(self, tags: Collection[str]) -> Iterator[Event]:
         return (self._scratch.get(position).event for position in self._scratch.tagged(tags))
 
+    def _fetch(self, reference: Reference) -> Record:
+        record = self._fetcher(reference)
+        self._fetched_less |= record.header.redaction is not None
+        return record
+
+    @contextmanager
+    def _unless_erased(self, *records: Record) -> Iterator[None]:
+        """Takes a decision on trust if it comes out differently, and what it read or wrote has lost text since."""
+        self._fetched_less = False
+        try:
+            yield
+        except Unavailable:
+            raise
+        except Exception:
+            read = self._lacking & {it.key for it in records} if self.machine.service.partitioned else self._lacking
+            from_state = read and self.machine.position < self._erased_at
+            if not (from_state or self._fetched_less or any(record.header.redaction for record in records)):
+                raise
+            self.trusted += 1
+
     def _check(self, decision: list[Record]) -> None:
         first, service = decision[0], self.machine.service
+        if first.header.cause.type == Erase.TYPE and {record.type for record in decision} == {Erased.TYPE}:
+            return
         cause, logic = first.header.cause, first.header.logic
         # An unknown logic has no decisions, so every input would seem to have had no effect under it.
         if not 1 <= logic <= service.logic:
@@ -86,7 +119,8 @@ class Recomputation:
         if cause.id:
             source = self._source(first, cause.id)
             for record in decision:
-                if record.type != Unparked.TYPE and record.header.cause != cause_of(source):
+                stated = record.header.cause.model_copy(update={"hash": source.hash}) if _lost_hash(record) else None
+                if record.type != Unparked.TYPE and (stated or record.header.cause) != cause_of(source):
                     self._differs(record, f"it misstates its cause, which is the {source.type} {source.id}")
             if bookkeeping:
                 self._parked[source.id] = source
@@ -95,19 +129,21 @@ class Recomputation:
                     if self.machine.react(source, logic):
                         self._skipped[source.id] = first
             else:
-                self._compare(decision, self.machine.react(source, logic))
+                with self._unless_erased(source, *decision):
+                    self._compare(decision, self.machine.react(source, logic))
         elif not bookkeeping and self._golem in ("", cause.key):
             restate = service.restaters.get(cause.type)
             body = (cause.command or "").encode()
-            command = restate(first.event) if restate else decode(service.requests[cause.type], body, cause.version)
-            self._compare(decision, self.machine.decide(command, cause.key or "", first.time, decision).events)
+            with self._unless_erased(*decision):
+                command = restate(first.event) if restate else decode(service.requests[cause.type], body, cause.version)
+                self._compare(decision, self.machine.decide(command, cause.key or "", first.time, decision).events)
 
     def _source(self, first: Record, cause_id: str) -> Record:
         log, _, position = cause_id.partition(":")
         source = self._parked.pop(cause_id, None) or self._reach(log, int(position), first.id, first.header.logic)
         if source is None:
             self._differs(first, f"its cause {cause_id} is missing, or has been applied twice")
-        if source.hash != first.header.cause.hash:
+        if source.hash != first.header.cause.hash and not _lost_hash(first):
             problem = f"event {cause_id} was changed: it had another hash when it caused {first.id}"
             raise Found(Finding(kind="changed", at=cause_id, golem=source.key, problem=problem))
         return source
@@ -123,11 +159,12 @@ class Recomputation:
         for source in self._inputs[log]:
             if position is not None and source.position >= position:
                 return source if source.position == position else None
-            missed = self.machine.react(source, newest)
-            if missed and all(self.machine.react(source, earlier) for earlier in range(oldest, newest)):
-                problem = f"{source.id} should have led to {missed[0].TYPE} at {place}, which is not there"
-                kind: Any = "cut_off" if position is None else "wrong_decision"
-                raise Found(Finding(kind=kind, at=place, golem=source.key, problem=problem))
+            with self._unless_erased(source):
+                missed = self.machine.react(source, newest)
+                if missed and all(self.machine.react(source, earlier) for earlier in range(oldest, newest)):
+                    problem = f"{source.id} should have led to {missed[0].TYPE} at {place}, which is not there"
+                    kind: Any = "cut_off" if position is None else "wrong_decision"
+                    raise Found(Finding(kind=kind, at=place, golem=source.key, problem=problem))
         return None
 
     def _compare(self, decision: list[Record], expected: Sequence[Event]) -> None:
@@ -151,6 +188,11 @@ class Recomputation:
         about = f" of {quoted(record.key)}" if record.key else ""
         problem = f"event {record.id} ({record.type}{about}) is a wrong decision: {problem}"
         raise Found(Finding(kind="wrong_decision", at=record.id, golem=record.key or None, problem=problem)) from error
+
+
+def _lost_hash(record: Record) -> bool:
+    """Whether it named its cause by a hash that re-sealing has replaced."""
+    return is_erased(record.header.cause.hash or "")
 
 
 def _named(event: Event | None) -> str:

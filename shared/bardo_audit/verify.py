@@ -5,21 +5,23 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from bardo.link import Link
 from bardo.services import CORE
 from bardo_audit.chains import check_chain, check_tails
-from bardo_audit.export.format import Tip
+from bardo_audit.export.format import Kept
 from bardo_audit.findings import Finding, Found, first_difference
 from bardo_audit.heads import check_kept
 from bardo_audit.recompute import Recomputation
 from bardo_contracts.base import Model
+from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import Head, Inspect, LogHead
 from bardo_contracts.values import quoted
 from bardo_runtime.machine import Machine
 from bardo_runtime.store.sqlite import SQLiteDatabase
-from bardo_runtime.transport import Transport
+from bardo_runtime.transport import Transport, records
 from bardo_sandbox.sealed import AuditKeyring
 
 _OF_ONE_LIFE = ("intake", "fitness", "senescence")
@@ -33,6 +35,9 @@ class Verification(Model):
     sealed: list[str] = []
     """Golems whose stochastic rolls could not be checked without the clade key."""
     heads: dict[str, LogHead]
+    erasures: int = 0
+    trusted: dict[str, int] = {}
+    """For each log, how many decisions were taken on trust, since text that they read has been erased."""
 
 
 def verify(
@@ -42,7 +47,7 @@ def verify(
     progress: Callable[[int, int], None] | None = None,
     *,
     only: Sequence[str] = (),
-    kept: Mapping[str, Tip] | None = None,
+    kept: Mapping[str, Kept] | None = None,
     views: bool = True,
 ) -> Verification:
     """Audits the clade as it stands, or the logs and decisions of one golem.
@@ -60,7 +65,7 @@ def verify(
     if findings:
         return Verification(ok=False, events=events, findings=findings, heads=heads)
     keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
-    services, done = keyring.services(), 0
+    services, done, trusted = keyring.services(), 0, dict[str, int]()
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
@@ -79,9 +84,13 @@ def verify(
                 except Damaged as error:
                     findings.append(Finding(kind="changed", at=store.log, problem=str(error)))
                 done += head.position
+                trusted |= {store.log: again.trusted} if again.trusted else {}
                 if progress:
                     progress(done, events)
-    return Verification(ok=not findings, events=events, findings=findings, sealed=keyring.sealed(), heads=heads)
+    accounts = (record.event for record in records(transport, "succession.0", types=[Erased.TYPE]))
+    erasures = len({account.erasure for account in accounts if isinstance(account, Erased)})
+    more: dict[str, Any] = {"sealed": keyring.sealed(), "erasures": erasures, "trusted": trusted}
+    return Verification(ok=not findings, events=events, findings=findings, heads=heads, **more)
 
 
 def _check_view(

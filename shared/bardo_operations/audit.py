@@ -8,7 +8,7 @@ from bardo.link import Link
 from bardo.place import Place
 from bardo_audit import rule_story, story
 from bardo_audit import verify as verifying
-from bardo_audit.export.format import Tip
+from bardo_audit.export.format import Kept
 from bardo_audit.export.loading import Progress
 from bardo_audit.heads import heads_of, read_heads
 from bardo_audit.offline import verify_export
@@ -26,7 +26,7 @@ class KeptHeads:
 
     clade: str
     time: datetime
-    heads: dict[str, Tip]
+    heads: dict[str, Kept]
 
 
 def verify(link: Link, place: Place, progress: Progress | None = None, kept_heads: Path | None = None) -> Verification:

@@ -3,12 +3,13 @@
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from pydantic import ValidationError
 
 from bardo_contracts.base import Event, Model
+from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import Cause, Parked, Unparked
 from bardo_runtime.machine import Machine, no_fetch
@@ -16,13 +17,14 @@ from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record
 from bardo_runtime.service import Service
 from bardo_runtime.store import Note, Store
+from bardo_runtime.store.base import SNAPSHOT
 
 _SNAPSHOT_EVENTS = 5_000
 _SNAPSHOT_BYTES = 16_000_000
 _EVENTS_A_STATE = 3
 _STATES_AT_ONCE = 40
+_INDEX_AT_ONCE = 200
 _RECENT_BYTES = 1_000_000
-_SNAPSHOT = "snapshot/"
 _MANIFEST = "mark"
 _STATE = "state/"
 _TAGS_ARE_WHOLE = ""
@@ -47,7 +49,7 @@ class Journal:
         self, service: Service[Any], partition: int, partitions: int, store: Store, fetch: Fetch = no_fetch
     ) -> None:
         self.store = store
-        self.machine = Machine(service, partition, partitions, self._history, fetch)
+        self.machine = Machine(service, partition, partitions, self._history, fetch, salted=True)
         self.inputs: dict[str, int] = {}
         self.news: set[str] = set()
         """The types committed since a transport last took them."""
@@ -68,7 +70,8 @@ class Journal:
         self._draft: list[Record] = []
         self._draft_tags: dict[str, list[Record]] = {}
         self._undo: dict[str, Model | None] = {}
-        self._committed = (0, "", self.machine.time)
+        self._committed: Record | None = None
+        self._loaded_at = 0
         self._unsaved: set[str] = set()
         self._unsaved_events = self._unsaved_bytes = 0
         self._saving: set[str] = set()
@@ -76,7 +79,7 @@ class Journal:
 
     @property
     def committed(self) -> int:
-        return self._committed[0]
+        return self._committed.position if self._committed else 0
 
     def just_written(self, after: int) -> list[Record]:
         """The rest of the log, if it is still in memory. Any thread may ask."""
@@ -97,7 +100,7 @@ class Journal:
         """Applies events in memory. They count only once `commit` succeeds."""
         machine = self.machine
         before = {event.key: machine.states.get(event.key) for event in events}
-        tip = machine.position, machine.hash, machine.time
+        tip = machine.last
         try:
             records = machine.record(events, cause, time, trace)
         except Exception:
@@ -145,27 +148,28 @@ class Journal:
             )
             self._manifest, self._saving = Note(machine.position, manifest.to_json()), self._saving | self._unsaved
             self._unsaved, self._unsaved_events, self._unsaved_bytes = set(), 0, 0
-        if not self._manifest:
+        # A store that is opened without its service's code has no states, and must not claim that there are none.
+        if not (self._manifest and machine.service.folds):
             return
         keys = list(islice(self._saving, None if now else _STATES_AT_ONCE))
         states = {key: machine.states[key].model_dump_json().encode() for key in keys if key in machine.states}
-        notes = {_SNAPSHOT + _STATE + key: Note(machine.position, body) for key, body in states.items()}
+        notes = {SNAPSHOT + _STATE + key: Note(machine.position, body) for key, body in states.items()}
         finished = len(keys) == len(self._saving)
-        self.store.put_notes(notes | {_SNAPSHOT + _MANIFEST: self._manifest} if finished else notes)
+        self.store.put_notes(notes | {SNAPSHOT + _MANIFEST: self._manifest} if finished else notes)
         self._saving.difference_update(keys)
         self._manifest = None if finished else self._manifest
 
-    def _restore(self, states: dict[str, Model | None], tip: tuple[int, str, datetime]) -> None:
+    def _restore(self, states: dict[str, Model | None], tip: Record | None) -> None:
         machine = self.machine
         for key, state in states.items():
             if state is None:
                 machine.states.pop(key, None)
             else:
                 machine.states[key] = state
-        machine.position, machine.hash, machine.time = tip
+        machine.rest_on(tip)
 
     def _stored(self, record: Record) -> None:
-        self._committed = record.position, record.hash, record.time
+        self._committed = record
         # Trimming first keeps a commit's last event even if it is larger than the limit.
         while self._recent_bytes > _RECENT_BYTES:
             self._recent_bytes -= len(self.recent.popleft().stored)
@@ -193,7 +197,12 @@ class Journal:
     def _fold_tail(self, saved_at: dict[str, int]) -> bool:
         machine, start = self.machine, self.machine.position
         for record in self.store.records(start) if self.store.head() > start else ():
-            if record.position != machine.position + 1 or record.header.previous != machine.hash:
+            broken = record.position != machine.position + 1 or not record.follows(machine.hash)
+            if (broken or record.type == Erased.TYPE) and self.store.erased_after(self._loaded_at):
+                # The events behind these states have changed since they were read.
+                self._load()
+                return True
+            if broken:
                 raise Damaged(f"the log breaks after {machine.log}:{machine.position}")
             machine.apply(record, fold=record.position > saved_at.get(record.key, 0))
             self._stored(record)
@@ -201,19 +210,22 @@ class Journal:
 
     def _load(self) -> None:
         machine = self.machine
-        machine.states, self._committed = {}, (0, "", datetime.fromtimestamp(0, machine.time.tzinfo))
+        self._loaded, self._loaded_at = False, self.store.head()
+        machine.states, self._committed, self.touched = {}, None, {}
+        self._unsaved, self._saving, self._manifest = set(), set(), None
         self.rollback()
         self.recent, self._recent_bytes, self.parked = deque(), 0, 0
-        notes = self.store.notes(_SNAPSHOT)
+        notes = self.store.notes(SNAPSHOT)
         saved_at = self._resume(notes)
         # Without a manifest, another writer may be in the middle of its first snapshot.
         if _MANIFEST in notes and not machine.position:
-            self.store.drop_notes(_SNAPSHOT)
+            self.store.drop_notes(SNAPSHOT)
         self._fold_tail(saved_at)
         self.settled = dict(machine.states)
         if machine.service.taggers and not self.store.tagged([_TAGS_ARE_WHOLE]):
-            for record in self.store.records():
-                self.store.add_tags([(tag, record.position) for tag in machine.tags(record)])
+            records = iter(self.store.records(types=list(machine.service.taggers)))
+            while tags := [[(tag, it.position) for tag in machine.tags(it)] for it in islice(records, _INDEX_AT_ONCE)]:
+                self.store.add_tags(list(chain(*tags)))
             self.store.add_tags([(_TAGS_ARE_WHOLE, 0)])
         self.touched = dict.fromkeys(machine.states if machine.service.chores else ()) | self.touched
         last_cause = self.store.get(machine.position).header.cause.id if machine.position else None
@@ -236,7 +248,7 @@ class Journal:
             return {}
         if manifest.hash != last.hash or len(states) < manifest.keys:
             return {}
-        machine.states, self._committed = states, (last.position, last.hash, last.time)
+        machine.states, self._committed = states, last
         self.rollback()
         self.parked = self._count_parked(last.position) if manifest.parked is None else manifest.parked
         self.touched = dict(manifest.traces)

@@ -1,6 +1,7 @@
 """One partition of a service in memory. Live work, replay and audit all decide through it."""
 
 import hashlib
+import secrets
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -14,6 +15,7 @@ from bardo_runtime.record import Record, log_name
 from bardo_runtime.service import Context, History, Outcome, Service, marked
 
 _INSTANT = timedelta(microseconds=1)
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def no_history(tags: Collection[str]) -> Iterator[Event]:
@@ -32,7 +34,10 @@ class Machine:
         partitions: int,
         history: History = no_history,
         fetch: Fetch = no_fetch,
+        *,
+        salted: bool = False,
     ) -> None:
+        """Events that will be stored must be `salted`, so that text can be erased from them."""
         self.service = service
         self.partition = partition
         self.partitions = partitions
@@ -40,9 +45,13 @@ class Machine:
         self.fetch = fetch
         self.log = log_name(service.name, partition)
         self.states: dict[str, Model] = {}
-        self.position = 0
-        self.hash = ""
-        self.time = datetime.fromtimestamp(0, UTC)
+        self._salted = salted
+        self.rest_on(None)
+
+    def rest_on(self, last: Record | None) -> None:
+        """Takes this record as the end of the log."""
+        self.last = last
+        self.position, self.hash, self.time = (last.position, last.hash, last.time) if last else (0, "", _EPOCH)
 
     def owns(self, key: str) -> bool:
         shared = not (key and self.service.partitioned)
@@ -84,7 +93,7 @@ class Machine:
     def apply(self, record: Record, *, fold: bool = True) -> None:
         if fold and (evolve := self.service.folds.get(record.type)):
             self.states[record.key] = evolve(self.states.get(record.key), record.event, record.header)
-        self.position, self.hash, self.time = record.position, record.hash, record.time
+        self.rest_on(record)
 
     def inspect(self, keys: Sequence[str], tags: list[int]) -> Inspection:
         states = {key: self.states[key].model_dump_json() for key in keys or self.states if key in self.states}
@@ -110,10 +119,16 @@ class Machine:
                 cause=cause.model_copy(update={"command": None, "version": None}) if index and cause.command else cause,
                 trace=trace,
                 previous=self.hash,
+                previous_seal=self.last.seal_digest() if self._salted and self.last else None,
+                salt=new_salt() if self._salted else None,
             )
             records.append(Record.seal(header, event))
             self.apply(records[-1])
         return records
+
+
+def new_salt() -> str:
+    return secrets.token_urlsafe(15)
 
 
 def cause_of(record: Record) -> Cause:

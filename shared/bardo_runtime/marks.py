@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from bardo_contracts.erasure import is_erased
 from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import Entry, Joined, LogPage, Mark, ReadLog, Reference
 from bardo_runtime.record import Record
@@ -25,9 +26,14 @@ class Fetcher:
             page = self._read_log(log, ReadLog(after=position - 1, limit=_READ_AHEAD, types=[reference.type]))
             ahead = self._ahead[log, reference.type] = {entry.position: entry for entry in page.entries}
         entry = ahead.pop(position, None)
-        if entry is None or (record := Record.of_entry(log, entry)).hash != reference.hash:
+        record = entry and Record.of_entry(log, entry)
+        if not (record and (record.hash == reference.hash or is_erased(reference.hash))):
             raise Damaged(f"event {reference.id} is missing, or has changed since it was marked")
         return record
+
+    def forget(self) -> None:
+        """Drops what it has read ahead, from which text may have been erased since."""
+        self._ahead.clear()
 
 
 def joined(record: Record, models: Iterable[type[Joined]], fetch: Fetch) -> Iterator[Record]:
@@ -35,5 +41,5 @@ def joined(record: Record, models: Iterable[type[Joined]], fetch: Fetch) -> Iter
     for model in models:
         mark = record.event if record.type == model.MARK.TYPE else None
         if isinstance(mark, Mark) and mark.input.type == model.INPUT.TYPE:
-            header = record.header.model_copy(update={"type": model.TYPE, "previous": ""})
+            header = record.header.model_copy(update={"type": model.TYPE, "previous": "", "redaction": None})
             yield Record.seal(header, model(**dict(mark) | dict(fetch(mark.input).event)))

@@ -1,46 +1,58 @@
 """An event as it is stored and published: `{"hash":"…","event":{…header…,"data":{…}}}`.
 
-The hash is the SHA-256 of the bytes of the `event` value, so checking it needs no canonical JSON.
+The hash is the SHA-256 of the bytes of the `event` value, so checking it needs no canonical JSON. An event from
+which text was erased has the hash of its new bytes there, and keeps the old one as its link in the chain.
 """
 
 import hashlib
+import re
 from datetime import datetime
 
 from pydantic import ValidationError
 
 from bardo_contracts.base import CATALOGUE, Event
+from bardo_contracts.erasure import is_erased
 from bardo_contracts.errors import Damaged, explain
-from bardo_contracts.runtime import Entry, Header, Reference
+from bardo_contracts.runtime import Entry, Header, Redaction, Reference
+from bardo_runtime import seals
 
 _OPEN, _MIDDLE, _DATA = b'{"hash":"', b'","event":', b',"data":'
 _HASH_END = len(_OPEN) + 64
 _BODY_START = _HASH_END + len(_MIDDLE)
+_PROOF = re.compile(rb',"(?:salt|redaction|data)":')
 
 
 def log_name(service: str, partition: int) -> str:
     return f"{service}.{partition}"
 
 
+def _hashed(body: bytes) -> bytes:
+    return b"".join((_OPEN, hashlib.sha256(body).hexdigest().encode(), _MIDDLE, body, b"}"))
+
+
 class Record:
     """An event with its envelope. The payload is decoded only when asked for."""
 
-    __slots__ = ("_data_start", "_event", "hash", "header", "log", "position", "stored")
+    __slots__ = ("_data_start", "_event", "_seal", "hash", "header", "log", "position", "stored")
 
     def __init__(self, header: Header, stored: bytes, data_start: int, event: Event | None = None) -> None:
         self.header = header
         self.stored = stored
-        self.hash = stored[len(_OPEN) : _HASH_END].decode()
+        self.hash = header.redaction.was if header.redaction else self.own_hash
         self.log, _, position = header.id.partition(":")
         self.position = int(position)
         self._data_start = data_start
         self._event = event
+        self._seal: str | None = None
 
     @classmethod
     def seal(cls, header: Header, event: Event) -> "Record":
+        return cls.of_data(header, event.to_json(), event)
+
+    @classmethod
+    def of_data(cls, header: Header, data: bytes, event: Event | None = None) -> "Record":
         start = header.to_json()[:-1] + _DATA
-        body = b"".join((start, event.to_json(), b"}"))
-        digest = hashlib.sha256(body).hexdigest().encode()
-        return cls(header, b"".join((_OPEN, digest, _MIDDLE, body, b"}")), _BODY_START + len(start), event)
+        return cls(header, _hashed(b"".join((start, data, b"}"))), _BODY_START + len(start), event)
 
     @classmethod
     def parse(cls, stored: bytes) -> "Record":
@@ -95,6 +107,38 @@ class Record:
         if self._event is None:
             self._event = self._decode()
         return self._event
+
+    @property
+    def own_hash(self) -> str:
+        """The hash of its bytes as they are now."""
+        return self.stored[len(_OPEN) : _HASH_END].decode()
+
+    @property
+    def sealed(self) -> bool:
+        """False for a format 1 event, from which nothing can be erased."""
+        return bool(self.header.salt or self.header.redaction)
+
+    def follows(self, digest: str) -> bool:
+        """Whether it comes next after the event with that hash. Re-sealing erases one link, which an audit checks."""
+        header = self.header
+        handed_over = header.redaction is not None and header.previous_seal is None and is_erased(header.previous)
+        return header.previous == digest or handed_over
+
+    def document(self) -> bytes:
+        """The `event` value without its salt or redaction, which are the header's last fields."""
+        proof = _PROOF.search(self.stored)
+        assert proof
+        return self.stored[_BODY_START : proof.start()] + self.stored[self._data_start - len(_DATA) : -1]
+
+    def seal_digest(self) -> str | None:
+        """What the next event records as `previous_seal`."""
+        if self._seal is None and self.sealed:
+            self._seal = seals.digest(self.document(), self.header)
+        return self._seal
+
+    def redacted(self, document: bytes, proof: Redaction) -> "Record":
+        field = b',"redaction":' + proof.to_json()
+        return Record.parse(_hashed(document.replace(_DATA, field + _DATA, 1)))
 
     def reference(self) -> Reference:
         return Reference(type=self.type, id=self.id, hash=self.hash)

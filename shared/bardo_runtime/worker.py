@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from bardo_contracts.base import Done, Event, Model, Request
+from bardo_contracts.erasure import Erase, Staged
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, explain
 from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.runtime import (
@@ -27,10 +28,10 @@ from bardo_contracts.runtime import (
     Unparked,
 )
 from bardo_contracts.values import checked_id, quoted
-from bardo_runtime import telemetry
+from bardo_runtime import erasing, telemetry
 from bardo_runtime.journal import Journal
 from bardo_runtime.machine import cause_of, no_fetch
-from bardo_runtime.marks import Fetch, joined
+from bardo_runtime.marks import Fetch, Fetcher, joined
 from bardo_runtime.record import Record
 from bardo_runtime.retries import PASSING_FAULTS
 from bardo_runtime.service import Service
@@ -112,11 +113,13 @@ class Worker:
         self._transact(work, sure=self.store.epoch is not None)
 
     def look(self, request: Request[Any], key: str) -> Model:
-        """Answers a request that stores nothing. Logs can be read even when they are too damaged to load."""
+        """Answers a request that is no decision. Logs can be read even when they are too damaged to load."""
         if isinstance(request, ReadLog):
             return self.read_log(request)
         if isinstance(request, Head):
             return self._head()
+        if isinstance(request, Erase):
+            return self._erase(request)
         if request.TYPE in self.service.lookups:
             self.project()
             return self.service.lookups[request.TYPE](request)
@@ -150,7 +153,7 @@ class Worker:
         projection, head = self.service.projection(), self.store.head()
         self._projecting = True
         position, digest = projection.tip()
-        if position and (position > head or digest != self._hash_at(position)):
+        if position and (position > head or digest != self._hash_at(position) or self._erased(position, head)):
             projection.reset()
             position = 0
         while position < head and (records := self.records_after(position)):
@@ -202,6 +205,20 @@ class Worker:
         # A snapshot only saves time.
         with suppress(Unavailable):
             self.journal.snapshot(now=True)
+
+    def _erase(self, request: Erase) -> Staged:
+        if isinstance(self.machine.fetch, Fetcher):
+            self.machine.fetch.forget()
+        for _ in range(_CONFLICT_TRIES):
+            with suppress(Conflict):
+                staged = erasing.step(self.journal, request)
+                if staged.rewritten is not None:
+                    self.project()
+                return staged
+        raise Unavailable(f"other writers keep appending to {self.log}")
+
+    def _erased(self, position: int, head: int) -> bool:
+        return position < head and self.store.erased_after(position)
 
     def _head(self) -> LogHead:
         while True:

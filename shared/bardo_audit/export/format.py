@@ -26,6 +26,11 @@ class Tip(Model):
     hash: Annotated[str, Field(pattern=r"^([0-9a-f]{64})?$")]
 
 
+class Kept(Tip):
+    seal: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")] | None = None
+    """It vouches for the events from which text is erased later. Null for a format 1 event."""
+
+
 class End(Tip):
     inputs: dict[LogName, Position]
     """How far the log's writer had read each log that it follows."""

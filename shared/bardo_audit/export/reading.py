@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from bardo.services import CORE
+from bardo_audit.erasures import ErasureCheck
 from bardo_audit.export.format import ALWAYS_HELD, MAX_SERVICES, VERSION, Closing, Opening
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding, Found
@@ -31,6 +32,7 @@ class Export:
         """Only reaching the end shows that all of them were right."""
         heads = self.opening.heads
         tips, closed = dict.fromkeys(heads, (0, "")), False
+        erasures = {log: ErasureCheck() for log in heads}
         with closing(lines_of(self._path, self.name)) as lines:
             next(lines, None)
             for number, line in lines:
@@ -39,6 +41,7 @@ class Export:
                 if not (closed := self._closes(line)):
                     record = self._record(number, line, tips)
                     tips[record.log] = record.position, record.hash
+                    erasures[record.log].see(record)
                     yield record
         for log, (position, digest) in tips.items():
             if position < heads[log].position:
@@ -46,6 +49,7 @@ class Export:
                 self._found("cut_off", f"{log}:{position + 1}", problem)
             if digest != heads[log].hash:
                 self._found("changed", f"{log}:{position}", f"{log} does not end in the hash that the first line gives")
+            erasures[log].end()
             for source, read in heads[log].inputs.items():
                 if source in heads and read > heads[source].position:
                     problem = f"{log} has read {source} up to {read}, which is past its end"
@@ -99,7 +103,7 @@ class Export:
         if record.id != place:
             kind = "removed" if record.position > position else "reordered"
             self._found(kind, place, f"{where} holds {quoted(record.id)} where {place} belongs")
-        if record.header.previous != digest:
+        if not record.follows(digest):
             before = f"{record.log}:{max(1, position)}"
             self._found("changed", before, f"event {before} was changed: {where} names another hash for it")
         if record.time.tzinfo is None:

@@ -22,7 +22,7 @@ def lines(transport: Transport, opening: Opening) -> Iterator[bytes]:
     for log, end in opening.heads.items():
         position, digest = 0, ""
         for record in records(transport, log, until=end.position):
-            if (record.position, record.header.previous) != (position + 1, digest):
+            if record.position != position + 1 or not record.follows(digest):
                 break
             if len(record.stored) > MAX_LINE_CHARS:
                 raise Refused(f"event {record.id} is over the limit of {MAX_LINE_CHARS:,} characters for a line")

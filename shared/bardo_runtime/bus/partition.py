@@ -15,6 +15,7 @@ from faststream.nats.message import NatsMessage
 
 from bardo_contracts import subjects
 from bardo_contracts.base import Model, Request
+from bardo_contracts.erasure import Erase
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
 from bardo_contracts.runtime import Head, Inspect, LogHead, Parked, ReadLog, Retry
@@ -23,6 +24,7 @@ from bardo_runtime import telemetry
 from bardo_runtime.bus import wire
 from bardo_runtime.bus.follower import Follower
 from bardo_runtime.bus.outbox import Outbox, Stream
+from bardo_runtime.bus.purging import purge
 from bardo_runtime.bus.requester import Requester
 from bardo_runtime.bus.threads import WorkThread
 from bardo_runtime.bus.waiting import retry_forever, wait_and_clear
@@ -58,10 +60,10 @@ class PartitionServer:
         self._thread = thread
         self._broker = broker
         self._outbox = Outbox(worker, thread, broker.connection, stream)
-        self._clade = stream.clade
+        self._stream, self._clade = stream, stream.clade
         self._open = True
         self._unanswered: Counter[str] = Counter()
-        models: list[type[Request[Any]]] = [Head, Inspect, ReadLog, Retry, *worker.service.requests.values()]
+        models: list[type[Request[Any]]] = [Head, Inspect, ReadLog, Retry, Erase, *worker.service.requests.values()]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
         self._queued_bytes = 0
@@ -209,11 +211,23 @@ class PartitionServer:
                 await asyncio.wait_for(progress.wait(), _HEAD_WAIT_S)
         return head
 
+    async def _erase(self, request: Erase) -> Model:
+        if request.step == "clean" and request.erasure:
+            # An old copy that is still on its way would arrive after the purge.
+            await self._outbox.emptied()
+            await self._thread.run(self.worker.look, Erase(step="ask"), "")
+            await purge(self.worker, self._thread, self._broker.connection, self._stream, request.erasure)
+        reply = await self._thread.run(self.worker.look, request, "")
+        self._progressed()
+        return reply
+
     async def _answer(self, request: Request[Any], key: str, inbox: str) -> None:
         reply: Model | BardoError
         try:
             if isinstance(request, Head):
                 reply = await self._head(request)
+            elif isinstance(request, Erase):
+                reply = await self._erase(request)
             else:
                 reply = await self._thread.run(self.worker.look, request, key)
         except BardoError as error:

@@ -18,7 +18,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, w
 
 from bardo_contracts import subjects
 from bardo_contracts.base import R, Request
-from bardo_contracts.errors import Busy, Refused, Unavailable
+from bardo_contracts.errors import Busy, NoAnswer, Refused, Unavailable
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
 from bardo_contracts.runtime import Head
 from bardo_runtime import telemetry
@@ -80,7 +80,8 @@ class Requester:
             )
             return await again(attempt)
         except _FAULTS as error:
-            kind, reason = Busy if isinstance(error, Busy) else Unavailable, str(error) or "no answer came in time"
+            kind = Busy if isinstance(error, Busy) else Unavailable if str(error) else NoAnswer
+            reason = str(error) or "no answer came in time"
             raise kind(f"{log} of the clade {self._clade!r} is unavailable: {reason}") from None
 
     def note_violation(self, error: str) -> None:

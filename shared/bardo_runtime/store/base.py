@@ -1,19 +1,21 @@
 """What a store does, in the SQL that both databases share.
 
-Each partition has three tables. `events_N` is the truth and refuses changes. `tags_N` and `notes_N` hold
-an index and snapshots, and may be emptied at any time. The service's `leases` say which replica writes,
+Each partition has three tables. `events_N` is the truth and refuses changes, but for `amend`. `tags_N` and
+`notes_N` hold an index and snapshots, and may be emptied at any time. The service's `leases` say which replica writes,
 and its `inputs` how far each partition has read the logs that it follows.
 """
 
 import logging
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from typing import Any, NamedTuple
 
 from eventsourcing.persistence import IntegrityError, InterfaceError, OperationalError, PersistenceError
 
+from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Damaged, Refused, Unavailable
 from bardo_contracts.limits import MAX_PARTITIONS
 from bardo_contracts.runtime import Entry
@@ -25,6 +27,8 @@ logger = logging.getLogger("bardo")
 
 DEFAULT_PARTITIONS = 4
 PAGE_BYTES = 2_000_000
+SNAPSHOT = "snapshot/"
+"""The names of a snapshot's notes start with this."""
 
 SQLITE_NOW = "(julianday('now') * 86400)"
 LEASE_S = 3.0
@@ -32,6 +36,8 @@ LEASES = "(name text PRIMARY KEY, holder text, epoch bigint, until double precis
 INPUTS = "(application_name text PRIMARY KEY, notification_id bigint)"
 
 Tags = Sequence[tuple[str, int]]
+Run = Callable[[str, Iterable[Sequence[object]]], None]
+"""Runs a statement for each row, inside a transaction."""
 
 
 class Conflict(Exception):
@@ -133,6 +139,49 @@ class Store(ABC):
         to another is `Fenced`, in the same transaction.
         """
 
+    def amend(
+        self,
+        replaced: Iterable[Record] = (),
+        dropped: Iterable[int] = (),
+        appended: Sequence[Record] = (),
+        tags: Tags = (),
+    ) -> None:
+        """Rewrites and deletes stored events, and appends those that account for it: all of it or none.
+
+        Rewriting empties the snapshot and the index, which hold the old text. Dropping removes the events' tags.
+        The iterables must not read this store.
+        """
+        where, changed = "WHERE originator_id = ? AND originator_version = ?", iter(replaced)
+        with faults(self.log), self._unguarded() as run:
+            rows = [(self.log, it.position, it.type, it.stored) for it in appended]
+            columns = "originator_id, originator_version, topic, state"
+            run(f"INSERT INTO {self._events} ({columns}) VALUES (?, ?, ?, ?)", rows)
+            if first := next(changed, None):
+                updates = ((it.stored, self.log, it.position) for it in chain([first], changed))
+                run(f"UPDATE {self._events} SET state = ? {where}", updates)
+                run(f"DELETE FROM {self._tags}", [()])
+                run(f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?", [(len(SNAPSHOT), SNAPSHOT)])
+            if positions := [(self.log, position) for position in dropped]:
+                run(f"DELETE FROM {self._events} {where}", positions)
+                stored = f"SELECT 1 FROM {self._events} WHERE originator_id = ? AND originator_version = position"
+                run(f"DELETE FROM {self._tags} WHERE position > 0 AND NOT EXISTS ({stored})", [(self.log,)])
+            run(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
+
+    @abstractmethod
+    def _unguarded(self) -> AbstractContextManager[Run]:
+        """A transaction in which events may change. It is `Fenced` as an append is."""
+
+    @abstractmethod
+    def reclaim(self, *, wholly: bool = True) -> None:
+        """Lets the space of deleted rows be used again. `wholly` rewrites the files, so that no old byte stays."""
+
+    @abstractmethod
+    def drop_migration_copies(self) -> None:
+        """Removes the copies of this service's store that were made before it was migrated."""
+
+    def erased_after(self, position: int) -> bool:
+        return bool(self.read(position, 1, [Erased.TYPE]))
+
     def inputs(self) -> dict[str, int]:
         rows = self.select(f"SELECT application_name, notification_id FROM {self._inputs}")
         return {name.removeprefix(self._reader): at for name, at in rows if name.startswith(self._reader)}
@@ -160,11 +209,12 @@ class Store(ABC):
         return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
     def put_notes(self, notes: Mapping[str, Note]) -> None:
-        """A note never moves back to an earlier position, whichever writer is slower."""
+        """A note never moves back, whichever writer is slower. One from before an erasure may hold its text."""
+        erased = f"SELECT 1 FROM {self._events} WHERE originator_id = ? AND topic = ? AND originator_version > ?"
         self.write(
-            f"INSERT INTO {self._notes} AS n VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE "
+            f"INSERT INTO {self._notes} AS n SELECT ?, ?, ? WHERE NOT EXISTS ({erased}) ON CONFLICT (name) DO UPDATE "
             "SET position = excluded.position, body = excluded.body WHERE n.position <= excluded.position",
-            [(name, *note) for name, note in sorted(notes.items())],
+            [(name, *note, self.log, Erased.TYPE, note.position) for name, note in sorted(notes.items())],
         )
 
     def drop_notes(self, prefix: str) -> None:

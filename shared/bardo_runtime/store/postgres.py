@@ -1,6 +1,7 @@
 """One PostgreSQL schema for each service."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from psycopg.rows import dict_row, tuple_row
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
-from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Store, Tags, faults
+from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Run, Store, Tags, faults
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
 from bardo_runtime.store.postgres_migration import migrate
 
@@ -102,6 +103,26 @@ class PostgresStore(Store):
             raise Fenced
         if not result["allowed"]:
             raise Conflict("that input has been read already")
+
+    @contextmanager
+    def _unguarded(self) -> Iterator[Run]:
+        with self._datastore.transaction(commit=True) as cursor:
+            cursor.execute(f"ALTER TABLE {self._events} DISABLE TRIGGER immutable")
+            held = f"SELECT FROM {self.leases} WHERE name = %s AND epoch = %s FOR KEY SHARE"
+            if self.epoch is not None and not cursor.execute(held, (str(self._partition), self.epoch)).rowcount:
+                raise Fenced
+            yield lambda sql, rows: cursor.executemany(sql.replace("?", "%s"), rows)
+            cursor.execute(f"ALTER TABLE {self._events} ENABLE TRIGGER immutable")
+
+    def reclaim(self, *, wholly: bool = True) -> None:
+        # The planner's statistics hold samples of the rows, so they are taken again.
+        with faults(self.log), self._datastore.get_connection() as connection:
+            connection.execute(f"VACUUM (FULL {wholly}, ANALYZE) {self._events}, {self._tags}, {self._notes}")
+
+    def drop_migration_copies(self) -> None:
+        pattern = f"^backup[0-9]+{self._datastore.schema.removeprefix('bardo')}$"
+        for (schema,) in self.select("SELECT nspname::text FROM pg_namespace WHERE nspname ~ ?", pattern):
+            self.write(f'DROP SCHEMA IF EXISTS "{schema}" CASCADE', [()])
 
     def evict(self, holder: str) -> None:
         self.select(

@@ -2,22 +2,24 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
+from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
 from bardo_contracts.errors import Damaged, Refused, Unavailable
 from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
 from bardo_runtime.store import sqlite_migration
-from bardo_runtime.store.base import INPUTS, LEASES, SQLITE_NOW, Conflict, Database, Fenced, Store, Tags, faults
+from bardo_runtime.store.base import INPUTS, LEASES, SQLITE_NOW, Conflict, Database, Fenced, Run, Store, Tags, faults
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
 
 _LOCK_TIMEOUT_S = 30
 _OPEN_TIMEOUT_S = 1
+_GUARDED = ("update", "delete")
+_REFUSE = "BEGIN SELECT RAISE(ABORT, 'events are immutable'); END"
 _HOLD_LEASE = "UPDATE leases SET epoch = epoch WHERE name = ? AND epoch = ? RETURNING 1"
 _ADVANCE_INPUT = """
     INSERT INTO inputs VALUES (?, ?) ON CONFLICT (application_name) DO UPDATE
@@ -28,21 +30,20 @@ class SQLiteStore(Store):
     IN_LIST = "IN (SELECT value FROM json_each(?))"
     NOW = SQLITE_NOW
 
-    def __init__(self, service: str, partition: int, datastore: SQLiteDatastore) -> None:
-        self._datastore = datastore
+    def __init__(self, service: str, partition: int, datastore: SQLiteDatastore, path: Path) -> None:
+        self._datastore, self._path = datastore, path
         super().__init__(service, partition)
         recorder = SQLiteApplicationRecorder(datastore, self._events)
         self._insert_event = recorder.insert_events_statement
         if not self.select("SELECT 1 FROM sqlite_master WHERE name = ?", self._events):
-            events, refuse = self._events, "BEGIN SELECT RAISE(ABORT, 'events are immutable'); END"
+            events = self._events
             recorder.create_table_statements += [
                 f"CREATE INDEX IF NOT EXISTS {events}_topic ON {events} (originator_id, topic, originator_version)",
-                f"CREATE TRIGGER IF NOT EXISTS {events}_no_update BEFORE UPDATE ON {events} {refuse}",
-                f"CREATE TRIGGER IF NOT EXISTS {events}_no_delete BEFORE DELETE ON {events} {refuse}",
+                *self._guards(),
                 # INSERT OR REPLACE deletes without firing the delete trigger.
                 f"CREATE TRIGGER IF NOT EXISTS {events}_no_replace BEFORE INSERT ON {events} WHEN EXISTS ("
                 f"SELECT 1 FROM {events} WHERE originator_id = NEW.originator_id "
-                f"AND originator_version = NEW.originator_version) {refuse}",
+                f"AND originator_version = NEW.originator_version) {_REFUSE}",
                 f"CREATE TABLE IF NOT EXISTS inputs {INPUTS}",
             ]
             recorder.create_table()
@@ -60,10 +61,7 @@ class SQLiteStore(Store):
         with faults(self.log), self._datastore.transaction(commit=True) as cursor:
             # The writes come first: SQLite fails a transaction that reads and then has to wait for the write lock.
             cursor.executemany(f"INSERT OR IGNORE INTO {self._tags} VALUES (?, ?)", tags)
-            if self.epoch is not None:
-                cursor.execute(_HOLD_LEASE, (str(self._partition), self.epoch))
-                if not cursor.fetchall():
-                    raise Fenced
+            self._hold_lease(cursor)
             cursor.executemany(self._insert_event, [(self.log, it.position, it.type, it.stored) for it in records])
             if read:
                 cursor.execute(_ADVANCE_INPUT, (self._reader + read[0], read[1]))
@@ -71,6 +69,41 @@ class SQLiteStore(Store):
                     raise Conflict("that input has been read already")
             cursor.execute("SELECT format FROM meta")
             check_not_newer(self.log, cursor.fetchone()[0])
+
+    def _hold_lease(self, cursor: SQLiteCursor) -> None:
+        if self.epoch is not None:
+            cursor.execute(_HOLD_LEASE, (str(self._partition), self.epoch))
+            if not cursor.fetchall():
+                raise Fenced
+
+    def _guards(self) -> list[str]:
+        events = self._events
+        return [f"CREATE TRIGGER IF NOT EXISTS {events}_no_{it} BEFORE {it} ON {events} {_REFUSE}" for it in _GUARDED]
+
+    @contextmanager
+    def _unguarded(self) -> Iterator[Run]:
+        with self._datastore.transaction(commit=True) as cursor:
+            for change in _GUARDED:
+                cursor.execute(f"DROP TRIGGER IF EXISTS {self._events}_no_{change}")
+            self._hold_lease(cursor)
+            yield cursor.executemany
+            for statement in self._guards():
+                cursor.execute(statement)
+
+    def reclaim(self, *, wholly: bool = True) -> None:
+        try:
+            with closing(sqlite3.connect(self._path, _LOCK_TIMEOUT_S, isolation_level=None)) as database:
+                if wholly:
+                    database.execute("VACUUM")
+                busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"cannot vacuum {self._path}: {error}") from None
+        if busy and wholly:
+            raise Unavailable(f"cannot empty the journal of {self._path} while another program reads it")
+
+    def drop_migration_copies(self) -> None:
+        for copy in self._path.parent.glob(f"backups/format-*/{self._path.stem}.*"):
+            copy.unlink(missing_ok=True)
 
     def evict(self, holder: str) -> None:
         """SQLite cannot: a process that stalls in a transaction holds the file until it goes on or dies."""
@@ -114,7 +147,7 @@ class SQLiteDatabase(Database):
                 with faults(service):
                     self._adopt(service, *self._meta(datastore))
                     count = self.partitions if partitioned else 1
-                    return [SQLiteStore(service, partition, datastore) for partition in range(count)]
+                    return [SQLiteStore(service, partition, datastore, path) for partition in range(count)]
             except (Conflict, Unavailable, sqlite3.OperationalError) as error:
                 raise Unavailable(f"cannot open {path}: {error}") from None
             except sqlite3.DatabaseError as error:

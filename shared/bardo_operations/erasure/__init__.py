@@ -1,0 +1,1 @@
+"""Removes text from every copy that Bardo controls."""

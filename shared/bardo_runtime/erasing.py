@@ -1,0 +1,156 @@
+"""Takes one log through the steps of an erasure.
+
+The swaps wait in the store's notes until the log has been cleaned up, so an erasure that is cut short can be finished.
+"""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+
+from bardo_contracts.base import CATALOGUE
+from bardo_contracts.erasure import TOKEN, Erase, Erased, Erasure, Resealed, Staged, token
+from bardo_contracts.errors import Damaged, Refused
+from bardo_contracts.runtime import Cause
+from bardo_runtime.journal import Journal
+from bardo_runtime.machine import Machine, new_salt
+from bardo_runtime.record import Record
+from bardo_runtime.store import Note, Store
+from bardo_runtime.swaps import swapped
+
+_STAGED = "erasure/staged"
+_SWAPS = "erasure/swaps/"
+_CHECKED = "erasure/checked"
+_FOR_GOOD = 2**62
+"""A note's position, beyond any erasure."""
+_NAMED_IN_AN_EVENT = 10_000
+
+
+def step(journal: Journal, request: Erase) -> Staged:
+    store, asked = journal.store, request.erasure
+    staged = _staged(store)
+    if staged and asked and staged.id != asked.id and request.step != "ask":
+        raise Refused(f"another erasure is under way in {store.log}; run `bardo erase` again", "conflict")
+    if request.step == "stage" and asked:
+        parts = {_STAGED: asked.to_json(), f"{_SWAPS}{request.part}": request.to_json()}
+        store.put_notes({name: Note(_FOR_GOOD, body) for name, body in parts.items()})
+    elif request.step == "check" and not store.notes(_CHECKED):
+        _check(journal, *_plan(store, staged))
+    elif request.step == "rewrite" and not (asked and recorded(store, asked)):
+        _rewrite(journal, *_plan(store, staged))
+    elif request.step in ("discard", "clean"):
+        _clean(store, staged, copies=request.step == "clean")
+    erasure = asked or staged
+    done = recorded(store, erasure) if erasure else []
+    return Staged(erasure=_staged(store), rewritten=sum(len(event.rewritten) for event in done) if done else None)
+
+
+def recorded(store: Store, erasure: Erasure) -> list[Erased]:
+    events = (record.event for record in store.records(types=[Erased.TYPE]))
+    return [event for event in events if isinstance(event, Erased) and event.erasure == erasure.id]
+
+
+def _staged(store: Store) -> Erasure | None:
+    note = store.notes(_STAGED).get("")
+    return Erasure.model_validate_json(note.body) if note else None
+
+
+def _plan(store: Store, staged: Erasure | None) -> tuple[Erasure, dict[str, str]]:
+    parts = [Erase.model_validate_json(note.body) for note in store.notes(_SWAPS).values()]
+    if staged is None or len(parts) != staged.parts:
+        raise Refused(f"{store.log} has not been given the whole erasure; run `bardo erase` again", "conflict")
+    return staged, {name: replacement for part in parts for name, replacement in part.swaps.items()}
+
+
+def _check(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None:
+    live = journal.machine
+    trial = Machine(live.service, live.partition, live.partitions)
+    for before, after in _rewritten(journal.store, erasure, swaps):
+        try:
+            if (after.id, after.type) != (before.id, before.type) or not trial.owns(after.key):
+                raise Damaged("it would move")
+            # Decoding shows whether a field's name or a fixed word was swapped.
+            if after.header.redaction and after.type in CATALOGUE:
+                after.event.to_json()
+            trial.apply(after)
+        except (Damaged, LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
+            raise Refused(f"nothing was erased, since event {before.id} would no longer load: {error}") from None
+    journal.store.put_notes({_CHECKED: Note(_FOR_GOOD, b"")})
+
+
+def _rewrite(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None:
+    store, live = journal.store, journal.machine
+    end = Machine(live.service, live.partition, live.partitions, salted=True)
+    rewritten, resealed = list[tuple[int, str]](), None
+    # The new bytes wait in a file, since the store cannot be read during the one transaction that writes them.
+    with tempfile.TemporaryFile() as waiting:
+        for before, after in _rewritten(store, erasure, swaps):
+            end.rest_on(after)
+            if after is not before:
+                waiting.write(after.stored + b"\n")
+                rewritten += [(after.position, after.own_hash[:32])] * bool(after.header.redaction)
+            if after.sealed and not before.sealed:
+                resealed = Resealed(position=after.position, hash=after.hash, seal=after.seal_digest() or "")
+        if not (rewritten or resealed or erasure.announce):
+            return
+        tokens = sorted({found for replacement in swaps.values() for found in TOKEN.findall(replacement)})
+        events = _accounts(erasure, rewritten, tokens if rewritten else [], resealed)
+        appended = end.record(events, Cause(type=Erase.TYPE), end.next_time(datetime.now(UTC)))
+        waiting.seek(0)
+        store.amend((Record.parse(line[:-1]) for line in waiting), appended=appended)
+    journal.sync()
+    journal.snapshot(now=True)
+    journal.news.add(Erased.TYPE)
+
+
+def _accounts(
+    erasure: Erasure, rewritten: list[tuple[int, str]], tokens: list[str], resealed: Resealed | None
+) -> list[Erased]:
+    size = _NAMED_IN_AN_EVENT
+    return [
+        Erased(
+            erasure=erasure.id,
+            by=erasure.by,
+            why=erasure.why,
+            scope=erasure.scope,
+            tokens=tokens[at : at + size],
+            rewritten=dict(rewritten[at : at + size]),
+            resealed=None if at else resealed,
+        )
+        for at in range(0, max(1, len(rewritten), len(tokens)), size)
+    ]
+
+
+def _rewritten(store: Store, erasure: Erasure, swaps: Mapping[str, str]) -> Iterator[tuple[Record, Record]]:
+    """Each event of the log as it is, and as it will be."""
+    last: Record | None = None
+    for record in store.records():
+        sealed = _resealed(record, last) if erasure.reseal and not record.sealed else record
+        try:
+            last = swapped(sealed, swaps)
+        except Damaged:
+            raise Refused(f"nothing was erased, since the header of event {record.id} would not load") from None
+        if last is not sealed and not sealed.sealed:
+            raise Refused(f"event {record.id} has format 1, and must be re-sealed before it can forget")
+        yield record, last
+
+
+def _resealed(record: Record, last: Record | None) -> Record:
+    """A format 1 event with a salt and new links. The hash of its cause goes too, as that had no salt."""
+    cause = record.header.cause
+    changes = {
+        "cause": cause.model_copy(update={"hash": token()}) if cause.hash else cause,
+        "previous": last.hash if last else "",
+        "previous_seal": last.seal_digest() if last else None,
+        "salt": new_salt(),
+    }
+    return Record.of_data(record.header.model_copy(update=changes), record.data)
+
+
+def _clean(store: Store, staged: Erasure | None, *, copies: bool) -> None:
+    if copies:
+        store.drop_migration_copies()
+    if staged:
+        store.drop_notes(_SWAPS)
+        store.drop_notes(_CHECKED)
+        store.reclaim()
+        store.drop_notes(_STAGED)
