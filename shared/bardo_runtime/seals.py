@@ -8,6 +8,8 @@ import hashlib
 import struct
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from itertools import count
+from operator import add
 
 from bardo_contracts.erasure import is_erased
 from bardo_contracts.runtime import Header, Redaction
@@ -17,7 +19,9 @@ _LEAF_BYTES = 16
 
 def split(document: bytes) -> list[bytes]:
     """Cuts JSON at its quotes, so that every second piece is a string. Escapes that could hide a quote are masked."""
-    return document.replace(b"\\\\", b"\1").replace(b'\\"', b"\2").split(b'"')
+    if b"\\" in document:
+        document = document.replace(b"\\\\", b"\1").replace(b'\\"', b"\2")
+    return document.split(b'"')
 
 
 def unmasked(piece: bytes) -> bytes:
@@ -28,35 +32,37 @@ def digest(document: bytes, header: Header) -> str:
     """Empty if the header's proof does not fit the document."""
     pieces = split(document)
     strings = pieces[1::2]
-    order = {string: index for index, string in enumerate(dict.fromkeys(strings))}
-    leaves, gone = _leaves(header, len(order))
-    if len(leaves) != len(order) or not all(is_erased(string.decode()) for string in order if order[string] in gone):
+    distinct = list(dict.fromkeys(strings))
+    leaves, gone = _leaves(header, len(distinct))
+    if len(leaves) != len(distinct) or not all(0 <= i < len(leaves) and is_erased(distinct[i].decode()) for i in gone):
         return ""
-    hashes = [
-        leaf if i in gone else _salted(leaf, string) for (string, i), leaf in zip(order.items(), leaves, strict=True)
-    ]
+    hashes = _salted(leaves, distinct)
+    for index in gone:
+        hashes[index] = leaves[index]
+    order = dict(zip(distinct, count()))
     pattern = struct.pack(f"<{len(strings)}I", *map(order.__getitem__, strings))
     return hashlib.sha256(b"".join((b'"'.join(pieces[::2]), b"\0", pattern, *hashes))).hexdigest()[:32]
 
 
 def redaction(document: bytes, header: Header, was: str, is_swapped: Callable[[bytes], bool]) -> Redaction:
     """The proof for the same document once the chosen strings have been replaced."""
-    strings = dict.fromkeys(split(document)[1::2])
-    leaves, gone = _leaves(header, len(strings))
-    for index, string in enumerate(strings):
-        if index not in gone and is_swapped(string):
-            leaves[index] = _salted(leaves[index], string)
+    distinct = list(dict.fromkeys(split(document)[1::2]))
+    leaves, gone = _leaves(header, len(distinct))
+    for index, salted in enumerate(_salted(leaves, distinct)):
+        if index not in gone and is_swapped(distinct[index]):
+            leaves[index] = salted
             gone.add(index)
     return Redaction(was=was, gone=sorted(gone), leaves=b64encode(b"".join(leaves)).decode())
 
 
-def _salted(salt: bytes, string: bytes) -> bytes:
-    return hashlib.sha256(salt + string).digest()[:_LEAF_BYTES]
+def _salted(salts: list[bytes], strings: list[bytes]) -> list[bytes]:
+    """BLAKE2, since on short inputs it takes two thirds of the time of SHA-256."""
+    return [hashed.digest()[:_LEAF_BYTES] for hashed in map(hashlib.blake2s, map(add, salts, strings))]
 
 
-def _leaves(header: Header, count: int) -> tuple[list[bytes], set[int]]:
+def _leaves(header: Header, strings: int) -> tuple[list[bytes], set[int]]:
     if proof := header.redaction:
         joined, gone = b64decode(proof.leaves), set(proof.gone)
     else:
-        joined, gone = hashlib.shake_128((header.salt or "").encode()).digest(count * _LEAF_BYTES), set()
-    return [joined[at : at + _LEAF_BYTES] for at in range(0, len(joined), _LEAF_BYTES)], gone
+        joined, gone = hashlib.shake_128((header.salt or "").encode()).digest(strings * _LEAF_BYTES), set()
+    return list(struct.unpack_from(f"{_LEAF_BYTES}s" * (len(joined) // _LEAF_BYTES), joined)), gone
