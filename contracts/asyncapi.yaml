@@ -11819,6 +11819,15 @@ components:
             minLength: 1
           title: Annotations
           type: object
+        subject_keys:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 32
+            type: array
+          - type: 'null'
+          default: null
+          title: Subject Keys
       required:
       - content
       title: Lesson
@@ -11967,6 +11976,15 @@ components:
             minLength: 1
           title: Annotations
           type: object
+        subject_keys:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 32
+            type: array
+          - type: 'null'
+          default: null
+          title: Subject Keys
         id:
           pattern: ^[0-9a-f]{16}$
           title: Id
@@ -12737,6 +12755,15 @@ components:
             minLength: 1
           title: Annotations
           type: object
+        subject_keys:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 32
+            type: array
+          - type: 'null'
+          default: null
+          title: Subject Keys
         id:
           pattern: ^[0-9a-f]{16}$
           title: Id
@@ -17345,6 +17372,16 @@ components:
           - type: 'null'
           default: null
           title: Weight
+        subject:
+          anyOf:
+          - items:
+              anyOf:
+              - type: string
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          title: Subject
       required:
       - tick
       title: Ticks
@@ -17782,6 +17819,12 @@ components:
           maxItems: 32
           title: Cited
           type: array
+        subject:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Subject
       required:
       - id
       - task
@@ -18472,6 +18515,15 @@ components:
             minLength: 1
           title: Annotations
           type: object
+        subject_keys:
+          anyOf:
+          - items:
+              type: string
+            maxItems: 32
+            type: array
+          - type: 'null'
+          default: null
+          title: Subject Keys
         id:
           pattern: ^[0-9a-f]{16}$
           title: Id

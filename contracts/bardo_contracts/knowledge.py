@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from bardo_contracts.base import Input, Model
 from bardo_contracts.limits import MAX_LESSON_CHARS
 from bardo_contracts.ticks import Amount, EntryId, Share
-from bardo_contracts.values import Name, Note, TickId
+from bardo_contracts.values import Name, Note, SubjectKey, TickId
 
 Category: TypeAlias = Literal[
     "episode",
@@ -33,6 +33,7 @@ Verdict: TypeAlias = Literal["validated", "contradicted"]
 
 MAX_CONFIDENCE = 0.95
 MAX_ANNOTATIONS = 32
+MAX_SUBJECT_KEYS = 32
 _CLOSING = ".!?;,。！？；，…"  # noqa: RUF001
 _WORDS = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+|[^\W_\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
@@ -72,6 +73,12 @@ class Lesson(Input):
     tags: Annotated[list[Name], Field(max_length=32)] = []
     annotations: Annotated[dict[Name, Note | float], Field(max_length=MAX_ANNOTATIONS)] = {}
     """Free for other services and agents to fill."""
+    subject_keys: Annotated[
+        Annotated[list[SubjectKey], Field(max_length=MAX_SUBJECT_KEYS)] | None,
+        BeforeValidator(lambda keys: [keys] if isinstance(keys, str | int) else keys),
+        Field(validation_alias=AliasChoices("subject_keys", "subject")),
+    ] = None
+    """The people that it is about, by which it can be erased. One may be given as `subject`."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -89,6 +96,10 @@ class Lesson(Input):
     def subject(self) -> tuple[str, str] | None:
         """What its claim is about. Of the lessons with one subject, only one can be in use."""
         return (self.domain, self.claim.subject) if self.claim else None
+
+    def keys_with(self, repeat: "Lesson") -> list[str] | None:
+        """Its subject keys with those that a repeat of it adds. The log keeps any that no longer fit."""
+        return [*dict.fromkeys([*(self.subject_keys or ()), *(repeat.subject_keys or ())])][-MAX_SUBJECT_KEYS:] or None
 
     def lesson(self) -> "Lesson":
         """Without what a subclass adds."""

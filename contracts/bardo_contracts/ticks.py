@@ -17,7 +17,7 @@ from bardo_contracts.limits import (
     MAX_TICKS_PER_REPORT,
     MAX_UNDERSTUDIES,
 )
-from bardo_contracts.values import Cell, Name, TickId, quoted
+from bardo_contracts.values import Cell, Name, SubjectKey, TickId, quoted
 
 Kind: TypeAlias = Literal["labels", "numbers", "score", "pnl"]
 """What a golem reports."""
@@ -40,10 +40,10 @@ Row: TypeAlias = dict[Column, Any]
 TICK: Column = ("tick", "")
 UNDERSTUDY = "understudy_"
 """With a name after it, the field of an understudy's column."""
-EXTRAS = ("segments", "scores", "weight")
+EXTRAS = ("segments", "scores", "weight", "subject")
 """The fields that say more about a tick, and that it is complete without."""
 _BY_NAME = ("predicted", "actual", "baseline", "segments", "scores")
-_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight")
+_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight", "subject")
 
 
 class Ticks(Input):
@@ -69,6 +69,8 @@ class Ticks(Input):
     """Named scores. Where `score` is not given, it is their mean."""
     weight: list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None] | None = None
     """How much each tick counts in measures and objectives. Null means 1."""
+    subject: list[SubjectKey | None] | None = None
+    """The person that each tick is about, by which it can be erased."""
 
     @model_validator(mode="after")
     def _equally_long(self) -> Self:

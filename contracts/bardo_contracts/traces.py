@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, StrictInt
 from bardo_contracts.base import Input, LifeEvent, Model, Request
 from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CITED, MAX_LABEL_CHARS, MAX_TRACES_PER_MESSAGE
 from bardo_contracts.ticks import EntryId
-from bardo_contracts.values import Cell, Name, Note, label
+from bardo_contracts.values import Cell, Name, Note, SubjectKey, label
 
 RuleKind: TypeAlias = Literal[
     "classification_shortcut", "query_routing", "contradiction_heuristic", "condensation_template"
@@ -58,6 +58,8 @@ class Trace(Input):
     query: Note | None = None
     """What the agent asked its Grimoire, with the entries that it then used in `cited`."""
     cited: Annotated[list[EntryId], Field(max_length=MAX_CITED)] = []
+    subject: SubjectKey | None = None
+    """The person that it is about, by which it can be erased."""
 
     def truth(self) -> Value | None:
         """The outcome, or else the agent's own decision if none is to come. A rule's answer proves nothing."""

@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Decimal
 from typing import Annotated, TypeAlias
 
-from pydantic import Field, StrictInt
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, StrictInt
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_ID_CHARS, MAX_LABEL_CHARS, MAX_NOTE_CHARS, MAX_WHOLE_TICK
@@ -36,6 +36,24 @@ def checked_id(text: str, what: str = "golem id") -> str:
     if _CONTROL.search(text):
         raise Refused(f"the {what} {quoted(text)} holds a control character")
     return text
+
+
+def subject_key(text: str) -> str:
+    """The key of a person, given bare or as it is stored."""
+    try:
+        return checked_id(re.sub(rf"^({SUBJECT_PREFIX}\s*)+", "", text.strip()), "subject")
+    except Refused as error:
+        raise ValueError(str(error)) from None
+
+
+SUBJECT_PREFIX = "subject:"
+SubjectKey = Annotated[
+    str,
+    BeforeValidator(lambda key: str(key) if type(key) is int else key),
+    AfterValidator(subject_key),
+    PlainSerializer(lambda key: SUBJECT_PREFIX + key, str, when_used="json"),
+]
+"""Names a person. Erasure goes by whole strings, so JSON has a prefix that tells the key `1` from the label `1`."""
 
 
 def tick_id(value: int | str) -> int | str:

@@ -37,6 +37,8 @@ class Case(TypedDict, total=False):
     """True if `resolve` will bring its outcome. Otherwise the agent's decision counts as the truth."""
     query: str
     cited: Sequence[str]
+    subject: str | int | None
+    """A key for the person that it is about, by which it can be erased."""
     shared: bool
     """The decision touches what other golems rely on, so a clade rule wins over the golem's own."""
 

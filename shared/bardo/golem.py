@@ -28,6 +28,8 @@ class Details(TypedDict, total=False):
     """The part of the traffic that it belongs to: `"eu"`, or by column as in `{"country": "de", "plan": "pro"}`."""
     weight: float | None
     """How much it counts in measures and objectives. 1 by default."""
+    subject: str | int | None
+    """A key for the person that it is about, by which it can be erased."""
     confidence: float | None
     balance: float | None
     baseline: Answer

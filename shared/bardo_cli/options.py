@@ -25,6 +25,9 @@ Objectives = Annotated[
     list[str] | None,
     typer.Option("--objective", metavar="TEXT", help='What it must keep to, such as "recall[fraud] >= 0.8".'),
 ]
+Subject = Annotated[
+    str | None, typer.Option(metavar="COL", help="A column with a key for the person, for `bardo erase --subject`.")
+]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Count bad rows instead of refusing the file.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date such as 1/4/1999.")]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if the file leaves it open.")]

@@ -23,6 +23,7 @@ BALANCE: Column = ("balance", "")
 CONFIDENCE: Column = ("confidence", "")
 WEIGHT: Column = ("weight", "")
 SEGMENT: Column = ("segments", DEFAULT_SEGMENT)
+SUBJECT: Column = ("subject", "")
 LINE: Column = ("line", "")
 """Where a row came from. Lines of the outcomes file count from `OUTCOME_LINES`."""
 OUTCOME_LINES = 1 << 48
@@ -114,12 +115,14 @@ def location(layouts: list[Layout], line: int) -> str:
     return f"{layouts[file].table.file}, line {line}"
 
 
-def lay_out(tables: list[Table], mapping: Mapping[str, str], segments: Sequence[str], *, extras: bool) -> list[Layout]:
+def lay_out(
+    tables: list[Table], mapping: Mapping[str, str], segments: Sequence[str], subject: str | None, *, extras: bool
+) -> list[Layout]:
     """The layouts of the log and, if there is one, of the file of outcomes. The options apply to both.
 
     Without `extras`, segments, named scores and weights are read only if they are asked for or are all there is.
     """
-    for name in segments:
+    for name in (*segments, *([] if subject is None else [subject])):
         if all(table.find(name) is None for table in tables):
             raise tables[0].missing(name)
     for ours, theirs in mapping.items():
@@ -134,6 +137,8 @@ def lay_out(tables: list[Table], mapping: Mapping[str, str], segments: Sequence[
                 del layout.indexes[column]
         _place_understudies(layout, {dimension for field, dimension in present if field in PARTNER})
         _place_segments(layout, segments)
+        if subject is not None and (person := layout.table.find(subject)) is not None:
+            layout.indexes[SUBJECT] = person
         if extras or not any(map(is_scored, present)):
             _place_extras(layout, asked)
     if len({c for layout in layouts for c in layout.indexes if c[0] == "segments"}) > MAX_SEGMENT_COLUMNS:

@@ -103,6 +103,8 @@ class LogRows:
             return cells.instants(index, self._times, required=self.layout.identity == TIME)
         if column == REGIME:
             return cells.Converter(index, _regime)
+        if field == "subject":
+            return cells.ids(index, field, required=False)
         if field == "segments":
             return cells.Converter(index, _segment)
         share = column in (SCORE, CONFIDENCE) or field == "scores"

@@ -60,6 +60,8 @@ class LogOptions:
     """The file's columns that are segments, besides one that is called `segment`."""
     classic: bool = False
     """Whether new golems get the classic judge, for which a file is read as it was before there was another."""
+    subject: str | None = None
+    """The file's column that names the person that each row is about."""
 
 
 class Sample(NamedTuple):
@@ -163,7 +165,7 @@ def read_log(
 ) -> Iterator[PredictionLog]:
     """`Path("-")` is standard input. `known` gives the kind of a golem that exists, by its id."""
     mapping = checked_mapping(options.columns)
-    theirs = {key(name) for name in (*mapping.values(), *options.segments) if name}
+    theirs = {key(name) for name in (*mapping.values(), *options.segments, options.subject) if name}
     paths = [source] if options.outcomes is None else [source, options.outcomes]
     if paths == [Path("-")] * 2:
         raise Refused("the log and its outcomes cannot both be standard input")
@@ -173,7 +175,7 @@ def read_log(
             stack.enter_context(open_table(path, lambda name: name in theirs or bool(role(name)), report))
             for path, report in zip(paths, (progress, None), strict=False)
         ]
-        layouts = lay_out(tables, mapping, options.segments, extras=not options.classic)
+        layouts = lay_out(tables, mapping, options.segments, options.subject, extras=not options.classic)
         name = None if GOLEM in layouts[0].indexes else default_name(source, options.golem)
         reader = _Reader(layouts, spool, options, name)
         reader.read_rows(folder)

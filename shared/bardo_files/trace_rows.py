@@ -31,6 +31,7 @@ class TraceColumns:
     outcome_time: str | None = None
     node: str | None = None
     id: str | None = None
+    subject: str | None = None
 
     def roles(self) -> dict[str, str]:
         return {role: name for role, name in vars(self).items() if role != "features" and name is not None}
@@ -47,6 +48,7 @@ class Row(NamedTuple):
     decision: str
     outcome: str | None
     outcome_time: float | None
+    subject: str | None
     features: tuple[str | None, ...]
 
 
@@ -68,8 +70,10 @@ class TraceRows:
             elif role in ("time", "outcome_time"):
                 self._times.append(Times(table, index, date_order, numbers))
                 self._converters[role] = _instants(index, self._times[-1], required=role == "time")
+            elif role == "id":
+                self._converters[role] = _ids(index, numbers)
             else:
-                self._converters[role] = _ids(index, numbers) if role == "id" else cells.ids(index, role, required=True)
+                self._converters[role] = cells.ids(index, role, required=role == "node")
         for index in self.features.values():
             self._converters[index] = _codes(index, Numbers(decimals, [index]), _BLANK_FEATURES)
 

@@ -103,6 +103,7 @@ class TraceFile:
             attributes={name: cell for name, cell in zip(self.features, row.features, strict=True) if cell is not None},
             decision=row.decision,
             outcome=outcome,
+            subject=row.subject,
             pending=outcome is None and self._columns.outcome is not None,
         )
 
@@ -167,7 +168,9 @@ class TraceFile:
                     judged = row
                 elif row.outcome is not None:
                     self._check_same(judged, row, self._columns.outcome, judged.outcome, row.outcome)
-            yield first._replace(outcome=judged.outcome, outcome_time=judged.outcome_time)
+            yield first._replace(
+                outcome=judged.outcome, outcome_time=judged.outcome_time, subject=first.subject or judged.subject
+            )
 
     def _check_same(self, first: Row, second: Row, column: str | None, one: str | None, other: str | None) -> None:
         if spelling(one or "") != spelling(other or ""):

@@ -52,8 +52,10 @@ def _record(revision: Revision, lesson: Lesson, event: str) -> None:
     if revision.count_with(name) > MAX_ENTRIES:
         revision.turned_away[name] = _FULL
     elif held := revision.memories.get(name):
+        if lesson.subject_keys and (keys := held.keys_with(lesson)) != held.subject_keys:
+            revision.put(held, subject_keys=keys)
         if held.status in ("superseded", "retracted", "quarantined"):
-            revision.adopt(held)
+            revision.adopt(revision.memories[name])
     else:
         origin = revision.book.owner_of
         revision.adopt(

@@ -20,7 +20,7 @@ from bardo_contracts.succession import Changes, Choice, Funding
 from bardo_contracts.tasks import Task
 from bardo_contracts.ticks import Amount, EntryId, Share
 from bardo_contracts.traces import Value, epoch
-from bardo_contracts.values import Cell, Name, Note, TickId
+from bardo_contracts.values import Cell, Name, Note, SubjectKey, TickId
 from bardo_gateway.tokens import Credential
 
 Answer: TypeAlias = Cell | dict[Name, Cell]
@@ -81,6 +81,7 @@ class Tick(Input):
     regime: str | None = None
     segment: Segment = None
     weight: Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None = None
+    subject: SubjectKey | None = None
     confidence: Share | None = None
     balance: Amount | None = None
     baseline: Answer = None
@@ -98,6 +99,7 @@ class Case(Input):
     attributes: Attributes = {}
     time: Annotated[float, BeforeValidator(epoch)] | None = None
     pending: bool = False
+    subject: SubjectKey | None = None
     shared: Annotated[bool, Field(description="Other golems rely on it, so a clade rule wins.")] = False
 
 

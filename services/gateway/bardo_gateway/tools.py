@@ -27,6 +27,7 @@ from bardo_operations.golems import written_testament
 Own = Annotated[str, Field(description="The golem's id. Leave it out to act as your own.")]
 CaseId = Annotated[str, Field(description="Your own unique name for this case, such as a ticket number.")]
 Task = Annotated[str, Field(description="The type of decision, such as route-ticket.")]
+Subject = Annotated[str | int | None, Field(description="A key for the person it is about, so that it can be erased.")]
 Result = dict[str, Any]
 
 _LESSON_FIELDS = {"id", "content", "category", "domain", "confidence", "validations", "contradictions", "provenance"}
@@ -59,10 +60,12 @@ class Tools:
         category: Category = "insight",
         domain: str = "general",
         confidence: float = 0.5,
+        subject: Subject = None,
         golem: Own = "",
     ) -> Result:
         """Record one lesson that could be tested later, with a confidence from 0 to 1. Gives the lesson's id."""
-        return {"id": self._golem(ctx, Study, golem).learn(content, category, domain=domain, confidence=confidence)}
+        handle = self._golem(ctx, Study, golem)
+        return {"id": handle.learn(content, category, domain=domain, confidence=confidence, subject=subject)}
 
     def give_evidence(
         self, ctx: Context, lesson: str, verdict: Verdict, source: str, note: str = "", golem: Own = ""
@@ -90,13 +93,14 @@ class Tools:
             Answer, Field(description="Its part of the traffic, such as eu, or up to 8 by name.")
         ] = None,
         weight: Annotated[float | None, Field(description="How much it counts in measures. 1 by default.")] = None,
+        subject: Subject = None,
         golem: Own = "",
     ) -> Result:
         """Report a prediction, what actually happened, or both; or else a task's score. The outcome may follow
         later under the same tick. If the answer holds `death`, you have been retired: give your last words."""
         handle = self._golem(ctx, Report, golem)
         given = {"predicted": predicted, "actual": actual, "score": score, "pnl": pnl, "confidence": confidence}
-        stated = {name: it for name, it in given.items() if it is not None}
+        stated = {name: it for name, it in given.items() if it is not None} | {"subject": subject}
         one = Tick.checked(tick=tick, cited=cited, understudies=understudies, segment=segment, weight=weight, **stated)
         return _as_json(acts.report(handle, one))
 
@@ -124,11 +128,15 @@ class Tools:
         """See how your recent outcomes have left you, and how much to explore. Only for golems born with affect."""
         return _as_json(self._golem(ctx, ReadMood, golem).mood())
 
-    def decide(self, ctx: Context, id: CaseId, task: Task, attributes: Attributes, golem: Own = "") -> Result:
+    def decide(
+        self, ctx: Context, id: CaseId, task: Task, attributes: Attributes, subject: Subject = None, golem: Own = ""
+    ) -> Result:
         """Ask whether a proven rule settles a routine case. If the answer holds `decision`, use it. If not, decide
         yourself and call record_trace with the same id, task and attributes."""
         caller, name = self._authorised(ctx, RecordTraces, golem)
-        return _as_json(acts.decide(caller, name, Case.checked(id=id, task=task, attributes=attributes)))
+        return _as_json(
+            acts.decide(caller, name, Case.checked(id=id, task=task, attributes=attributes, subject=subject))
+        )
 
     def record_trace(
         self,
@@ -138,13 +146,16 @@ class Tools:
         attributes: Attributes | None = None,
         decision: Value | None = None,
         outcome: Annotated[Value | None, Field(description="What would have been right, if you know.")] = None,
+        subject: Subject = None,
         golem: Own = "",
     ) -> Result:
         """Record a decision that you made, so that rules can be learned. To add the outcome of an earlier case,
         give only its id and the outcome."""
         handle = self._golem(ctx, RecordTraces, golem)
         if decision is not None:
-            trace = Trace.checked(id=id, task=task, attributes=attributes or {}, decision=decision, outcome=outcome)
+            trace = Trace.checked(
+                id=id, task=task, attributes=attributes or {}, decision=decision, outcome=outcome, subject=subject
+            )
             return _as_json(handle.traces([trace]))
         if outcome is None:
             raise Refused("give the decision, or the outcome of an earlier one")

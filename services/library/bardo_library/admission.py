@@ -57,6 +57,7 @@ def admit(draft: Draft, request: Admit) -> Admitted:
             counts["imported"] += 1
         else:
             counts["withheld" if entry.status == "deleted" else "duplicates"] += 1
+        entry = draft.change(entry, "tagged", origin.golem, subject_keys=entry.keys_with(arrival.lesson))
         if origin.golem and arrival.validations and request.channel == "live_export" and entry.status != "deleted":
             evidence.judge(draft, entry, origin, "validated", arrival.lesson.confidence, None)
     return Admitted(**counts, ids=names)
@@ -79,7 +80,9 @@ def receive(draft: Draft, entry: Entry, channel: Channel, by: Origin, *, own: bo
         return None
     archetypes = sorted({*held.archetypes, *filter(None, [by.archetype])}) if held.archetypes else []
     upgrade = {"channel": channel, "bloodstain": True} if dying and own else {}
-    return draft.change(held, "brought again", by.golem, archetypes=archetypes, **upgrade)
+    return draft.change(
+        held, "brought again", by.golem, archetypes=archetypes, subject_keys=held.keys_with(entry), **upgrade
+    )
 
 
 def add(draft: Draft, entry: Entry, channel: Channel, by: Origin, score: float, **more: object) -> LibraryEntry:

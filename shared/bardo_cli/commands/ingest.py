@@ -28,6 +28,7 @@ def _log_file(
     segment: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="A column that splits the traffic, such as country.")
     ] = None,
+    subject: options.Subject = None,
     kind: options.Kind = None,
     funding: options.Funding = None,
     skip_bad_rows: options.SkipBadRows = False,
@@ -38,7 +39,9 @@ def _log_file(
     from bardo_operations.ingestion import LogFile
 
     columns = pairs(column, "--column", "predicted=y_pred")
-    how = LogOptions(golem, columns, outcomes, skip_bad_rows, date_order, decimal, segments=segment or ())
+    how = LogOptions(
+        golem, columns, outcomes, skip_bad_rows, date_order, decimal, segments=segment or (), subject=subject
+    )
     return LogFile(log, how, funding, kind)
 
 

@@ -30,6 +30,7 @@ def learn(
     outcome_time: Annotated[str | None, typer.Option(metavar="COL", help="When the outcome became known.")] = None,
     node: Annotated[str | None, typer.Option(metavar="COL", help="The golem that decided.")] = None,
     id: Annotated[str | None, typer.Option(metavar="COL", help="The id of each decision.")] = None,
+    subject: options.Subject = None,
     task: Annotated[
         str | None, typer.Option(metavar="NAME", help="The type of decision. [default: the decision column's name]")
     ] = None,
@@ -51,7 +52,7 @@ def learn(
     from bardo_operations.rules.learning import Learning
 
     settings = options.wanted_settings(config, sets)
-    columns = TraceColumns(decision, time, options.names(features) or None, outcome, outcome_time, node, id)
+    columns = TraceColumns(decision, time, options.names(features) or None, outcome, outcome_time, node, id, subject)
     task = checked_id((decision if task is None else task).strip(), "task")
     owner = checked_id((decision if golem is None else golem).strip())
     how = TraceOptions(task, owner, kind, skip_bad_rows, date_order, decimal)

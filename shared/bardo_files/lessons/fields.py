@@ -18,6 +18,7 @@ from bardo_files.numbers import MISSING, readings
 
 _OF_ARRIVAL = ("origin", "validations", "created_at")
 KNOWN = frozenset({*Lesson.model_fields, *_OF_ARRIVAL})
+_LISTS = ("tags", "rests_on", "subject_keys")
 NESTED = frozenset({"claim", "link", "hindsight", "annotations", "origin"})
 # An export also has an entry's status and record. They are ignored without a note, since the Library sets them anew.
 _STANDING = frozenset(LibraryEntry.model_fields) - KNOWN
@@ -97,12 +98,12 @@ def _converted(name: str, value: Any) -> Any:
         return _category(text)
     if name == "confidence":
         return _confidence(text)
-    if name in NESTED or (name in ("tags", "rests_on") and text.startswith("[")):
+    if name in NESTED or (name in _LISTS and text.startswith("[")):
         try:
             return json.loads(text)
         except ValueError:
             raise ValueError(f"{quoted(text)} is not a JSON {'object' if name in NESTED else 'list'}") from None
-    if name in ("tags", "rests_on"):
+    if name in _LISTS:
         return [part.strip() for part in re.split("[,;]", text) if part.strip()]
     return text
 

@@ -34,6 +34,8 @@ class Contents(Input):
 
     @classmethod
     def of(cls, bundle: Bundle, version: int, entries: Sequence[LibraryEntry]) -> Self:
+        # A bundle goes to other owners, who have no business with the keys of people.
+        entries = [entry.model_copy(update={"subject_keys": None}) for entry in entries]
         return cls.checked(
             name=bundle.name,
             version=version,
