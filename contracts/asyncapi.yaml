@@ -4015,6 +4015,41 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/VotesCast'
+  runtime.enrol:
+    address: bardo.{clade}.command.{service}.{partition}.enrol.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.enrol
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Enrol'
+  runtime.enrol.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   runtime.erase:
     address: bardo.{clade}.command.{service}.{partition}.erase.{golem}
     parameters:
@@ -6632,6 +6667,14 @@ operations:
     summary: Golems judged a proposal by their own traces.
     channel:
       $ref: '#/channels/rules.votes-cast'
+  runtime.enrol:
+    action: receive
+    summary: Says which services beyond the core have logs, so that an export or an audit can miss one that is away.
+    channel:
+      $ref: '#/channels/runtime.enrol'
+    reply:
+      channel:
+        $ref: '#/channels/runtime.enrol.reply'
   runtime.erase:
     action: receive
     summary: One step of an erasure. Each can be repeated, and `bardo erase` takes every log through them in order.
@@ -9840,6 +9883,21 @@ components:
       - pending
       title: EndRequested
       type: object
+    Enrol:
+      additionalProperties: false
+      description: Says which services beyond the core have logs, so that an export or an audit can miss one that is away.
+      properties:
+        services:
+          maxProperties: 100
+          patternProperties:
+            ^[a-z][a-z0-9-]{0,23}$:
+              type: boolean
+          title: Services
+          type: object
+      required:
+      - services
+      title: Enrol
+      type: object
     EntriesArchived:
       description: Entries faded below the floor. They are kept, but no longer recalled.
       properties:
@@ -11063,6 +11121,12 @@ components:
           maxProperties: 1000
           title: After
           type: object
+        roll:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Roll
       title: Head
       type: object
     Header:
@@ -12621,6 +12685,14 @@ components:
           - type: 'null'
           default: null
           title: Release
+        roll:
+          anyOf:
+          - additionalProperties:
+              type: boolean
+            type: object
+          - type: 'null'
+          default: null
+          title: Roll
       required:
       - position
       - hash

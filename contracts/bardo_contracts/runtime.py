@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from bardo_contracts.base import Done, Event, Model, Request
+from bardo_contracts.subjects import NAME
 
 
 class Cause(Model):
@@ -99,6 +100,8 @@ class LogHead(Model):
     """Whether it has work of its own that is due. Only told to a request with `after`."""
     release: str | None = None
     """The version of Bardo that serves the log on a fleet."""
+    roll: dict[str, bool] | None = None
+    """If asked for: the services that have enrolled here, and whether each is partitioned."""
 
 
 class Head(Request[LogHead]):
@@ -109,6 +112,17 @@ class Head(Request[LogHead]):
 
     after: Annotated[dict[str, int], Field(max_length=1_000)] = {}
     """Answer only when these followed logs have been read this far."""
+    roll: bool | None = None
+
+
+class Enrol(Request[Done]):
+    """Says which services beyond the core have logs, so that an export or an audit can miss one that is away."""
+
+    TYPE = "runtime.enrol"
+    REPLY = Done
+
+    services: Annotated[dict[Annotated[str, Field(pattern=f"^{NAME.pattern}$")], bool], Field(max_length=100)]
+    """Whether each is partitioned."""
 
 
 class Entry(Model):

@@ -10,12 +10,12 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.values import quoted
 
 NO_KEY = "~"
-_NAME = re.compile(r"[a-z][a-z0-9-]{0,23}")
+NAME = re.compile(r"[a-z][a-z0-9-]{0,23}")
 
 
 def checked_name(name: str, what: str) -> str:
     """Clades and services name subjects, files and schemas, so their names are plain."""
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise Refused(
             f"the {what} name {quoted(name)} must be a lower-case letter and up to 23 more "
             "lower-case letters, digits or hyphens"

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bardo import roll
 from bardo.clade import open_link
 from bardo.place import Place
 from bardo.services import CORE, plugins
@@ -41,6 +42,7 @@ def serve(
         with closing(open_link(place).transport) as fleet:
             partitions = fleet.partitions
         migrate(place, [service.name for service in services])
+        roll.enrol(place, {service.name: service.partitioned for service in services})
         run(services, place, partitions, on_ready, watching)
 
 
@@ -92,6 +94,10 @@ async def _run(
         stack.enter_context(metrics.published(hosts, database, place.clade, monitor))
         if monitor:
             monitor.hosts = hosts
+        # The stores beside succession's belong to this clade, even if nothing serves them now.
+        stored = database.services() if any(service.name == "succession" for service in services) else {}
+        known = stored | {service.name: service.partitioned for service in services}
+        further = {name: partitioned for name, partitioned in known.items() if name not in CORE}
         stopping = asyncio.Event()
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -99,7 +105,7 @@ async def _run(
                     asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         try:
             async with asyncio.TaskGroup() as group:
-                starting = group.create_task(_start(hosts, group, on_ready))
+                starting = group.create_task(_start(hosts, group, place, further, on_ready))
                 await stopping.wait()
                 starting.cancel()
                 for host in hosts:
@@ -108,10 +114,20 @@ async def _run(
             raise errors.exceptions[0] from None
 
 
-async def _start(hosts: Sequence["Host"], group: asyncio.TaskGroup, on_ready: Callable[[], None] | None) -> None:
+async def _start(
+    hosts: Sequence["Host"],
+    group: asyncio.TaskGroup,
+    place: Place,
+    further: dict[str, bool],
+    on_ready: Callable[[], None] | None,
+) -> None:
     """One at a time, since the first store to open fixes the number of partitions."""
     for host in hosts:
         group.create_task(host.run())
         await host.ready.wait()
+    if further:
+        await asyncio.to_thread(roll.enrol, place, further)
     if on_ready:
         on_ready()
+    if further:
+        await roll.stay_enrolled(place, further)

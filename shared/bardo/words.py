@@ -1,7 +1,7 @@
 """Wording that the terminal and the pages share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from bardo.reasons import when
@@ -128,3 +128,13 @@ def knowledge(golem: GolemStatus, life: Generation | None) -> str:
         return f"inherited {golem.inherited:,}" if golem.inherited else ""
     tested = f"inherited {life.inherited:,} (+{life.validated:,} -{life.contradicted:,}), " if life.inherited else ""
     return f"{tested}learned {life.novel:,}" + (f": {life.verdict.replace('_', ' ')}" if life.verdict else "")
+
+
+def not_audited(unchecked: Sequence[str], left_out: Sequence[str]) -> Iterator[str]:
+    for name in unchecked:
+        yield (
+            f"The decisions of {name} were not recomputed: that takes its code, as a plug-in or by "
+            "`bardo audit verify --service MODULE:NAME`, and a service that is `audited`."
+        )
+    for name in left_out:
+        yield f"No {name} service answered, so any log that it has was left out."

@@ -7,7 +7,6 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from bardo.link import Link
-from bardo.services import CORE
 from bardo_audit.export.format import Kept, LogName
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding
@@ -27,7 +26,11 @@ class Heads(Model):
 
 
 def heads_of(link: Link) -> Heads:
-    heads = {log: link.transport.request(log, Head()) for name in CORE for log in link.topology.logs(name)}
+    heads = {
+        log: link.transport.request(log, Head())
+        for name in link.topology.partitioned
+        for log in link.topology.logs(name)
+    }
     for log, head in heads.items():
         if head.position and not head.hash:
             raise Damaged(f"event {log}:{head.position} cannot be read")

@@ -19,6 +19,7 @@ from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import Head, Inspect, LogHead
 from bardo_contracts.values import quoted
+from bardo_runtime import Service
 from bardo_runtime.machine import Machine
 from bardo_runtime.store.sqlite import SQLiteDatabase
 from bardo_runtime.transport import Transport, records
@@ -34,6 +35,10 @@ class Verification(Model):
     """The first difference in each log that has one, causes before effects."""
     sealed: list[str] = []
     """Golems whose stochastic rolls could not be checked without the clade key."""
+    unchecked: list[str] = []
+    """Services whose chains were checked and whose decisions were not."""
+    left_out: list[str] = []
+    """Services that did not answer, so that nothing of theirs was checked."""
     heads: dict[str, LogHead]
     erasures: int = 0
     trusted: dict[str, int] = {}
@@ -49,14 +54,16 @@ def verify(
     only: Sequence[str] = (),
     kept: Mapping[str, Kept] | None = None,
     views: bool = True,
+    further: Mapping[str, Service[Any]] | None = None,
 ) -> Verification:
     """Audits the clade as it stands, or the logs and decisions of one golem.
 
     With `only`, every chain is checked, and the decisions of those services alone are made again. The `kept`
     heads must be in the history. `views` are the services' snapshots and indexes, which an export lacks.
+    `further` is the code of those in the link's topology that are beyond the core.
     """
     transport, topology = link.transport, link.topology
-    names = ("succession", *_OF_ONE_LIFE) if golem else tuple(CORE)
+    names = ("succession", *_OF_ONE_LIFE) if golem else tuple(topology.partitioned)
     heads = {log: transport.request(log, Head()) for name in names for log in topology.logs(name, golem)}
     events = sum(head.position for head in heads.values())
     findings = [found for log, head in heads.items() if (found := check_chain(transport, log, head.position))]
@@ -65,13 +72,13 @@ def verify(
     if findings:
         return Verification(ok=False, events=events, findings=findings, heads=heads)
     keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
-    services, done, trusted = keyring.services(), 0, dict[str, int]()
+    services, done, trusted = {**(further or {}), **keyring.services()}, 0, dict[str, int]()
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
     ):
-        for name in only or (_OF_ONE_LIFE if golem else CORE):
-            for partition, store in enumerate(scratch.open(name, partitioned=CORE[name])):
+        for name in only or (_OF_ONE_LIFE if golem else [*CORE, *(further or ())]):
+            for partition, store in enumerate(scratch.open(name, partitioned=topology.partitioned[name])):
                 if (head := heads.get(store.log)) is None:
                     continue
                 again = Recomputation(transport, topology, services[name], partition, head, store, golem)

@@ -116,12 +116,14 @@ def verification(audit: "Verification") -> None:
     if not audit.events and audit.ok:
         say("Nothing to verify: this clade has no events. Is it the right --home?", "yellow")
     elif audit.ok:
-        every = "every other" if audit.trusted else "every"
+        every = "every other" if audit.trusted or audit.unchecked else "every"
         whole = f"every chain is whole and {every} decision recomputes"
         trusted = f"{counted(sum(audit.trusted.values()), 'decision')} taken on trust, " * bool(audit.trusted)
         say(f"ok: {counted(audit.events, 'event')}; {trusted}{whole}.", "green")
         if audit.erasures:
             say(f"Text is missing after {counted(audit.erasures, 'erasure')}, and nothing but that text has changed.")
+    for sentence in words.not_audited(audit.unchecked, audit.left_out):
+        say(sentence, "yellow")
     if audit.sealed:
         say(f"The stochastic rolls of {counted(len(audit.sealed), 'golem')} are sealed: BARDO_CLADE_KEY opens them.")
 

@@ -51,7 +51,7 @@ def live_demo(link: Link, place: Place, seed: int, changes: Mapping[str, Any], p
     founder, *successors = (one for one in run.generations if one.lineage == run.generations[-1].lineage)
     heirs = [_heir(clade, one) for one in successors]
     testament = clade.testament(founder.golem) if heirs else None
-    return Demo(run, lineages, story, testament, heirs, audit.verify(link, place))
+    return Demo(run, lineages, story, testament, heirs, audit.verify(place))
 
 
 def _heir(clade: Clade, life: Generation) -> Heir:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from bardo.place import Place
 from bardo_audit.export import restoring
+from bardo_audit.export.format import Opening
 from bardo_audit.export.loading import Progress
 from bardo_audit.export.reading import Export
 from bardo_audit.export.writing import lines, opening_of
@@ -21,29 +22,29 @@ from bardo_files.writing import write_whole
 PIPE = Path("-")
 
 
-def export(place: Place, out: Path | BinaryIO) -> tuple[int, list[str]]:
-    """Returns the number of events written, and the services that were left out because they did not answer."""
+def export(place: Place, out: Path | BinaryIO) -> Opening:
+    """Returns the export's first line, which says what it holds and what was left out."""
     if not place.exists():
         raise Refused(f"there is no clade in {place.folder}; is it the right --home?")
     if isinstance(out, Path) and out.is_dir():
         raise Refused(f"{out} is a folder; name a file in it")
-    with reach(place) as (transport, logs, silent):
-        opening = opening_of(transport, logs, place.clade)
+    with reach(place) as whole:
+        opening = opening_of(whole.transport, whole.logs, place.clade, whole.silent)
         if not opening.events:
             raise Refused(f"the clade {place.clade!r} has no events; is it the right --home, --database or --clade?")
-        pieces = lines(transport, opening)
+        pieces = lines(whole.transport, opening)
         if isinstance(out, Path):
             write_whole(out, _gzipped(pieces) if out.suffix.lower() == ".gz" else pieces)
         else:
             out.writelines(pieces)
-    return opening.events, silent
+    return opening
 
 
-def restore(place: Place, file: Path, progress: Progress) -> tuple[int, bool]:
-    """Returns the number of events in the export, and False if the clade held them already."""
+def restore(place: Place, file: Path, progress: Progress) -> tuple[Opening, bool]:
+    """Returns the export's first line, and False if the clade held its events already."""
     with opened(file) as history:
         changed = restoring.restore(history, place, progress)
-    return history.opening.events, changed
+    return history.opening, changed
 
 
 @contextmanager

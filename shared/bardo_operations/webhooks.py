@@ -27,10 +27,10 @@ def deliveries(place: Place, most: int, *, failed: bool) -> list[dict[str, Any]]
     if not place.exists():
         return []
     latest: dict[str, dict[str, Any]] = {}
-    with reach(place) as (transport, logs, silent):
-        if "webhooks" in silent:
+    with reach(place) as whole:
+        if "webhooks" in whole.silent:
             raise Unavailable("no webhooks service is running; it needs BARDO_WEBHOOK_URLS")
-        for record in records(transport, _LOG, types=list(_STATUSES)) if _LOG in logs else ():
+        for record in records(whole.transport, _LOG, types=list(_STATUSES)) if _LOG in whole.logs else ():
             delivery = {"time": record.time, "status": _STATUSES[record.type], "error": None, **dict(record.event)}
             id = str(delivery["id"])
             latest.pop(id, None)

@@ -39,11 +39,14 @@ class Audit:
     problems: Sequence[str]
     sealed: int
     at: datetime
+    gaps: Sequence[str] = ()
+    """What it could not check."""
 
     @classmethod
     def of(cls, found: "Verification") -> "Audit":
         problems = [f"At {finding.at}: {finding.problem}" for finding in found.findings]
-        return cls(found.ok, found.events, problems, len(found.sealed), datetime.now(UTC))
+        gaps = list(words.not_audited(found.unchecked, found.left_out))
+        return cls(found.ok, found.events, problems, len(found.sealed), datetime.now(UTC), gaps)
 
 
 @dataclass(frozen=True)

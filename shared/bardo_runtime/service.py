@@ -120,6 +120,9 @@ class Service(Generic[S]):
 
     A `lazy` service is not told of each event. It catches up when it is waited for, and in a fleet every few
     seconds, so it adds nothing to the cost of a report. `unhurried` is another name for `lazy`.
+
+    An audit runs the decisions again. If they act on the outside world or read it, pass `audited=False`, and
+    only the service's hash chain is checked.
     """
 
     def __init__(
@@ -132,6 +135,7 @@ class Service(Generic[S]):
         note_ignored: bool = False,
         lazy: bool = False,
         unhurried: bool = False,
+        audited: bool = True,
     ) -> None:
         self.name = checked_name(name, "service")
         self.state = state
@@ -139,6 +143,7 @@ class Service(Generic[S]):
         self.state_version = state_version
         self.note_ignored = note_ignored
         self.lazy = self.unhurried = lazy or unhurried
+        self.audited = audited
         self.logic = 1
         self.chores: Chore | None = None
         self.projection: Callable[[], Projection] | None = None

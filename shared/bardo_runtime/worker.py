@@ -16,6 +16,7 @@ from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, ex
 from bardo_contracts.limits import MAX_ID_CHARS
 from bardo_contracts.runtime import (
     Cause,
+    Enrol,
     Entry,
     Head,
     Inspect,
@@ -28,7 +29,7 @@ from bardo_contracts.runtime import (
     Unparked,
 )
 from bardo_contracts.values import checked_id, quoted
-from bardo_runtime import erasing, telemetry
+from bardo_runtime import erasing, roll, telemetry
 from bardo_runtime.journal import Journal
 from bardo_runtime.machine import cause_of, no_fetch
 from bardo_runtime.marks import Fetch, Fetcher, joined
@@ -117,7 +118,9 @@ class Worker:
         if isinstance(request, ReadLog):
             return self.read_log(request)
         if isinstance(request, Head):
-            return self._head()
+            return self._head().model_copy(update={"roll": roll.read(self.store)}) if request.roll else self._head()
+        if isinstance(request, Enrol):
+            return roll.enter(self.store, request)
         if isinstance(request, Erase):
             return self._erase(request)
         if request.TYPE in self.service.lookups:

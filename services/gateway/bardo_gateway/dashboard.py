@@ -54,7 +54,7 @@ class Dashboard:
             # The audit loads every service's code, which a gateway otherwise does without.
             from bardo_operations.audit import verify
 
-            self.audit = Audit.of(verify(self._link, self.place))
+            self.audit = Audit.of(verify(self.place))
         except Exception as error:
             logger.warning("the audit could not finish: %r", error)
             self.audit = Audit(False, 0, [f"It could not finish: {error}"], 0, datetime.now(UTC))

@@ -42,6 +42,8 @@ class Opening(Model):
     clade: str
     partitions: Annotated[int, Field(ge=1, le=MAX_PARTITIONS)]
     heads: dict[LogName, End]
+    left_out: Annotated[list[str], Field(max_length=MAX_SERVICES)] | None = None
+    """The services of a fleet that did not answer."""
 
     @property
     def events(self) -> int:

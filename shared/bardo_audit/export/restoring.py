@@ -40,6 +40,7 @@ def restore(export: Export, place: Place, progress: Progress) -> bool:
             partitioned = dict.fromkeys(FLEET_ONLY, False) | export.opening.topology().partitioned | CORE
             partitioned |= {service.name: service.partitioned for service in services}
             with closing(place.open_database()) as database:
+                partitioned = database.services() | partitioned
                 present = (database.open(name, partitioned=it) for name, it in partitioned.items() if site.holds(name))
                 if _has(export.opening, [store for stores in present for store in stores]):
                     return False

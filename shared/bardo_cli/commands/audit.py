@@ -18,16 +18,19 @@ def verify(
     heads: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Earlier output of `bardo audit heads`, which must still hold.")
     ] = None,
+    service: Annotated[
+        list[str] | None,
+        typer.Option(metavar="MODULE:NAME", help="A service of your own, whose decisions are then recomputed too."),
+    ] = None,
 ) -> None:
     """Check every hash chain and recompute every decision. Exit 1 names the first difference."""
     from bardo_operations import audit
 
     with progress_bar("Verifying") as progress:
         if export:
-            result = audit.verify_file(export, progress, heads)
+            result = audit.verify_file(export, progress, heads, service or ())
         else:
-            with session.link() as link:
-                result = audit.verify(link, session.place, progress, heads)
+            result = audit.verify(session.place, progress, heads, service or ())
     session.answer(result, lambda: views.verification(result))
     if not result.ok:
         if session.json:
@@ -39,8 +42,10 @@ def heads(session: Session) -> None:
     """Print the end of every hash chain as JSON, to keep elsewhere for `audit verify --heads`."""
     from bardo_operations import audit
 
-    with session.link() as link:
-        print_json(audit.heads(link, session.place))
+    kept = audit.heads(session.place)
+    for name in kept.left_out:
+        session.note(f"note: no {name} service is running, so any log that it has is left out")
+    print_json(kept)
 
 
 def death(session: Session, golem: Annotated[str, typer.Argument(help="A dead golem.")]) -> None:

@@ -10,7 +10,6 @@ import typer
 
 from bardo import Refused, serving
 from bardo.place import Place
-from bardo.services import FLEET_ONLY
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say
 from bardo_contracts.values import quoted
@@ -62,7 +61,7 @@ def migrate(session: Session, partitions: Partitions = None) -> None:
     """Create every installed service's store, or bring it to this release's format. It needs no NATS."""
     services = session.place.services()
     with closing(session.place.open_database(partitions)) as database:
-        migrated = database.migrate([*session.place.service_names(), *FLEET_ONLY], even_if_served=True)
+        migrated = database.migrate([*{*session.place.service_names(), *database.services()}], even_if_served=True)
         for service in services:
             database.open(service.name, partitioned=service.partitioned)
         count, names = database.partitions, [service.name for service in services]

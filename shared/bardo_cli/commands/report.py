@@ -23,7 +23,7 @@ def report(
     if (out.exists() and not out.is_file()) or not out.parent.is_dir():
         raise Refused(f"--out {out} must be a file in a folder that exists")
     with session.link() as link, progress_bar("Verifying") as progress:
-        audit = None if no_audit else Audit.of(verify(link, session.place, progress))
+        audit = None if no_audit else Audit.of(verify(session.place, progress))
         damage = write_report(out, link, session.place, audit)
     problem = next(iter(audit.problems if audit else ()), damage)
     document = {"out": out, "bytes": out.stat().st_size, "ok": False if problem else audit and audit.ok}

@@ -2,12 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bardo.services import CORE
 from bardo_cli.session import Session
 from bardo_cli.text import counted, progress_bar
+
+if TYPE_CHECKING:
+    from bardo_audit.export.format import Opening
 
 _KEY = "The clade key is not in an export: carry clade.key or BARDO_CLADE_KEY over separately."
 
@@ -18,12 +22,12 @@ def export(
     """Write the clade's whole history as JSON Lines. A fleet may keep working meanwhile."""
     from bardo_operations import transfer
 
-    events, left_out = transfer.export(session.place, sys.stdout.buffer if file == transfer.PIPE else file)
-    for name in left_out:
+    opening = transfer.export(session.place, sys.stdout.buffer if file == transfer.PIPE else file)
+    for name in opening.left_out or ():
         session.note(f"note: no {name} service is running, so any log that it has is left out")
     if file != transfer.PIPE:
-        document = {"file": str(file), "events": events, "left_out": left_out}
-        session.answer(document, f"Wrote {counted(events, 'event')} to {file}. {_KEY}")
+        text = f"Wrote {_size(opening)} to {file}. {_KEY}"
+        session.answer({"file": str(file), **_contents(opening)}, text)
 
 
 def import_history(
@@ -33,6 +37,18 @@ def import_history(
     from bardo_operations import transfer
 
     with progress_bar("Importing") as progress:
-        events, changed = transfer.restore(session.place, file, progress)
-    text = f"Imported {counted(events, 'event')}. {_KEY}" if changed else "This history is already there."
-    session.answer({"changed": changed, "events": events}, text)
+        opening, changed = transfer.restore(session.place, file, progress)
+    for name in opening.left_out or ():
+        session.note(f"note: no {name} service was running at the export, so any log that it had is not in it")
+    text = f"Imported {_size(opening)}. {_KEY}" if changed else "This history is already there."
+    session.answer({"changed": changed, **_contents(opening)}, text)
+
+
+def _contents(opening: "Opening") -> dict[str, object]:
+    services = list(opening.topology().partitioned)
+    return {"events": opening.events, "services": services, "left_out": opening.left_out or []}
+
+
+def _size(opening: "Opening") -> str:
+    further = ", ".join(name for name in opening.topology().partitioned if name not in CORE)
+    return counted(opening.events, "event") + (further and f" (with those of {further})")

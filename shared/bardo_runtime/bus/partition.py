@@ -18,7 +18,7 @@ from bardo_contracts.base import Model, Request
 from bardo_contracts.erasure import Erase
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
-from bardo_contracts.runtime import Head, Inspect, LogHead, Parked, ReadLog, Retry
+from bardo_contracts.runtime import Enrol, Head, Inspect, LogHead, Parked, ReadLog, Retry
 from bardo_contracts.values import quoted
 from bardo_runtime import telemetry
 from bardo_runtime.bus import wire
@@ -63,7 +63,7 @@ class PartitionServer:
         self._stream, self._clade = stream, stream.clade
         self._open = True
         self._unanswered: Counter[str] = Counter()
-        models: list[type[Request[Any]]] = [Head, Inspect, ReadLog, Retry, Erase, *worker.service.requests.values()]
+        models: list[type[Request[Any]]] = [Enrol, Head, Inspect, ReadLog, Retry, Erase, *worker.service.requests.values()]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
         self._queued_bytes = 0

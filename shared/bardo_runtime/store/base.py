@@ -251,6 +251,10 @@ class Database(ABC):
     def open(self, service: str, *, partitioned: bool) -> list[Store]: ...
 
     @abstractmethod
+    def services(self) -> dict[str, bool]:
+        """Every service that has a store here, whoever wrote it, and whether it has several partitions."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     @abstractmethod

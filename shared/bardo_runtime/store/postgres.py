@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row, tuple_row
 
 from bardo_contracts.errors import Refused, Unavailable
+from bardo_contracts.subjects import NAME
 from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
 from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Run, Store, Tags, faults
@@ -191,6 +192,17 @@ class PostgresDatabase(Database):
             raise Unavailable(f"cannot reach PostgreSQL: {str(error).splitlines()[0]}") from None
         except psycopg.Error as error:
             raise Refused(f"cannot set up the schema {schema}: {str(error).splitlines()[0]}") from None
+
+    def services(self) -> dict[str, bool]:
+        prefix = f"bardo_{self._clade}_"
+        sql = """SELECT schemaname, bool_or(tablename = 'events_1') FROM pg_tables
+            WHERE starts_with(schemaname, %s) AND tablename IN ('events_0', 'events_1') GROUP BY 1 ORDER BY 1"""
+        try:
+            with psycopg.connect(autocommit=True, **self._options) as admin:
+                found = {schema.removeprefix(prefix): several for schema, several in admin.execute(sql, [prefix])}
+        except psycopg.OperationalError as error:
+            raise Unavailable(f"cannot reach PostgreSQL: {str(error).splitlines()[0]}") from None
+        return {name: several for name, several in found.items() if NAME.fullmatch(name)}
 
     def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
         attempt = partial(migrate, self._options, self._clade, services, even_if_served=even_if_served)

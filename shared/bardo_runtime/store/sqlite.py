@@ -10,6 +10,7 @@ from typing import Any
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
 from bardo_contracts.errors import Damaged, Refused, Unavailable
+from bardo_contracts.subjects import NAME
 from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
 from bardo_runtime.store import sqlite_migration
@@ -155,6 +156,18 @@ class SQLiteDatabase(Database):
 
         # When two processes create a file at once, SQLite fails one of them instead of making it wait.
         return retried(attempt, _OPEN_TIMEOUT_S)
+
+    def services(self) -> dict[str, bool]:
+        found = {}
+        for path in sorted(path for path in self._folder.glob("*.db") if NAME.fullmatch(path.stem) and path.is_file()):
+            try:
+                with closing(sqlite3.connect(path, _LOCK_TIMEOUT_S)) as database:
+                    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+            except sqlite3.DatabaseError as error:
+                raise Damaged(f"{path} cannot be read: {error}; restore it, or move it if it is not Bardo's") from None
+            if {"meta", "events_0"} <= tables:
+                found[path.stem] = "events_1" in tables
+        return found
 
     def migrate(self, services: Sequence[str], *, even_if_served: bool) -> Migrated | None:
         return sqlite_migration.migrate(self._folder, services, even_if_served=even_if_served)
