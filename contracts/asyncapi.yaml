@@ -7188,6 +7188,14 @@ components:
       additionalProperties: false
       description: Adds lessons. Repeating it changes nothing.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         channel:
           default: manual_import
           enum:
@@ -8045,6 +8053,12 @@ components:
           default: ''
           title: Note
           type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
       required:
       - version
       - at
@@ -8104,6 +8118,12 @@ components:
           - type: 'null'
           default: null
           title: Version
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
       required:
       - type
       title: Cause
@@ -9004,6 +9024,14 @@ components:
       additionalProperties: false
       description: One round of curation, on the similarities that `Survey` measured.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         pairs:
           default: []
           items:
@@ -9508,6 +9536,14 @@ components:
       additionalProperties: false
       description: Leaves tombstones. Bundles drop the entries, and what rests on them is flagged.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         entries:
           items:
             pattern: ^[0-9a-f]{16}$
@@ -13008,6 +13044,12 @@ components:
           - type: 'null'
           default: null
           title: By
+        owner:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Owner
         confidence:
           title: Confidence
           type: number
@@ -14108,6 +14150,14 @@ components:
       additionalProperties: false
       description: Takes in holdings from a backup. What the Library already has is left as it is.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         holdings:
           items:
             $ref: '#/components/schemas/Holding'
@@ -14666,6 +14716,14 @@ components:
       additionalProperties: false
       description: Settles a conflict. A merge keeps the more trusted entry. `Restore` undoes any of them.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         conflict:
           maxLength: 200
           minLength: 1
@@ -14720,6 +14778,14 @@ components:
       additionalProperties: false
       description: Makes entries active again, whether deleted, archived, merged, superseded or quarantined.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         entries:
           items:
             pattern: ^[0-9a-f]{16}$
@@ -14750,6 +14816,14 @@ components:
           default: false
           title: Dismiss
           type: boolean
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
       required:
       - position
       title: Retry
@@ -15609,6 +15683,14 @@ components:
       additionalProperties: false
       description: Creates a bundle, or a new version if its entries differ.
       properties:
+        by:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: By
         name:
           maxLength: 200
           minLength: 1

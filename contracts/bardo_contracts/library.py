@@ -54,6 +54,8 @@ class BundleVersion(Model):
     entries: dict[str, float]
     """Each entry's confidence at the time."""
     note: str = ""
+    by: str | None = None
+    """Who saved it. Null for the Library's own."""
 
 
 class Bundle(Model):

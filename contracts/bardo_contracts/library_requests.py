@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field
 
-from bardo_contracts.base import Done, Input, Model, Request
+from bardo_contracts.base import Done, Input, Model, R, Request
 from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Origin
 from bardo_contracts.library import Bundle, Conflict, Deposit, Holding, LibraryEntry, Loadout, Status
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
@@ -14,6 +14,11 @@ from bardo_contracts.ticks import EntryId, Share
 from bardo_contracts.values import Name, Note
 
 Ids = Annotated[list[EntryId], Field(max_length=10_000)]
+
+
+class Act(Request[R]):
+    by: Name | None = None
+    """Who asks. Each event that follows has it in its `cause`."""
 
 
 class Arrival(Input):
@@ -38,7 +43,7 @@ class Admitted(Model):
     """The id of each arrival, in order."""
 
 
-class Admit(Request[Admitted]):
+class Admit(Act[Admitted]):
     """Adds lessons. Repeating it changes nothing."""
 
     TYPE = "library.admit"
@@ -54,7 +59,7 @@ class Affected(Model):
     bundles: list[str] = []
 
 
-class Delete(Request[Affected]):
+class Delete(Act[Affected]):
     """Leaves tombstones. Bundles drop the entries, and what rests on them is flagged."""
 
     TYPE = "library.delete"
@@ -63,7 +68,7 @@ class Delete(Request[Affected]):
     entries: Ids
 
 
-class Restore(Request[Affected]):
+class Restore(Act[Affected]):
     """Makes entries active again, whether deleted, archived, merged, superseded or quarantined."""
 
     TYPE = "library.restore"
@@ -72,7 +77,7 @@ class Restore(Request[Affected]):
     entries: Ids
 
 
-class Resolve(Request[Done]):
+class Resolve(Act[Done]):
     """Settles a conflict. A merge keeps the more trusted entry. `Restore` undoes any of them."""
 
     TYPE = "library.resolve"
@@ -82,7 +87,7 @@ class Resolve(Request[Done]):
     resolution: Literal["keep_first", "keep_second", "keep_both", "merge"]
 
 
-class SaveBundle(Request[Bundle]):
+class SaveBundle(Act[Bundle]):
     """Creates a bundle, or a new version if its entries differ."""
 
     TYPE = "library.save-bundle"
@@ -107,7 +112,7 @@ class Curation(Model):
     embedding_model: str | None = None
 
 
-class Curate(Request[Curation]):
+class Curate(Act[Curation]):
     """One round of curation, on the similarities that `Survey` measured."""
 
     TYPE = "library.curate"
@@ -143,7 +148,7 @@ class ChooseLoadout(Request[Done]):
     embedding_model: str | None = None
 
 
-class Recover(Request[Done]):
+class Recover(Act[Done]):
     """Takes in holdings from a backup. What the Library already has is left as it is."""
 
     TYPE = "library.recover"
@@ -208,6 +213,9 @@ class Moment(Model):
     at: datetime
     why: str
     by: str | None = None
+    """The golem behind it."""
+    owner: str | None = None
+    """Who asked for it, if it was an owner's act."""
     confidence: float
     status: Status
 

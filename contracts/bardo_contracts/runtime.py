@@ -7,6 +7,7 @@ from pydantic import Field
 
 from bardo_contracts.base import Done, Event, Model, Request
 from bardo_contracts.subjects import NAME
+from bardo_contracts.values import Name
 
 
 class Cause(Model):
@@ -21,6 +22,8 @@ class Cause(Model):
     """A command's JSON, on the first event of its decision, unless that event can restate the command."""
     version: int | None = None
     """The schema version of `command`. Null means 1."""
+    by: str | None = None
+    """Who sent the command, if it names someone."""
 
 
 class Redaction(Model):
@@ -207,3 +210,4 @@ class Retry(Request[Done]):
     position: Annotated[int, Field(ge=1, lt=2**63)]
     body: str | None = None
     dismiss: bool = False
+    by: Name | None = None

@@ -3,11 +3,14 @@
 from datetime import datetime
 from typing import Any
 
+from bardo.reasons import signed
 from bardo_contracts import evolution, rules
 from bardo_contracts.base import Event, Model
+from bardo_contracts.rule_requests import Approve, ProposeRule, RollBack
 from bardo_contracts.values import quoted
 from bardo_runtime import Record
 
+_ACTS = (ProposeRule.TYPE, Approve.TYPE, RollBack.TYPE)
 _HAPPENED: dict[type[Event], str] = {
     rules.HypothesisFormed: "Formed as a hypothesis",
     rules.HypothesisRejected: "Rejected",
@@ -36,7 +39,9 @@ class Change(Model):
     event: str
     type: str
     at: datetime
-    """The time of the golem's traces. For a sandbox, when it was logged."""
+    """For an owner's act or a sandbox, when it was recorded. Otherwise the time of the golem's traces."""
+    effective: datetime
+    """Where it falls among the traces. For an owner's act, that is the time of the latest one."""
     rule: str | None = None
     """The id of the rule or of the evolved setting."""
     other: str | None = None
@@ -55,12 +60,14 @@ class Change(Model):
 
 
 def described(record: Record) -> Change:
-    return Change.model_validate({"event": record.id, "type": record.type, "at": record.time} | _fields(record.event))
+    acted = record.time if record.header.cause.type in _ACTS and getattr(record.event, "by", None) else None
+    fields = {"event": record.id, "type": record.type, "at": record.time} | _fields(record.event, acted)
+    return Change.model_validate(fields | {"at": acted or fields["at"], "effective": fields["at"]})
 
 
-def _fields(event: Event) -> dict[str, Any]:
+def _fields(event: Event, acted: datetime | None) -> dict[str, Any]:
     if isinstance(event, rules.RuleChange | evolution.SettingChange):
-        return _of_change(event)
+        return _of_change(event, acted)
     if isinstance(event, rules.ConflictNoted):
         winner = f"{event.winner} answered, by {event.settled_by}" if event.winner else "neither answered"
         text = f"{event.local} and the clade's {event.clade} differed on the trace {quoted(event.trace)}: {winner}."
@@ -75,9 +82,11 @@ def _fields(event: Event) -> dict[str, Any]:
     return {"golem": event.golem, "reason": event.reasoning, "text": text, **about_log}
 
 
-def _of_change(change: rules.RuleChange | evolution.SettingChange) -> dict[str, Any]:
+def _of_change(change: rules.RuleChange | evolution.SettingChange, acted: datetime | None) -> dict[str, Any]:
     one = change.rule if isinstance(change, rules.RuleChange) else change.adjustment
-    opening = _HAPPENED.get(type(change), change.TYPE) + (f" by {quoted(change.by)}" if change.by else "")
+    opening = _HAPPENED.get(type(change), change.TYPE)
+    if change.by:
+        opening += f" {signed(change.by, acted)}" if acted else f" by {quoted(change.by)}"
     if isinstance(one, evolution.Adjustment):
         opening += f" ({one.setting}, {one.before:g} to {one.value:g})"
     if isinstance(change, rules.RuleCompiled | rules.RuleRenewed | evolution.SettingEvolved) and one.review_date:

@@ -57,6 +57,8 @@ class Where(TypedDict, total=False):
     """A credential from `bardo access`, for a fleet that asks for one. It also names the clade."""
     ca: str | Path | None
     """The certificate to trust for the fleet's TLS."""
+    by: str | None
+    """The name that the owner's acts carry. By default, the token's holder or the system's user."""
     timeout_s: float
     services: Sequence[Service[Any]]
     """Services of your own to run in this process beside the embedded ones."""
@@ -94,7 +96,13 @@ def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
     if unknown := where.keys() - Where.__optional_keys__:
         raise TypeError(f"connect() got an unexpected keyword argument {min(unknown)!r}")
     place = Place.of(
-        home, where.get("nats"), where.get("database"), where.get("clade"), where.get("token"), where.get("ca")
+        home,
+        where.get("nats"),
+        where.get("database"),
+        where.get("clade"),
+        where.get("token"),
+        where.get("ca"),
+        where.get("by"),
     )
     webhooks = where.get("webhooks", False)
     return Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ()), webhooks=webhooks))
@@ -108,6 +116,7 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
             raise Refused("beside a fleet, run your own services with bardo.serve")
         link = Link(NatsTransport(place.connector(), place.clade, "intake.0", timeout_s), timeout_s, _LEASE_S)
         link.confined = bool(place.token and grant_of(place.token).role == "agent")
+        link.by = place.actor()
         return link
     services = [*place.services(), *own]
     embedded = Embedded(services, place.open_database(), timeout_s)
@@ -117,6 +126,7 @@ def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] =
             sources = topology.sources(service, partition)
             embedded.request(log, Head(after={s: embedded.request(s, Head()).position for s in sources}))
     link = Link(embedded, timeout_s)
+    link.by = place.actor()
     try:
         if webhooks and (urls := (variables := WebhookVariables.read()).secret("webhook_urls")):
             courier = resolve_name("bardo_webhooks.courier:Courier")(place, urls, variables.secret("webhook_secret"))
@@ -146,7 +156,9 @@ class Clade:
 
     def summon(self, golem: str, **summoning: Unpack[Summoning]) -> Golem:
         """Gives birth to a golem, or attaches to it if it was summoned in the same way before."""
-        wish = Summon.checked(**summoning | {"equip": self._equip(summoning.get("equip", True))})
+        wish = Summon.checked(
+            **{"by": self._link.by} | summoning | {"equip": self._equip(summoning.get("equip", True))}
+        )
         if wish.equip and wish.predecessor:
             self._await_deposit(wish.predecessor)
         self._link.send(wish, golem)
@@ -194,10 +206,10 @@ class Clade:
         self._link.settle(through="heirs")
         return lineages(self.status().golems, self._link.ask(ListRegistrations())[0].golems)
 
-    def kill(self, golem: str, note: str = "", *, by: str = "owner") -> GolemStatus:
+    def kill(self, golem: str, note: str = "", *, by: str | None = None) -> GolemStatus:
         """Ends a life. A golem that is already dead stays as it died."""
         handle = self.attach(golem)
-        self._link.send(Kill.checked(note=note, by=by), golem)
+        self._link.send(Kill.checked(note=note, by=by or self._link.by), golem)
         return handle.status()
 
     def succeed(self, golem: str, choice: Choice = "continue", **how: Unpack[Succeeding]) -> Golem | None:
@@ -205,7 +217,9 @@ class Clade:
 
         Continuing ends any wait for last words, since the heir needs the testament.
         """
-        wish = Succeed.checked(choice=choice, **how | {"equip": self._equip(how.get("equip", True))})
+        wish = Succeed.checked(
+            choice=choice, **{"by": self._link.by} | how | {"equip": self._equip(how.get("equip", True))}
+        )
         self._link.settle(golem, through="succession")
         if choice == "continue":
             self._await_deposit(golem)
@@ -221,10 +235,12 @@ class Clade:
         registration = self._registration(golem)
         return registration.settings.flat() | {"fitness.judge": registration.birth.judge}
 
-    def change_settings(self, golem: str, settings: Mapping[str, Any], note: str = "") -> bool:
+    def change_settings(
+        self, golem: str, settings: Mapping[str, Any], note: str = "", *, by: str | None = None
+    ) -> bool:
         """Logs a change for a living golem, from its next report on. False if nothing differed."""
         self._link.settle(golem, through="succession")
-        done = self._link.send(ChangeSettings.checked(settings=settings, note=note), golem)
+        done = self._link.send(ChangeSettings.checked(settings=settings, note=note, by=by or self._link.by), golem)
         self._link.settle(golem, through="intake")
         return done.changed
 

@@ -11,6 +11,7 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Memory
 from bardo_contracts.library import Bundle, Holding, LibraryEntry, Loadout, Status
 from bardo_contracts.library_requests import (
+    Act,
     Admit,
     Admitted,
     Affected,
@@ -248,6 +249,8 @@ class Library:
         return self._send(request)
 
     def _send(self, request: Request[R]) -> R:
+        if isinstance(request, Act):
+            request = request.model_copy(update={"by": self._link.by})
         return self._link.transport.request(_LOG, request)
 
 

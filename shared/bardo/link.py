@@ -40,6 +40,8 @@ class Link:
         """For how long a copy of the rules may be used before asking whether it is current."""
         self.confined = False
         """Whether it holds an agent's token, which may ask about no golem but its own."""
+        self.by = "owner"
+        """Who acts, unless a call names someone else."""
         self.on_close: dict[object, Callable[[], None]] = {}
         self._stall_s = stall_s
 

@@ -1,5 +1,6 @@
 """Where a clade lives, and the services and key that run it there."""
 
+import getpass
 import os
 import secrets
 import tempfile
@@ -13,6 +14,7 @@ from bardo.services import CORE, SERVICES, build, plugins
 from bardo_contracts.access import grant_of
 from bardo_contracts.errors import Refused
 from bardo_contracts.subjects import checked_name
+from bardo_contracts.values import checked_id
 from bardo_contracts.variables import PlaceVariables
 from bardo_runtime import Environment, Service
 from bardo_runtime.store import Database, open_database
@@ -32,6 +34,7 @@ class Place:
     clade: str
     token: str | None = field(default=None, repr=False)
     ca: Path | None = None
+    by: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(
@@ -42,6 +45,7 @@ class Place:
         clade: str | None,
         token: str | None = None,
         ca: str | Path | None = None,
+        by: str | None = None,
     ) -> "Place":
         """Fills in what was not given from the environment."""
         variables = PlaceVariables.read()
@@ -54,11 +58,19 @@ class Place:
             clade=checked_name(clade, "clade"),
             token=token,
             ca=Path(ca).expanduser() if ca else None,
+            by=None if by is None else checked_id(by, "name of who acts"),
         )
 
     @property
     def folder(self) -> Path:
         return self.home if self.clade == DEFAULT_CLADE else self.home / "clades" / self.clade
+
+    def actor(self) -> str:
+        """The name that the owner's acts carry: the one given, or the token's holder, or the system's user."""
+        # A container's user may have no name.
+        with suppress(KeyError, OSError):
+            return self.by or (grant_of(self.token).name if self.token and self.nats else getpass.getuser())
+        return "owner"
 
     def connector(self) -> "Connector":
         from bardo_runtime.bus.connection import Connector

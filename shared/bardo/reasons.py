@@ -1,6 +1,7 @@
 """Says in a few words why a golem stands where it does."""
 
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 
 from bardo.comparing import Comparison
 from bardo_contracts.findings import Decline, Since
@@ -27,6 +28,15 @@ def when(death: Death, time: float | None = None) -> str:
     if death.tick is None:
         return "before its first tick"
     return f"at tick {death.tick}" + ("" if time is None else f" on {Since(tick=death.tick, time=time)}")
+
+
+def signed(by: str | None, time: datetime) -> str:
+    """Who did one of the owner's acts, and when by the wall clock."""
+    return f"by {quoted(by)} on {clock_time(time)}"
+
+
+def clock_time(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d at %H:%M} UTC"
 
 
 def why(death: Death, decline: Decline | None = None) -> str:

@@ -50,20 +50,22 @@ class Rules:
         conditions: Mapping[str, Value | Sequence[Value]],
         decision: Value,
         *,
-        by: str = "owner",
+        by: str | None = None,
     ) -> Rule:
         """Puts a hypothesis through the gate, and gives it with its evidence."""
         sets = {name: [one] if isinstance(one, str | int | float) else one for name, one in conditions.items()}
         self._link.settle(golem, through="rules")
-        return self._link.send(ProposeRule.checked(task=task, conditions=sets, decision=decision, by=by), golem)
+        return self._link.send(
+            ProposeRule.checked(task=task, conditions=sets, decision=decision, by=by or self._link.by), golem
+        )
 
-    def approve(self, id: str, note: str = "", *, by: str = "owner") -> Rule | Adjustment:
+    def approve(self, id: str, note: str = "", *, by: str | None = None) -> Rule | Adjustment:
         """Grants the compilation, renewal, promotion or setting that is waiting."""
-        return self._judge(Approve.checked(id=id, note=note, by=by))
+        return self._judge(Approve.checked(id=id, note=note, by=by or self._link.by))
 
-    def rollback(self, id: str, note: str = "", *, level: int = 0, by: str = "owner") -> Rule | Adjustment:
+    def rollback(self, id: str, note: str = "", *, level: int = 0, by: str | None = None) -> Rule | Adjustment:
         """Ends a rule or restores a setting. When this returns, no client answers from it."""
-        changed = self._judge(RollBack.checked(id=id, note=note, level=level, by=by))
+        changed = self._judge(RollBack.checked(id=id, note=note, level=level, by=by or self._link.by))
         time.sleep(self._link.lease_s)
         return changed
 

@@ -47,7 +47,7 @@ def reach(place: Place, own: Sequence[Service[Any]] = ()) -> Iterator[Reach]:
     code = {service.name: service for service in (webhooks.declare(), *installed, *own) if service.name not in CORE}
     transport, partitioned, silent = _on_fleet(place, code) if place.nats else _in_stores(place, code)
     with closing(Link(transport)) as link:
-        link.topology = Topology(partitioned, transport.partitions)
+        link.by, link.topology = place.actor(), Topology(partitioned, transport.partitions)
         yield Reach(link, {name: service for name, service in code.items() if name in partitioned}, silent)
 
 

@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import TypeVar
+from datetime import datetime
+from typing import TypeVar, cast
 
 from bardo.link import Link
-from bardo.reasons import lifted, when, why
+from bardo.reasons import clock_time, lifted, signed, when, why
 from bardo.status import read_status
 from bardo.words import measure
 from bardo_audit.findings import Finding
@@ -22,7 +23,7 @@ from bardo_contracts.fitness import (
     TicksScored,
     WentConstant,
 )
-from bardo_contracts.intake import ListActivity
+from bardo_contracts.intake import EndRequested, ListActivity
 from bardo_contracts.senescence import ClocksRetuned, DeathAdvised, Died, StageChanged, Verdict
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, SettingsChanged, SuccessionDecided
@@ -51,6 +52,9 @@ class Step(Model):
     event: str
     tick: TickId | None = None
     text: str
+    by: str | None = None
+    at: datetime | None = None
+    """For an owner's act, who did it and when."""
 
 
 class Story(Model):
@@ -106,7 +110,7 @@ class _Life:
         self._measure = measure(status).replace("beat naive", "share of wins over the naive forecast")
         if not verdicts or not isinstance(verdict := verdicts[-1].event, Verdict):
             raise Refused(f"{quoted(golem)} is alive, and {status.standing}: {status.reason}", "alive")
-        self.verdict, self._verdict_id = verdict, verdicts[-1].id
+        self.verdict, self._end = verdict, verdicts[-1]
         self.advice = _first_and_latest(verdicts[:-1])
 
     def _read(self, service: str, *types: type[Event]) -> Iterator[Record]:
@@ -119,18 +123,22 @@ class _Life:
         heir = f", successor to {birth.predecessor}" if birth.predecessor else ""
         judged_on = _STANDARD if birth.judge == "standard" else _JUDGED_ON[birth.scale]
         born = (
-            f"Born as generation {birth.generation} of the lineage {birth.lineage}{heir}, at the wish of "
-            f"{quoted(birth.by)}. Its fitness, from 0 to 1, measured {judged_on}."
+            f"Born as generation {birth.generation} of the lineage {birth.lineage}{heir}, summoned "
+            f"{signed(birth.by, self._register[0].time)}. Its fitness, from 0 to 1, measured {judged_on}."
         )
         scores, last_ticks = self._scores()
         middle = sorted([*scores, *self._notices(), *self._turns()], key=lambda pair: pair[0])
-        steps = [Step(event=self._register[0].id, text=born), *(step for _, step in middle), *last_ticks]
-        steps.append(Step(event=self._verdict_id, tick=verdict.tick, text=_verdict_text(verdict)))
+        steps = [_act(self._register[0], birth.by, born), *(step for _, step in middle), *last_ticks]
+        steps.append(Step(event=self._end.id, tick=verdict.tick, text=_verdict_text(verdict)))
+        if isinstance(verdict, Died) and verdict.cause == "owner":
+            *_, asked = (it for it in self._read("intake", EndRequested) if getattr(it.event, "seq", 0) == verdict.seq)
+            text = f"{steps[-1].text} That was on {clock_time(asked.time)}."
+            steps[-1] = steps[-1].model_copy(update={"text": text, "by": verdict.by, "at": asked.time})
         for record in self._register:
             if isinstance(decided := record.event, SuccessionDecided):
                 outcome = {"end": "end the lineage", "clean": "start clean with", "continue": "continue with"}
                 text = f"{quoted(decided.by)} chose to {outcome[decided.choice]} {decided.successor or ''}"
-                steps.append(Step(event=record.id, text=f"{text.strip()}."))
+                steps.append(_act(record, decided.by, f"{text.strip()}, on {clock_time(record.time)}."))
         return steps
 
     def _scores(self) -> tuple[list[tuple[int, Step]], list[Step]]:
@@ -169,10 +177,14 @@ class _Life:
     def _turns(self) -> Iterator[tuple[int, Step]]:
         """Changes of settings, advice, and the stage changes of its last illness."""
         settings, illness, recoveries, age = self._birth.settings, list[tuple[int, Step]](), 0, 0
+        changes = {it.event.settings_version: it for it in self._register if isinstance(it.event, SettingsChanged)}
         for record in self._read("senescence", StageChanged, ClocksRetuned):
             event = record.event
             if isinstance(event, ClocksRetuned) and event.seq <= self.verdict.seq:
-                yield age, Step(event=record.id, text=_retuned_text(settings, event.settings))
+                asked = changes[event.settings_version]
+                change = cast(SettingsChanged, asked.event)
+                text = f"{_retuned_text(settings, event.settings)}, {signed(change.by, asked.time)}."
+                yield age, Step(event=record.id, text=text, by=change.by, at=asked.time)
                 settings = event.settings
             elif isinstance(event, StageChanged) and event.age <= self.verdict.age:
                 age = event.age
@@ -185,6 +197,10 @@ class _Life:
         for record in self.advice:
             if isinstance(advice := record.event, Verdict):
                 yield advice.age, Step(event=record.id, tick=advice.tick, text=_verdict_text(advice))
+
+
+def _act(record: Record, by: str, text: str) -> Step:
+    return Step(event=record.id, text=text, by=by, at=record.time)
 
 
 def _first_and_latest(items: list[T]) -> list[T]:
@@ -215,7 +231,7 @@ def _notice_text(notice: Notice, measure: str) -> str:
 def _retuned_text(before: Settings, after: Settings) -> str:
     old = before.flat()
     changes = [f"{name} from {old[name]} to {value}" for name, value in after.flat().items() if value != old[name]]
-    return f"The owner changed {', '.join(changes)}."
+    return f"Its settings were changed: {', '.join(changes)}"
 
 
 def _stage_text(change: StageChanged, settings: Settings, recoveries: int) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bardo.link import Link
+from bardo.reasons import signed
 from bardo_contracts.base import Event, Model
 from bardo_contracts.curator import EntriesArchived, EntriesShared, EvidenceCounted, LessonsKept
 from bardo_contracts.errors import Refused
@@ -11,6 +12,7 @@ from bardo_contracts.knowledge import Memory
 from bardo_contracts.library import Shelved
 from bardo_contracts.thanatopsis import TestamentWritten
 from bardo_contracts.values import quoted
+from bardo_runtime import Record
 from bardo_runtime.transport import in_time_order, records
 
 _READ: dict[str, tuple[type[Event], ...]] = {
@@ -46,7 +48,7 @@ def trace(link: Link, prefix: str) -> Trace:
     tracer = _Tracer(prefix)
     # Most events can be passed over without being decoded.
     mentions = (record for record in in_time_order(logs) if f'"{prefix}'.encode() in record.data)
-    steps = [step for record in mentions for step in tracer.steps(record.event, record.id)]
+    steps = [step for record in mentions for step in tracer.steps(record)]
     if len(tracer.contents) != 1:
         raise Refused(
             f"{'several entries have' if tracer.contents else 'no entry has'} an id that starts {prefix}", "unknown"
@@ -61,11 +63,11 @@ class _Tracer:
         self._prefix = prefix
         self._holders: set[str] = set()
 
-    def steps(self, event: Event, place: str) -> Iterator[Step]:
+    def steps(self, record: Record) -> Iterator[Step]:
         def step(golem: str | None, what: str, confidence: float | None, detail: str) -> Step:
-            return Step(event=place, golem=golem, what=what, confidence=confidence, detail=detail)
+            return Step(event=record.id, golem=golem, what=what, confidence=confidence, detail=detail)
 
-        match event:
+        match event := record.event:
             case LessonsKept():
                 for memory in (m for m in event.memories if self._is_it(m.id, m.content)):
                     what, detail = self._kept(event.golem, memory)
@@ -83,7 +85,8 @@ class _Tracer:
                     detail = f"after its death ({testament.death.cause}) at age {testament.death.age:,}"
                     yield step(event.golem, "bequeathed", memory.confidence, detail)
             case Shelved() if (entry := event.holding.entry) and self._is_it(entry.id, entry.content):
-                yield step(event.by, event.why, entry.confidence, f"in the Library, where it is {entry.status}")
+                act = f", {signed(by, record.time)}" if (by := record.header.cause.by) else ""
+                yield step(event.by, event.why, entry.confidence, f"in the Library, where it is {entry.status}{act}")
 
     def _is_it(self, name: str, content: str | None = None) -> bool:
         if content and name.startswith(self._prefix):

@@ -3,9 +3,9 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, get_args
@@ -17,6 +17,7 @@ from bardo.link import Link
 from bardo.place import Place
 from bardo_cli.text import inert, say
 from bardo_contracts.errors import Damaged, Refused, Unavailable
+from bardo_contracts.values import checked_id
 from bardo_operations.connection import connected
 
 FAILED, BAD_INPUT, UNREACHABLE = 1, 2, 3
@@ -42,6 +43,10 @@ class Session:
             say(show)
         else:
             show()
+
+    def note_not_applied(self, reasons: Mapping[str, str]) -> None:
+        for name, reason in reasons.items():
+            self.note(f"note: {name} was not applied: {reason}")
 
     @staticmethod
     def note(text: str) -> None:
@@ -86,17 +91,30 @@ def _session(
     return Session(place, json, place_given=place != default or bool(home))
 
 
-def command(app: typer.Typer, function: Callable[..., None], name: str | None = None) -> None:
-    """Registers `function(session, ...)`, adding the common options and turning errors into exit statuses."""
+def _actor(
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who acts, for the record. [default: the token's holder, or you]")
+    ] = None,
+) -> str | None:
+    return None if by is None else checked_id(by, "name after --by")
+
+
+def command(app: typer.Typer, function: Callable[..., None], name: str | None = None, *, acts: bool = False) -> None:
+    """Registers `function(session, ...)`, adding the common options and turning errors into exit statuses.
+
+    One that `acts` for the owner also takes --by, and its links sign with that name.
+    """
     _, *own = inspect.signature(function).parameters.values()
-    groups = dict(session=_session, **{one.name: build for one in own if (build := _group_of(one))})
+    common: dict[str, Callable[..., Any]] = {"actor": _actor, "session": _session} if acts else {"session": _session}
+    groups = common | {one.name: build for one in own if (build := _group_of(one))}
     members = {group: inspect.signature(build).parameters for group, build in groups.items()}
 
     def run(**options: Any) -> None:
         as_json = options["json"]
         try:
             built = {group: groups[group](**{key: options.pop(key) for key in keys}) for group, keys in members.items()}
-            function(built.pop("session"), **built, **options)
+            session = built.pop("session")
+            function(replace(session, place=replace(session.place, by=built.pop("actor", None))), **built, **options)
             sys.stdout.flush()
         except Refused as error:
             _fail(str(error), error.code, BAD_INPUT, as_json)
@@ -112,7 +130,8 @@ def command(app: typer.Typer, function: Callable[..., None], name: str | None = 
             _fail(f"{error.filename or 'a file'}: {error.strerror or error}", "invalid", BAD_INPUT, as_json)
 
     expanded = [member for one in own for member in members.get(one.name, {one.name: one}).values()]
-    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*expanded, *members["session"].values())]
+    expanded += [member for group in common for member in members[group].values()]
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in expanded]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(name or function.__name__, help=inspect.getdoc(function))(run)

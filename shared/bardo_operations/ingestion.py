@@ -27,7 +27,6 @@ from bardo_operations.connection import connected
 from bardo_operations.tasks import Purpose, settle
 from bardo_succession.births import conceive, judge_for
 
-_OWNER = "ingest"
 # A golem that comes from a file has no agent to give last words, so nothing waits for them.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
 
@@ -151,7 +150,7 @@ class _Ingestion:
                     # A lineage that the owner has closed stays closed.
                     lineage=golem.id if golem.lineage in closed and golem.lineage not in latest else golem.lineage,
                     predecessor=latest.get(golem.lineage) if golem.version else None,
-                    by=_OWNER,
+                    by=self.link.by,
                 )
                 conceive(golem.id, wishes[golem.id], None, Settings())
             except Refused as error:

@@ -89,7 +89,10 @@ class History:
 def _told(record: Record) -> tuple[str, str]:
     match event := record.event:
         case GolemBorn(birth=birth):
-            return f"was born, as generation {birth.generation} of {birth.lineage}", "healthy"
+            return (
+                f"was born, as generation {birth.generation} of {birth.lineage}, at the wish of {birth.by}",
+                "healthy",
+            )
         case SettingsChanged():
             return f"had {', '.join(event.before) or 'a setting'} changed by {event.by}", ""
         case SuccessionDecided():
@@ -118,6 +121,8 @@ def _told(record: Record) -> tuple[str, str]:
             return f"{change}, at fitness {event.fitness:.2f}", event.stage
         case DeathAdvised():
             return f"would have died: {why(event.death(record.id), event.figures.decline)}", "warning"
+        case Died(cause="owner"):
+            return f"died: {event.by} ended it", "dead"
         case Died():
             return f"died: {why(event.death(record.id), event.figures.decline)}", "dead"
         case CladeDropped():

@@ -74,11 +74,11 @@ def spans(changes: Sequence[Change], start: datetime, end: datetime) -> list[tup
     def x(moment: datetime) -> float:
         return round((WIDTH - 6) * (moment - start).total_seconds() / whole, 1)
 
-    steps = [(change.status, change.at) for change in changes if change.status]
+    steps = [(change.status, change.effective) for change in changes if change.status]
     steps = [step for before, step in pairwise([("", start), *steps]) if step[0] != before[0]]
     last = changes[-1]
     until = min(end, last.review_date) if last.status == "active" and last.review_date else None
-    stops = [*(at for _, at in steps[1:]), until or last.at]
+    stops = [*(at for _, at in steps[1:]), until or last.effective]
     return [
         (status, x(at), round(max(6, x(stop) - x(at)), 1)) for (status, at), stop in zip(steps, stops, strict=False)
     ]

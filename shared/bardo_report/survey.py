@@ -114,7 +114,7 @@ def _rules(clade: Clade, most: int) -> dict[str, Any]:
     changes: dict[str | None, list[Change]] = {rule.id: [] for rule in shown}
     for change in map(described, clade.rules.changelog() if shown else ()):
         changes.get(change.rule, []).append(change)
-    times = [change.at for own in changes.values() for change in own]
+    times = [change.effective for own in changes.values() for change in own]
     lives = [
         RuleLife(rule, charts.spans(own, min(times), max(times)), own[:1] + own[1:][1 - _MOST_CHANGES :])
         for rule in shown

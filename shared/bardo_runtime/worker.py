@@ -331,7 +331,8 @@ class Worker:
         if events:
             body = None if request.TYPE in self.service.restaters else request.to_json().decode()
             version = request.VERSION if body and request.VERSION > 1 else None
-            self._draft(events, Cause(type=request.TYPE, key=key, command=body, version=version), time, trace)
+            by = named if isinstance(named := vars(request).get("by"), str) else None
+            self._draft(events, Cause(type=request.TYPE, key=key, command=body, version=version, by=by), time, trace)
         return reply or Done(changed=bool(events))
 
     def _retry(self, retry: Retry, trace: str | None) -> Done:
@@ -344,7 +345,8 @@ class Worker:
             return Done(changed=False)
         if not retry.dismiss:
             self._apply_again(event, retry.body, trace)
-        self._draft([Unparked(id=place, applied=not retry.dismiss)], Cause(type=Retry.TYPE), self._now(), trace)
+        cause = Cause(type=Retry.TYPE, by=retry.by)
+        self._draft([Unparked(id=place, applied=not retry.dismiss)], cause, self._now(), trace)
         return Done(changed=True)
 
     def _apply_again(self, event: Parked, corrected: str | None, trace: str | None) -> None:

@@ -10,9 +10,10 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.intake import LifeOpened, ListActivity, SettingsApplied
 from bardo_contracts.senescence import Died, Stage, StageChanged
 from bardo_contracts.settings import Settings
-from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, ListRegistrations, Summon
+from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, ListRegistrations, SettingsChanged, Summon
 from bardo_contracts.values import TickId, quoted
 from bardo_runtime.transport import records
+from bardo_sandbox import scope
 from bardo_sandbox.cut import Cut
 from bardo_sandbox.memory_clade import Sandbox
 from bardo_sandbox.sealed import AuditKeyring
@@ -37,6 +38,8 @@ class Replay(Model):
     differences: list[Difference]
     """The golems whose stage or death is not what the log recorded for the same moment."""
     sealed: list[str]
+    not_applied: dict[str, str] = {}
+    """The changes that could have no effect here, each with the reason."""
 
 
 def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, Any], golem: str = "") -> Replay:
@@ -47,11 +50,18 @@ def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, 
     keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
     sandbox = Sandbox(keyring.services(), topology)
     reached: dict[str, int] = {}
+    lived_under: list[Settings] = []
+    unrolled = 0
     for log in topology.logs("intake", golem):
         for record, event in cut.inputs(r for r in records(transport, log) if golem in ("", r.key)):
             sandbox.admit(record, _changed(event, changes))
             if isinstance(event, LifeEvent):
                 reached[event.golem] = event.seq
+            if isinstance(event, LifeOpened):
+                lived_under.append(event.birth.settings)
+                unrolled += keyring(event.golem, event.birth.seed).secret is None
+            elif isinstance(event, SettingsApplied):
+                lived_under.append(event.settings)
     for record in records(transport, "succession.0"):
         if record.key in reached and (record.type == GolemBorn.TYPE or cut.includes(record)):
             sandbox.restore(record, _changed(record.event, changes))
@@ -60,13 +70,21 @@ def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, 
     scored = {k: v.scored for part in replayed.ask(ListActivity(), golem) for k, v in part.golems.items()}
     recorded = dict(_recorded_fates(link, golem, reached, scored))
     differences = [_difference(status, recorded.get(status.id, Fate())) for status in golems]
-    return Replay(golems=golems, differences=list(filter(None, differences)), sealed=keyring.sealed())
+    beyond = {**scope.REPLAY, **scope.of_judges(status.judge for status in golems)}
+    if unrolled:
+        beyond["stochastic"] = f"without the clade key, {unrolled:,} of these golems can only keep their recorded rolls"
+    return Replay(
+        golems=golems,
+        differences=list(filter(None, differences)),
+        sealed=keyring.sealed(),
+        not_applied=scope.not_applied(changes, beyond, lived_under),
+    )
 
 
 def _changed(event: Event, changes: Mapping[str, Any]) -> Event:
     if changes and isinstance(event, LifeOpened | GolemBorn):
         return event.model_copy(update={"birth": _reborn(event.birth, changes)})
-    if changes and isinstance(event, SettingsApplied):
+    if changes and isinstance(event, SettingsApplied | SettingsChanged):
         return event.model_copy(update={"settings": event.settings.changed(changes)})
     return event
 

@@ -61,7 +61,7 @@ def _confidence(page: Document, entry: Entry, detail: Detail | None) -> None:
 
 
 def _change(moment: Moment) -> str:
-    by = f" by {moment.by}" if moment.by else ""
+    by = f" by {name}" if (name := moment.owner or moment.by) else ""
     return f"{bar(moment.confidence, 10)} {moment.confidence:.2f} {moment.why}{by}"
 
 

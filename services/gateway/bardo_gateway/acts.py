@@ -14,14 +14,14 @@ from bardo_gateway.tokens import Credential
 def summon(caller: Caller, golem: str, wish: Summoning) -> Summoned:
     fields = dict(wish)
     days = fields.pop("token_days")
-    born = caller.clade.summon(golem, by=caller.name, **fields)
+    born = caller.clade.summon(golem, **fields)
     return Summoned(birth=born.birth, credential=_credential(caller, born, days))
 
 
 def succeed(caller: Caller, golem: str, wish: Succeeding) -> Succeeded:
     fields = dict(wish)
     days = fields.pop("token_days")
-    if heir := caller.clade.succeed(golem, by=caller.name, **fields):
+    if heir := caller.clade.succeed(golem, **fields):
         return Succeeded(choice=wish.choice, successor=heir.birth, credential=_credential(caller, heir, days))
     return Succeeded(choice=wish.choice)
 

@@ -22,15 +22,14 @@ class Backend:
 
 
 class Caller:
-    """Without a grant, it is the owner of a clade that asks for no tokens."""
+    """Without a grant, it is the owner of a clade that asks for no tokens, and acts as the gateway's user."""
 
     def __init__(self, backend: Backend, grant: Grant | None, trace: str | None = None) -> None:
         self.grant, self.trace, self.tokens = grant, trace, backend.tokens
-        self.name = grant.name if grant else "owner"
         self.link = copy.copy(backend.link)
         if grant:
             self.link.transport = credentials.Guarded(backend.link.transport, grant)
-            self.link.confined = grant.role == "agent"
+            self.link.confined, self.link.by = grant.role == "agent", grant.name
         self.clade = Clade(self.link)
         self._births = backend.births
 

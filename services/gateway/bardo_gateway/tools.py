@@ -199,7 +199,7 @@ class Tools:
     def kill(self, ctx: Context, golem: Annotated[str, Field(min_length=1)], note: str = "") -> Result:
         """Owners only: end a golem's life. It cannot be undone."""
         caller, name = self._authorised(ctx, Kill, golem)
-        return _as_json(caller.clade.kill(name, note, by=caller.name))
+        return _as_json(caller.clade.kill(name, note))
 
     def _authorised(self, ctx: Context, request: type[Request[Any]], golem: str) -> tuple[Caller, str]:
         caller = self._caller_of(ctx)

@@ -17,9 +17,9 @@ def save(draft: Draft, request: SaveBundle) -> Bundle:
     if deleted := [entry.id for entry in entries if entry.status == "deleted"]:
         raise Refused(f"the entry {deleted[0]} was deleted; restore it first")
     before = draft.get(f"bundle/{request.name}").bundle
-    given = {name: value for name, value in request if name != "entries" and value is not None}
+    given = {name: value for name, value in request if name not in ("entries", "by") and value is not None}
     bundle = (before or Bundle(name=request.name, versions=[])).model_copy(update=given)
-    return _revise(draft, bundle, entries, "saved", force=bundle != before)
+    return _revise(draft, bundle, entries, "saved", request.by, force=bundle != before)
 
 
 def refresh(draft: Draft) -> list[str]:
@@ -58,7 +58,9 @@ def _current(draft: Draft, name: str | None) -> LibraryEntry | None:
     return None
 
 
-def _revise(draft: Draft, bundle: Bundle, entries: list[LibraryEntry], why: str, *, force: bool = False) -> Bundle:
+def _revise(
+    draft: Draft, bundle: Bundle, entries: list[LibraryEntry], why: str, by: str | None = None, *, force: bool = False
+) -> Bundle:
     now = {entry.id: entry.confidence for entry in entries}
     last = bundle.versions[-1] if bundle.versions else None
     if (
@@ -66,7 +68,7 @@ def _revise(draft: Draft, bundle: Bundle, entries: list[LibraryEntry], why: str,
         or now.keys() != last.entries.keys()
         or any(abs(now[n] - last.entries[n]) >= _NOTABLE_SHIFT for n in now)
     ):
-        version = BundleVersion(version=last.version + 1 if last else 1, at=draft.now, entries=now, note=why)
+        version = BundleVersion(version=last.version + 1 if last else 1, at=draft.now, entries=now, note=why, by=by)
         bundle, force = bundle.model_copy(update={"versions": [*bundle.versions, version][-_VERSIONS_KEPT:]}), True
     if force:
         draft.put(Holding(bundle=bundle), why)

@@ -9,12 +9,12 @@ from bardo_contracts.errors import Damaged, Refused
 from bardo_runtime.transport import Transport, records
 
 
-def opening_of(transport: Transport, logs: Sequence[str], clade: str, left_out: list[str]) -> Opening:
+def opening_of(transport: Transport, logs: Sequence[str], clade: str, left_out: Sequence[str] = ()) -> Opening:
     cut = consistent_cut(transport, logs)
     used = {*CORE, *(log.partition(".")[0] for log, end in cut.items() if end.position or end.inputs)}
     heads = {log: end for log, end in cut.items() if log.partition(".")[0] in used}
     return Opening(
-        bardo_export=VERSION, clade=clade, partitions=transport.partitions, heads=heads, left_out=left_out or None
+        bardo_export=VERSION, clade=clade, partitions=transport.partitions, heads=heads, left_out=[*left_out] or None
     )
 
 

@@ -86,6 +86,7 @@ def replay(
 
     with session.link() as link:
         result = replay_until(link, session.place, until, changes, golem)
+    session.note_not_applied(result.not_applied)
     if result.sealed:
         session.note(f"note: without the clade key, {counted(len(result.sealed), 'golem')} kept the recorded rolls")
 
@@ -95,6 +96,7 @@ def replay(
         for difference in result.differences:
             say(f"{difference.golem} {difference.summary}.", "yellow")
         if not result.differences:
-            say("No fate differs from the record.")
+            untried = ", ".join(result.not_applied)
+            say("No fate differs from the record" + (untried and f", but {untried} could not be applied") + ".")
 
     session.answer(result, show)

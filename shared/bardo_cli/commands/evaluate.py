@@ -48,10 +48,12 @@ def evaluate(
     """Compare mortal lineages with immortal golems in paired runs. Repeating it resumes it."""
     require_extra("evaluate", "ruptures", "scipy", "statsmodels")
     from bardo_cli import evaluations
+    from bardo_contracts.settings import Settings
     from bardo_lab.evaluation.design import Design, Mode
     from bardo_lab.evaluation.worlds import DIMENSION
     from bardo_lab.plan import restarts
     from bardo_operations import evaluation, observations
+    from bardo_sandbox import scope
 
     if varied := sorted(settings.keys() & {"senescence.mode", "affect.enabled"}):
         raise Refused(f"{varied[0]} is what the arms differ in, so it cannot be set")
@@ -59,6 +61,9 @@ def evaluate(
         raise Refused("choose either --matrix or --self-check")
     if file is None and columns.any_named():
         raise Refused("columns go with a FILE; the simulated market needs none")
+    before = Settings().changed({"fitness.judge": "classic"})
+    beyond = {**scope.EVALUATION, **scope.of_judges(filter(None, [before.changed(settings).fitness.judge]))}
+    session.note_not_applied(scope.not_applied(settings, beyond, [before]))
     mode: Mode = "matrix" if matrix else "self-check" if self_check else "paired"
     understudies = () if no_understudies else restarts(model, learn_for)
     design = Design([DIMENSION], ticks or _MARKET_TICKS, golems, drift, cost, crowding)

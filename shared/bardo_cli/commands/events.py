@@ -21,7 +21,7 @@ from bardo_operations.events import EVENT_ID, Feed, types_named
 from bardo_runtime import Record
 
 _POLL_S = 0.25
-_SUMMARY_FIELDS = ("tick", "cause", "stage", "phase", "choice", "successor", "why", "dimension", "error")
+_SUMMARY_FIELDS = ("tick", "cause", "stage", "phase", "choice", "successor", "why", "dimension", "error", "by")
 
 
 def events(
@@ -73,6 +73,7 @@ def _write_document(found: Iterable[tuple[int, Record]]) -> None:
 def _line(position: int, record: Record) -> str:
     data = from_json(record.data)
     data["tick"] = data.get("ticks", data).get("tick")
+    data["by"] = record.header.cause.by
     if isinstance(ticks := data["tick"], list):
         data["tick"] = ticks[0] if len(ticks) == 1 else f"{ticks[0]}..{ticks[-1]}"
     summary = " ".join(f"{name}={data[name]}" for name in _SUMMARY_FIELDS if data.get(name) is not None)
@@ -111,7 +112,7 @@ def retry_parked(
     except UnicodeDecodeError:
         raise Refused(f"{body} is not UTF-8") from None
     with session.link() as link:
-        retry = Retry(position=int(event["position"]), body=corrected, dismiss=dismiss)
+        retry = Retry(position=int(event["position"]), body=corrected, dismiss=dismiss, by=link.by)
         done = link.transport.request(event["log"], retry)
     text = "was settled before" if not done.changed else "is dismissed" if dismiss else "is applied"
     session.answer(done, f"{message} {text}.")

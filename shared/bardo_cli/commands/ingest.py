@@ -9,6 +9,7 @@ from bardo.reasons import when
 from bardo_cli import options, views
 from bardo_cli.session import OptionGroup, Session
 from bardo_cli.text import counted, progress_bar, say, table
+from bardo_contracts.settings import Settings
 from bardo_operations.parsing import pairs
 
 if TYPE_CHECKING:
@@ -81,8 +82,12 @@ def ingest(
 def check(session: Session, file: Log, settings: options.BirthSettings) -> None:
     """Say how a log would be read, what it would lead to, and which settings suit it. Nothing is stored."""
     from bardo_operations import ingestion
+    from bardo_sandbox import scope
 
     result, status, stored, advice = ingestion.check(session.place, file, settings, progress_bar)
+    beyond = {**scope.LIVES, **scope.of_judges(golem.judge for golem in status.golems)}
+    not_applied = scope.not_applied(settings, beyond, [Settings()])
+    session.note_not_applied(not_applied)
 
     def show() -> None:
         table(["read as", ""], result.reading.items())
@@ -98,4 +103,4 @@ def check(session: Session, file: Log, settings: options.BirthSettings) -> None:
         say("Nothing was stored.")
 
     verdict = {"already_stored": stored.duplicates, "too_late": stored.too_late, "suggestions": advice}
-    session.answer(dict(result) | dict(status) | verdict, show)
+    session.answer(dict(result) | dict(status) | verdict | {"not_applied": not_applied}, show)

@@ -44,8 +44,11 @@ def show(session: Session, name: Name, version: Version = None) -> None:
         entry_table(entries)
         say()
         table(
-            [">version", "when", ">entries", "note"],
-            ([str(one.version), when(one.at), f"{len(one.entries):,}", one.note] for one in bundle.versions),
+            [">version", "when", "by", ">entries", "note"],
+            (
+                [str(one.version), when(one.at), one.by or "", f"{len(one.entries):,}", one.note]
+                for one in bundle.versions
+            ),
         )
 
     session.answer({**dict(bundle), "version": chosen.version, "entries": entries}, draw)

@@ -96,7 +96,7 @@ def _draw_detail(detail: Detail) -> None:
     say()
     table(
         ["when", "what", "by", ">confidence", "status", "event"],
-        ([when(m.at), m.why, m.by or "", f"{m.confidence:.2f}", m.status, m.event] for m in detail.history),
+        ([when(m.at), m.why, m.owner or m.by or "", f"{m.confidence:.2f}", m.status, m.event] for m in detail.history),
     )
     if entry.uses:
         say()

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bardo import Clade
 from bardo_cli import options
 from bardo_cli.session import Session, command
 from bardo_cli.text import counted, say, share, table
 from bardo_contracts.errors import Refused
 from bardo_contracts.evolution import Adjustment, Counterfactual, SandboxLog
 from bardo_contracts.rules import RuleEvidence
+from bardo_contracts.settings import Settings
 
 if TYPE_CHECKING:
     from bardo_sandbox.experiments import Experiment
@@ -106,12 +108,18 @@ def consolidate(
     dry_run: DryRun = False,
 ) -> None:
     """Run all of a golem's traces through a blank rules service, to see what would form and compile."""
+    from bardo_sandbox import scope
     from bardo_sandbox.experiments import Consolidation
 
+    filed, given = options.wanted_settings(config, None), options.wanted_settings(None, sets)
+    with session.link() as link:
+        own = Settings().changed(Clade(link).settings(golem))
     # A golem's file holds other sections too, whereas a --set is meant for this run.
-    filed = {name: value for name, value in options.wanted_settings(config, None).items() if name.startswith("rules.")}
-    consolidation = Consolidation.checked(settings=filed | options.wanted_settings(None, sets))
-    _experiment(session, golem, consolidation, at, dry_run, _show_consolidation)
+    ruling = {name: value for name, value in filed.items() if name.startswith("rules.")}
+    unapplied = scope.not_applied(filed | given, scope.CONSOLIDATION, [own])
+    _experiment(
+        session, golem, Consolidation.checked(settings=ruling | given), at, dry_run, _show_consolidation, unapplied
+    )
 
 
 def evolve(
@@ -164,6 +172,7 @@ def _experiment(
     at: str | None,
     dry_run: bool,
     draw: Callable[[SandboxLog], None],
+    not_applied: dict[str, str] | None = None,
 ) -> None:
     import bardo_sandbox
     from bardo_operations.replay import cut_at
@@ -179,7 +188,8 @@ def _experiment(
         draw(log)
         say("This was a dry run, and nothing was kept." if dry_run else f"Only the log was kept, as {log.id}.", "dim")
 
-    session.answer({"log": log, "kept": not dry_run}, show)
+    session.note_not_applied(not_applied or {})
+    session.answer({"log": log, "kept": not dry_run, "not_applied": not_applied or {}}, show)
 
 
 def _show_rule(log: SandboxLog) -> None:

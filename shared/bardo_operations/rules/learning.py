@@ -23,7 +23,6 @@ from bardo_operations.rules.conflicts import refuse_conflicts
 from bardo_operations.rules.tally import concerns, tally
 from bardo_runtime.transport import entries
 
-_OWNER = "rules learn"
 _SCRIPTED_OWNER = "scripted owner"
 # A golem that is born from a file has no agent, so nobody could give its last words.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
@@ -71,7 +70,7 @@ class Learning:
         reached_day = refuse_conflicts(link, file) // DAY_S
         born = sorted(file.nodes.keys() - known.keys())
         for node in born:
-            self._clade.summon(node, equip=False, settings=_UNATTENDED | dict(self._settings), by=_OWNER)
+            self._clade.summon(node, equip=False, settings=_UNATTENDED | dict(self._settings))
             link.settle(node, through="traces")
         # Reviews and searches run as a day begins, and must see all that came before that day and nothing later.
         daily = self._approve or file.late_outcomes or len(file.nodes) > 1

@@ -63,7 +63,15 @@ class PartitionServer:
         self._stream, self._clade = stream, stream.clade
         self._open = True
         self._unanswered: Counter[str] = Counter()
-        models: list[type[Request[Any]]] = [Enrol, Head, Inspect, ReadLog, Retry, Erase, *worker.service.requests.values()]
+        models: list[type[Request[Any]]] = [
+            Enrol,
+            Head,
+            Inspect,
+            ReadLog,
+            Retry,
+            Erase,
+            *worker.service.requests.values(),
+        ]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
         self._queued_bytes = 0

@@ -89,10 +89,7 @@ def read_settings(caller: Looking, golem: Id) -> dict[str, Any]:
 @router.patch("/golems/{golem}/settings")
 def change_settings(caller: Annotated[Caller, may(ChangeSettings)], golem: Id, wish: Retuning) -> Done:
     """Changes a living golem's settings from its next report on."""
-    caller.link.settle(golem, through="succession")
-    done = caller.link.send(ChangeSettings(settings=wish.settings, note=wish.note, by=caller.name), golem)
-    caller.link.settle(golem, through="intake")
-    return done
+    return Done(changed=caller.clade.change_settings(golem, wish.settings, wish.note))
 
 
 @router.post("/golems/{golem}/quit")
@@ -104,7 +101,7 @@ def quit(caller: Annotated[Caller, may(Quit)], golem: Id, wish: Quit) -> GolemSt
 @router.post("/golems/{golem}/kill")
 def kill(caller: Annotated[Caller, may(Kill)], golem: Id, remark: Remark) -> GolemStatus:
     """The owner ends a life. A golem that is dead stays as it died."""
-    return caller.clade.kill(golem, remark.note, by=caller.name)
+    return caller.clade.kill(golem, remark.note)
 
 
 @router.put("/golems/{golem}/last-words")

@@ -52,7 +52,9 @@ def retry_parked(caller: Annotated[Caller, may(Retry)], message: Id, wish: Retry
     """Applies a parked message again, or a corrected one in its place, or dismisses it."""
     log, position = _log_and_position(message, events.logs(caller.link))
     body = None if wish.body is None else to_json(wish.body).decode()
-    return caller.link.transport.request(log, Retry(position=position, body=body, dismiss=wish.dismiss))
+    return caller.link.transport.request(
+        log, Retry(position=position, body=body, dismiss=wish.dismiss, by=caller.link.by)
+    )
 
 
 def _log_and_position(id: str, logs: list[str]) -> tuple[str, int]:

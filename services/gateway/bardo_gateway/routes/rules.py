@@ -69,7 +69,7 @@ def list_golem_rules(caller: Listing, golem: Id, paging: Paged) -> Page[Watched]
 @router.post("/golems/{golem}/rules")
 def propose_rule(caller: Annotated[Caller, may(asks.ProposeRule)], golem: Id, wish: Hypothesis) -> Rule:
     """Puts the owner's hypothesis through the gate, and gives it with its evidence."""
-    return caller.clade.rules.propose(caller.golem(golem).id, **dict(wish), by=caller.name)
+    return caller.clade.rules.propose(caller.golem(golem).id, **dict(wish))
 
 
 @router.post("/golems/{golem}/rules/{rule}/doubt")
@@ -126,13 +126,13 @@ def show_rule(caller: Listing, rule: Id) -> Rule | Adjustment:
 @router.post("/rules/{rule}/approve")
 def approve(caller: Annotated[Caller, may(asks.Approve)], rule: Id, remark: Remark) -> Rule | Adjustment:
     """Grants the compilation, renewal, promotion or setting that is waiting."""
-    return caller.clade.rules.approve(rule, remark.note, by=caller.name)
+    return caller.clade.rules.approve(rule, remark.note)
 
 
 @router.post("/rules/{rule}/rollback")
 def roll_back(caller: Annotated[Caller, may(asks.RollBack)], rule: Id, wish: Retreat) -> Rule | Adjustment:
     """Ends a rule or restores a setting."""
-    return caller.clade.rules.rollback(rule, wish.note, level=wish.level, by=caller.name)
+    return caller.clade.rules.rollback(rule, wish.note, level=wish.level)
 
 
 @router.get("/changelog")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bardo_contracts.errors import Unavailable
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise it when the tables, or what is derived into them, change."""
 
 # An entry's `n` is the position at which it was first added. `position` is that of the latest change.
@@ -31,7 +31,7 @@ CREATE INDEX entries_golem ON entries (golem) WHERE golem IS NOT NULL;
 CREATE INDEX entries_replaced ON entries (replaced_by) WHERE replaced_by IS NOT NULL;
 CREATE TABLE pools (pool TEXT, standing REAL, n INTEGER, PRIMARY KEY (pool, standing, n)) WITHOUT ROWID;
 CREATE TABLE moments (
-    n INTEGER, position INTEGER, event TEXT, at TEXT, why TEXT, golem TEXT, confidence REAL, status TEXT,
+    n INTEGER, position INTEGER, event TEXT, at TEXT, why TEXT, golem TEXT, confidence REAL, status TEXT, owner TEXT,
     PRIMARY KEY (n, position)
 ) WITHOUT ROWID;
 CREATE TABLE open_conflicts (id TEXT PRIMARY KEY, first TEXT, second TEXT) WITHOUT ROWID;

@@ -32,11 +32,11 @@ def show(db: Connection, start: str) -> Detail:
         raise Refused(f"{quoted(start)} starts several entries, such as {rows[0][1]} and {rows[1][1]}")
     n, key = rows[0]
     moments = db.execute(
-        "SELECT event, at, why, golem, confidence, status FROM moments WHERE n = ? ORDER BY position", (n,)
+        "SELECT event, at, why, golem, confidence, status, owner FROM moments WHERE n = ? ORDER BY position", (n,)
     )
     history = [
-        Moment(event=event, at=at, why=why, by=golem, confidence=confidence, status=status)
-        for event, at, why, golem, confidence, status in moments
+        Moment(event=event, at=at, why=why, by=golem, owner=owner, confidence=confidence, status=status)
+        for event, at, why, golem, confidence, status, owner in moments
     ]
     versions = holdings.entries(db, _oldest_first(dict(db.execute(_CHAIN, (key,)))))
     bundles = [held.bundle for held in holdings.of_kind(db, "bundle") if held.bundle]

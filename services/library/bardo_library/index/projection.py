@@ -47,7 +47,7 @@ def _store(db: Connection, record: Record, event: Shelved) -> None:
     if entry := event.holding.entry:
         n = _index_entry(db, entry, record.position)
         db.execute(
-            "INSERT INTO moments VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO moments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 n,
                 record.position,
@@ -57,6 +57,7 @@ def _store(db: Connection, record: Record, event: Shelved) -> None:
                 event.by,
                 entry.confidence,
                 entry.status,
+                record.header.cause.by,
             ),
         )
     elif conflict := event.holding.conflict:
