@@ -8,6 +8,7 @@ from bench.report import Report
 PARTS = (
     "embedded",
     "fleet",
+    "corrections",
     "detection",
     "versions",
     "markets",

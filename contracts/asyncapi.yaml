@@ -373,6 +373,66 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/GrimoireRetuned'
+  curator.rewound:
+    address: bardo.{clade}.event.curator.{partition}.rewound.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.rewound
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/CitationsRewound'
+  curator.saved:
+    address: bardo.{clade}.event.curator.{partition}.saved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.saved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TalliesSaved'
   curator.seal-reconsidered:
     address: bardo.{clade}.event.curator.{partition}.seal-reconsidered.{golem}
     parameters:
@@ -652,6 +712,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  daimon.returned:
+    address: bardo.{clade}.event.daimon.{partition}.returned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: daimon.returned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Returned'
   daimon.trust-changed:
     address: bardo.{clade}.event.daimon.{partition}.trust-changed.{golem}
     parameters:
@@ -2875,6 +2965,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  lookout.return-sighted:
+    address: bardo.{clade}.event.lookout.{partition}.return-sighted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: lookout.return-sighted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/ReturnSighted'
   rules.approval-requested:
     address: bardo.{clade}.event.rules.{partition}.approval-requested.{golem}
     parameters:
@@ -3274,6 +3394,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/NodeLeft'
+  rules.node-returned:
+    address: bardo.{clade}.event.rules.{partition}.node-returned.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.node-returned
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/NodeReturned'
   rules.node-tuned:
     address: bardo.{clade}.event.rules.{partition}.node-tuned.{golem}
     parameters:
@@ -3496,6 +3646,36 @@ channels:
             properties:
               error:
                 $ref: '#/components/schemas/Problem'
+  rules.reinstated:
+    address: bardo.{clade}.event.rules.{partition}.reinstated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: rules.reinstated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RuleReinstated'
   rules.rejected:
     address: bardo.{clade}.event.rules.{partition}.rejected.{golem}
     parameters:
@@ -4596,6 +4776,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/Lived'
+  senescence.lived-again:
+    address: bardo.{clade}.event.senescence.{partition}.lived-again.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.lived-again
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LivedAgain'
   senescence.phase-changed:
     address: bardo.{clade}.event.senescence.{partition}.phase-changed.{golem}
     parameters:
@@ -4896,6 +5106,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/Studied'
+  senescence.waypoint-lived:
+    address: bardo.{clade}.event.senescence.{partition}.waypoint-lived.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: senescence.waypoint-lived
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/WaypointLived'
   succession.born:
     address: bardo.{clade}.event.succession.{partition}.born.{golem}
     parameters:
@@ -5950,6 +6190,16 @@ operations:
     summary: The Grimoire uses changed settings from here.
     channel:
       $ref: '#/channels/curator.retuned'
+  curator.rewound:
+    action: send
+    summary: What outcomes said of entries after `age` is taken back, and is counted again as they now stand.
+    channel:
+      $ref: '#/channels/curator.rewound'
+  curator.saved:
+    action: send
+    summary: Each cited entry's tally at a waypoint.
+    channel:
+      $ref: '#/channels/curator.saved'
   curator.seal-reconsidered:
     action: send
     summary: The death that sealed a Grimoire was overturned, upheld or taken back.
@@ -6004,6 +6254,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/daimon.read-mood.reply'
+  daimon.returned:
+    action: send
+    summary: A golem was reinstated, and its siblings count it among the living again.
+    channel:
+      $ref: '#/channels/daimon.returned'
   daimon.trust-changed:
     action: send
     summary: The share of a model's appraisals that were overridden crossed a limit.
@@ -6452,6 +6707,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/lookout.list.reply'
+  lookout.return-sighted:
+    action: send
+    summary: The lookout counts a reinstated golem again.
+    channel:
+      $ref: '#/channels/lookout.return-sighted'
   rules.approval-requested:
     action: send
     summary: The owner must approve its compilation, renewal or promotion.
@@ -6526,6 +6786,11 @@ operations:
     summary: A golem died. It has no more say.
     channel:
       $ref: '#/channels/rules.node-left'
+  rules.node-returned:
+    action: send
+    summary: A golem was reinstated, and takes part again.
+    channel:
+      $ref: '#/channels/rules.node-returned'
   rules.node-tuned:
     action: send
     summary: A golem takes part in rule evolution, with these settings from here.
@@ -6573,6 +6838,11 @@ operations:
     reply:
       channel:
         $ref: '#/channels/rules.read-serving.reply'
+  rules.reinstated:
+    action: send
+    summary: Its golem's death was taken back, so it stands as it did before.
+    channel:
+      $ref: '#/channels/rules.reinstated'
   rules.rejected:
     action: send
     summary: The gate, the owner or the clade's vote turned it down.
@@ -6778,6 +7048,11 @@ operations:
     summary: 'A stretch of life that matters to a Grimoire: it cited entries, aged them, or drew a warning.'
     channel:
       $ref: '#/channels/senescence.lived'
+  senescence.lived-again:
+    action: send
+    summary: The citings of a restated stretch of life.
+    channel:
+      $ref: '#/channels/senescence.lived-again'
   senescence.phase-changed:
     action: send
     summary: Vitality moved into another phase.
@@ -6828,6 +7103,11 @@ operations:
     summary: Study by a living golem. Prefer `intake.study-admitted` after `senescence.reached`.
     channel:
       $ref: '#/channels/senescence.studied'
+  senescence.waypoint-lived:
+    action: send
+    summary: A golem with a Grimoire reached a waypoint, or was rewound to it.
+    channel:
+      $ref: '#/channels/senescence.waypoint-lived'
   succession.born:
     action: send
     summary: A golem was born.
@@ -8306,6 +8586,49 @@ components:
       - active
       title: ChooseLoadout
       type: object
+    CitationsRewound:
+      description: What outcomes said of entries after `age` is taken back, and is counted again as they now stand.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+        tallies:
+          additionalProperties:
+            $ref: '#/components/schemas/Tally'
+          title: Tallies
+          type: object
+        memories:
+          items:
+            $ref: '#/components/schemas/Memory'
+          title: Memories
+          type: array
+        again:
+          items:
+            $ref: '#/components/schemas/Judgement'
+          title: Again
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - waypoint
+      - tallies
+      - memories
+      - again
+      title: CitationsRewound
+      type: object
     CitationsTallied:
       description: Outcomes were attributed to the entries that their predictions cited.
       properties:
@@ -9630,7 +9953,7 @@ components:
           $ref: '#/components/schemas/LibraryEntry'
         history:
           items:
-            $ref: '#/components/schemas/Moment'
+            $ref: '#/components/schemas/bardo_contracts__library_requests__Moment'
           title: History
           type: array
         versions:
@@ -12580,6 +12903,53 @@ components:
       - phase
       title: Lived
       type: object
+    LivedAgain:
+      description: The citings of a restated stretch of life.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        phase:
+          enum:
+          - thriving
+          - stable
+          - conservation
+          - declining
+          - terminal
+          title: Phase
+          type: string
+        citings:
+          items:
+            $ref: '#/components/schemas/Citing'
+          title: Citings
+          type: array
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - stage
+      - phase
+      - citings
+      title: LivedAgain
+      type: object
     Loadout:
       properties:
         chosen:
@@ -13026,51 +13396,6 @@ components:
       - shift
       title: MixShifted
       type: object
-    Moment:
-      properties:
-        event:
-          title: Event
-          type: string
-        at:
-          format: date-time
-          title: At
-          type: string
-        why:
-          title: Why
-          type: string
-        by:
-          anyOf:
-          - type: string
-          - type: 'null'
-          default: null
-          title: By
-        owner:
-          anyOf:
-          - type: string
-          - type: 'null'
-          default: null
-          title: Owner
-        confidence:
-          title: Confidence
-          type: number
-        status:
-          enum:
-          - active
-          - quarantined
-          - superseded
-          - merged
-          - archived
-          - deleted
-          title: Status
-          type: string
-      required:
-      - event
-      - at
-      - why
-      - confidence
-      - status
-      title: Moment
-      type: object
     Monitor:
       description: A rule's record since it was last proven or suspended.
       properties:
@@ -13176,6 +13501,16 @@ components:
       required:
       - golem
       title: NodeLeft
+      type: object
+    NodeReturned:
+      description: A golem was reinstated, and takes part again.
+      properties:
+        golem:
+          title: Golem
+          type: string
+      required:
+      - golem
+      title: NodeReturned
       type: object
     NodeTuned:
       description: A golem takes part in rule evolution, with these settings from here.
@@ -14415,6 +14750,14 @@ components:
           - type: 'null'
           default: null
           title: Died Seq
+        reinstated_from:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Death'
+            type: array
+          - type: 'null'
+          default: null
+          title: Reinstated From
       required:
       - birth
       - born_at
@@ -14598,7 +14941,7 @@ components:
               type: number
             type: array
           - type: number
-          default: 0
+          default: 0.0
           title: Received
         settings:
           anyOf:
@@ -14827,6 +15170,26 @@ components:
       required:
       - position
       title: Retry
+      type: object
+    ReturnSighted:
+      description: The lookout counts a reinstated golem again.
+      properties:
+        golem:
+          title: Golem
+          type: string
+      required:
+      - golem
+      title: ReturnSighted
+      type: object
+    Returned:
+      description: A golem was reinstated, and its siblings count it among the living again.
+      properties:
+        golem:
+          title: Golem
+          type: string
+      required:
+      - golem
+      title: Returned
       type: object
     ReviewDue:
       additionalProperties: false
@@ -15402,6 +15765,30 @@ components:
       - at
       - reason
       title: RuleProposed
+      type: object
+    RuleReinstated:
+      description: Its golem's death was taken back, so it stands as it did before.
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        at:
+          format: date-time
+          title: At
+          type: string
+        reason:
+          title: Reason
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - rule
+      - at
+      - reason
+      title: RuleReinstated
       type: object
     RuleRenewed:
       description: It passed the gate again, on traces since its last review.
@@ -17000,6 +17387,24 @@ components:
       properties: {}
       title: Survey
       type: object
+    TalliesSaved:
+      description: Each cited entry's tally at a waypoint.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+        state:
+          additionalProperties: true
+          title: State
+          type: object
+      required:
+      - golem
+      - waypoint
+      - state
+      title: TalliesSaved
+      type: object
     Tally:
       description: An entry's citations over the life, and in the window that is not yet judged.
       properties:
@@ -18483,6 +18888,24 @@ components:
           type: integer
       title: Waypoint
       type: object
+    WaypointLived:
+      description: A golem with a Grimoire reached a waypoint, or was rewound to it.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+        rewound:
+          anyOf:
+          - $ref: '#/components/schemas/bardo_contracts__senescence__Moment'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - waypoint
+      title: WaypointLived
+      type: object
     WaypointPassed:
       description: Fitness and senescence save their state here.
       properties:
@@ -18714,6 +19137,51 @@ components:
       - id
       title: Entry
       type: object
+    bardo_contracts__library_requests__Moment:
+      properties:
+        event:
+          title: Event
+          type: string
+        at:
+          format: date-time
+          title: At
+          type: string
+        why:
+          title: Why
+          type: string
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+        owner:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Owner
+        confidence:
+          title: Confidence
+          type: number
+        status:
+          enum:
+          - active
+          - quarantined
+          - superseded
+          - merged
+          - archived
+          - deleted
+          title: Status
+          type: string
+      required:
+      - event
+      - at
+      - why
+      - confidence
+      - status
+      title: Moment
+      type: object
     bardo_contracts__runtime__Entry:
       properties:
         position:
@@ -18731,4 +19199,45 @@ components:
       - type
       - stored
       title: Entry
+      type: object
+    bardo_contracts__senescence__Moment:
+      description: How old and how well a living golem is at some point.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        phase:
+          enum:
+          - thriving
+          - stable
+          - conservation
+          - declining
+          - terminal
+          title: Phase
+          type: string
+      required:
+      - golem
+      - seq
+      - settings_version
+      - age
+      - stage
+      - phase
+      title: Moment
       type: object

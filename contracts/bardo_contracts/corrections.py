@@ -20,11 +20,14 @@ without the withdrawn ticks. What that means for the golem:
 A requested end is part of every restated life, so it is never overturned.
 """
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from pydantic import Field, SerializeAsAny
 
-from bardo_contracts.base import Done, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.base import Done, Event, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.curator import Change, Tally
+from bardo_contracts.errors import Refused
 from bardo_contracts.fitness import (
     DeclineCleared,
     DeclineWarned,
@@ -36,9 +39,9 @@ from bardo_contracts.fitness import (
     WentConstant,
 )
 from bardo_contracts.intake import EndRequested, Receipt
-from bardo_contracts.knowledge import Lesson
+from bardo_contracts.knowledge import Judgement, Lesson, Memory
 from bardo_contracts.limits import MAX_NOTE_CHARS, MAX_TICKS_PER_REPORT
-from bardo_contracts.senescence import Advice, Aged, Clock, DeathAdvised, Died, StageChanged
+from bardo_contracts.senescence import Advice, Aged, Citing, Clock, DeathAdvised, Died, Moment, StageChanged
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, Death, Restatement
 from bardo_contracts.ticks import Ticks
@@ -153,6 +156,15 @@ class Waypoint(Model):
     edition: int = 0
     """The `seq` of the restatement that last passed it, or 0."""
 
+    def tag(self, golem: str) -> str:
+        """Under which a service files what it saved here."""
+        return f"{golem}\t\t{self.seq}\t{self.edition}"
+
+    def saved(self, golem: str, history: Callable[[list[str]], Iterator[Event]]) -> "Saved":
+        if not isinstance(saved := next(history([self.tag(golem)]), None), Saved):
+            raise Refused(f"the state at age {self.age:,} is no longer kept, so nothing is restated", "too_old")
+        return saved
+
 
 class WaypointPassed(GolemEvent):
     """Fitness and senescence save their state here."""
@@ -183,7 +195,8 @@ class Replayed(LifeEvent):
 
     ticks: Ticks | None = None
     pending: list[int] | int = 0
-    received: list[float] | float = 0
+    received: list[float] | float = 0.0
+    """As when each was first admitted."""
     settings: Settings | None = None
     end: EndRequested | None = None
 
@@ -198,8 +211,6 @@ class ReplayEnded(LifeEvent):
 
 
 class Saved(GolemEvent):
-    FREQUENT = True
-
     waypoint: Waypoint
     state: dict[str, Any]
     """Only the service that saved it reads it."""
@@ -209,6 +220,7 @@ class ScoringSaved(Saved):
     """The scorer's whole state at a waypoint."""
 
     TYPE = "fitness.saved"
+    FREQUENT = True
 
 
 class ScoringRewound(Rewinding):
@@ -247,6 +259,7 @@ class ClocksSaved(Saved):
     """The clocks' whole state at a waypoint."""
 
     TYPE = "senescence.saved"
+    FREQUENT = True
 
 
 class ClocksRewound(LifeEvent):
@@ -270,6 +283,23 @@ class Relived(LifeEvent):
     aged: Aged | None = None
     died: Died | None = None
     settings: Settings | None = None
+
+
+class WaypointLived(GolemEvent):
+    """A golem with a Grimoire reached a waypoint, or was rewound to it."""
+
+    TYPE = "senescence.waypoint-lived"
+
+    waypoint: Waypoint
+    rewound: Moment | None = None
+
+
+class LivedAgain(Moment):
+    """The citings of a restated stretch of life."""
+
+    TYPE = "senescence.lived-again"
+
+    citings: list[Citing]
 
 
 class LifeRestated(LifeEvent):
@@ -338,6 +368,24 @@ class GolemReinstated(GolemEvent):
     """The one that it lives beside."""
     by: str
     why: str
+
+
+class TalliesSaved(Saved):
+    """Each cited entry's tally at a waypoint."""
+
+    TYPE = "curator.saved"
+
+
+class CitationsRewound(Change):
+    """What outcomes said of entries after `age` is taken back, and is counted again as they now stand."""
+
+    TYPE = "curator.rewound"
+
+    waypoint: Waypoint
+    tallies: dict[str, Tally]
+    memories: list[Memory]
+    again: list[Judgement]
+    """The golem's own verdicts among those that were taken back, with what they now do."""
 
 
 class Reconsidered(GolemEvent):

@@ -87,6 +87,12 @@ class Mourned(GolemEvent):
     TYPE = "daimon.mourned"
 
 
+class Returned(GolemEvent):
+    """A golem was reinstated, and its siblings count it among the living again."""
+
+    TYPE = "daimon.returned"
+
+
 class AppraisalRuling(Model):
     """What became of a model's appraisal."""
 

@@ -1,6 +1,7 @@
 """What agents and owners send to a golem's life, and the one order that intake gives it."""
 
 from datetime import datetime
+from itertools import accumulate
 from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
@@ -125,6 +126,14 @@ class TicksAdmitted(LifeEvent):
         if len(indexes) == len(self.fates):
             return self.ticks
         return self.ticks.take(indexes) if indexes else None
+
+    def pending(self) -> list[int] | int:
+        """How many ticks were pending when each of those was scored."""
+        if self.fates is None:
+            return self.pending_before
+        changes = accumulate((fate == PENDING) - (fate == COMPLETED) for fate in self.fates)
+        pairs = zip(self.fates, changes, strict=True)
+        return [self.pending_before + change for fate, change in pairs if fate in (SCORED, COMPLETED)]
 
 
 class StudyFields(LifeEvent):

@@ -45,7 +45,7 @@ class LibraryEntry(Entry):
     handovers: dict[str, int] = {}
     """By lineage, the times that it was equipped since its last validation."""
     overturned: str | None = None
-    """The golem in whose testament it came, if that death has been overturned."""
+    """The golem that learned it and left it in a testament, if that death has been overturned."""
 
 
 class BundleVersion(Model):

@@ -28,6 +28,12 @@ class DeathSighted(GolemEvent):
     """Its last tick, on each axis of a span."""
 
 
+class ReturnSighted(GolemEvent):
+    """The lookout counts a reinstated golem again."""
+
+    TYPE = "lookout.return-sighted"
+
+
 class CladeDropped(Event):
     """Most of the clade declined at once. Suspect the outcome feed or the world before the golems."""
 

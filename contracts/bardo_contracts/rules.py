@@ -193,6 +193,12 @@ class NodeLeft(GolemEvent):
     TYPE = "rules.node-left"
 
 
+class NodeReturned(GolemEvent):
+    """A golem was reinstated, and takes part again."""
+
+    TYPE = "rules.node-returned"
+
+
 class Graded(Model):
     trace: Trace
     late: bool = False
@@ -337,6 +343,12 @@ class RuleRetired(RuleChange):
     """A local rule died with its golem."""
 
     TYPE = "rules.retired"
+
+
+class RuleReinstated(RuleChange):
+    """Its golem's death was taken back, so it stands as it did before."""
+
+    TYPE = "rules.reinstated"
 
 
 class ConflictNoted(GolemEvent):

@@ -257,6 +257,7 @@ class Registration(Model):
     royalties: float = 0.0
     died_seq: int | None = None
     """Where in its order it died, while that death is overturned."""
+    reinstated_from: list[Death] | None = None
 
 
 class Registrations(Model):

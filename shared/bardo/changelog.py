@@ -28,6 +28,7 @@ _HAPPENED: dict[type[Event], str] = {
     rules.RuleCulled: "Culled",
     rules.RuleRolledBack: "Rolled back",
     rules.RuleRetired: "Retired",
+    rules.RuleReinstated: "Put back",
     evolution.SettingProposed: "Proposed",
     evolution.SettingJudged: "Judged",
     evolution.SettingEvolved: "Evolved",

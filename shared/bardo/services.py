@@ -18,7 +18,7 @@ class Listed(NamedTuple):
 
 SERVICES = {
     "succession": Listed("bardo_succession.service", ("senescence", "curator", "thanatopsis", "library", "rules")),
-    "intake": Listed("bardo_intake.service", ("succession", "senescence"), partitioned=True),
+    "intake": Listed("bardo_intake.service", ("succession", "senescence", "thanatopsis"), partitioned=True),
     "fitness": Listed("bardo_fitness.service", ("intake",), partitioned=True),
     "senescence": Listed("bardo_senescence.service", ("fitness",), partitioned=True),
     "lookout": Listed("bardo_fitness.lookout", ("succession", "fitness", "senescence")),

@@ -27,8 +27,8 @@ _INDEX_AT_ONCE = 200
 _RECENT_BYTES = 1_000_000
 _MANIFEST = "mark"
 _STATE = "state/"
-_TAGS_ARE_WHOLE = ""
-"""The tag that is written last when the index is rebuilt."""
+_TAGS_ARE_WHOLE = "\t\t\t{}"
+"""The tag that is written last when the index is rebuilt. It names the state version, which may add tags."""
 _PARKING = {Parked.TYPE: 1, Unparked.TYPE: -1}
 
 
@@ -222,11 +222,12 @@ class Journal:
             self.store.drop_notes(SNAPSHOT)
         self._fold_tail(saved_at)
         self.settled = dict(machine.states)
-        if machine.service.taggers and not self.store.tagged([_TAGS_ARE_WHOLE]):
+        whole = _TAGS_ARE_WHOLE.format(machine.service.state_version)
+        if machine.service.taggers and not self.store.tagged([whole]):
             records = iter(self.store.records(types=list(machine.service.taggers)))
             while tags := [[(tag, it.position) for tag in machine.tags(it)] for it in islice(records, _INDEX_AT_ONCE)]:
                 self.store.add_tags(list(chain(*tags)))
-            self.store.add_tags([(_TAGS_ARE_WHOLE, 0)])
+            self.store.add_tags([(whole, 0)])
         self.touched = dict.fromkeys(machine.states if machine.service.chores else ()) | self.touched
         last_cause = self.store.get(machine.position).header.cause.id if machine.position else None
         log, _, position = (last_cause or "").partition(":")

@@ -110,7 +110,8 @@ class Service(Generic[S]):
     """Declares a service. A `partitioned` one keeps each key apart, so that its work can be shared out.
 
     Raise `Refused` from a decision for bad input, and `Unavailable`, `ConnectionError` or `TimeoutError`
-    for a passing fault. Raise `state_version` when the state's shape changes, and snapshots are rebuilt.
+    for a passing fault. Raise `state_version` when the state's shape changes or old events gain tags,
+    and snapshots and the index are rebuilt.
 
     A service's logic has one version number, which every event records and an audit recomputes it with. To change
     or add a decision, register it under the next `logic` and keep the old one. Other decisions carry over.

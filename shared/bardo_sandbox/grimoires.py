@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple, cast
 
-from bardo_contracts.base import LifeEvent
+from bardo_contracts.base import Event, LifeEvent
+from bardo_contracts.corrections import Reinstated, WaypointLived
 from bardo_contracts.curator import GrimoireOpened, GrimoireRetuned, Recall
 from bardo_contracts.senescence import Aged, Died
 from bardo_curator import service as curator
@@ -59,8 +60,8 @@ class Curator(StandIn):
 
 def standing(snapshot: Snapshot) -> tuple[Curator, int]:
     """The Grimoire as the snapshot has it, and the golem's age."""
-    last = deque(snapshot.own("senescence", Aged, Died), maxlen=1)
-    age = cast(Aged | Died, last[0].event).age if last else 0
+    last = deque(snapshot.own("senescence", Aged, Died, Reinstated), maxlen=1)
+    age = cast(Aged | Died | Reinstated, last[0].event).age if last else 0
     return Curator(snapshot.golem).restored(snapshot.own("curator")), age
 
 
@@ -76,6 +77,12 @@ def inputs(snapshot: Snapshot) -> Inputs:
     return Inputs(list(snapshot.own("senescence", *followed)), cache(Fetcher(snapshot.link.transport.request)))
 
 
+def _seq(event: Event) -> int:
+    if isinstance(event, WaypointLived):
+        return event.rewound.seq if event.rewound else event.waypoint.edition or event.waypoint.seq
+    return cast(LifeEvent, event).seq
+
+
 def relive(
     golem: str,
     history: Inputs,
@@ -87,7 +94,7 @@ def relive(
     stand_in, waiting = Curator(golem), deque(history.records)
     stand_in.fetch = history.fetch
     for case in replayed:
-        while waiting and cast(LifeEvent, waiting[0].event).seq < case.seq:
+        while waiting and _seq(waiting[0].event) < case.seq:
             if any(isinstance(it, GrimoireOpened | GrimoireRetuned) for it in stand_in.follow(waiting.popleft())):
                 book = stand_in.book
                 stand_in.states[golem] = book.model_copy(update={"settings": book.settings.changed(settings)})

@@ -8,6 +8,9 @@ from bardo_contracts.base import Event, R, Request
 from bardo_runtime import Record, Service
 from bardo_runtime.machine import Machine, cause_of
 from bardo_runtime.topology import Topology
+from bardo_sandbox.standin import Remembering
+
+_DECIDING = ("fitness", "senescence")
 
 
 class Sandbox:
@@ -16,10 +19,12 @@ class Sandbox:
     def __init__(self, services: Mapping[str, Service[Any]], topology: Topology) -> None:
         self.partitions = topology.partitions
         self._machines = {
-            log: Machine(service, partition, self.partitions, fetch=lambda reference: self._admitted)
+            log: (Remembering if name in _DECIDING else Machine)(service, partition, self.partitions)
             for name, service in services.items()
             for partition, log in enumerate(topology.logs(name))
         }
+        for machine in self._machines.values():
+            machine.fetch = lambda reference: self._admitted
 
     def restore(self, record: Record, event: Event) -> list[Record]:
         """Takes `event` as what the record's service decided."""
@@ -31,7 +36,7 @@ class Sandbox:
         news = self.restore(record, event)
         # Any mark that follows points to this event, since each input runs its course before the next.
         (self._admitted,) = news
-        for service in ("fitness", "senescence"):
+        for service in _DECIDING:
             machine, effects = self._machines[f"{service}.{partition}"], []
             for cause in filter(machine.wants, news):
                 effects += machine.record(machine.react(cause), cause_of(cause), cause.time)

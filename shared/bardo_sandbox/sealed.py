@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from bardo.services import CORE, build
+from bardo_contracts.corrections import Relived
 from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, DeathAdvised, Died
 from bardo_runtime import Environment, Service
 from bardo_runtime.transport import Transport, records
 from bardo_senescence import dice
 from bardo_senescence import service as senescence
 
-_TYPES = [model.TYPE for model in (ClocksStarted, ClocksRetuned, DeathAdvised, Died)]
+_TYPES = [model.TYPE for model in (ClocksStarted, ClocksRetuned, DeathAdvised, Died, Relived)]
 
 
 @dataclass
@@ -40,8 +41,9 @@ class AuditKeyring:
                 recorded.commitment, seeds[event.golem] = event.commitment, event.seed
             if isinstance(event, ClocksStarted | ClocksRetuned) and event.settings.stochastic.enabled:
                 self._rolling[event.golem] = seeds.get(event.golem)
-            if isinstance(event, DeathAdvised | Died) and event.cause == "stochastic":
-                recorded.struck[event.age] = event.value or 0.0
+            for strike in event.advised if isinstance(event, Relived) else [event]:
+                if isinstance(strike, DeathAdvised | Died) and strike.cause == "stochastic":
+                    recorded.struck[strike.age] = strike.value or 0.0
             if isinstance(event, Died):
                 self._revealed[event.golem] = event.secret
 

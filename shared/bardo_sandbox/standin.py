@@ -10,18 +10,29 @@ from bardo_runtime import Environment, Record, Service
 from bardo_runtime.machine import Machine, cause_of
 
 
-class StandIn(Machine):
-    """It serves one golem, and its clock is that of the records that it is given."""
+class Remembering(Machine):
+    """It keeps in memory the events that its decisions may look up."""
 
-    def __init__(self, build: Callable[[Environment], Service[Any]], golem: str) -> None:
-        super().__init__(build(Environment(secret_key=bytes, folder=Path())), 0, 1, self._tagged)
-        self.golem = golem
+    def __init__(self, service: Service[Any], partition: int = 0, partitions: int = 1) -> None:
+        super().__init__(service, partition, partitions, self._tagged)
         self._index: dict[str, list[Record]] = {}
 
     def apply(self, record: Record, *, fold: bool = True) -> None:
         super().apply(record, fold=fold)
         for tag in self.tags(record):
             self._index.setdefault(tag, []).append(record)
+
+    def _tagged(self, tags: Collection[str]) -> Iterator[Event]:
+        found = {record.position: record for tag in tags for record in self._index.get(tag, ())}
+        return (found[position].event for position in sorted(found))
+
+
+class StandIn(Remembering):
+    """It serves one golem, and its clock is that of the records that it is given."""
+
+    def __init__(self, build: Callable[[Environment], Service[Any]], golem: str) -> None:
+        super().__init__(build(Environment(secret_key=bytes, folder=Path())))
+        self.golem = golem
 
     def restored(self, history: Iterable[Record]) -> Self:
         for record in history:
@@ -49,7 +60,3 @@ class StandIn(Machine):
         events, reply = self.decide(request, self.golem, self.time)
         self.record(events, Cause(type=request.TYPE), self.time)
         return cast(R, reply)
-
-    def _tagged(self, tags: Collection[str]) -> Iterator[Event]:
-        found = {record.position: record for tag in tags for record in self._index.get(tag, ())}
-        return (found[position].event for position in sorted(found))

@@ -6,6 +6,7 @@ from typing import Any
 from bardo.link import Link
 from bardo.status import GolemStatus, read_status
 from bardo_contracts.base import Event, LifeEvent, Model
+from bardo_contracts.corrections import LifeRewound, Reinstated, Replayed
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import LifeOpened, ListActivity, SettingsApplied
 from bardo_contracts.senescence import Died, Stage, StageChanged
@@ -82,9 +83,9 @@ def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, 
 
 
 def _changed(event: Event, changes: Mapping[str, Any]) -> Event:
-    if changes and isinstance(event, LifeOpened | GolemBorn):
+    if changes and isinstance(event, LifeOpened | GolemBorn | LifeRewound) and event.birth:
         return event.model_copy(update={"birth": _reborn(event.birth, changes)})
-    if changes and isinstance(event, SettingsApplied | SettingsChanged):
+    if changes and isinstance(event, SettingsApplied | SettingsChanged | Replayed) and event.settings:
         return event.model_copy(update={"settings": event.settings.changed(changes)})
     return event
 
@@ -113,16 +114,16 @@ def _recorded_fates(
     link: Link, golem: str, reached: Mapping[str, int], scored: Mapping[str, int]
 ) -> Iterator[tuple[str, Fate]]:
     for log in link.topology.logs("senescence", golem):
-        for record in records(link.transport, log, types=[StageChanged.TYPE, Died.TYPE]):
+        for record in records(link.transport, log, types=[StageChanged.TYPE, Died.TYPE, Reinstated.TYPE]):
             event = record.event
-            if not isinstance(event, StageChanged | Died) or event.seq > reached.get(event.golem, -1):
+            if not isinstance(event, StageChanged | Died | Reinstated) or event.seq > reached.get(event.golem, -1):
                 continue
             if event.age > scored[event.golem]:
                 continue
             if isinstance(event, Died):
                 yield event.golem, Fate(stage="dead", tick=event.tick, cause=event.cause)
             else:
-                yield event.golem, Fate(stage=event.stage)
+                yield event.golem, Fate(stage=event.clock.stage if isinstance(event, Reinstated) else event.stage)
 
 
 def _difference(status: GolemStatus, recorded: Fate) -> Difference | None:

@@ -140,7 +140,7 @@ def test_without_the_key_only_the_rolls_of_the_living_are_sealed(cli, home):
     ("log", "statement"),
     [
         ("senescence", """UPDATE notes_{} SET body = replace(body, '"threshold":0.35', '"threshold":0.0')"""),
-        ("intake", "DELETE FROM tags_{} WHERE tag <> ''"),
+        ("intake", "DELETE FROM tags_{} WHERE position > 0"),
     ],
 )
 def test_a_doctored_snapshot_or_index_is_found_before_it_decides_anything(cli, home, lived, log, statement):

@@ -10,6 +10,7 @@ import pytest
 
 import bardo
 from bardo_runtime.store.migrations import FORMAT
+from tests.released.recordings import known
 
 FORMATS = range(1, FORMAT + 1)
 # These depend on today's date.
@@ -33,9 +34,8 @@ def test_a_recorded_home_opens_whole_verifies_and_lives_on(cli, home, number, sn
             for (table,) in database.execute("SELECT name FROM sqlite_master WHERE name GLOB 'notes_?'").fetchall():
                 database.execute(f"DROP TABLE {table}")
     for then, now in zip(recorded, cli("status", "--json").json["golems"], strict=True):
-        assert {key: now[key] for key in then if key not in PASSING} == {
-            k: v for k, v in then.items() if k not in PASSING
-        }
+        lasting = {key: value for key, value in then.items() if key not in PASSING}
+        assert known(now, lasting) == lasting
     with bardo.connect(home) as clade:
         shelved = {entry.id: entry.confidence for entry in clade.library.list().entries}
         assert shelved == json.loads((home / "library.json").read_text())

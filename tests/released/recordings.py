@@ -52,13 +52,13 @@ def _narrowed(today, then):
     golems = today["golems"]
     for name in golems.keys() & then["golems"].keys():
         for part in ("status", "settings"):
-            golems[name][part] = _known(golems[name][part], then["golems"][name][part])
+            golems[name][part] = known(golems[name][part], then["golems"][name][part])
     return today
 
 
-def _known(today, then):
+def known(today, then):
     if isinstance(today, dict) and isinstance(then, dict):
-        return {key: _known(value, then[key]) for key, value in today.items() if key in then}
+        return {key: known(value, then[key]) for key, value in today.items() if key in then}
     return today
 
 

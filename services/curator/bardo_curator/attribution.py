@@ -4,7 +4,7 @@ One outcome is no evidence, or confidence would only echo the last few. A window
 edge over the naive forecaster is clear. Each outcome falls in one window.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from math import sqrt
 
 from bardo_contracts.base import Event
@@ -20,12 +20,22 @@ _SUSPECTS = 10
 
 def live(book: Book, lived: Lived) -> Iterator[Event]:
     revision = Revision(book, lived)
+    tallies = yield from count(revision, lived.citings)
+    yield from revision.upkeep()
+    if lived.warnings and not book.reflections.open:
+        age, tick = lived.warnings[0]
+        revision.place["age"] = age
+        yield ReflectionRequested(**revision.place, tick=tick, suspects=_suspects(revision, book.tallies | tallies))
+
+
+def count(revision: Revision, citings: list[Citing]) -> Generator[Event, None, dict[str, Tally]]:
+    """Gives the tallies that changed."""
     counts: dict[str, list[float]] = {}
-    for citing in lived.citings:
+    for citing in citings:
         held = [name for name in dict.fromkeys(citing.entries) if name in revision.memories]
         for name in held:
             if name not in counts:
-                counts[name] = list(dict(book.tallies.get(name) or Tally()).values())
+                counts[name] = list(dict(revision.book.tallies.get(name) or Tally()).values())
             counts[name] = _cite(revision, name, counts[name], citing, (citing.pnl or 0.0) / len(held))
     tallies = {
         name: Tally.model_validate(dict(zip(Tally.model_fields, values, strict=True)))
@@ -35,11 +45,7 @@ def live(book: Book, lived: Lived) -> Iterator[Event]:
         yield CitationsTallied(**revision.place, tallies=tallies)
     yield from revision.evidence()
     yield from revision.kept()
-    yield from revision.upkeep()
-    if lived.warnings and not book.reflections.open:
-        age, tick = lived.warnings[0]
-        revision.place["age"] = age
-        yield ReflectionRequested(**revision.place, tick=tick, suspects=_suspects(revision, book.tallies | tallies))
+    return tallies
 
 
 def _cite(revision: Revision, name: str, counts: list[float], citing: Citing, profit: float) -> list[float]:

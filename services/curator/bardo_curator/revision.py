@@ -28,7 +28,7 @@ class Revision:
         self.memories = dict(book.memories)
         self.turned_away: dict[str, str] = {}
         self._changed: dict[str, None] = {}
-        self._judgements: list[Judgement] = []
+        self.judgements: list[Judgement] = []
         self._subjects: dict[tuple[str, str], list[str]] | None = None
         self._withdrawn = sum(memory.status in WITHDRAWN for memory in self.memories.values())
 
@@ -84,7 +84,7 @@ class Revision:
         judgement = Judgement(
             entry=name, verdict=verdict, source=source, note=note, age=age, tick=tick, before=before, after=after
         )
-        self._judgements.append(judgement)
+        self.judgements.append(judgement)
         self.memories[name] = judged(self.memories[name], judgement, None, self.settings.archive_below)
 
     def kept(self, **more: Any) -> Iterator[Event]:
@@ -94,21 +94,21 @@ class Revision:
         if changed or self.turned_away or more:
             memories = [self.memories[name] for name in self._changed]
             yield LessonsKept(**self.place, memories=memories, turned_away=self.turned_away, **more)
-        yield from self._tell([self.memories[name] for name in changed if self.memories[name].status == "retracted"])
+        yield from self.tell([self.memories[name] for name in changed if self.memories[name].status == "retracted"])
         self._changed, self.turned_away = {}, {}
 
-    def _tell(self, memories: list[Memory]) -> Iterator[Event]:
+    def tell(self, memories: list[Memory]) -> Iterator[Event]:
         """The Library hears of what it gave the golem, and of what the golem gave it."""
         if trials := [Trial.of(memory) for memory in memories if memory.offered is not None or memory.shared]:
             yield InheritanceTried(**self.place, by=self.book.owner_of, trials=trials)
 
     def evidence(self) -> Iterator[Event]:
         """The judgements so far, and what follows from them."""
-        if not self._judgements:
+        if not self.judgements:
             return
-        yield EvidenceCounted(**self.place, judgements=self._judgements)
-        tried = [self.memories[name] for name in dict.fromkeys(one.entry for one in self._judgements)]
-        yield from self._tell(tried)
+        yield EvidenceCounted(**self.place, judgements=self.judgements)
+        tried = [self.memories[name] for name in dict.fromkeys(one.entry for one in self.judgements)]
+        yield from self.tell(tried)
         for memory in tried:
             if memory.status == "quarantined" and memory.verdict() == "validated":
                 self.adopt(memory)

@@ -3,6 +3,16 @@
 from collections.abc import Iterator
 
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import (
+    CitationsRewound,
+    DeathOverturned,
+    DeathUpheld,
+    LivedAgain,
+    Reinstated,
+    SealReconsidered,
+    TalliesSaved,
+    WaypointLived,
+)
 from bardo_contracts.curator import (
     CitationsTallied,
     EntriesArchived,
@@ -22,8 +32,9 @@ from bardo_contracts.intake import LifeOpened, SettingsApplied, StudyAdmitted
 from bardo_contracts.playbook import playbook
 from bardo_contracts.senescence import ClocksReached, Died, Lived
 from bardo_contracts.values import quoted
-from bardo_curator import attribution, book, past, recall, study
+from bardo_curator import attribution, book, past, recall, restating, study
 from bardo_curator.book import Book
+from bardo_curator.revision import Revision
 from bardo_runtime import Context, Environment, Service
 
 
@@ -33,11 +44,20 @@ def _book(context: Context[Book]) -> Book:
     return context.state
 
 
+def _reconsider(context: Context[Book], news: DeathOverturned | DeathUpheld | Reinstated) -> Iterator[Event]:
+    """Thanatopsis hears of it from here, and so after the sealing."""
+    overturned, reinstated = not isinstance(news, DeathUpheld), isinstance(news, Reinstated)
+    yield SealReconsidered(golem=news.golem, death_event=news.death.event, overturned=overturned, reinstated=reinstated)
+
+
 def build(environment: Environment) -> Service[Book]:
-    service = Service("curator", Book, partitioned=True)
+    service = Service("curator", Book, partitioned=True, state_version=2)
     service.fold(GrimoireOpened, GrimoireRetuned, LessonsKept, EvidenceCounted, CitationsTallied)(book.evolve)
     service.fold(EntriesArchived, EntriesShared, ReflectionRequested, ReflectionAnswered)(book.evolve)
-    service.tag(EvidenceCounted)(study.tags)
+    service.fold(CitationsRewound)(restating.evolve)
+    service.tag(EvidenceCounted)(lambda counted: [*study.tags(counted), *restating.tags(counted)])
+    service.tag(CitationsRewound)(restating.tags)
+    service.tag(TalliesSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
     past.register(service)
 
     @service.on(LifeOpened, after=ClocksReached)
@@ -53,7 +73,12 @@ def build(environment: Environment) -> Service[Book]:
         return study.study(_book(context), admitted, context.mark(ClocksReached), context.event_id, context.history)
 
     service.on(Lived)(lambda context, lived: attribution.live(_book(context), lived))
+    service.on(WaypointLived)(lambda context, lived: restating.reach(_book(context), lived, context.history))
+    service.on(LivedAgain)(lambda context, lived: attribution.count(Revision(_book(context), lived), lived.citings))
     service.on(Died)(lambda context, died: [book.seal(_book(context), died, context.event_id, context.time)])
+    service.on(DeathOverturned)(_reconsider)
+    service.on(DeathUpheld)(_reconsider)
+    service.on(Reinstated)(_reconsider)
     service.query(Recall)(lambda context, request: recall.recall(_book(context).as_of(request.age), request))
 
     @service.query(ReadGrimoire)

@@ -5,7 +5,17 @@ from statistics import fmean
 from typing import NamedTuple
 
 from bardo_contracts.base import Model
-from bardo_contracts.daimon import AppraisalJudged, AppraisalRuling, Attuned, Episode, Felt, Heart, Mourned, Pad
+from bardo_contracts.daimon import (
+    AppraisalJudged,
+    AppraisalRuling,
+    Attuned,
+    Episode,
+    Felt,
+    Heart,
+    Mourned,
+    Pad,
+    Returned,
+)
 from bardo_contracts.errors import Refused
 from bardo_contracts.runtime import Header
 from bardo_contracts.settings import Settings
@@ -29,15 +39,17 @@ class Siblings(NamedTuple):
     dead: int
 
 
-def evolve(psyche: Psyche | None, event: Attuned | Felt | Mourned | AppraisalJudged, header: Header) -> Psyche:
+def evolve(
+    psyche: Psyche | None, event: Attuned | Felt | Mourned | Returned | AppraisalJudged, header: Header
+) -> Psyche:
     psyche = psyche or Psyche()
     match event:
         case Attuned():
             return psyche.model_copy(update={"attuned": event, "heart": event.heart})
         case Felt(heart=heart, episodes=episodes):
             return psyche.model_copy(update={"heart": heart, "episodes": episodes or psyche.episodes})
-        case Mourned():
-            return psyche.model_copy(update={"dead": True})
+        case Mourned() | Returned():
+            return psyche.model_copy(update={"dead": isinstance(event, Mourned)})
         case AppraisalJudged(ruling=ruling, mood=mood):
             moved = psyche.heart and psyche.heart.model_copy(update={"mood": mood})
             return psyche.model_copy(update={"ruling": ruling, "heart": moved})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import Reinstated
 from bardo_contracts.daimon import (
     AppraisalJudged,
     Appraise,
@@ -12,6 +13,7 @@ from bardo_contracts.daimon import (
     Mourned,
     ReadArc,
     ReadMood,
+    Returned,
     TrustChanged,
     WentFlat,
 )
@@ -25,10 +27,11 @@ from bardo_runtime import Context, Environment, Service
 
 def build(environment: Environment) -> Service[Psyche]:
     service = Service("daimon", Psyche, lazy=True)
-    service.fold(Attuned, Felt, Mourned, AppraisalJudged)(psyche.evolve)
+    service.fold(Attuned, Felt, Mourned, Returned, AppraisalJudged)(psyche.evolve)
     service.tag(Felt)(feelings.tags)
     service.announce(WentFlat, TrustChanged)
     service.on(Died)(lambda context, died: [Mourned(golem=died.golem)])
+    service.on(Reinstated)(lambda context, reinstated: [Returned(golem=reinstated.golem)])
     service.command(Appraise)(lambda context, wish: validation.judge(context.state, context.key, wish))
     service.query(ReadMood)(lambda context, wish: views.mood(context.state, context.key, brief=wish.brief))
     service.on(LifeOpened, after=ScoringReached)(lambda context, opened: psyche.attune(context.states, opened.birth))

@@ -3,8 +3,17 @@
 from collections.abc import Iterator, Mapping
 
 from bardo_contracts.base import Event, Model
+from bardo_contracts.corrections import Reinstated
 from bardo_contracts.fitness import DeclineWarned, Span
-from bardo_contracts.lookout import BirthSighted, CladeDropped, DeathSighted, DeclineSighted, Drops, ListDrops
+from bardo_contracts.lookout import (
+    BirthSighted,
+    CladeDropped,
+    DeathSighted,
+    DeclineSighted,
+    Drops,
+    ListDrops,
+    ReturnSighted,
+)
 from bardo_contracts.runtime import Header
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import GolemBorn
@@ -24,7 +33,9 @@ class Sightings(Model):
 
 
 def evolve(
-    seen: Sightings | None, event: BirthSighted | DeclineSighted | DeathSighted | CladeDropped, header: Header
+    seen: Sightings | None,
+    event: BirthSighted | DeclineSighted | DeathSighted | ReturnSighted | CladeDropped,
+    header: Header,
 ) -> Sightings:
     seen = seen or Sightings()
     match event:
@@ -32,6 +43,8 @@ def evolve(
             return seen.model_copy(update={"spans": [*seen.spans, span][-_REMEMBERED:]})
         case DeathSighted(last=last):
             return seen.model_copy(update={"last": last})
+        case ReturnSighted():
+            return seen.model_copy(update={"last": None})
         case CladeDropped():
             return Sightings(drops=[*seen.drops, event][-_REMEMBERED:])
     return seen
@@ -62,8 +75,9 @@ def _together(one: Span, other: Span) -> bool:
 
 def build(environment: Environment) -> Service[Sightings]:
     service = Service("lookout", Sightings)
-    service.fold(BirthSighted, DeclineSighted, DeathSighted, CladeDropped)(evolve)
+    service.fold(BirthSighted, DeclineSighted, DeathSighted, ReturnSighted, CladeDropped)(evolve)
     service.on(GolemBorn)(lambda context, born: [BirthSighted(golem=born.golem)])
+    service.on(Reinstated)(lambda context, reinstated: [ReturnSighted(golem=reinstated.golem)])
     service.on(DeclineWarned)(lambda context, warned: sight_decline(context.states, warned))
 
     @service.on(Died)

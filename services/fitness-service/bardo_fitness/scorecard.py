@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from bardo_contracts.base import Event, LifeEvent, Model
@@ -23,7 +23,7 @@ from bardo_contracts.fitness import (
     VariedAgain,
     WentConstant,
 )
-from bardo_contracts.intake import COMPLETED, PENDING, SCORED, EndRequested, LifeOpened, SettingsApplied, TicksAdmitted
+from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied, TicksAdmitted
 from bardo_contracts.runtime import Header, Reference
 from bardo_contracts.settings import DeclineSettings, FitnessSettings, Scale, Shared, UnderstudySettings
 from bardo_contracts.succession import Dimension
@@ -66,6 +66,8 @@ class Scorecard(Model):
     declared: bool = True
     judged: dict[str, Any] = {}
     """The standard judge's memory."""
+    rewound: bool = False
+    """Whether a restatement is under way."""
 
 
 def evolve(
@@ -118,11 +120,15 @@ def reach(card: Scorecard | None, event: LifeEvent, reference: Reference) -> lis
 
 
 def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
-    ticks, pending = admitted.ready(), _pending(admitted)
-    if ticks is None:
-        return []
+    ticks = admitted.ready()
+    return score_ticks(card, admitted, ticks, admitted.pending(), admitted.received) if ticks else []
+
+
+def score_ticks(
+    card: Scorecard, cause: LifeEvent, ticks: Ticks, pending: list[int] | int, received: list[float] | float
+) -> list[Event]:
     if card.declared or not card.task:
-        return _score(card, admitted, ticks, pending)
+        return _score(card, cause, ticks, pending, received)
     inference = thaw(card.judged.get("inference", {}), Inference)
     changes, events = dict(inference.changes(card.task, card.kind, ticks)), list[Any]()
     # The ticks under each task are scored apart, as they would be if they had come one by one.
@@ -130,15 +136,21 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
         card = evolve(card, events[-1]) if events else card
         if start in changes:
             at: dict[str, Any] = {"tick": ticks.tick[start], "age": card.totals.ticks + 1}
-            events.append(TaskInferred(**admitted.place() | at, task=changes[start]))
+            events.append(TaskInferred(**cause.place() | at, task=changes[start]))
             card = evolve(card, events[-1])
         part = ticks.take(range(start, stop)) if changes else ticks
-        events += _score(card, admitted, part, pending if isinstance(pending, int) else pending[start:stop], inference)
+        cut: list[Any] = [cells[start:stop] if isinstance(cells, list) else cells for cells in (pending, received)]
+        events += _score(card, cause, part, cut[0], cut[1], inference)
     return events
 
 
 def _score(
-    card: Scorecard, admitted: TicksAdmitted, ticks: Ticks, pending: list[int] | int, inference: Inference | None = None
+    card: Scorecard,
+    cause: LifeEvent,
+    ticks: Ticks,
+    pending: list[int] | int,
+    received: list[float] | float,
+    inference: Inference | None = None,
 ) -> list[Event]:
     count, age, memory, task = len(ticks.tick), card.totals.ticks, thaw(card.memory, Memory), card.task
     for dimension in card.dimensions:
@@ -148,7 +160,7 @@ def _score(
     if task == "probabilities" or (task, card.kind) == ("numbers", "labels"):
         ticks = as_numbers(ticks, task or "numbers", card.settings.positive)
     runs = list(series.runs(regimes, count))
-    batch = Batch(ticks, age, runs, card.scale, card.dimensions, card.settings, admitted.place())
+    batch = Batch(ticks, age, runs, card.scale, card.dimensions, card.settings, cause.place())
     shown = replace(batch, ticks=as_labels(ticks)) if task == "probabilities" else batch
     measured, more = _MEASURE[task or card.kind](memory, shown), dict[str, Any]()
     if task:
@@ -184,7 +196,7 @@ def _score(
         warned=[warning.age for warning in warnings] or None,
         upstaged=upstaged or None,
         balance=ticks.balance,
-        time=[admitted.received if t is None else t for t in ticks.time] if ticks.time else admitted.received,
+        time=_times(ticks, received),
         pending=pending,
         earlier_fitness=card.latest_fitness[:count],
         first_decline=card.first_decline or next(iter(warnings), None),
@@ -217,13 +229,12 @@ def _regimes(memory: Memory, ticks: Ticks) -> list[str] | None:
     return [names[tag] for tag in ticks.regime] if ticks.regime else None
 
 
-def _pending(admitted: TicksAdmitted) -> list[int] | int:
-    """How many ticks were pending when each one was scored."""
-    if admitted.fates is None:
-        return admitted.pending_before
-    changes = accumulate((fate == PENDING) - (fate == COMPLETED) for fate in admitted.fates)
-    pairs = zip(admitted.fates, changes, strict=True)
-    return [admitted.pending_before + change for fate, change in pairs if fate in (SCORED, COMPLETED)]
+def _times(ticks: Ticks, received: list[float] | float) -> list[float] | float:
+    """When a tick was received stands in for the time of one that states none."""
+    if not ticks.time:
+        return received
+    stand_ins = received if isinstance(received, list) else [received] * len(ticks.time)
+    return [stand_in if time is None else time for time, stand_in in zip(ticks.time, stand_ins, strict=True)]
 
 
 def _upstagings(memory: Memory, batch: Batch, settings: UnderstudySettings) -> Iterator[Upstaging]:

@@ -3,6 +3,16 @@
 from collections.abc import Sequence
 
 from bardo_contracts.base import Event, LifeEvent
+from bardo_contracts.corrections import (
+    LifeRewound,
+    Replayed,
+    ReplayEnded,
+    Rescored,
+    ScoringRestated,
+    ScoringRewound,
+    ScoringSaved,
+    WaypointPassed,
+)
 from bardo_contracts.fitness import (
     DeclineCleared,
     DeclineWarned,
@@ -16,7 +26,7 @@ from bardo_contracts.fitness import (
     TicksScored,
 )
 from bardo_contracts.intake import TURNING_POINTS, TicksAdmitted
-from bardo_fitness import past, scorecard
+from bardo_fitness import past, restating, scorecard
 from bardo_fitness.scorecard import Scorecard
 from bardo_runtime import Context, Environment, Service
 
@@ -36,6 +46,8 @@ def _reach(context: Context[Scorecard], event: LifeEvent) -> list[Event]:
 def build(environment: Environment) -> Service[Scorecard]:
     service = Service("fitness", Scorecard, partitioned=True)
     service.fold(ScoringBegan, ScoringRetuned, TaskInferred, TicksScored)(scorecard.evolve)
+    service.fold(ScoringRewound, Rescored, ScoringRestated)(restating.evolve)
+    service.tag(ScoringSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
     service.announce(DeclineWarned, DeclineCleared)
     service.gauge("golems_by_fitness", "Scored golems, living or dead, in each tenth.", _by_tenth, by="band")
     service.joins = (StudyScored, EndReached)
@@ -44,6 +56,10 @@ def build(environment: Environment) -> Service[Scorecard]:
     service.on(TicksAdmitted)(lambda context, admitted: scorecard.score(context.states[admitted.golem], admitted))
     for turning_point in TURNING_POINTS:
         service.on(turning_point, logic=2)(_reach)
+    service.on(WaypointPassed)(lambda context, passed: restating.save(context.states[passed.golem], passed))
+    service.on(LifeRewound)(lambda context, rewound: restating.rewind(rewound, context.history))
+    service.on(Replayed)(lambda context, replayed: restating.rescore(context.states[replayed.golem], replayed))
+    service.on(ReplayEnded)(lambda context, ended: restating.conclude(context.states[ended.golem], ended))
 
     @service.query(ListScores)
     def list_scores(context: Context[Scorecard], request: ListScores) -> Scores:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import compress, islice
 from operator import lt
-from typing import Any
+from typing import Any, NamedTuple
 
+from bardo_contracts.corrections import TicksCorrected
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import COMPLETED, PENDING, SCORED, STILL_PENDING, TOO_LATE, Receipt, TicksAdmitted
 from bardo_contracts.ticks import TICK, Row, Ticks, merged
@@ -22,7 +23,14 @@ _HOW_TO_CORRECT = (
 )
 
 
-def tags(event: TicksAdmitted) -> Iterable[str]:
+class Known(NamedTuple):
+    row: Row
+    fate: str
+    scored_at: int = 0
+    """The `seq` at which it was scored, if this record of it says so."""
+
+
+def tags(event: TicksAdmitted | TicksCorrected) -> Iterable[str]:
     ticks = event.ticks.tick
     if len(ticks) <= _SMALL_BATCH:
         return {_own_tag(event.golem, tick) for tick in ticks}
@@ -43,18 +51,24 @@ def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[
         ticks: Ticks | None
         ticks, fates = canonical(life, reported), SCORED * len(reported.tick)
         if not _all_new_and_complete(life, ticks):
-            rows, fates = _sift(life, ticks, history)
+            known = {one.row[TICK]: one for one in earlier(life, ticks.tick, history)}
+            rows, fates = sift(life, ticks.rows(), known)
             ticks = Ticks.of_rows(rows) if rows else None
     except Refused as error:
         hint = _HOW_TO_CORRECT if error.code == "conflict" else ""
         raise Refused(f"golem {quoted(life.golem)}: {error}{hint}", error.code) from None
-    receipt = Receipt(
-        accepted=len(fates),
-        duplicates=len(reported.tick) - len(fates),
-        pending=_left_pending(ticks, fates),
-        too_late=fates.count(TOO_LATE),
-        death=life.death,
-    )
+    events, receipt = accept(life, ticks, fates, now_s)
+    return events, Receipt(**receipt, duplicates=len(reported.tick) - len(fates))
+
+
+def accept(life: Life, ticks: Ticks | None, fates: str, now_s: float) -> tuple[list[TicksAdmitted], dict[str, Any]]:
+    """The event for ticks whose fates are decided, and what a receipt says of them."""
+    receipt = {
+        "accepted": len(fates),
+        "pending": _left_pending(ticks, fates),
+        "too_late": fates.count(TOO_LATE),
+        "death": life.death,
+    }
     if ticks is None:
         return [], receipt
     event = TicksAdmitted(
@@ -88,13 +102,13 @@ def _complete(life: Life, fields: set[str]) -> bool:
     return {"predicted", "actual"} <= fields if life.dimensions else life.kind in fields
 
 
-def _sift(life: Life, ticks: Ticks, history: History) -> tuple[list[Row], str]:
-    known = {row[TICK]: (row, fate) for row, fate in _earlier(life, ticks.tick, history)}
+def sift(life: Life, reported: list[Row], known: dict[TickId, Known]) -> tuple[list[Row], str]:
+    """The rows that add something to what is `known`, and their fates."""
     frontier, rows, fates = life.frontier, [], []
-    for row in ticks.rows():
+    for row in reported:
         tick, time = row[TICK], row.get(("time", ""))
         if tick in known:
-            before, fate = known[tick]
+            before, fate, _ = known[tick]
             settled = fate not in (PENDING, STILL_PENDING)
             row = merged(before, row, scored=settled)
             if row is before:
@@ -107,21 +121,25 @@ def _sift(life: Life, ticks: Ticks, history: History) -> tuple[list[Row], str]:
             fate = SCORED if _complete(life, {name for name, _ in row}) else PENDING
         if fate in (SCORED, COMPLETED):
             frontier = frontier.after([tick], [row.get(("time", ""))], life.settings.lateness_ticks)
-        known[tick] = row, fate
+        known[tick] = Known(row, fate)
         rows.append(row)
         fates.append(fate)
     return rows, "".join(fates)
 
 
-def _earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[tuple[Row, str]]:
+def earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[Known]:
     """What the log holds of these ticks, oldest first. Each record of a tick includes the ones before."""
     highest = life.highest_tick
     wanted = {tick for tick in ticks if isinstance(tick, str) or (highest is not None and tick <= highest)}
     pages = {tick >> _PAGE_BITS for tick in wanted if isinstance(tick, int)}
     tags = [*(_own_tag(life.golem, tick) for tick in wanted), *(_page_tag(life.golem, page) for page in pages)]
     for event in history(tags) if wanted else ():
-        assert isinstance(event, TicksAdmitted)
+        assert isinstance(event, TicksAdmitted | TicksCorrected)
         stored = event.ticks.tick
         if found := list(compress(range(len(stored)), map(wanted.__contains__, stored))):
-            fates = (event.fates[i] if event.fates else SCORED for i in found)
-            yield from zip(event.ticks.take(found).rows(), fates, strict=True)
+            for i, row in zip(found, event.ticks.take(found).rows(), strict=True):
+                fate = event.fates[i] if event.fates else SCORED
+                if isinstance(event, TicksCorrected):
+                    yield Known(row, fate, event.scored_at[i])
+                else:
+                    yield Known(row, fate, event.seq if fate in (SCORED, COMPLETED) else 0)

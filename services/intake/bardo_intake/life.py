@@ -5,15 +5,18 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bardo_contracts.base import Event, Model
+from bardo_contracts.corrections import ReplayEnded, TicksCorrected, Waypoint, WaypointPassed
 from bardo_contracts.intake import (
     COMPLETED,
     PENDING,
     TOO_LATE,
+    WITHDRAWN,
     Activity,
     DeathHeard,
     EndRequested,
     Kill,
     LifeOpened,
+    LifeResumed,
     Quit,
     SettingsApplied,
     StudyAdmitted,
@@ -22,10 +25,18 @@ from bardo_contracts.intake import (
 )
 from bardo_contracts.runtime import Header
 from bardo_contracts.settings import IntakeSettings
-from bardo_contracts.succession import Death, SettingsChanged
+from bardo_contracts.succession import Death, Restatement, SettingsChanged
 from bardo_contracts.ticks import Kind
 from bardo_contracts.traces import RuleKind, TracesAdmitted
 from bardo_intake.lateness import Frontier, highest
+
+
+class Arrears(Model):
+    """The corrections that wait for a restatement."""
+
+    seq: int
+    """Where the earliest of their ticks was scored."""
+    restatement: Restatement
 
 
 class Life(Model):
@@ -39,6 +50,11 @@ class Life(Model):
     """A whole-number tick above this is new, and needs no look-up."""
     frontier: Frontier = Frontier()
     scored: int = 0
+    withdrawn: int = 0
+    """Of those, as of the last restatement."""
+    waypoint: Waypoint = Waypoint()
+    """The latest, as it was first passed."""
+    arrears: Arrears | None = None
     pending: int = 0
     too_late: int = 0
     last_seen: float | None = None
@@ -48,19 +64,18 @@ class Life(Model):
     silent: bool = False
     ending: bool = False
     death: Death | None = None
+    taken_back: list[str] = []
+    """The events of the deaths that it was reinstated from."""
 
     def next_place(self) -> dict[str, Any]:
         return {"golem": self.golem, "seq": self.seq + 1, "settings_version": self.settings_version}
 
 
-def evolve(
-    life: Life,
-    event: Event,
-    header: Header,
-) -> Life:
+def evolve(life: Life, event: Event, header: Header | None = None) -> Life:
     changes: dict[str, Any] = {}
     match event:
         case LifeOpened(birth=birth):
+            assert header
             return Life(
                 golem=birth.golem,
                 kind=birth.kind,
@@ -81,6 +96,14 @@ def evolve(
             changes = {"seq": seq, "ending": True}
         case DeathHeard(death=death):
             changes = {"death": death, "silent": False}
+        case WaypointPassed(waypoint=waypoint) if not waypoint.edition:
+            changes = {"waypoint": waypoint}
+        case TicksCorrected(seq=seq):
+            changes = {"seq": seq, "arrears": _arrears_after(life.arrears, event)}
+        case ReplayEnded(seq=seq, age=age):
+            changes = {"seq": seq, "arrears": None, "withdrawn": life.scored - age}
+        case LifeResumed(seq=seq, death=death):
+            changes = {"seq": seq, "death": None, "ending": False, "taken_back": [*life.taken_back, death.event]}
         case WentSilent():
             changes = {"silent": True}
     return life.model_copy(update=changes)
@@ -104,6 +127,27 @@ def _after_ticks(life: Life, event: TicksAdmitted) -> dict[str, Any]:
             "silent": False,
         }
     return changes
+
+
+def _arrears_after(arrears: Arrears | None, corrected: TicksCorrected) -> Arrears | None:
+    """A tick that was never scored needs no restatement."""
+    scored = [one for one in zip(corrected.scored_at, corrected.ticks.tick, corrected.fates, strict=True) if one[0]]
+    if not scored:
+        return arrears
+    seq, first_tick, _ = min(scored, key=lambda one: one[0])
+    withdrawn = sum(fate == WITHDRAWN for *_, fate in scored)
+    earlier = arrears and arrears.restatement
+    if arrears and arrears.seq <= seq:
+        seq, first_tick = arrears.seq, arrears.restatement.first_tick
+    restatement = Restatement(
+        by=corrected.by,
+        why=corrected.why,
+        agent=corrected.agent or bool(earlier and earlier.agent),
+        replaced=len(scored) - withdrawn + (earlier.replaced if earlier else 0),
+        withdrawn=withdrawn + (earlier.withdrawn if earlier else 0),
+        first_tick=first_tick,
+    )
+    return Arrears(seq=seq, restatement=restatement)
 
 
 def apply_settings(life: Life, changed: SettingsChanged) -> SettingsApplied:
@@ -131,8 +175,10 @@ def notice_silence(lives: Mapping[str, Life], now: datetime) -> Iterator[WentSil
 
 
 def activity(life: Life) -> Activity:
+    waiting = life.arrears and life.arrears.restatement
     return Activity(
-        scored=life.scored,
+        scored=life.scored - life.withdrawn,
+        unrestated=waiting.replaced + waiting.withdrawn if waiting else None,
         stated_s=life.frontier.newest.time,
         pending=life.pending,
         too_late=life.too_late,

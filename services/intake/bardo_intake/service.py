@@ -2,6 +2,19 @@
 
 from collections.abc import Iterator
 
+from bardo_contracts.base import Event
+from bardo_contracts.corrections import (
+    CheckCorrection,
+    Correct,
+    Correction,
+    CorrectionReceipt,
+    CorrectOwn,
+    GolemReinstated,
+    ReplayEnded,
+    TestamentReconsidered,
+    TicksCorrected,
+    WaypointPassed,
+)
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import (
     Activities,
@@ -11,6 +24,7 @@ from bardo_contracts.intake import (
     EndRequested,
     Kill,
     LifeOpened,
+    LifeResumed,
     ListActivity,
     Quit,
     Receipt,
@@ -25,7 +39,7 @@ from bardo_contracts.senescence import Died
 from bardo_contracts.succession import GolemBorn, KnowledgeOffered, SettingsChanged
 from bardo_contracts.traces import RecordTraces, TracesAdmitted
 from bardo_contracts.values import quoted
-from bardo_intake import admission, life, traces
+from bardo_intake import admission, corrections, life, past, replay, traces
 from bardo_intake.life import Life
 from bardo_runtime import Context, Environment, Outcome, Service
 
@@ -38,14 +52,27 @@ def _born(context: Context[Life]) -> Life:
     return context.state
 
 
+def _tags(event: TicksAdmitted | TicksCorrected) -> list[str]:
+    return [*admission.tags(event), *replay.tags(event)]
+
+
+def _correct(context: Context[Life], request: Correction, owner: str | None) -> tuple[list[Event], CorrectionReceipt]:
+    return corrections.correct(_born(context), request, owner, context.history, context.time.timestamp())
+
+
 def build(environment: Environment) -> Service[Life]:
-    service = Service("intake", Life, partitioned=True)
+    service = Service("intake", Life, partitioned=True, state_version=2)
     service.fold(LifeOpened, TicksAdmitted, StudyAdmitted, SettingsApplied, EndRequested, DeathHeard, WentSilent)(
         life.evolve
     )
-    service.fold(TracesAdmitted)(life.evolve)
+    service.fold(TracesAdmitted, WaypointPassed, TicksCorrected, ReplayEnded, LifeResumed)(life.evolve)
     service.tag(TracesAdmitted)(traces.tags)
-    service.tag(TicksAdmitted)(admission.tags)
+    service.tag(TicksAdmitted)(_tags)
+    service.tag(TicksCorrected)(_tags)
+    service.tag(WaypointPassed)(replay.tags)
+    for step in (LifeOpened, SettingsApplied, StudyAdmitted, EndRequested):
+        service.tag(step)(replay.tags)
+    past.register(service)
     service.every(_CLOCK_EVERY_S, lambda now: AdvanceClock(now=now))
 
     @service.on(GolemBorn)
@@ -67,12 +94,26 @@ def build(environment: Environment) -> Service[Life]:
 
     @service.on(Died)
     def hear_death(context: Context[Life], died: Died) -> Iterator[DeathHeard]:
-        yield DeathHeard(golem=died.golem, death=died.death(context.event_id))
+        if context.event_id not in _born(context).taken_back:
+            yield DeathHeard(golem=died.golem, death=died.death(context.event_id))
 
-    @service.command(Report, restate=lambda admitted: Report(ticks=admitted.ticks))
+    service.on(GolemReinstated)(lambda context, reinstated: replay.resume(_born(context), reinstated, context.history))
+
+    @service.on(TestamentReconsidered)
+    def take_back_last_lessons(context: Context[Life], it: TestamentReconsidered) -> Iterator[StudyAdmitted]:
+        if it.lessons:
+            yield StudyAdmitted(**_born(context).next_place(), lessons=it.lessons)
+
+    @service.command(Report, logic=2, restate=lambda admitted: Report(ticks=admitted.ticks))
     def report(context: Context[Life], request: Report) -> Outcome:
-        now_s = context.time.timestamp()
-        return Outcome(*admission.admit(_born(context), request.ticks, context.history, now_s))
+        admitted, receipt = admission.admit(_born(context), request.ticks, context.history, context.time.timestamp())
+        return Outcome(replay.with_waypoint(_born(context), admitted), receipt)
+
+    service.command(Correct)(lambda context, request: Outcome(*_correct(context, request, request.by)))
+    service.command(CorrectOwn)(lambda context, request: Outcome(*_correct(context, request, None)))
+    service.query(CheckCorrection)(
+        lambda context, request: _correct(context, request, None if request.own else "owner")[1]
+    )
 
     @service.command(RecordTraces)
     def record_traces(context: Context[Life], request: RecordTraces) -> Outcome:

@@ -19,12 +19,12 @@ def canonical(life: Life, ticks: Ticks) -> Ticks:
         _check_expected(life, column)
     spelled = {column: _spell(life, column, cells) for column, cells in columns.items()}
     if ticks.scores:
-        spelled["score", ""] = _with_means(ticks.score, ticks.scores)
+        spelled["score", ""] = with_means(ticks.score, ticks.scores)
     unchanged = all(columns.get(column) is cells for column, cells in spelled.items())
     return ticks if unchanged else Ticks.of_columns(spelled)
 
 
-def _with_means(given: list[float | None] | None, named: dict[str, list[float | None]]) -> list[float | None]:
+def with_means(given: list[float | None] | None, named: dict[str, list[float | None]]) -> list[float | None]:
     rows = ([score for score in row if score is not None] for row in zip(*named.values(), strict=True))
     means = [fsum(row) / len(row) if row else None for row in rows]
     return [mean if own is None else own for own, mean in zip(given or means, means, strict=True)]

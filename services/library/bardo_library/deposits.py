@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
+from bardo_contracts.corrections import TestamentReconsidered
 from bardo_contracts.curator import Trial
 from bardo_contracts.knowledge import Claim, Entry, Lesson, Memory
 from bardo_contracts.library import Deposit, Holding
@@ -31,6 +32,8 @@ def deposit(draft: Draft, written: TestamentWritten, event: str) -> None:
             # Only a golem that overruled the present value brings an earlier one back.
             if entry.status == "superseded" and entry.replaced_by in following:
                 entry = draft.change(entry, "reasserted", golem.golem, status="active", replaced_by=None)
+            if entry.overturned == written.golem:
+                entry = draft.change(entry, "left again", golem.golem, overturned=None)
             admitted.append(entry.id)
             entry = evidence.judge(draft, entry, golem, memory.verdict() or "pending", memory.anchor, event)
             if memory.citations and memory.offered is None:
@@ -49,6 +52,24 @@ def deposit(draft: Draft, written: TestamentWritten, event: str) -> None:
     draft.put(Holding(deposit=record), "deposited", written.golem)
     if admitted:
         bundles.refresh(draft)
+
+
+def reconsider(draft: Draft, news: TestamentReconsidered, event: str) -> None:
+    """Marks a testament and the golem's own entries in it. They stay in use, since a death is not what proved them."""
+    record = draft.get(f"testament/{news.golem}").deposit
+    if not (record and record.obituary.death.event == news.death_event):
+        return
+    golem, why = record.obituary.of, "overturned" if news.overturned else "upheld"
+    if bool(record.overturned) != news.overturned:
+        draft.put(Holding(deposit=record.model_copy(update={"overturned": news.overturned or None})), why, news.golem)
+    admitted = set(record.admitted)
+    for entry in draft.entries():
+        left = entry.id in admitted or entry.added_at == record.at
+        if left and entry.origin.golem == news.golem and entry.status != "deleted":
+            entry = draft.change(entry, why, news.golem, overturned=news.golem if news.overturned else None)
+        # Its next testament will count the citations of its whole life.
+        if news.reinstated and (use := entry.uses.get(news.golem)) and use.citations and entry.status != "deleted":
+            evidence.attribute(draft, entry, golem, 0, 0.0, instead=use)
 
 
 def passes(memory: Memory, bar: LibrarySettings) -> bool:

@@ -56,9 +56,12 @@ def promote(draft: Draft, entry: LibraryEntry) -> LibraryEntry:
     return draft.change(entry, "promoted", confidence=boosted, flags=flagged(entry, "battle_tested"))
 
 
-def attribute(draft: Draft, entry: LibraryEntry, golem: Origin, citations: int, gain: float) -> None:
-    """Adds what a whole life's citations of the entry did for its accuracy."""
-    total, total_gain = entry.citations + citations, entry.gain + gain
+def attribute(
+    draft: Draft, entry: LibraryEntry, golem: Origin, citations: int, gain: float, instead: Use | None = None
+) -> None:
+    """Adds what a whole life's citations of the entry did for its accuracy, `instead` of an earlier count."""
+    instead = instead or Use()
+    total, total_gain = entry.citations + citations - instead.citations, entry.gain + gain - instead.gain
     flags = flagged(entry, "misleading", on=total >= _MISLEADING_CITATIONS and total_gain < -(total**0.5))
     uses = with_use(entry, golem, citations=citations, gain=gain)
     draft.change(entry, "attributed", golem.golem, citations=total, gain=total_gain, flags=flags, uses=uses)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from bardo_contracts import library_requests as requests
 from bardo_contracts.base import Model
+from bardo_contracts.corrections import TestamentReconsidered
 from bardo_contracts.curator import EntriesShared, InheritanceTried
 from bardo_contracts.library import Answered, Holding, LoadoutState, Shelved
 from bardo_contracts.succession import LoadoutRequested
@@ -84,6 +85,7 @@ def build(environment: Environment) -> Service[Holding]:
     service.every(_CURATE_EVERY_S, lambda now: index().survey(requests.Survey()))
 
     service.on(TestamentWritten)(_reaction(deposits.deposit))
+    service.on(TestamentReconsidered)(_reaction(deposits.reconsider))
     service.on(EntriesShared)(_reaction(admission.receive_shared))
     service.on(InheritanceTried)(_reaction(trials.record_all))
     service.on(LoadoutRequested)(_reaction(_await_loadout))

@@ -12,6 +12,7 @@ from bardo_contracts.rules import (
     ConflictNoted,
     DayBegan,
     NodeLeft,
+    NodeReturned,
     NodeTuned,
     Rule,
     RuleChange,
@@ -21,7 +22,7 @@ from bardo_contracts.traces import DAY_S, spelling
 from bardo_rules import gate
 from bardo_rules.state import Case, Interaction, Node, Task, Watch, next_date
 
-EVENTS: list[type[Event]] = [NodeTuned, NodeLeft, TracesGraded, DayBegan, ConflictNoted]
+EVENTS: list[type[Event]] = [NodeTuned, NodeLeft, NodeReturned, TracesGraded, DayBegan, ConflictNoted]
 EVENTS += [*RULE_CHANGES, *SETTING_CHANGES]
 MOST_CASES = 20_000
 _LEAST_CASES = 500
@@ -36,6 +37,8 @@ def evolve(node: Node | None, event: Event, recorded: datetime) -> Node:
             changes = {"settings": event.settings, "evolvable": event.evolvable}
         case NodeLeft():
             changes = {"alive": False, "tasks": {name: _emptied(task) for name, task in node.tasks.items()}}
+        case NodeReturned():
+            changes = {"alive": True, "cut_short": {}}
         case TracesGraded():
             changes = _graded(node, event)
         case DayBegan():
@@ -45,12 +48,16 @@ def evolve(node: Node | None, event: Event, recorded: datetime) -> Node:
         case RuleChange(rule=rule):
             changes = {"rules": node.rules | {rule.id: rule}, "revision": node.revision + 1}
             changes["alarms"] = _alarms(node, rule, node.rules.get(rule.id), recorded - event.at)
+            if rule.status == "retired":
+                changes["cut_short"] = node.cut_short | {rule.id: node.rules[rule.id]}
             if rule.status in ENDED and rule.task in node.tasks:
                 # What it covered is open to the search again.
                 changes["tasks"] = node.tasks | {rule.task: node.tasks[rule.task].model_copy(update={"searched_at": 0})}
         case SettingChange(adjustment=one):
             changes = {"adjustments": node.adjustments | {one.id: one}}
             changes["alarms"] = _alarms(node, one, node.adjustments.get(one.id), recorded - event.at)
+            if one.status == "retired":
+                changes["cut_short"] = node.cut_short | {one.id: node.adjustments[one.id]}
     return node.model_copy(update=changes)
 
 

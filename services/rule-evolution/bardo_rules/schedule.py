@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from bardo_contracts.evolution import Adjustment
-from bardo_contracts.rules import ENDED, NodeLeft, Rule, RuleRetired
+from bardo_contracts.evolution import Adjustment, SettingJudged
+from bardo_contracts.rules import ENDED, NodeLeft, NodeReturned, Rule, RuleReinstated, RuleRetired
 from bardo_contracts.traces import DAY_S
 from bardo_rules import adjustments, hypotheses, review, voting
 from bardo_rules.draft import Draft
@@ -69,3 +69,14 @@ def retire_golem(draft: Draft, golem: str) -> None:
             draft.change(RuleRetired, rule, at, "its golem died", status="retired")
     adjustments.retire(draft, golem, at)
     draft.emit(NodeLeft(golem=golem))
+
+
+def reinstate_golem(draft: Draft, golem: str) -> None:
+    """What its death ended comes back, with the same review dates."""
+    cut_short, at, reason = draft.nodes[golem].cut_short, draft.now(golem), "its golem was reinstated"
+    draft.emit(NodeReturned(golem=golem))
+    for item in cut_short.values():
+        if isinstance(item, Rule):
+            draft.change(RuleReinstated, item, at, reason)
+        else:
+            draft.emit(SettingJudged(golem=golem, adjustment=item, at=at, reason=reason))

@@ -5,7 +5,7 @@ from typing import Any
 
 from bardo_contracts.base import Event, LifeEvent, Model
 from bardo_contracts.evolution import EVOLVABLE, SandboxLogged, SettingEvolved, SettingJudged, SettingRestored
-from bardo_contracts.intake import DeathHeard, LifeOpened, SettingsApplied
+from bardo_contracts.intake import DeathHeard, LifeOpened, LifeResumed, SettingsApplied
 from bardo_contracts.rule_requests import (
     Approve,
     ListRules,
@@ -48,7 +48,7 @@ def _tune(draft: Draft, event: LifeEvent, settings: Settings) -> None:
 
 
 def build(environment: Environment) -> Service[Node]:
-    service = Service("rules", Node)
+    service = Service("rules", Node, state_version=2)
     service.fold(*fold.EVENTS)(lambda node, event, header: fold.evolve(node, event, header.time))
     service.tag(SandboxLogged)(lambda logged: [f"{logged.golem}\t{logged.log.id}"])
     service.chore(lambda node: min(node.alarms.values(), default=None), lambda node: (node.golem, ReviewDue()))
@@ -65,6 +65,7 @@ def build(environment: Environment) -> Service[Node]:
     on(SettingsApplied, lambda draft, golem, applied: _tune(draft, applied, applied.settings))
     on(TracesAdmitted, lambda draft, golem, it: monitoring.grade(draft, it) if draft.node(golem).alive else None)
     on(DeathHeard, lambda draft, golem, heard: schedule.retire_golem(draft, golem))
+    on(LifeResumed, lambda draft, golem, resumed: schedule.reinstate_golem(draft, golem))
     service.command(ProposeRule)(_deciding(owner.propose))
     service.command(RequestReview)(_deciding(owner.request_review))
     service.command(Approve)(_deciding(lambda draft, golem, wish: owner.approve(draft, wish)))

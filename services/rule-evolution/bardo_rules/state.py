@@ -152,6 +152,8 @@ class Node(Model):
     conflicts: dict[str, float] = {}
     """When each pair of a local and a clade rule was last noted to disagree."""
     adjustments: dict[str, Adjustment] = {}
+    cut_short: dict[str, Rule | Adjustment] = {}
+    """The rules and settings that its death retired, as they stood before."""
     alarms: dict[str, datetime] = {}
     """By the wall clock, when each rule or setting falls due if no trace says so sooner."""
 

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from bardo_contracts.senescence import Phase, Stage
 from bardo_contracts.succession import CauseOfDeath
-from bardo_senescence.mortal import Mortal
+from bardo_senescence.mortal import Mortal, shown
 
 
 def _tally(choices: Any, found: Iterable[str]) -> dict[str, int]:
@@ -14,7 +14,7 @@ def _tally(choices: Any, found: Iterable[str]) -> dict[str, int]:
 
 
 def stages(golems: Sequence[Mortal]) -> dict[str, int]:
-    return _tally(Stage, (golem.clock.stage for golem in golems))
+    return _tally(Stage, (shown(golem).stage for golem in golems))
 
 
 def phases(golems: Sequence[Mortal]) -> dict[str, int]:
@@ -22,4 +22,5 @@ def phases(golems: Sequence[Mortal]) -> dict[str, int]:
 
 
 def deaths(golems: Sequence[Mortal]) -> dict[str, int]:
-    return _tally(CauseOfDeath, (golem.death.cause for golem in golems if golem.death))
+    every = (death for golem in golems for death in (*(golem.reinstated_from or ()), golem.death) if death)
+    return _tally(CauseOfDeath, (death.cause for death in every))

@@ -19,9 +19,11 @@ from bardo_contracts.senescence import (
     Vitals,
 )
 from bardo_contracts.settings import Settings, Shared
-from bardo_contracts.succession import Birth, Death
+from bardo_contracts.succession import Birth, Death, Restatement
 from bardo_senescence.dice import Keyring
 from bardo_senescence.vitality import phase_of, vitality
+
+_SHOWN = ("age", "death", "advised", "first_advised", "restatement", "reinstated_from")
 
 
 class Mortal(Model):
@@ -37,8 +39,15 @@ class Mortal(Model):
     regime_ticks: dict[str, int] = {}
     advised: list[Advice] = []
     first_advised: Advice | None = None
+    verdict: Died | None = None
+    """How the life ends on the outcomes as they now stand."""
     death: Death | None = None
-    final: Figures | None = None
+    """The death on record. A correction may move or remove the verdict, but only the owner takes this back."""
+    died_seq: int = 0
+    reinstated_from: list[Death] | None = None
+    restatement: Restatement | None = None
+    rewound: Clock | None = None
+    """While a restatement is under way, the clock as it stood before."""
 
     def secret(self, keyring: Keyring) -> str | None:
         """Null if the clade key has been lost since the birth."""
@@ -54,7 +63,7 @@ def evolve(
     changes: dict[str, Any]
     match event:
         case ClocksStarted():
-            return Mortal(**{name: value for name, value in event if name in Mortal.model_fields})
+            return newborn(event)
         case ClocksRetuned(settings=settings):
             changes = {"settings": settings}
         case ClocksReached(input=marked):
@@ -70,9 +79,13 @@ def evolve(
             standing = [a for a in mortal.advised if not (a.understudy and event.upstaging)]
             advice = Advice(**dict(event.death(header.id)), time=event.figures.time)
             changes = {"advised": [*standing, advice], "first_advised": mortal.first_advised or advice}
-        case Died(clock=clock, figures=figures):
-            changes = {"age": event.age, "clock": clock, "death": event.death(header.id), "final": figures}
+        case Died(age=age, clock=clock, seq=seq):
+            changes = {"age": age, "clock": clock, "verdict": event, "death": event.death(header.id), "died_seq": seq}
     return mortal.model_copy(update=changes)
+
+
+def newborn(started: ClocksStarted) -> Mortal:
+    return Mortal(**{name: value for name, value in started if name in Mortal.model_fields})
 
 
 def start(birth: Birth, keyring: Keyring) -> ClocksStarted:
@@ -110,5 +123,17 @@ def end(mortal: Mortal, request: EndFields, figures: Figures, keyring: Keyring) 
     )
 
 
+def shown(mortal: Mortal) -> Clock:
+    """The clocks of a golem whose death is overturned run on, but it is dead."""
+    return mortal.clock.model_copy(update={"stage": "dead"}) if mortal.death and not mortal.verdict else mortal.clock
+
+
 def view(mortal: Mortal) -> Vitals:
-    return Vitals(**{name: getattr(mortal, name) for name in Vitals.__pydantic_fields__ if hasattr(mortal, name)})
+    death, verdict = mortal.death, mortal.verdict
+    moved = death and verdict and (verdict.tick, verdict.cause) != (death.tick, death.cause)
+    return Vitals(
+        **{name: getattr(mortal, name) for name in _SHOWN},
+        clock=shown(mortal),
+        final=verdict.figures if verdict else None,
+        restated_death=verdict.death(death.event) if death and verdict and moved else None,
+    )

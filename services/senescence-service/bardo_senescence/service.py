@@ -1,10 +1,23 @@
-"""What senescence listens to. Once a golem is dead, nothing about it is decided again."""
+"""What senescence listens to. Once a golem is dead, only a correction has anything about it decided again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import (
+    ClocksRewound,
+    ClocksSaved,
+    DeathOverturned,
+    DeathUpheld,
+    LifeRestated,
+    Reinstated,
+    Relived,
+    Rescored,
+    ScoringRestated,
+    ScoringRewound,
+    ScoringSaved,
+)
 from bardo_contracts.fitness import ScoringReached, TicksScored
-from bardo_contracts.intake import EndRequested, LifeOpened, SettingsApplied
+from bardo_contracts.intake import EndRequested, LifeOpened, LifeResumed, SettingsApplied
 from bardo_contracts.senescence import (
     Aged,
     AllVitals,
@@ -18,7 +31,7 @@ from bardo_contracts.senescence import (
     Studied,
 )
 from bardo_runtime import Context, Environment, Service
-from bardo_senescence import census, clocks, dice, mortal, past
+from bardo_senescence import census, clocks, dice, mortal, past, restating
 from bardo_senescence.mortal import Mortal
 
 
@@ -27,9 +40,11 @@ def build(environment: Environment) -> Service[Mortal]:
 
 
 def build_with(keyring: dice.Keyring) -> Service[Mortal]:
-    service = Service("senescence", Mortal, partitioned=True, state_version=2)
+    service = Service("senescence", Mortal, partitioned=True, state_version=3)
     service.fold(ClocksStarted, ClocksRetuned, Aged, ClocksReached, StageChanged, DeathAdvised, Died)(mortal.evolve)
-    service.announce(StageChanged, DeathAdvised, Died)
+    service.fold(ClocksRewound, Relived, LifeRestated, DeathOverturned, DeathUpheld, Reinstated)(restating.evolve)
+    service.tag(ClocksSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
+    service.announce(StageChanged, DeathAdvised, Died, LifeRestated, DeathOverturned, DeathUpheld, Reinstated)
     service.gauge("golems", "Golems in each stage.", census.stages, by="stage")
     service.gauge("golems_by_phase", "Living golems in each phase of vitality.", census.phases, by="phase")
     service.counter("deaths", "Deaths since the clade began.", census.deaths, by="cause")
@@ -37,9 +52,10 @@ def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     past.register(service, keyring)
 
     @service.on(TicksScored)
-    def age(context: Context[Mortal], scored: TicksScored) -> list[Event]:
-        golem = context.states[scored.golem]
-        return [] if golem.death else clocks.age(golem, scored, keyring)
+    def age(context: Context[Mortal], scored: TicksScored) -> Iterable[Event]:
+        if (golem := context.states[scored.golem]).verdict:
+            return ()
+        return (restating.age_unseen if golem.death else clocks.age)(golem, scored, keyring)
 
     @service.on(ScoringReached)
     def mark(context: Context[Mortal], reached: ScoringReached) -> Iterator[Event]:
@@ -56,11 +72,22 @@ def build_with(keyring: dice.Keyring) -> Service[Mortal]:
         if not (golem := context.states[applied.golem]).death:
             yield ClocksRetuned(**applied.place(), settings=applied.settings)
             yield mortal.mark(context.mark(ScoringReached), golem.age, golem.clock)
+        elif not golem.verdict:
+            yield Relived(**applied.place(), settings=applied.settings)
 
     @service.on(EndRequested, after=ScoringReached)
     def end(context: Context[Mortal], requested: EndRequested) -> Iterator[Event]:
-        if not (golem := context.states[requested.golem]).death:
-            yield mortal.end(golem, requested, context.mark(ScoringReached).figures, keyring)
+        if not (golem := context.states[requested.golem]).verdict:
+            died = mortal.end(golem, requested, context.mark(ScoringReached).figures, keyring)
+            yield from restating.end_unseen(golem, requested, died) if golem.death else [died]
+
+    service.on(ScoringSaved)(lambda context, saved: restating.save(context.states[saved.golem], saved))
+    service.on(ScoringRewound)(
+        lambda context, it: restating.rewind(context.states[it.golem], it, context.history, keyring)
+    )
+    service.on(Rescored)(lambda context, it: restating.relive(context.states[it.golem], it, keyring))
+    service.on(ScoringRestated)(lambda context, it: restating.conclude(context.states[it.golem], it))
+    service.on(LifeResumed, after=ScoringReached)(lambda context, it: restating.reinstate(context.states[it.golem], it))
 
     @service.query(ListVitals)
     def list_vitals(context: Context[Mortal], request: ListVitals) -> AllVitals:

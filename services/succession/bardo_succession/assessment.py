@@ -6,14 +6,17 @@ from typing import Any
 from bardo_contracts.base import Event
 from bardo_contracts.succession import Generation, GenerationAssessed, RoyaltyCredited
 from bardo_contracts.thanatopsis import Testament, TestamentWritten
+from bardo_runtime.service import History
 from bardo_succession.register import Register
 
 _ROYALTY = 0.05
 _NOVEL = ("insight", "heuristic", "causal_edge", "warning", "retrospective", "skill")
 
 
-def assess(register: Register, written: TestamentWritten, event: str) -> Iterator[Event]:
+def assess(register: Register, written: TestamentWritten, event: str, history: History) -> Iterator[Event]:
     testament, golem = written.testament, register[written.golem]
+    if testament.death in (golem.reinstated_from or ()):
+        return
     census, figures = testament.census, testament.figures
     novel = sum(census.novel.get(category, 0) for category in _NOVEL)
     fields: dict[str, Any] = _individuation(testament, novel) if golem.birth.generation else {}
@@ -37,9 +40,12 @@ def assess(register: Register, written: TestamentWritten, event: str) -> Iterato
         **fields,
     )
     yield GenerationAssessed(golem=written.golem, generation=generation)
+    # A reinstated golem's profits include those that were paid for at its earlier death.
+    paid = [credited for credited in history([written.golem]) if isinstance(credited, RoyaltyCredited)]
     for origin, profit in sorted(census.profit_by_origin.items()):
-        if profit > 0 and origin in register:
-            yield RoyaltyCredited(golem=origin, amount=_ROYALTY * profit, earned_by=written.golem)
+        owed = _ROYALTY * profit - sum(credited.amount for credited in paid if credited.golem == origin)
+        if owed > 0 and origin in register:
+            yield RoyaltyCredited(golem=origin, amount=owed, earned_by=written.golem)
 
 
 def _individuation(testament: Testament, novel: int) -> dict[str, Any]:

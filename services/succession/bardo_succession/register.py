@@ -66,7 +66,7 @@ def evolve(
 
 
 def summon(register: Register, golem: str, wish: Summon, defaults: Settings) -> tuple[list[Event], Birth]:
-    predecessor, existing = _find(register, wish.predecessor) if wish.predecessor else None, register.get(golem)
+    predecessor, existing = find(register, wish.predecessor) if wish.predecessor else None, register.get(golem)
     if existing:
         defaults = _defaults_at_birth(existing, defaults)
         wish = wish.model_copy(update={"settings": _with_judge_as_born(wish.settings, existing.birth)})
@@ -90,7 +90,7 @@ def summon(register: Register, golem: str, wish: Summon, defaults: Settings) -> 
 
 
 def succeed(register: Register, golem: str, wish: Succeed, defaults: Settings) -> tuple[list[Event], Succession]:
-    dead = _find(register, golem)
+    dead = find(register, golem)
     if dead.death is None:
         raise Refused(f"{quoted(golem)} is alive; only the dead can be succeeded", "alive")
     if dead.choice == wish.choice and wish.successor in (None, dead.successor):
@@ -109,7 +109,7 @@ def succeed(register: Register, golem: str, wish: Succeed, defaults: Settings) -
 
 
 def change_settings(register: Register, golem: str, wish: ChangeSettings, defaults: Settings) -> list[SettingsChanged]:
-    living = _find(register, golem)
+    living = find(register, golem)
     if living.death:
         raise Refused(f"{quoted(golem)} is dead; try other settings on its history with a replay", "dead")
     settings = living.settings.changed(_with_judge_as_born(wish.settings, living.birth), defaults)
@@ -187,7 +187,7 @@ def _born(birth: Birth) -> list[Event]:
     ]
 
 
-def _find(register: Register, golem: str) -> Registration:
+def find(register: Register, golem: str) -> Registration:
     if golem not in register:
         raise Refused(f"no golem {quoted(golem)} has been born", "unborn")
     return register[golem]

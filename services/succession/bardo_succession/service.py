@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bardo_contracts.corrections import DeathOverturned, DeathUpheld, GolemReinstated, OverturnRegistered, Reinstate
 from bardo_contracts.curator import EntriesShared
 from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.library import LoadoutChosen
@@ -25,7 +26,7 @@ from bardo_contracts.succession import (
 )
 from bardo_contracts.thanatopsis import TestamentWritten
 from bardo_runtime import Context, Environment, Outcome, Service
-from bardo_succession import assessment, inheritance, past, register
+from bardo_succession import assessment, inheritance, past, register, reinstatement
 
 
 def _defaults(context: Context[Registration]) -> Settings:
@@ -48,7 +49,9 @@ def build(environment: Environment) -> Service[Registration]:
         GenerationAssessed,
         RoyaltyCredited,
     )(register.evolve)
-    service.announce(GolemBorn, SettingsChanged, SuccessionDecided)
+    service.fold(OverturnRegistered, GolemReinstated)(reinstatement.evolve)
+    service.tag(RoyaltyCredited)(lambda credited: [credited.earned_by])
+    service.announce(GolemBorn, SettingsChanged, SuccessionDecided, GolemReinstated)
 
     def summon(context: Context[Registration], wish: Summon) -> Outcome:
         return Outcome(*register.summon(context.states, context.key, wish, _defaults(context)))
@@ -69,11 +72,16 @@ def build(environment: Environment) -> Service[Registration]:
     def register_death(context: Context[Registration], died: Died) -> Iterator[DeathRegistered]:
         yield DeathRegistered(golem=died.golem, death=died.death(context.event_id))
 
+    service.command(Reinstate)(
+        lambda context, wish: Outcome(reinstatement.reinstate(context.states, context.key, wish))
+    )
+    service.on(DeathOverturned)(lambda context, overturned: reinstatement.note(context.states, overturned))
+    service.on(DeathUpheld)(lambda context, upheld: reinstatement.note(context.states, upheld))
     service.on(SettingEvolved)(lambda context, evolved: register.evolve_setting(context.states, evolved))
     service.on(SettingRestored)(lambda context, restored: register.evolve_setting(context.states, restored))
     service.on(LoadoutChosen)(lambda context, chosen: inheritance.equip(context.states, chosen))
     service.on(EntriesShared)(lambda context, shared: inheritance.relay(context.states, shared))
-    service.on(TestamentWritten)(lambda context, written: assessment.assess(context.states, written, context.event_id))
+    service.on(TestamentWritten)(lambda it, written: assessment.assess(it.states, written, it.event_id, it.history))
 
     @service.query(ListRegistrations)
     def list_registrations(context: Context[Registration], request: ListRegistrations) -> Registrations:

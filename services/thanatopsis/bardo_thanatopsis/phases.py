@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bardo_contracts.base import Event, Model
+from bardo_contracts.corrections import SealReconsidered, TestamentReconsidered
 from bardo_contracts.curator import GrimoireSealed
 from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Memory
@@ -20,6 +21,8 @@ from bardo_contracts.thanatopsis import (
 from bardo_contracts.values import quoted
 from bardo_thanatopsis import legacy, review
 
+Step = Settled | LifeReviewed | TestamentWritten
+
 
 class Dying(Model):
     golem: str
@@ -31,9 +34,14 @@ class Dying(Model):
     settled: Settled | None = None
     reviewed: LifeReviewed | None = None
     testament_event: str | None = None
+    reconsidered: TestamentReconsidered | None = None
+
+    @property
+    def reinstated(self) -> bool:
+        return bool(self.reconsidered and self.reconsidered.reinstated)
 
 
-def evolve(dying: Dying, event: DeathAccepted | Settled | LifeReviewed | TestamentWritten, header: Header) -> Dying:
+def evolve(dying: Dying, event: Step | TestamentReconsidered | DeathAccepted, header: Header) -> Dying:
     match event:
         case DeathAccepted():
             return Dying(golem=event.golem, phase="acceptance", deadline=event.deadline, sealed=event.sealed)
@@ -45,6 +53,8 @@ def evolve(dying: Dying, event: DeathAccepted | Settled | LifeReviewed | Testame
         case TestamentWritten():
             done = {"phase": "legacy", "sealed": None, "reviewed": None, "testament_event": header.id}
             return dying.model_copy(update=done)
+        case TestamentReconsidered():
+            return dying.model_copy(update={"reconsidered": event})
 
 
 def _with_last_lessons(sealed: GrimoireSealed, settled: Settled, event: str) -> GrimoireSealed:
@@ -71,7 +81,7 @@ def accept(sealed: GrimoireSealed) -> DeathAccepted:
 
 
 def hear(golem: str, dying: Dying | None, words: LastWords, now: datetime) -> list[Event]:
-    if dying is None:
+    if dying is None or dying.reinstated:
         raise Refused(f"{quoted(golem)} has not died; only the dead have last words", "alive")
     settled = Settled(golem=golem, last_words=words.text, lessons=words.lessons)
     said = bool(words.text or words.lessons)
@@ -90,7 +100,7 @@ def due(dying: Dying) -> datetime | None:
     return dying.deadline if dying.phase == "acceptance" else dying.sealed.died_at
 
 
-def proceed(dying: Dying | None, step: Proceed, now: datetime) -> list[Event]:
+def proceed(dying: Dying | None, step: Proceed, now: datetime) -> list[Step | TestamentReconsidered]:
     """Runs the next phase. A repeated step names a phase that is already over, and does nothing."""
     if dying is None or dying.sealed is None or dying.phase != step.phase:
         return []
@@ -98,4 +108,16 @@ def proceed(dying: Dying | None, step: Proceed, now: datetime) -> list[Event]:
         return [Settled(golem=dying.golem)] if now >= dying.deadline else []
     if dying.reviewed is None:
         return [LifeReviewed(golem=dying.golem, reflection=review.reflect(dying.sealed), commentary=step.commentary)]
-    return [legacy.write(dying.sealed, dying.settled, dying.reviewed)]
+    written = legacy.write(dying.sealed, dying.settled, dying.reviewed)
+    return [written, dying.reconsidered] if dying.reconsidered and dying.reconsidered.overturned else [written]
+
+
+def reconsider(dying: Dying, news: SealReconsidered, header: Header) -> list[Event]:
+    """A reinstated golem's testament is finished at once, since it may die again."""
+    events: list[Event] = []
+    while news.reinstated and dying.sealed:
+        step = proceed(dying, Proceed(phase=dying.phase), dying.deadline)[0]
+        events.append(step)
+        dying = evolve(dying, step, header)
+    lessons = dying.settled.lessons if news.reinstated and dying.settled else []
+    return [*events, TestamentReconsidered(**dict(news), lessons=lessons)]

@@ -1,5 +1,7 @@
 """What thanatopsis listens to."""
 
+from bardo_contracts.base import Event
+from bardo_contracts.corrections import SealReconsidered, TestamentReconsidered
 from bardo_contracts.curator import GrimoireSealed
 from bardo_contracts.thanatopsis import (
     DeathAccepted,
@@ -26,7 +28,7 @@ def _next_step(dying: Dying) -> tuple[str, Proceed]:
 
 def build(environment: Environment) -> Service[Dying]:
     service = Service("thanatopsis", Dying, partitioned=True)
-    service.fold(DeathAccepted, Settled, LifeReviewed, TestamentWritten)(phases.evolve)
+    service.fold(DeathAccepted, Settled, LifeReviewed, TestamentWritten, TestamentReconsidered)(phases.evolve)
     service.tag(TestamentWritten)(lambda written: [written.golem])
     service.announce(TestamentWritten)
     service.chore(phases.due, _next_step)
@@ -34,12 +36,17 @@ def build(environment: Environment) -> Service[Dying]:
     service.command(LastWords)(lambda context, it: Outcome(phases.hear(context.key, context.state, it, context.time)))
     service.command(Proceed)(lambda context, step: Outcome(phases.proceed(context.state, step, context.time)))
 
+    @service.on(SealReconsidered)
+    def reconsider(context: Context[Dying], news: SealReconsidered) -> list[Event]:
+        assert context.followed
+        return phases.reconsider(context.states[news.golem], news, context.followed.header)
+
     @service.query(ReadTestament)
     def read(context: Context[Dying], request: ReadTestament) -> Progress:
-        if (dying := context.state) is None:
+        if (dying := context.state) is None or dying.reinstated:
             return Progress()
         written = [event.testament for event in context.history([context.key]) if isinstance(event, TestamentWritten)]
-        testament = written[0] if written else None
+        testament = written[-1] if dying.testament_event else None
         return Progress(phase=dying.phase, deadline=dying.deadline, testament=testament, event=dying.testament_event)
 
     return service

@@ -79,6 +79,7 @@ def _draw_detail(detail: Detail) -> None:
     facts = {
         "Came by": f"{entry.channel.replace('_', ' ')}, with an ingestion score of {entry.score:.2f}",
         "Learned by": entry.origin.golem,
+        "Overturned": entry.overturned and f"the death of {entry.overturned}, whose testament left it",
         "Golems that agreed": f"{entry.validations:,}, against {entry.contradictions:,}",
         "Claim": entry.claim and f"{entry.claim.subject} = {entry.claim.value}",
         "Link": entry.link and f"{entry.link.cause} -> {entry.link.effect}",

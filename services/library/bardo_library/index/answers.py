@@ -79,6 +79,8 @@ def _golem(db: Connection, question: Question) -> Answer:
     if held and (deposit := held.deposit):
         obituary, events = deposit.obituary, [deposit.event]
         lines = [f"{question.golem} left a testament [{deposit.event}], with {_count(len(deposit.admitted))} admitted."]
+        if deposit.overturned:
+            lines.append("Corrected outcomes have since overturned that death.")
         if obituary.last_words:
             lines.append(f"Last words: {shortened(obituary.last_words, _LINE_CHARS)}")
         for name, points in obituary.reflection:
