@@ -8034,6 +8034,7 @@ components:
           - golem.died
           - rule.approval_pending
           - setting.approval_pending
+          - record.erased
           title: Topic
           type: string
         attempts:
@@ -8082,6 +8083,7 @@ components:
           - golem.died
           - rule.approval_pending
           - setting.approval_pending
+          - record.erased
           title: Topic
           type: string
         attempts:
@@ -9903,6 +9905,7 @@ components:
           - golem.died
           - rule.approval_pending
           - setting.approval_pending
+          - record.erased
           title: Topic
           type: string
         attempts:
@@ -11243,6 +11246,7 @@ components:
           - golem.died
           - rule.approval_pending
           - setting.approval_pending
+          - record.erased
           title: Topic
           type: string
         attempts:
@@ -13768,6 +13772,7 @@ components:
           - golem.died
           - rule.approval_pending
           - setting.approval_pending
+          - record.erased
           title: Type
           type: string
         timestamp:

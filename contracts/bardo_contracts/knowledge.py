@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from bardo_contracts.base import Input, Model
+from bardo_contracts.erasure import TOKEN
 from bardo_contracts.limits import MAX_LESSON_CHARS
 from bardo_contracts.ticks import Amount, EntryId, Share
 from bardo_contracts.values import Name, Note, SubjectKey, TickId
@@ -96,6 +97,11 @@ class Lesson(Input):
     def subject(self) -> tuple[str, str] | None:
         """What its claim is about. Of the lessons with one subject, only one can be in use."""
         return (self.domain, self.claim.subject) if self.claim else None
+
+    @property
+    def erased(self) -> bool:
+        """An erasure leaves a token in place of its content."""
+        return TOKEN.fullmatch(self.content) is not None
 
     def keys_with(self, repeat: "Lesson") -> list[str] | None:
         """Its subject keys with those that a repeat of it adds. The log keeps any that no longer fit."""

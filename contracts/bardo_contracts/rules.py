@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field
 
 from bardo_contracts.base import Event, GolemEvent, LifeEvent, Model
+from bardo_contracts.erasure import is_erased
 from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CONDITION_VALUES
 from bardo_contracts.settings import RuleSettings, Shared
 from bardo_contracts.traces import RuleKind, Trace, Value
@@ -165,6 +166,13 @@ class Rule(Model):
     def serves(self, time: datetime) -> bool:
         in_term = self.review_date is not None and (self.compiled_at or time) <= time < self.review_date
         return self.status == "active" and in_term
+
+    def without_erased(self) -> "Rule | None":
+        """As it may be served: for the values that are left. None if its decision or a whole condition is erased."""
+        conditions = {name: [it for it in values if not is_erased(it)] for name, values in self.conditions.items()}
+        if not all(conditions.values()) or any(map(is_erased, (self.task, str(self.decision), *conditions))):
+            return None
+        return self if conditions == self.conditions else self.model_copy(update={"conditions": conditions})
 
     def statement(self, most_values: int = 0) -> str:
         """In words. Values are quoted, so none can pass for part of the sentence."""

@@ -18,6 +18,7 @@ Topic: TypeAlias = Literal[
     "golem.died",
     "rule.approval_pending",
     "setting.approval_pending",
+    "record.erased",
 ]
 
 

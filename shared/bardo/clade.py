@@ -1,13 +1,14 @@
 """What an owner does with a clade."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self, TypedDict, Unpack
 
 from bardo.comparing import Comparison, compare, compare_understudy
+from bardo.erasures import ErasureReport, Wish
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
@@ -91,6 +92,15 @@ class Succeeding(TypedDict, total=False):
     by: str
 
 
+class Erasing(TypedDict, total=False):
+    lesson: str
+    matching: str
+    golem: str
+    subject: str | int
+    why: str
+    yes: bool
+
+
 def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
     """Opens a clade. What is not given comes from BARDO_HOME, BARDO_NATS_URL and their like."""
     if unknown := where.keys() - Where.__optional_keys__:
@@ -105,7 +115,9 @@ def connect(home: str | Path | None = None, **where: Unpack[Where]) -> "Clade":
         where.get("by"),
     )
     webhooks = where.get("webhooks", False)
-    return Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ()), webhooks=webhooks))
+    clade = Clade(open_link(place, where.get("timeout_s", 30), where.get("services", ()), webhooks=webhooks))
+    clade._opened = place, where.get("services", ())
+    return clade
 
 
 def open_link(place: Place, timeout_s: float = 30, own: Sequence[Service[Any]] = (), *, webhooks: bool = False) -> Link:
@@ -142,6 +154,7 @@ class Clade:
 
     def __init__(self, link: Link) -> None:
         self._link = link
+        self._opened: tuple[Place, Sequence[Service[Any]]] | None = None
         self.library = Library(link)
         self.rules = Rules(link)
 
@@ -243,6 +256,17 @@ class Clade:
         done = self._link.send(ChangeSettings.checked(settings=settings, note=note, by=by or self._link.by), golem)
         self._link.settle(golem, through="intake")
         return done.changed
+
+    def erase(self, *, by: str | None = None, **wish: Unpack[Erasing]) -> ErasureReport:
+        """Says what would be erased, and with `yes=True` removes it from every copy that Bardo controls."""
+        if self._opened is None:
+            raise Refused("only a clade from `connect` can erase")
+        for waiting in [*self._link.on_close]:
+            if isinstance(waiting, Golem):
+                waiting.flush()
+        place, own = self._opened
+        erase: Callable[..., ErasureReport] = resolve_name("bardo_operations.erasure.erasing:erase")
+        return erase(place, Wish.checked(**wish), by or self._link.by, own)
 
     def events(self, *types: type[Event], golem: str | None = None) -> Iterator[Record]:
         """The history so far, oldest first: all of it, or the given types, or one golem's."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import filterfalse, islice
 from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
+from bardo.erasures import Forgotten
 from bardo.link import Link, in_parts
 from bardo_contracts.base import R, Request
 from bardo_contracts.curator import ReadGrimoire
@@ -222,10 +224,13 @@ class Library:
         """A page of the present state of all that has changed since a position."""
         return self._ask(ListChanges.checked(after=after))
 
-    def recover(self, holdings: Sequence[Holding]) -> bool:
-        """Takes in what `changes` gave. What the Library already has is left as it is."""
+    def recover(self, holdings: Iterable[Holding]) -> bool:
+        """Takes in what `changes` gave. What the Library already has is left as it is, and what it erased stays out."""
         self._settle()
-        return any(done.changed for done in self._in_parts(holdings, lambda part: Recover(holdings=[*part])))
+        wanted, changed = filterfalse(Forgotten(self._link).withholds, holdings), False
+        while batch := [*islice(wanted, MAX_LESSONS_PER_MESSAGE)]:
+            changed |= any(done.changed for done in self._in_parts(batch, lambda part: Recover(holdings=[*part])))
+        return changed
 
     def _change(self, request: type[Delete] | type[Restore], entries: Sequence[str]) -> Affected:
         parts = self._in_parts(self.ids(entries), lambda part: request.checked(entries=part), 10_000)

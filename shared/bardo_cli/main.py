@@ -9,6 +9,7 @@ from bardo_cli.commands import (
     audit,
     demo,
     doctor,
+    erase,
     evaluate,
     events,
     fleet,
@@ -78,6 +79,8 @@ command(app, audit.replay)
 command(app, events.events)
 command(app, transfer.export)
 command(app, transfer.import_history, "import")
+command(app, erase.erase, acts=True)
+command(app, erase.erasures)
 command(app, webhooks.webhooks)
 command(app, fleet.up)
 command(app, fleet.serve)

@@ -198,7 +198,9 @@ class Journal:
         machine, start = self.machine, self.machine.position
         for record in self.store.records(start) if self.store.head() > start else ():
             broken = record.position != machine.position + 1 or not record.follows(machine.hash)
-            if (broken or record.type == Erased.TYPE) and self.store.erased_after(self._loaded_at):
+            # A rewritten event comes before its erasure, and may name its golem otherwise than these states do.
+            rewritten = self._loaded and record.header.redaction
+            if (broken or rewritten or record.type == Erased.TYPE) and self.store.erased_after(self._loaded_at):
                 # The events behind these states have changed since they were read.
                 self._load()
                 return True

@@ -84,7 +84,8 @@ def evolve(book: Book, event: GrimoireOpened | GrimoireRetuned | Change, header:
         case GrimoireRetuned(settings=settings):
             changes = {"settings": settings}
         case LessonsKept():
-            for memory in event.memories:
+            # An erased lesson is left out, so the events that follow may name entries that are not here.
+            for memory in (memory for memory in event.memories if not memory.erased):
                 # A decision cannot know the ids of its own events.
                 known = book.memories.get(memory.id)
                 memories[memory.id] = memory.model_copy(update={"last_evidence": known and known.last_evidence})
@@ -92,15 +93,15 @@ def evolve(book: Book, event: GrimoireOpened | GrimoireRetuned | Change, header:
                 changes["heard"] = book.heard | {event.sibling: event.sibling_seq}
         case EvidenceCounted(judgements=judgements):
             for one in judgements:
-                before = memories.get(one.entry) or book.memories[one.entry]
-                memories[one.entry] = judged(before, one, header.id, book.settings.knowledge.archive_below)
+                if before := memories.get(one.entry) or book.memories.get(one.entry):
+                    memories[one.entry] = judged(before, one, header.id, book.settings.knowledge.archive_below)
         case CitationsTallied(tallies=tallies):
             changes = {"tallies": book.tallies | tallies}
         case EntriesArchived(entries=names, unwell=unwell):
-            memories = {name: book.memories[name].model_copy(update={"status": "archived"}) for name in names}
+            memories = _updated(book, names, status="archived")
             changes = {"archived_while_unwell": book.archived_while_unwell + unwell * len(names)}
         case EntriesShared(entries=entries):
-            memories = {one.id: book.memories[one.id].model_copy(update={"shared": True}) for one in entries}
+            memories = _updated(book, [one.id for one in entries], shared=True)
         case ReflectionRequested():
             asked = {"requested": book.reflections.requested + 1, "open": event}
             changes = {"reflections": book.reflections.model_copy(update=asked)}
@@ -108,6 +109,10 @@ def evolve(book: Book, event: GrimoireOpened | GrimoireRetuned | Change, header:
             answered = {"answered": book.reflections.answered + 1, "open": None}
             changes = {"reflections": book.reflections.model_copy(update=answered)}
     return book.model_copy(update=changes | ({"memories": book.memories | memories} if memories else {}))
+
+
+def _updated(book: Book, names: list[str], **changes: Any) -> dict[str, Memory]:
+    return {name: book.memories[name].model_copy(update=changes) for name in names if name in book.memories}
 
 
 def seal(book: Book, died: Died, event: str, time: datetime) -> GrimoireSealed:

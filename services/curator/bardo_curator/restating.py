@@ -24,7 +24,7 @@ def _tag(golem: str, page: int) -> str:
 
 
 def evolve(book: Book, rewound: CitationsRewound, header: Header) -> Book:
-    memories = book.memories | {memory.id: memory for memory in rewound.memories}
+    memories = book.memories | {memory.id: memory for memory in rewound.memories if not memory.erased}
     return book.model_copy(update={"tallies": rewound.tallies, "memories": memories})
 
 
@@ -39,7 +39,7 @@ def reach(book: Book, lived: WaypointLived, history: History) -> Iterator[Event]
 def _rewind(book: Book, waypoint: Waypoint, moment: Moment, history: History) -> Iterator[Event]:
     revision, names = Revision(book, moment), []
     for name, judgements in _standing(waypoint, moment, history).items():
-        if undone := judgements[_first_after(judgements, waypoint.age) :]:
+        if name in book.memories and (undone := judgements[_first_after(judgements, waypoint.age) :]):
             names.append(name)
             _undo(revision, name, undone)
     saved = next(history([waypoint.tag(moment.golem)]), None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bardo_contracts.base import Event
 from bardo_contracts.curator import EvidenceCounted, ReflectionAnswered
+from bardo_contracts.erasure import is_erased
 from bardo_contracts.intake import StudyFields
 from bardo_contracts.knowledge import Lesson, Memory, Offer
 from bardo_contracts.senescence import Moment
@@ -68,8 +69,10 @@ def _receive(revision: Revision, offer: Offer, event: str) -> None:
     entry = offer.entry
     if entry.id in revision.memories:
         return
-    if entry.id != entry.identity() or revision.count_with(entry.id) > MAX_ENTRIES:
-        revision.turned_away[entry.id] = _FULL if entry.id == entry.identity() else "it is not what its id says"
+    # A lesson that only quoted erased text lives on, under a random id.
+    genuine = entry.id == entry.identity() or is_erased(entry.id)
+    if not genuine or revision.count_with(entry.id) > MAX_ENTRIES:
+        revision.turned_away[entry.id] = _FULL if genuine else "it is not what its id says"
         return
     memory = Memory(
         **dict(entry),

@@ -46,7 +46,7 @@ def of_study(psyche: Psyche | None, study: StudyFields, history: History) -> Ite
     if not (psyche and psyche.attuned):
         return
     mind = _Mind(psyche, study.golem)
-    pieces = {_digest(study.golem, one): one.verdict for one in reversed(study.evidence)}
+    pieces = {digest(study.golem, one): one.verdict for one in reversed(study.evidence)}
     for earlier in history(pieces) if pieces else ():
         for piece in earlier.evidence if isinstance(earlier, Felt) else ():
             pieces.pop(piece, None)
@@ -60,7 +60,7 @@ def of_study(psyche: Psyche | None, study: StudyFields, history: History) -> Ite
         yield mind.felt(study, sorted(pieces))
 
 
-def _digest(golem: str, evidence: Evidence) -> str:
+def digest(golem: str, evidence: Evidence) -> str:
     """It starts with a tab, which no golem's id can."""
     return "\t" + hashlib.sha256(ascii((golem, evidence.entry, evidence.source)).encode()).hexdigest()[:16]
 

@@ -15,6 +15,7 @@ def summon(caller: Caller, golem: str, wish: Summoning) -> Summoned:
     fields = dict(wish)
     days = fields.pop("token_days")
     born = caller.clade.summon(golem, **fields)
+    caller.forget_births(golem)
     return Summoned(birth=born.birth, credential=_credential(caller, born, days))
 
 

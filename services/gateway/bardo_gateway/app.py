@@ -21,10 +21,10 @@ from bardo_gateway.caller import Backend
 from bardo_gateway.dashboard import Dashboard
 from bardo_gateway.limits import Limits
 from bardo_gateway.middleware import Admission
-from bardo_gateway.routes import access, events, golems, lessons, library, logs, pages, probes, rules
+from bardo_gateway.routes import access, erasure, events, golems, lessons, library, logs, pages, probes, rules
 from bardo_gateway.streams import Streams
 
-ROUTERS = [module.router for module in (golems, lessons, library, rules, events, logs, access, pages)]
+ROUTERS = [module.router for module in (golems, lessons, library, rules, events, logs, erasure, access, pages)]
 _FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": errors.Failure, "description": "Refused. Only 408 and 429 are worth repeating."},
     "503": {"model": errors.Failure, "description": "A service did not answer. Repeat the request."},

@@ -13,7 +13,7 @@ _MOST_BIRTHS = 20_000
 
 
 class Backend:
-    """What all callers share: one connection, and the births, which never change."""
+    """What all callers share: one connection, and the births, which only an erasure changes."""
 
     def __init__(self, link: Link, tokens: Tokens | None = None) -> None:
         self.link = link
@@ -40,6 +40,11 @@ class Caller:
         """Refuses early. The transport would refuse too, but only after a route's look-ups had been made."""
         if self.grant and not self.may(request, golem):
             raise credentials.forbidden(self.grant, request.TYPE, golem)
+
+    def forget_births(self, *golems: str) -> None:
+        """An erasure frees a golem's name, and another may then be born under it."""
+        for golem in golems:
+            self._births.pop(golem, None)
 
     def golem(self, id: str) -> Golem:
         """Attaching waits for every service, so it is done once and the birth is remembered."""

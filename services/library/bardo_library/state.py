@@ -14,7 +14,14 @@ from bardo_runtime import Context
 
 
 def evolve(holding: Holding | None, shelved: Shelved, header: Header) -> Holding:
-    return shelved.holding
+    return standing(shelved.holding)
+
+
+def standing(holding: Holding) -> Holding:
+    """An erased entry counts as deleted, whatever status it was recorded with."""
+    if holding.entry and holding.entry.erased:
+        return Holding(entry=holding.entry.model_copy(update={"status": "deleted"}))
+    return holding
 
 
 def tags(shelved: Shelved) -> Iterable[str]:

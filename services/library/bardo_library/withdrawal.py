@@ -55,6 +55,8 @@ def redacted(draft: Draft, summary: Entry) -> Entry:
 def restore(draft: Draft, names: list[str]) -> Affected:
     entries = [entry for entry in map(draft.entry, dict.fromkeys(names)) if entry.status != "active"]
     for entry in entries:
+        if entry.erased:
+            raise Refused(f"the entry {entry.id} was erased, and cannot be restored")
         flags = flagged(entry, "stale", on=False)
         draft.change(entry, "restored", status="active", replaced_by=None, touched_at=draft.now, flags=flags)
         for rival in draft.rivals(entry, entry.id):

@@ -1,6 +1,7 @@
 """Answers the queries for the rules that serve a golem, and for all rules."""
 
 from collections.abc import Mapping
+from zlib import crc32
 
 from bardo_contracts.rule_requests import ListRules, Monitor, ReadServing, RuleList, Serving
 from bardo_contracts.rules import Counts, Rule
@@ -10,10 +11,13 @@ from bardo_rules.state import CLADE, Node
 
 def serving(draft: Draft, golem: str, request: ReadServing) -> Serving:
     node = draft.node(golem)
-    version, rules = f"{node.revision}.{draft.clade.revision}.{node.alive}", None
+    # An erasure adds no revision, but it gives each rule that it changes a new id.
+    names = crc32("".join((*node.rules, *draft.clade.rules)).encode())
+    version, rules = f"{node.revision}.{draft.clade.revision}.{node.alive}.{names:x}", None
     if version != request.version:
         every = (*node.rules.values(), *draft.clade.rules.values()) if node.alive else ()
-        rules = [rule.model_copy(update={"evidence": None, "votes": {}}) for rule in every if rule.status == "active"]
+        active = (rule.without_erased() for rule in every if rule.status == "active")
+        rules = [rule.model_copy(update={"evidence": None, "votes": {}}) for rule in active if rule]
     return Serving(version=version, rules=rules, sample_rate=node.settings.sample_rate)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bardo_contracts.base import Event
+from bardo_contracts.erasure import is_erased
 from bardo_contracts.errors import Damaged
 from bardo_contracts.fitness import TicksScored, Upstaging
 from bardo_contracts.senescence import Aged, Clock, DeathAdvised, Died, PhaseChanged, StageChanged
@@ -44,7 +45,8 @@ class _Clocks:
         self.upstaged = {proof.age - scored.before.ticks - 1: proof for proof in scored.upstaged or ()}
         self.regime_ticks, self.sheltered = self._count_regimes()
         self.dice = keyring(mortal.golem, mortal.seed) if self.settings.stochastic.enabled else None
-        if self.dice and self.dice.commitment != mortal.commitment:
+        # A golem whose name was erased has other dice, and no commitment to hold them to.
+        if self.dice and self.dice.commitment != mortal.commitment and not is_erased(mortal.commitment):
             raise Damaged(f"the clade key is not the one that {quoted(mortal.golem)} was born under; restore it")
 
     def run(self) -> Iterator[Event]:

@@ -70,7 +70,7 @@ def _with_last_lessons(sealed: GrimoireSealed, settled: Settled, event: str) -> 
                 memories[other.id] = other.model_copy(update={"status": "superseded", "replaced_by": name})
         anchor: dict[str, Any] = {"anchor": lesson.confidence, "anchor_age": sealed.age}
         memories[name] = Memory(**dict(lesson) | anchor, id=name, origin=sealed.owner_of, bloodstain=True, event=event)
-    return sealed.model_copy(update={"memories": list(memories.values())})
+    return sealed.model_copy(update={"memories": [memory for memory in memories.values() if not memory.erased]})
 
 
 def accept(sealed: GrimoireSealed) -> DeathAccepted:

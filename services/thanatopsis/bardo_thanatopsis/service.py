@@ -15,6 +15,7 @@ from bardo_contracts.thanatopsis import (
 )
 from bardo_runtime import Context, Environment, Outcome, Service
 from bardo_thanatopsis import phases
+from bardo_thanatopsis.erased import without_erased
 from bardo_thanatopsis.phases import Dying
 
 
@@ -46,7 +47,7 @@ def build(environment: Environment) -> Service[Dying]:
         if (dying := context.state) is None or dying.reinstated:
             return Progress()
         written = [event.testament for event in context.history([context.key]) if isinstance(event, TestamentWritten)]
-        testament = written[-1] if dying.testament_event else None
+        testament = without_erased(written[-1]) if dying.testament_event else None
         return Progress(phase=dying.phase, deadline=dying.deadline, testament=testament, event=dying.testament_event)
 
     return service

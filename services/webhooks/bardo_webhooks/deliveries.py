@@ -91,6 +91,12 @@ def notice_event(context: Context[Deliveries], event: Event) -> Iterator[Noticed
         yield Noticed(number=context.states.get("", Deliveries()).noticed + 1, payload=payload)
 
 
+def notice_erasure(context: Context[Deliveries], event: Event) -> Iterator[Noticed]:
+    """A large erasure takes several events, and is told once."""
+    if context.followed and context.followed.header.index == 0:
+        yield from notice_event(context, event)
+
+
 def dispatch(context: Context[Deliveries], command: Dispatch) -> Iterator[Event]:
     state, attempts = context.states.get("", Deliveries()), {attempt.id: attempt for attempt in command.attempts}
     for name, host in command.receivers.items():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from bardo_contracts.base import Event
+from bardo_contracts.erasure import Erased
 from bardo_contracts.evolution import SettingJudged
 from bardo_contracts.findings import Decline
 from bardo_contracts.fitness import DeclineCleared, DeclineWarned
@@ -16,6 +17,14 @@ from bardo_contracts.webhooks import Topic
 FOLLOWED: tuple[type[Event], ...] = (DeclineWarned, StageChanged, DeathAdvised, Died, ApprovalRequested, SettingJudged)
 
 _NOT_PLAIN = re.compile(r"[^\w .-]")
+
+
+class Announced(Erased):
+    """Every erasure is recorded in succession's log, so that one is followed for them."""
+
+    @classmethod
+    def owner(cls) -> str:
+        return "succession"
 
 
 class Notice(NamedTuple):
@@ -85,4 +94,7 @@ def notice_of(event: Event) -> Notice | None:
             text = f"{golem} awaits approval of {_quoted(change.id)}: {change.setting} = {change.value:g}."
             data = {"golem": change.golem, "id": change.id, "setting": change.setting, "value": change.value}
             return Notice("setting.approval_pending", text, data)
+        case Erased():
+            text = f"Text was erased from the record by {_quoted(event.by)}. Replace any copies that you keep."
+            return Notice("record.erased", text, event.model_dump(include={"erasure", "by", "why", "scope"}))
     return None

@@ -17,7 +17,7 @@ from bardo_runtime import Environment, Outcome, Service
 from bardo_webhooks import deliveries
 from bardo_webhooks.deliveries import Deliveries
 from bardo_webhooks.dispatcher import Dispatcher
-from bardo_webhooks.notices import FOLLOWED
+from bardo_webhooks.notices import FOLLOWED, Announced
 
 
 def declare() -> Service[Deliveries]:
@@ -30,6 +30,7 @@ def declare() -> Service[Deliveries]:
     for event in FOLLOWED:
         service.on(event)(deliveries.notice_event)
     service.on(DeclineCleared, logic=2)(deliveries.notice_event)
+    service.on(Announced, logic=2)(deliveries.notice_erasure)
     service.command(Dispatch)(lambda context, command: Outcome(list(deliveries.dispatch(context, command))))
     return service
 

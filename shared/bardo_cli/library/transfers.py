@@ -87,7 +87,7 @@ def backup(session: Session, place: Where, key_file: KeyFile = None) -> None:
 
     secret = backups.passphrase(key_file)
     with session.link() as link, closing(stores.open_store(place, writing=True)) as store:
-        saved = backups.back_up(Library(link), store, secret)
+        saved = backups.back_up(link, store, secret)
     text = f"Saved {counted(saved.saved, 'change')}." if saved.saved else "Nothing has changed."
     session.answer(saved, lambda: say(f"{text} {store.name} holds {counted(saved.segments, 'segment')}."))
 

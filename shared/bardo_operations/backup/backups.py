@@ -8,11 +8,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from bardo.erasures import Forgotten, library_erased_after
 from bardo.library import Library
+from bardo.link import Link
 from bardo_contracts.errors import Refused
 from bardo_contracts.library import Holding
 from bardo_contracts.library_requests import Changes
-from bardo_contracts.limits import MAX_MESSAGE_BYTES
 from bardo_contracts.variables import BackupVariables
 from bardo_files.spool import Spool
 from bardo_operations.backup.chain import Chain
@@ -27,6 +28,13 @@ class Saved:
     saved: int
     """Entries, bundles and other holdings that were new or had changed."""
     segments: int
+
+
+class Page(Changes):
+    """What a segment holds."""
+
+    afresh: bool | None = None
+    """Text was erased, so the whole Library follows, and earlier segments no longer count."""
 
 
 def passphrase(key_file: Path | None) -> bytes:
@@ -47,22 +55,25 @@ def passphrase(key_file: Path | None) -> bytes:
     return secret
 
 
-def back_up(library: Library, store: Store, secret: bytes) -> Saved:
-    chain, last = Chain(store, secret, create=True), None
+def back_up(link: Link, store: Store, secret: bytes) -> Saved:
+    library, chain, last = Library(link), Chain(store, secret, create=True), None
     # The whole chain is read first, because a segment added to a broken one could never be recovered.
     for segment in chain.segments():
         last = segment
-    after, saved = 0, 0
+    after, saved, afresh = 0, 0, False
     if last is not None:
         reached = _page(last, store)
         now = library.changes(reached.through)
         if now.library == reached.library and now.through >= reached.through:
-            after = reached.through
+            afresh = library_erased_after(link, reached.through)
+            after = 0 if afresh else reached.through
         else:
-            _check_continues(library, chain, store)
+            forgotten = Forgotten(link)
+            _check_continues(library, chain, store, forgotten)
+            afresh = forgotten.any
     for page in _pages(library, after):
         if page.holdings or (last is not None and reached.more and not saved):
-            chain.append(zlib.compress(page.to_json()))
+            chain.append(zlib.compress(Page(**dict(page), afresh=(afresh and not saved) or None).to_json()))
             saved += len(page.holdings)
     chain.finish()
     return Saved(saved, chain.length)
@@ -77,11 +88,15 @@ def _pages(library: Library, after: int) -> Iterator[Changes]:
         after = page.through
 
 
-def _check_continues(library: Library, chain: Chain, store: Store) -> None:
+def _check_continues(library: Library, chain: Chain, store: Store, forgotten: Forgotten) -> None:
     """A Library with another log, such as a recovered one, may continue the chain if it has all of its entries."""
-    missing = {held.key for segment in chain.segments() for held in _page(segment, store).holdings if held.entry}
-    for page in _pages(library, 0):
-        missing -= {held.key for held in page.holdings}
+    missing: set[str] = set()
+    for page in (_page(segment, store) for segment in chain.segments()):
+        if page.afresh:
+            missing.clear()
+        missing |= {held.key for held in page.holdings if held.entry and not forgotten.withholds(held)}
+    for changes in _pages(library, 0):
+        missing -= {held.key for held in changes.holdings}
     if missing:
         raise Refused(
             f"{store.name} is the backup of another Library, and this one lacks {len(missing):,} of its entries; "
@@ -89,9 +104,9 @@ def _check_continues(library: Library, chain: Chain, store: Store) -> None:
         )
 
 
-def _page(segment: bytes, store: Store) -> Changes:
+def _page(segment: bytes, store: Store) -> Page:
     try:
-        return Changes.model_validate_json(zlib.decompress(segment))
+        return Page.model_validate_json(zlib.decompress(segment))
     except (ValidationError, zlib.error):
         raise Refused(f"the backup in {store.name} was written by a version of Bardo that this cannot read") from None
 
@@ -108,24 +123,13 @@ class Unpacked:
         for segment in chain.segments():
             page = _page(segment, store)
             self.complete = not page.more
+            if page.afresh:
+                entries, others = {}, {}
             for held in page.holdings:
-                (entries if held.entry else others)[held.key] = spool.put(held.to_json())
+                (entries if held.entry and not held.entry.erased else others)[held.key] = spool.put(held.to_json())
         self.entries, self.segments = len(entries), chain.length
         # Bundles and conflicts name entries, so those go first.
         self._places = [*entries.values(), *others.values()]
 
     def send(self, library: Library) -> bool:
-        changed = [library.recover(batch) for batch in self._batches()]
-        return any(changed)
-
-    def _batches(self) -> Iterator[list[Holding]]:
-        batch: list[Holding] = []
-        size = 0
-        for data in map(self._spool.get, self._places):
-            if batch and size + len(data) > MAX_MESSAGE_BYTES // 2:
-                yield batch
-                batch, size = [], 0
-            batch.append(Holding.model_validate_json(data))
-            size += len(data)
-        if batch:
-            yield batch
+        return library.recover(Holding.model_validate_json(self._spool.get(place)) for place in self._places)

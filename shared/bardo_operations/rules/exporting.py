@@ -25,7 +25,7 @@ def export_rules(link: Link, format: Format, golem: str | None = None) -> RulePa
     """Conventions list every compiled rule for people. A preamble holds the rules at level 3, for a prompt."""
     found, now = Rules(link).list(known_golem(link, golem)).rules, datetime.now(UTC)
     rules = sorted(
-        (rule for rule in found if rule.compiled_at and rule.status not in ENDED),
+        (left for rule in found if rule.compiled_at and rule.status not in ENDED and (left := rule.without_erased())),
         key=lambda rule: (rule.golem or "", rule.task, rule.compiled_at),
     )
     if format == "preamble":

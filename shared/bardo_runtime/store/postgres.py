@@ -123,7 +123,9 @@ class PostgresStore(Store):
     def drop_migration_copies(self) -> None:
         pattern = f"^backup[0-9]+{self._datastore.schema.removeprefix('bardo')}$"
         for (schema,) in self.select("SELECT nspname::text FROM pg_namespace WHERE nspname ~ ?", pattern):
-            self.write(f'DROP SCHEMA IF EXISTS "{schema}" CASCADE', [()])
+            # After a DROP in `executemany`, psycopg would deallocate statements that it has prepared since.
+            with faults(self.log), self._datastore.get_connection() as connection:
+                connection.execute(f'DROP SCHEMA IF EXISTS "{schema}" CASCADE')
 
     def evict(self, holder: str) -> None:
         self.select(

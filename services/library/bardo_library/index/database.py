@@ -54,12 +54,23 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+        with self._using() as db:
+            db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            with db:
+                yield db
+
+    def reclaim(self) -> None:
+        """Leaves no bytes of deleted rows, in the file or in its journal."""
+        with self._using() as db:
+            db.execute("VACUUM")
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise Unavailable("another process keeps reading the Library's index; try again")
+
+    @contextmanager
+    def _using(self) -> Iterator[sqlite3.Connection]:
         with self.lock:
             try:
-                db = self._connected()
-                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                with db:
-                    yield db
+                yield self._connected()
             except sqlite3.DatabaseError as error:
                 if _code(error) in _BROKEN:
                     with self._folder_lock():

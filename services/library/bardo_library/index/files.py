@@ -33,6 +33,12 @@ def remove(folder: Path, holding: Holding) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """A writer that was killed leaves one."""
+    for draft in folder.rglob(".draft"):
+        draft.unlink()
+
+
 def _files(holding: Holding) -> dict[str, bytes]:
     if entry := holding.entry:
         files = {f"entries/{entry.id[:2]}/{entry.id}.json": _json(entry)}

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
+from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Unavailable
 from bardo_contracts.library import Holding, Loadout
 from bardo_contracts.library_requests import (
@@ -75,6 +76,15 @@ class Index:
                     files.write(self._folder, holding)
                 except OSError as error:
                     raise Unavailable(f"the Library's files cannot be written: {error}") from None
+        if any(record.type == Erased.TYPE for record in records):
+            self._scrub()
+
+    def _scrub(self) -> None:
+        """The index has been rebuilt without the erased text. This removes what a rebuild leaves of it."""
+        with self._database.transaction(write=True) as db:
+            db.execute("DELETE FROM vectors WHERE digest NOT IN (SELECT digest FROM entries)")
+            files.remove_drafts(self._folder)
+        self._database.reclaim()
 
     def close(self) -> None:
         with self._database.lock:

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from bardo_contracts.erasure import is_erased
 from bardo_contracts.errors import Unavailable
 from bardo_contracts.library import Curated, Holding, LibraryEntry, Shelved
+from bardo_library import state
 from bardo_library.index import holdings, terms
 from bardo_library.index.pools import pools_of, standing
 from bardo_runtime.record import Record
@@ -29,8 +31,8 @@ def apply(db: Connection, records: Sequence[Record]) -> list[Holding]:
         if isinstance(event, Curated):
             db.execute("UPDATE progress SET surveyed = ?", (event.surveyed,))
         elif isinstance(event, Shelved) and not event.holding.loadout:
-            _store(db, record, event)
-            changed[event.key] = event.holding
+            holding = changed[event.key] = _without_erased(db, state.standing(event.holding))
+            _store(db, record, event, holding)
     db.execute("UPDATE progress SET position = ?, hash = ?", (fresh[-1].position, fresh[-1].hash))
     return list(changed.values())
 
@@ -43,8 +45,23 @@ def clear(db: Connection) -> None:
     db.execute("UPDATE progress SET position = 0, hash = '', library = '', surveyed = 0, active = 0, epoch = random()")
 
 
-def _store(db: Connection, record: Record, event: Shelved) -> None:
-    if entry := event.holding.entry:
+def _is_gone(db: Connection, entry: str) -> bool:
+    return is_erased(entry) and not db.execute("SELECT 1 FROM entries WHERE id = ?", (entry,)).fetchone()
+
+
+def _without_erased(db: Connection, holding: Holding) -> Holding:
+    if not (bundle := holding.bundle):
+        return holding
+    versions = [
+        version.model_copy(update={"entries": {it: at for it, at in version.entries.items() if not _is_gone(db, it)}})
+        for version in bundle.versions
+    ]
+    return Holding(bundle=bundle.model_copy(update={"versions": versions}))
+
+
+def _store(db: Connection, record: Record, event: Shelved, holding: Holding) -> None:
+    """An erased entry is kept only among the holdings, where it tells backups what must not come back."""
+    if (entry := holding.entry) and not entry.erased:
         n = _index_entry(db, entry, record.position)
         db.execute(
             "INSERT INTO moments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -60,11 +77,11 @@ def _store(db: Connection, record: Record, event: Shelved) -> None:
                 record.header.cause.by,
             ),
         )
-    elif conflict := event.holding.conflict:
+    elif conflict := holding.conflict:
         db.execute("DELETE FROM open_conflicts WHERE id = ?", (conflict.id,))
-        if conflict.resolution is None:
+        if conflict.resolution is None and not any(_is_gone(db, name) for name in conflict.entries):
             db.execute("INSERT INTO open_conflicts VALUES (?, ?, ?)", (conflict.id, *conflict.entries))
-    db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (record.position, event.key, event.holding.to_json()))
+    db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (record.position, event.key, holding.to_json()))
 
 
 def _index_entry(db: Connection, entry: LibraryEntry, position: int) -> int:

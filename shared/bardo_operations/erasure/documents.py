@@ -1,0 +1,108 @@
+"""A stored event as plain JSON, and the lessons, ticks and traces in it. Their shapes tell them, in any event."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+from pydantic_core import from_json
+
+from bardo_contracts.erasure import TOKEN
+from bardo_contracts.knowledge import Lesson, Memory
+from bardo_contracts.library import LibraryEntry
+from bardo_contracts.runtime import Parked
+from bardo_runtime import Record
+
+Node: TypeAlias = dict[str, Any]
+
+_LESSON_FIELDS = {*Memory.model_fields, *LibraryEntry.model_fields, "subject"}
+# Users choose the keys of these, so a key in them says nothing about its value.
+_OPEN = {"attributes", "annotations", "conditions", "segments", "scores", "understudies", "outcomes", "early"}
+_OPEN |= {"predicted", "actual", "baseline", "findings", "value"}
+
+
+def document(record: Record) -> Node:
+    """Its data, with the parts of its header that users can fill."""
+    cause = record.header.cause
+    data = from_json(record.data)
+    message = inner(parked_body(data) if record.type == Parked.TYPE else cause.command or "")
+    return {"key": record.key, "sent_for": cause.key, "message": message, "data": data}
+
+
+def parked_body(parked: Node) -> str:
+    return str(parked["body"]).encode("latin-1").decode(errors="replace")
+
+
+def inner(text: str) -> Node | None:
+    """The object that a string holds as JSON, if it does."""
+    if text.startswith("{"):
+        with suppress(ValueError):
+            return dict(from_json(text))
+    return None
+
+
+def nodes(value: Any, field: str = "") -> Iterator[tuple[str, Node]]:
+    """Every object whose keys may be Bardo's, the outer first, each with the name of the field that holds it."""
+    if type(value) is dict:
+        yield field, value
+        for name, part in value.items():
+            if type(part) in (dict, list) and name not in _OPEN:
+                yield from nodes(part, name)
+    elif dict in (kinds := set(map(type, value))) or (list in kinds and field != "cited"):
+        for part in value:
+            if type(part) in (dict, list):
+                yield from nodes(part, field)
+
+
+def strings(*values: Any, keys: set[str] | None = None) -> set[str]:
+    """The strings that are values, at any depth. Those that are keys are added to `keys`."""
+    found: set[str] = set()
+    waiting: list[Any] = [values]
+    while waiting:
+        value = waiting.pop()
+        if type(value) is dict:
+            if keys is not None:
+                keys.update(value)
+            value = value.values()
+        kinds = set(map(type, value))
+        if str in kinds:
+            found.update(value if len(kinds) == 1 else (part for part in value if type(part) is str))
+        if dict in kinds or list in kinds:
+            waiting += (part for part in value if type(part) in (dict, list))
+    return found
+
+
+def every_string(*values: Any) -> set[str]:
+    keys: set[str] = set()
+    return strings(*values, keys=keys) | keys
+
+
+def is_lesson(node: Node) -> bool:
+    return type(node.get("content")) is str and node.keys() <= _LESSON_FIELDS
+
+
+def is_trace(node: Node) -> bool:
+    return "decision" in node and "task" in node and "conditions" not in node and type(node.get("id")) is str
+
+
+def is_summary(lesson: Node) -> bool:
+    """Whether the Library wrote it, from a testament's reflection or playbook."""
+    category, claim = lesson.get("category"), lesson.get("claim")
+    titled = type(claim) is dict and str(claim.get("subject")).startswith(f"The {category} of ")
+    return titled and category in ("reflection", "playbook")
+
+
+def lesson_id(lesson: Node) -> str:
+    """Empty for a parked one that is not valid."""
+    with suppress(ValueError):
+        said = {name: lesson[name] for name in ("content", "domain", "claim") if name in lesson}
+        return str(lesson.get("id") or Lesson.model_validate(said).identity())
+    return ""
+
+
+def lesson_texts(lesson: Node) -> set[str]:
+    parts = ("content", "domain", "claim", "link", "hindsight", "regime", "tags", "subject_keys")
+    return strings(*map(lesson.get, parts)) | every_string(lesson.get("annotations"))
+
+
+def is_gone(lesson: Node) -> bool:
+    return TOKEN.fullmatch(lesson["content"]) is not None

@@ -1,0 +1,129 @@
+"""Surveys a clade for what was asked to go, and erases it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nsmallest
+from itertools import islice
+from typing import Any
+
+from bardo import Clade
+from bardo.erasures import ErasureReport, Wish
+from bardo.place import Place
+from bardo_audit.further import Reach, reach
+from bardo_contracts.errors import Refused, Unavailable
+from bardo_contracts.library_requests import CheckHealth
+from bardo_contracts.playbook import one_line
+from bardo_contracts.succession import ListRegistrations
+from bardo_contracts.values import quoted
+from bardo_operations.erasure.applying import Applied, apply, finish
+from bardo_operations.erasure.planner import Plan, Planner
+from bardo_runtime import Record, Service
+from bardo_runtime.transport import records
+
+_MOST_ROUNDS = 5
+_MOST_LESSONS, _MOST_TEXTS, _SHOWN_CHARS = 100, 10, 80
+_OUT_OF_REACH = (
+    "Exports, reports and bundles that were written earlier, and the files that were ingested.",
+    "Earlier backups. Recovering one into this clade does not bring the text back, and the next backup starts afresh.",
+    "Archives that retention has sealed.",
+    "What outside subscribers, webhook receivers, language models and agents were sent, and log files.",
+    "PostgreSQL's write-ahead log, its archives and replicas, and snapshots of any disk.",
+    "Numbers and times, such as scores, amounts and when a tick came.",
+)
+
+
+def erase(place: Place, wish: Wish, by: str, own: Sequence[Service[Any]] = ()) -> ErasureReport:
+    """`own` is the code of services that are not plug-ins. With `yes`, it first finishes a killed erasure."""
+    if not place.exists():
+        raise Refused(f"there is no clade in {place.folder}", "not_found")
+    with reach(place, own) as reached:
+        finished = finish(reached.transport, reached.logs) if wish.yes else None
+        planner = Planner(reached.transport.partitions, **wish.target())
+        plan = _survey(reached, planner)
+        report = _report(reached, planner, plan)
+        _check(wish, by, planner, report)
+        if not wish.yes:
+            return report
+        applied = [finished] if finished else []
+        if wish.golem in _born(reached):
+            _end(Clade(reached.link), wish.golem, by)
+            plan = _survey(reached, planner)
+        erased = _until_gone(reached, planner, plan, applied, by=by, why=wish.why, scope=next(iter(wish.target())))
+        done = {"erasures": [it.erasure for it in applied], "resealed": any(it.resealed for it in applied)}
+        return report.model_copy(update=done | {"erased": erased})
+
+
+def _survey(reached: Reach, planner: Planner) -> Plan:
+    reached.link.settle(through="heirs")
+    reached.link.settle(through="daimon")
+
+    def read() -> Iterator[Record]:
+        return (record for log in reached.logs for record in records(reached.transport, log))
+
+    return planner.plan(read)
+
+
+def _until_gone(reached: Reach, planner: Planner, plan: Plan, applied: list[Applied], **account: str) -> int:
+    """A running fleet may copy a text while it is being erased."""
+    erased: set[str] = set()
+    for _ in range(_MOST_ROUNDS):
+        if not plan.swaps:
+            return len(erased)
+        # The Library removes the files that its index knows of, so that must be whole.
+        reached.transport.request("library.0", CheckHealth())
+        applied.append(apply(reached.transport, plan.swaps, logs=reached.logs, **account))
+        erased.update(*plan.swaps.values())
+        plan = _survey(reached, planner)
+    if plan.swaps:
+        raise Unavailable(f"new copies still arrive after {_MOST_ROUNDS} erasures; stop what reports them, and repeat")
+    return len(erased)
+
+
+def _born(reached: Reach) -> dict[str, bool]:
+    """Whether each golem is alive."""
+    return {name: it.death is None for name, it in reached.link.ask(ListRegistrations())[0].golems.items()}
+
+
+def _end(clade: Clade, golem: str, by: str) -> None:
+    """Its testament is written first, or that would bring its lessons to the Library afterwards."""
+    clade.kill(golem, by=by)
+    clade.testament(golem, wait=False)
+
+
+def _check(wish: Wish, by: str, planner: Planner, report: ErasureReport) -> None:
+    if len(named := [name for name in planner.selection.lessons if name.startswith(wish.lesson or "-")]) > 1:
+        raise Refused(f"{quoted(wish.lesson)} starts several lessons, such as {named[0]} and {named[1]}")
+    if not wish.yes:
+        return
+    if living := [name for name in report.living if name != wish.golem]:
+        raise Refused(
+            f"the name of {quoted(living[0])} would be erased, and it is alive; "
+            "end it first with `bardo kill`, or erase it with --golem",
+            "alive",
+        )
+    redactor = planner.redactor
+    for what, text in (("why", wish.why), ("by", by)):
+        if report.found and (redactor.changes([text]) or planner.is_named_in(text)):
+            raise Refused(f"the {what} holds what is to be erased, and would stay in the record; give another --{what}")
+
+
+def _report(reached: Reach, planner: Planner, plan: Plan) -> ErasureReport:
+    texts = set[str]().union(*plan.swaps.values())
+    lessons, born = planner.selection.lessons, _born(reached)
+    silent = (f"Any log of the service {name}, which did not answer." for name in reached.silent)
+    return ErasureReport(
+        found=len(texts),
+        lessons={name: one_line(content, _SHOWN_CHARS) for name, content in islice(lessons.items(), _MOST_LESSONS)},
+        lesson_count=len(lessons),
+        golems=plan.golems,
+        living=[name for name in plan.golems if born.get(name)],
+        texts=_few(text for text in texts - planner.selection.contents if not planner.redactor.is_digest(text)),
+        logs={log: len(swaps) for log, swaps in plan.swaps.items()},
+        events=dict(sorted(plan.events.items())),
+        shared=_few(plan.shared),
+        mentions=_few(plan.mentions),
+        out_of_reach=[*silent, *_OUT_OF_REACH],
+    )
+
+
+def _few(texts: Iterable[str]) -> list[str]:
+    return [one_line(text, _SHOWN_CHARS) for text in nsmallest(_MOST_TEXTS, texts, key=lambda it: (len(it), it))]

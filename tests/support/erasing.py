@@ -1,0 +1,51 @@
+"""A simulated clade through which one marked lesson has spread, and a search for bytes that should be gone."""
+
+import hashlib
+
+from bardo import Claim, Lesson
+from bardo_contracts.daimon import Felt
+from tests.support.scenes import AT_ONCE
+from tests.support.streams import guesses, send
+
+MARK = "zyqx_vrall@example.org"
+CONTENT = f"Write to  {MARK}\nbefore a *refund* " + "and wait for the answer " * 20
+BYSTANDER = "Gas is cheap at night"
+SETTINGS = AT_ONCE | {"affect.enabled": True}
+
+
+def spread(clade, **fields):
+    """The lesson reaches a sibling, a testament, the Library, a bundle, a conflict and an heir. Gives its id."""
+    author, sibling = (clade.summon(name, settings=SETTINGS) for name in ("author", "sibling"))
+    about = {"claim": Claim(subject="contact", value=MARK), "tags": ["refunds", "qwrt-private"]}
+    entry = author.learn(CONTENT, "heuristic", confidence=0.9, **about, **fields)
+    author.learn(BYSTANDER, "heuristic", confidence=0.9, tags=["refunds"], rests_on=[entry])
+    for source in range(5):
+        author.validate(entry, f"ticket {source}")
+    send(author, guesses(0, (30, 0.9)), cited=[[entry]] * 30)
+    assert entry in {memory.id for memory in sibling.grimoire().memories}
+    clade.kill("author")
+    heir = clade.succeed("author", successor="heir")
+    assert entry in {memory.id for memory in heir.recall("refund").memories}
+    clade.library.save_bundle("starter", [entry, Lesson(content=BYSTANDER).identity()])
+    clade.library.add(
+        [Lesson(content="Ask the desk", claim=Claim(subject="contact", value="desk"))], channel="purchase"
+    )
+    return entry
+
+
+def traces_of(clade, entry):
+    """The marked text in every form, and each unsalted hash that depends on it."""
+    summaries = [it.id for it in clade.library.list().entries if it.category in ("reflection", "playbook")]
+    (conflict,) = clade.library.conflicts().conflicts
+    felt = [digest.strip() for record in clade.events(Felt) for digest in record.event.evidence]
+    assert (len(summaries), len(felt)) == (2, 5)
+    texts = ["zyqx", "vrall", "qwrt", "wait for the answer", entry, conflict.id, *summaries, *felt]
+    digest = hashlib.sha256(CONTENT.encode()).digest()[:8]
+    return [digest, *(text.encode() for text in (*texts, clade.testament("author").checksum[:16]))]
+
+
+def left_in(folder, needles):
+    """Each needle that is in the name or the bytes of a file, with that file."""
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    wanted = [needle if isinstance(needle, bytes) else needle.encode() for needle in needles]
+    return [(it, name) for name, data in files.items() for it in wanted if it in data or it in name.encode()]
