@@ -16,6 +16,7 @@ PARTS = (
     "library",
     "rules",
     "scale",
+    "retention",
     "understudies",
     "evaluation",
     "console",

@@ -1540,6 +1540,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/EndRequested'
+  intake.horizon-moved:
+    address: bardo.{clade}.event.intake.{partition}.horizon-moved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: intake.horizon-moved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/HorizonMoved'
   intake.kill:
     address: bardo.{clade}.command.intake.{partition}.kill.{golem}
     parameters:
@@ -4195,6 +4225,105 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/VotesCast'
+  runtime.checkpoint:
+    address: bardo.{clade}.event.{service}.{partition}.checkpoint.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.checkpoint
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Checkpoint'
+  runtime.checkpoint-state:
+    address: bardo.{clade}.event.{service}.{partition}.checkpoint-state.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.checkpoint-state
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/CheckpointState'
+  runtime.compact:
+    address: bardo.{clade}.command.{service}.{partition}.compact.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      service:
+        $ref: '#/components/parameters/service'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: runtime.compact
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/Compact'
+  runtime.compact.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Compacted'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   runtime.enrol:
     address: bardo.{clade}.command.{service}.{partition}.enrol.{golem}
     parameters:
@@ -5475,6 +5604,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/GolemReinstated'
+  succession.retention-set:
+    address: bardo.{clade}.event.succession.{partition}.retention-set.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.retention-set
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/RetentionSet'
   succession.royalty-credited:
     address: bardo.{clade}.event.succession.{partition}.royalty-credited.{golem}
     parameters:
@@ -5505,6 +5664,39 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/RoyaltyCredited'
+  succession.set-retention:
+    address: bardo.{clade}.command.succession.{partition}.set-retention.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: succession.set-retention
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/SetRetention'
+  succession.set-retention.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   succession.settings-changed:
     address: bardo.{clade}.event.succession.{partition}.settings-changed.{golem}
     parameters:
@@ -6407,6 +6599,11 @@ operations:
     summary: The owner or the golem ended the life here.
     channel:
       $ref: '#/channels/intake.end-requested'
+  intake.horizon-moved:
+    action: send
+    summary: From here on, ticks and traces up to the horizon count as repeats, so that none is scored twice.
+    channel:
+      $ref: '#/channels/intake.horizon-moved'
   intake.kill:
     action: receive
     summary: The owner ends a life.
@@ -6937,6 +7134,24 @@ operations:
     summary: Golems judged a proposal by their own traces.
     channel:
       $ref: '#/channels/rules.votes-cast'
+  runtime.checkpoint:
+    action: send
+    summary: Bulky events up to `through` were dropped. Folds and audits start from the states just before this event.
+    channel:
+      $ref: '#/channels/runtime.checkpoint'
+  runtime.checkpoint-state:
+    action: send
+    summary: One key's state, for the checkpoint that follows.
+    channel:
+      $ref: '#/channels/runtime.checkpoint-state'
+  runtime.compact:
+    action: receive
+    summary: Writes a checkpoint and drops old events, in one transaction. `bardo compact` sends it, to followers first.
+    channel:
+      $ref: '#/channels/runtime.compact'
+    reply:
+      channel:
+        $ref: '#/channels/runtime.compact.reply'
   runtime.enrol:
     action: receive
     summary: Says which services beyond the core have logs, so that an export or an audit can miss one that is away.
@@ -7172,11 +7387,24 @@ operations:
     summary: The owner took back a death.
     channel:
       $ref: '#/channels/succession.reinstated'
+  succession.retention-set:
+    action: send
+    summary: Compactions from here on keep ticks and traces for this long.
+    channel:
+      $ref: '#/channels/succession.retention-set'
   succession.royalty-credited:
     action: send
     summary: Another golem profited from what this one learned. It adds to its lineage's reputation.
     channel:
       $ref: '#/channels/succession.royalty-credited'
+  succession.set-retention:
+    action: receive
+    summary: The owner says how long ticks and traces are kept. Nothing is dropped until a compaction.
+    channel:
+      $ref: '#/channels/succession.set-retention'
+    reply:
+      channel:
+        $ref: '#/channels/succession.set-retention.reply'
   succession.settings-changed:
     action: send
     summary: The owner, or rule evolution, changed a living golem's settings.
@@ -7937,6 +8165,29 @@ components:
       - narrative
       title: Arc
       type: object
+    Archive:
+      description: 'A gzipped file of JSON Lines: the bulky events of a stretch of one log, as they were stored.'
+      properties:
+        folder:
+          title: Folder
+          type: string
+        name:
+          pattern: ^[a-z][\w.-]{1,200}$
+          title: Name
+          type: string
+        sha256:
+          title: Sha256
+          type: string
+        events:
+          title: Events
+          type: integer
+      required:
+      - folder
+      - name
+      - sha256
+      - events
+      title: Archive
+      type: object
     Arrival:
       additionalProperties: false
       description: A lesson at the Library's door.
@@ -8559,6 +8810,71 @@ components:
       - ticks
       title: CheckReport
       type: object
+    Checkpoint:
+      description: Bulky events up to `through` were dropped. Folds and audits start from the states just before this event.
+      properties:
+        through:
+          title: Through
+          type: integer
+        hash:
+          title: Hash
+          type: string
+        before:
+          format: date-time
+          title: Before
+          type: string
+        policy:
+          title: Policy
+          type: string
+        inputs:
+          additionalProperties:
+            type: integer
+          title: Inputs
+          type: object
+        states:
+          title: States
+          type: integer
+        state_version:
+          title: State Version
+          type: integer
+        gaps:
+          title: Gaps
+          type: string
+        dropped:
+          title: Dropped
+          type: integer
+        archives:
+          default: []
+          items:
+            $ref: '#/components/schemas/Archive'
+          title: Archives
+          type: array
+      required:
+      - through
+      - hash
+      - before
+      - policy
+      - inputs
+      - states
+      - state_version
+      - gaps
+      - dropped
+      title: Checkpoint
+      type: object
+    CheckpointState:
+      description: One key's state, for the checkpoint that follows.
+      properties:
+        about:
+          title: About
+          type: string
+        state:
+          title: State
+          type: string
+      required:
+      - about
+      - state
+      title: CheckpointState
+      type: object
     ChooseLoadout:
       additionalProperties: false
       description: The Library's own record of the candidates for a newborn. The choice among them is a pure decision.
@@ -8980,6 +9296,64 @@ components:
           title: Embedding Model
       title: Commentary
       type: object
+    Compact:
+      additionalProperties: false
+      description: Writes a checkpoint and drops old events, in one transaction. `bardo compact` sends it, to followers first.
+      properties:
+        after:
+          minimum: 0
+          title: After
+          type: integer
+        through:
+          exclusiveMaximum: 9223372036854775808
+          minimum: 1
+          title: Through
+          type: integer
+        before:
+          format: date-time
+          title: Before
+          type: string
+        policy:
+          maxLength: 200
+          minLength: 1
+          title: Policy
+          type: string
+        types:
+          items:
+            maxLength: 200
+            minLength: 1
+            type: string
+          title: Types
+          type: array
+        archive:
+          anyOf:
+          - $ref: '#/components/schemas/Archive'
+          - type: 'null'
+          default: null
+      required:
+      - after
+      - through
+      - before
+      - policy
+      - types
+      title: Compact
+      type: object
+    Compacted:
+      properties:
+        dropped:
+          default: 0
+          title: Dropped
+          type: integer
+        dropped_bytes:
+          default: 0
+          title: Dropped Bytes
+          type: integer
+        held:
+          default: 0
+          title: Held
+          type: integer
+      title: Compacted
+      type: object
     Compare:
       additionalProperties: false
       description: Each text's similarity to its nearest entry. Null without an embedding model.
@@ -9221,6 +9595,10 @@ components:
         too_late:
           default: 0
           title: Too Late
+          type: integer
+        expired:
+          default: 0
+          title: Expired
           type: integer
         death:
           anyOf:
@@ -10462,6 +10840,12 @@ components:
           - $ref: '#/components/schemas/Resealed'
           - type: 'null'
           default: null
+        gaps:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Gaps
       required:
       - erasure
       - by
@@ -11786,6 +12170,46 @@ components:
           - type: 'null'
           default: null
       title: Holding
+      type: object
+    Horizon:
+      description: The newest of a golem's ticks and traces that were dropped. Reports up to it can no longer be compared.
+      properties:
+        tick:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Tick
+        time:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Time
+        traces:
+          additionalProperties:
+            type: number
+          default: {}
+          title: Traces
+          type: object
+      title: Horizon
+      type: object
+    HorizonMoved:
+      description: From here on, ticks and traces up to the horizon count as repeats, so that none is scored twice.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        horizon:
+          $ref: '#/components/schemas/Horizon'
+        given_up:
+          title: Given Up
+          type: integer
+      required:
+      - golem
+      - horizon
+      - given_up
+      title: HorizonMoved
       type: object
     HypothesisFormed:
       description: A pattern was recognised, or proposed by the owner, and analysed.
@@ -14291,6 +14715,10 @@ components:
           default: 0
           title: Too Late
           type: integer
+        expired:
+          default: 0
+          title: Expired
+          type: integer
         death:
           anyOf:
           - $ref: '#/components/schemas/Death'
@@ -15144,6 +15572,33 @@ components:
       required:
       - entries
       title: Restore
+      type: object
+    RetentionSet:
+      description: Compactions from here on keep ticks and traces for this long.
+      properties:
+        days:
+          anyOf:
+          - maximum: 36500
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Days
+        archive:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Archive
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+      title: RetentionSet
       type: object
     Retry:
       additionalProperties: false
@@ -16445,6 +16900,34 @@ components:
       - version
       - sample_rate
       title: Serving
+      type: object
+    SetRetention:
+      additionalProperties: false
+      description: The owner says how long ticks and traces are kept. Nothing is dropped until a compaction.
+      properties:
+        days:
+          anyOf:
+          - maximum: 36500
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: null
+          title: Days
+        archive:
+          anyOf:
+          - maxLength: 1000
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Archive
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+      title: SetRetention
       type: object
     SettingAnswer:
       properties:
@@ -18408,6 +18891,10 @@ components:
         after_death:
           default: 0
           title: After Death
+          type: integer
+        expired:
+          default: 0
+          title: Expired
           type: integer
       title: TraceReceipt
       type: object

@@ -78,11 +78,25 @@ class Event(Message):
 
     FREQUENT: ClassVar[bool] = False
     """Frequent events are streamed to followers; the others are fetched when announced."""
+    BULKY: ClassVar[bool] = False
+    """Bulky events grow with the ticks and traces, and retention drops them. The others are kept for good."""
+
+    @property
+    def lasting(self) -> bool:
+        """Whether this one is kept for good although its type is bulky."""
+        return False
 
     @property
     def key(self) -> str:
         """Whose state the event belongs to. Empty means the partition as a whole."""
         return ""
+
+
+def bulky_types(log: str = "") -> list[str]:
+    """Those of a service, or of one of its logs, or else all."""
+    own_messages()
+    models = (model for model in CATALOGUE.values() if issubclass(model, Event) and model.BULKY)
+    return [model.TYPE for model in models if log.partition(".")[0] in ("", model.owner())]
 
 
 R = TypeVar("R", bound=Model)

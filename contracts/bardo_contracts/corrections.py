@@ -133,6 +133,7 @@ class TicksCorrected(LifeEvent):
     """Ticks as they now stand, each one whole. Scores change at the next restatement."""
 
     TYPE = "intake.ticks-corrected"
+    BULKY = True
     FREQUENT = True
 
     ticks: Ticks
@@ -170,6 +171,7 @@ class WaypointPassed(GolemEvent):
     """Fitness and senescence save their state here."""
 
     TYPE = "intake.waypoint-passed"
+    BULKY = True
     FREQUENT = True
 
     waypoint: Waypoint
@@ -191,6 +193,7 @@ class Replayed(LifeEvent):
     """The next step of a restated life: ticks to score, a change of settings, or a requested end."""
 
     TYPE = "intake.replayed"
+    BULKY = True
     FREQUENT = True
 
     ticks: Ticks | None = None
@@ -220,6 +223,7 @@ class ScoringSaved(Saved):
     """The scorer's whole state at a waypoint."""
 
     TYPE = "fitness.saved"
+    BULKY = True
     FREQUENT = True
 
 
@@ -227,6 +231,7 @@ class ScoringRewound(Rewinding):
     """Scoring goes back to a waypoint."""
 
     TYPE = "fitness.rewound"
+    BULKY = True
     FREQUENT = True
 
     state: dict[str, Any]
@@ -236,6 +241,7 @@ class Rescored(LifeEvent):
     """The next step of a restated life, as the events that it would have led to."""
 
     TYPE = "fitness.rescored"
+    BULKY = True
     FREQUENT = True
 
     notices: list[DeclineWarned | DeclineCleared | MixShifted | TaskInferred | VariedAgain | WentConstant] = []
@@ -259,6 +265,7 @@ class ClocksSaved(Saved):
     """The clocks' whole state at a waypoint."""
 
     TYPE = "senescence.saved"
+    BULKY = True
     FREQUENT = True
 
 
@@ -266,6 +273,7 @@ class ClocksRewound(LifeEvent):
     """The clocks go back to a waypoint."""
 
     TYPE = "senescence.rewound"
+    BULKY = True
     FREQUENT = True
 
     to: Waypoint
@@ -276,6 +284,7 @@ class Relived(LifeEvent):
     """The next step of a restated life, or of one whose death is overturned, as the events it would have led to."""
 
     TYPE = "senescence.relived"
+    BULKY = True
     FREQUENT = True
 
     stages: list[StageChanged] = []
@@ -289,6 +298,7 @@ class WaypointLived(GolemEvent):
     """A golem with a Grimoire reached a waypoint, or was rewound to it."""
 
     TYPE = "senescence.waypoint-lived"
+    BULKY = True
 
     waypoint: Waypoint
     rewound: Moment | None = None
@@ -298,6 +308,7 @@ class LivedAgain(Moment):
     """The citings of a restated stretch of life."""
 
     TYPE = "senescence.lived-again"
+    BULKY = True
 
     citings: list[Citing]
 
@@ -374,6 +385,7 @@ class TalliesSaved(Saved):
     """Each cited entry's tally at a waypoint."""
 
     TYPE = "curator.saved"
+    BULKY = True
 
 
 class CitationsRewound(Change):

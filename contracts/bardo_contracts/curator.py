@@ -68,6 +68,7 @@ class CitationsTallied(Change):
     """Outcomes were attributed to the entries that their predictions cited."""
 
     TYPE = "curator.citations-tallied"
+    BULKY = True
 
     tallies: dict[str, Tally]
 

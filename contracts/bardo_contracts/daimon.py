@@ -62,6 +62,7 @@ class Felt(LifeEvent):
     """The heart after some ticks, or a study."""
 
     TYPE = "daimon.felt"
+    BULKY = True
 
     heart: Heart
     episodes: list[Episode] | None = None
@@ -70,6 +71,10 @@ class Felt(LifeEvent):
     """The mean of each stretch of 50 ticks that ended here."""
     evidence: list[str] = []
     """Digests of the pieces that it felt, so that each counts once."""
+
+    @property
+    def lasting(self) -> bool:
+        return bool(self.evidence)
 
 
 class WentFlat(GolemEvent):

@@ -55,6 +55,8 @@ class Erased(Event):
     rewritten: dict[int, str] = {}
     """The position of each changed event, with the start of the hash of its new bytes."""
     resealed: Resealed | None = None
+    gaps: str | None = None
+    """After re-sealing a compacted log, the digest that takes the place of its checkpoint's."""
 
 
 class Erasure(Model):

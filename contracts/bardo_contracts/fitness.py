@@ -121,6 +121,7 @@ class TicksScored(LifeEvent):
     """Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's."""
 
     TYPE = "fitness.ticks-scored"
+    BULKY = True
     FREQUENT = True
 
     before: Totals

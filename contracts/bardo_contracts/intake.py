@@ -30,6 +30,8 @@ class Receipt(Model):
     duplicates: int = 0
     pending: int = 0
     too_late: int = 0
+    expired: int = 0
+    """Among the duplicates: as old as ticks that retention has dropped, and so neither compared nor scored."""
     death: Death | None = None
     """Set once intake has heard of the golem's death."""
 
@@ -108,6 +110,7 @@ class TicksAdmitted(LifeEvent):
     """New ticks in canonical spelling, each merged with what was already known of it."""
 
     TYPE = "intake.ticks-admitted"
+    BULKY = True
     FREQUENT = True
 
     ticks: Ticks

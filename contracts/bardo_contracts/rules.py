@@ -224,6 +224,7 @@ class TracesGraded(LifeEvent):
     """Traces of one task were set against the rules of their time."""
 
     TYPE = "rules.traces-graded"
+    BULKY = True
 
     task: str
     graded: list[Graded]

@@ -56,6 +56,7 @@ class Aged(LifeEvent):
     """The clocks after a batch of scored ticks."""
 
     TYPE = "senescence.aged"
+    BULKY = True
     FREQUENT = True
 
     age: int
@@ -97,6 +98,7 @@ class Lived(Moment):
     """A stretch of life that matters to a Grimoire: it cited entries, aged them, or drew a warning."""
 
     TYPE = "senescence.lived"
+    BULKY = True
 
     citings: list[Citing] = []
     warnings: list[tuple[int, TickId]] = []

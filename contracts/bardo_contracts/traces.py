@@ -73,6 +73,8 @@ class TraceReceipt(Model):
     duplicates: int = 0
     after_death: int = 0
     """Among the accepted. They are stored, and teach nothing."""
+    expired: int = 0
+    """Among the duplicates: as old as traces that retention has dropped, and so neither compared nor stored."""
 
     def __add__(self, later: "TraceReceipt") -> "TraceReceipt":
         return TraceReceipt(**{name: value + getattr(later, name) for name, value in self})
@@ -95,6 +97,7 @@ class TracesAdmitted(LifeEvent):
     """
 
     TYPE = "intake.traces-admitted"
+    BULKY = True
 
     age: int
     traces: list[Trace] = []

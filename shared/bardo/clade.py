@@ -15,6 +15,7 @@ from bardo.lineages import Lineage, lineages
 from bardo.link import Link
 from bardo.measures import LATELY_TICKS, Measures
 from bardo.place import Place
+from bardo.retention import kept_ticks
 from bardo.rules import Rules
 from bardo.services import CORE
 from bardo.status import CladeStatus, GolemStatus, read_profiles, read_status
@@ -199,8 +200,10 @@ class Clade:
         if lately < 1:
             raise Refused(f"lately is a number of ticks, at least 1, and not {lately}")
         handle = self.attach(golem)
-        status, batches = handle.status(), measuring.recorded(self._link, golem)
-        return measuring.measure(handle.birth, status.task, batches, status.ticks, lately=lately, by_segment=by_segment)
+        status, kept = handle.status(), kept_ticks(self._link, golem)
+        batches, count = measuring.recorded(self._link, golem, kept), max(0, status.ticks - kept.age)
+        found = measuring.measure(handle.birth, status.task, batches, count, lately=lately, by_segment=by_segment)
+        return found.model_copy(update={"dropped": status.ticks - count})
 
     def compare(self, a: str, b: str) -> Comparison:
         """Whether `b` is better than the golem `a`. It is one of that golem's understudies, or else another golem."""

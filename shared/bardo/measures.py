@@ -58,6 +58,8 @@ class Measures(Model):
     reliability: list[Band] = []
     classes_left_out: int = 0
     segments_left_out: int = 0
+    dropped: int = 0
+    """The first ticks of its life, which retention has dropped. They are not among `ticks`."""
 
     def headlines(self) -> list[Measure]:
         """The measures of all its traffic, and of the classes only the rarer of two."""

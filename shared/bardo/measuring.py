@@ -12,6 +12,7 @@ from bardo import estimates
 from bardo.estimates import Values, mean
 from bardo.link import Link
 from bardo.measures import Band, Estimate, Measure, Measures
+from bardo.retention import KeptTicks
 from bardo_contracts import tasks
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.limits import MAX_SEGMENTS
@@ -31,10 +32,10 @@ _EDGES = np.linspace(0, 1, 11)
 _USED = ("predicted", "actual", "score", "scores", "pnl", "weight", "segments")
 
 
-def recorded(link: Link, golem: str) -> Iterator[Ticks]:
+def recorded(link: Link, golem: str, kept: KeptTicks) -> Iterator[Ticks]:
     """A golem's ticks in the order of their scoring, those after its death included."""
     (log,) = link.topology.logs("intake", golem)
-    for record in records(link.transport, log, types=[TicksAdmitted.TYPE]):
+    for record in records(link.transport, log, kept.after, types=[TicksAdmitted.TYPE]):
         if record.key == golem and isinstance(event := record.event, TicksAdmitted) and (ready := event.ready()):
             yield ready
 

@@ -37,6 +37,12 @@ def shortened(text: str, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 3]}..."
 
 
+def size(count: float) -> str:
+    """A number of bytes, such as `3.2 MB`."""
+    power = min(4, (len(str(int(count))) - 1) // 3)
+    return f"{count / 1_000**power:.{bool(power):d}f} {('bytes', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
 def share(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 

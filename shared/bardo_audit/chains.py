@@ -8,34 +8,33 @@ from bardo_audit.findings import Finding, Found
 from bardo_contracts.errors import Damaged
 from bardo_contracts.runtime import Entry, Head, LogHead
 from bardo_runtime import Record
+from bardo_runtime.checkpoints import Gaps
 from bardo_runtime.transport import Transport, entries
 
 
 def check_chain(transport: Transport, log: str, until: int) -> Finding | None:
-    previous, erasures = "", ErasureCheck()
+    gaps, erasures = Gaps(), ErasureCheck()
     try:
-        for position, entry in enumerate(entries(transport, log, until=until), 1):
-            record = _linked(log, position, entry, previous)
-            erasures.see(record)
-            previous = record.hash
+        for entry in entries(transport, log, until=until):
+            erasures.see(_linked(log, entry, gaps))
+        if problem := gaps.problem(log):
+            return Finding(kind="removed", at=f"{log}:{problem[0]}", problem=problem[1])
         erasures.end()
     except Found as found:
         return found.finding
     return None
 
 
-def _linked(log: str, position: int, entry: Entry, previous: str) -> Record:
-    place = f"{log}:{position}"
-    if entry.position != position:
-        problem = f"event {place} is missing: the log jumps to {entry.position}"
-        raise Found(Finding(kind="removed", at=place, problem=problem))
+def _linked(log: str, entry: Entry, gaps: Gaps) -> Record:
+    place, previous = f"{log}:{entry.position}", gaps.last.hash if gaps.last else ""
     try:
         record = Record.of_entry(log, entry)
+        after_gap = gaps.see(record)
     except Damaged as error:
         kind: Any = "reordered" if "out of order" in str(error) else "changed"
         raise Found(Finding(kind=kind, at=place, problem=str(error))) from None
-    if not record.follows(previous):
-        before = f"{log}:{max(1, position - 1)}"
+    if not (after_gap or record.follows(previous)):
+        before = f"{log}:{max(1, entry.position - 1)}"
         problem = f"event {before} was changed and hashed again: {place} names another hash for what precedes it"
         raise Found(Finding(kind="changed", at=before, problem=problem))
     return record

@@ -7,6 +7,8 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from bardo.link import Link
+from bardo.services import CORE
+from bardo_audit.checkpoints import lasting
 from bardo_audit.export.format import Kept, LogName
 from bardo_audit.export.text import lines_of
 from bardo_audit.findings import Finding
@@ -16,6 +18,7 @@ from bardo_contracts.errors import Damaged, Refused, explain
 from bardo_contracts.runtime import Head, LogHead, ReadLog
 from bardo_contracts.values import quoted
 from bardo_runtime import Record
+from bardo_runtime.checkpoints import start_of
 from bardo_runtime.transport import Transport, records
 
 MAX_BYTES = 16_000_000
@@ -36,7 +39,15 @@ def heads_of(link: Link) -> Heads:
             raise Damaged(f"event {log}:{head.position} cannot be read")
     seals = {log: _at(link.transport, log, it.position).seal_digest() for log, it in heads.items() if it.position}
     return Heads(
-        heads={log: Kept(position=it.position, hash=it.hash, seal=seals.get(log)) for log, it in heads.items()}
+        heads={
+            log: Kept(
+                position=it.position,
+                hash=it.hash,
+                seal=seals.get(log),
+                lasting=lasting(link.transport, log, it.position),
+            )
+            for log, it in heads.items()
+        }
     )
 
 
@@ -68,8 +79,18 @@ def check_kept(transport: Transport, heads: Mapping[str, LogHead], kept: Mapping
             problem = f"{log} ends at event {end}, but the kept head is {place}: it was cut back, or is an older copy"
             yield Finding(kind="cut_off", at=f"{log}:{end + 1}", problem=problem)
         elif tip.position:
-            record = _at(transport, log, tip.position)
-            if record.hash != tip.hash or tip.seal not in (None, record.seal_digest()):
+            record, start = _at(transport, log, tip.position), start_of(transport, log)
+            compacted = start is not None and start.record.position > tip.position
+            if compacted and tip.lasting not in (None, lasting(transport, log, tip.position)):
+                problem = (
+                    f"an event up to the kept head {place} that retention keeps for good is gone, or was rewritten"
+                )
+                yield Finding(kind="removed", at=place, problem=problem)
+            elif record.position != tip.position:
+                if tip.lasting is None and log.partition(".")[0] in CORE:
+                    problem = f"retention has dropped {place}, and that head is from before it existed; take new heads"
+                    yield Finding(kind="removed", at=place, problem=problem)
+            elif record.hash != tip.hash or tip.seal not in (None, record.seal_digest()):
                 problem = f"event {place} has another hash than the kept head: {_why(transport, record)}"
                 yield Finding(kind="changed", at=place, problem=problem)
 

@@ -5,19 +5,25 @@ from contextlib import contextmanager, suppress
 from itertools import zip_longest
 from typing import Any, NoReturn
 
+from bardo.services import CORE
 from bardo_audit.findings import Finding, Found, first_difference
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import WaypointPassed
 from bardo_contracts.erasure import Erase, Erased, is_erased
-from bardo_contracts.errors import Unavailable
-from bardo_contracts.runtime import LogHead, Parked, Reference, Unparked
+from bardo_contracts.errors import Damaged, Unavailable
+from bardo_contracts.retention import Checkpoint, CheckpointState, Compact, HorizonMoved
+from bardo_contracts.runtime import Cause, LogHead, Parked, Reference, Unparked
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service
+from bardo_runtime.checkpoints import start_of
 from bardo_runtime.machine import Machine, cause_of
 from bardo_runtime.marks import Fetcher
 from bardo_runtime.store import Store
 from bardo_runtime.topology import Topology
 from bardo_runtime.transport import Transport, entries, records
 from bardo_runtime.worker import decode
+
+_OF_A_COMPACTION = {Checkpoint.TYPE, CheckpointState.TYPE, HorizonMoved.TYPE, WaypointPassed.TYPE}
 
 
 class Recomputation:
@@ -35,11 +41,18 @@ class Recomputation:
         self.machine = Machine(service, partition, topology.partitions, self._history, self._fetch)
         self._fetcher = Fetcher(transport.request)
         self._transport, self._head, self._scratch, self._golem = transport, head, scratch, golem
+        self._start = start = start_of(transport, self.machine.log, head.position)
+        read, sources = start.checkpoint.inputs if start else {}, topology.sources(service, partition)
+        # A service of the owner's may have been left out of a compaction, or have begun after one.
+        others = (start_of(transport, log) for log in sources if service.name not in CORE)
+        self._dropped = {other.record.log: other.through for other in others if other}
         self._inputs = {
             log: self._own(
-                filter(self.machine.wants, records(transport, log, until=head.inputs.get(log, 0), types=types))
+                record
+                for record in records(transport, log, read.get(log, 0), head.inputs.get(log, 0), types)
+                if self.machine.wants(record) and not self._is_gone(cause_of(record))
             )
-            for log, types in topology.sources(service, partition).items()
+            for log, types in sources.items()
         }
         self._parked: dict[str, Record] = {}
         self._skipped: dict[str, Record] = {}
@@ -47,7 +60,7 @@ class Recomputation:
         self._logic: dict[str, int] = {}
         """For each input log, the logic of the latest decision that it caused."""
         self.trusted = 0
-        """How many decisions could not be made again, since text that they read has been erased."""
+        """How many decisions could not be made again, since what they read has been erased or dropped."""
         erasures = entries(transport, self.machine.log, until=head.position, types=[Erased.TYPE])
         self._erased_at = max((entry.position for entry in erasures), default=0)
         self._lacking: set[str] = set()
@@ -56,12 +69,12 @@ class Recomputation:
 
     def run(self) -> None:
         """Raises `Found` at the first difference."""
-        machine = self.machine
+        machine, through = self.machine, self._begin()
         for decision in _decisions(self._own(records(self._transport, machine.log, until=self._head.position))):
             try:
-                self._check(decision)
+                self._check(decision) if decision[0].position > through else self._note_parked(decision[0])
                 for record in decision:
-                    machine.apply(record)
+                    machine.apply(record, fold=record.position > through)
                     if record.header.redaction:
                         self._lacking.add(record.key)
                     if tags := [(tag, record.position) for tag in machine.tags(record)]:
@@ -74,6 +87,27 @@ class Recomputation:
             self._differs(self._skipped[source], f"{source} can be decided, but was parked; retry it")
         for log in self._inputs:
             self._reach(log, None, f"{machine.log}:{self._head.position + 1}", machine.service.logic)
+
+    def _begin(self) -> int:
+        """Takes the states from the checkpoint, if there is one. Gives the position that they are at."""
+        if not (start := self._start):
+            return 0
+        parts = start.parts()
+        states = start.states(self.machine.service, parts)
+        self.machine.states = {key: state for key, state in states.items() if self._golem in ("", key)}
+        self._lacking.update(key for key, part in zip(states, parts, strict=True) if is_erased(part.data.decode()))
+        return start.through
+
+    def _note_parked(self, record: Record) -> None:
+        """An event that was parked before the checkpoint may be retried after it."""
+        if isinstance(event := record.type == Parked.TYPE and record.event, Parked) and record.header.cause.id:
+            with suppress(Damaged):
+                self._parked[record.header.cause.id] = Record.parse(event.body.encode("latin-1"))
+
+    def _is_gone(self, cause: Cause) -> bool:
+        log, _, position = (cause.id or ":0").partition(":")
+        followed = self.machine.service.follows.get(cause.type)
+        return bool(followed and followed.BULKY) and int(position) <= self._dropped.get(log, 0)
 
     def _own(self, history: Iterable[Record]) -> Iterator[Record]:
         return (record for record in history if self._golem in ("", record.key))
@@ -104,6 +138,11 @@ class Recomputation:
     def _check(self, decision: list[Record]) -> None:
         first, service = decision[0], self.machine.service
         if first.header.cause.type == Erase.TYPE and {record.type for record in decision} == {Erased.TYPE}:
+            return
+        if first.header.cause.type == Compact.TYPE and {record.type for record in decision} <= _OF_A_COMPACTION:
+            return
+        if self._is_gone(first.header.cause):
+            self.trusted += 1
             return
         cause, logic = first.header.cause, first.header.logic
         # An unknown logic has no decisions, so every input would seem to have had no effect under it.

@@ -15,6 +15,7 @@ from bardo_contracts.rules import Rule, RuleChange, RuleEvidence, Source, Vote
 from bardo_contracts.traces import Trace, TracesAdmitted
 from bardo_contracts.values import quoted
 from bardo_runtime import Record
+from bardo_runtime.checkpoints import start_of
 from bardo_runtime.transport import records
 
 _MOST_SAMPLES = 3
@@ -55,6 +56,8 @@ class RuleStory(Model):
     sandboxes: list[str] = []
     """Those that were run again."""
     findings: list[Finding] = []
+    from_checkpoint: bool = False
+    """Retention has dropped the traces behind some steps. They are told as recorded, and it is not `reproduced`."""
 
 
 def tell(link: Link, clade_key: bytes | None, id: str) -> RuleStory:
@@ -64,8 +67,9 @@ def tell(link: Link, clade_key: bytes | None, id: str) -> RuleStory:
     history = [record for record in Rules(link).changelog() if record.position <= audit.heads[record.log].position]
     own = [record for record in history if described(record).concerns(id)]
     latest = next((r.event for r in reversed(own) if isinstance(r.event, RuleChange | SettingChange)), None)
+    through = cut.through if (cut := audit.checkpoints.get("rules.0")) else 0
     if isinstance(latest, SettingChange):
-        return _of_setting(link, latest.adjustment, own)
+        return _of_setting(link, latest.adjustment, own, through)
     if not isinstance(latest, RuleChange):
         raise Refused(f"there is no rule {quoted(id)}; `bardo rules list --all` lists them", "not_found")
     rule, parent, before = latest.rule, None, list[Record]()
@@ -74,9 +78,11 @@ def tell(link: Link, clade_key: bytes | None, id: str) -> RuleStory:
         if isinstance(change, RuleChange) and change.rule.id == rule.parent and record.position < own[0].position:
             parent, before = change.rule, [*before, record]
     whose = f"of {rule.golem}" if rule.golem else "of the clade"
+    dropped = (before or own)[0].position <= through
     return RuleStory(
         id=id,
-        reproduced=True,
+        reproduced=not dropped,
+        from_checkpoint=dropped,
         summary=f"{id}, a rule {whose} for {rule.task}, is {rule.status.replace('_', ' ')}; {rule.statement(8)}",
         rule=rule,
         parent=parent,
@@ -145,13 +151,19 @@ def _admitted(link: Link, golems: Sequence[str]) -> Iterator[tuple[Record, Trace
                 yield record, admitted
 
 
-def _of_setting(link: Link, adjustment: Adjustment, history: Sequence[Record]) -> RuleStory:
-    logged = [(record, record.event) for record in history if isinstance(record.event, SandboxLogged)]
+def _of_setting(link: Link, adjustment: Adjustment, history: Sequence[Record], through: int) -> RuleStory:
+    # A sandbox reads a golem's whole life, so any later compaction changes what it would find.
+    logs = (log for name in ("intake", "senescence", "curator") for log in link.topology.logs(name, adjustment.golem))
+    compacted = [start.record.time for log in logs if (start := start_of(link.transport, log))]
+    every = [(record, record.event) for record in history if isinstance(record.event, SandboxLogged)]
+    logged = [(record, sandbox) for record, sandbox in every if all(time < record.time for time in compacted)]
+    dropped = len(logged) < len(every) or history[0].position <= through
     if findings := [found for record, sandbox in logged if (found := _check_sandbox(link, record.id, sandbox))]:
         return _broken(adjustment.id, findings)
     return RuleStory(
         id=adjustment.id,
-        reproduced=True,
+        reproduced=not dropped,
+        from_checkpoint=dropped,
         summary=(
             f"{adjustment.id}, a change to {adjustment.setting} of {adjustment.golem} from {adjustment.before:g} "
             f"to {adjustment.value:g}, is {adjustment.status.replace('_', ' ')}."

@@ -68,6 +68,8 @@ class Story(Model):
     figures: Figures | None = None
     findings: list[Finding] = []
     sealed: bool = False
+    from_checkpoint: bool = False
+    """Retention has dropped the inputs of the verdict. It is told as recorded, and is not `reproduced`."""
 
 
 def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
@@ -76,7 +78,8 @@ def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
         summary = "Its record does not hold, so no story is told from it."
         return Story(golem=golem, reproduced=False, summary=summary, findings=audit.findings)
     life = _Life(link, golem)
-    verdict = life.verdict
+    verdict, cut = life.verdict, audit.checkpoints.get(life.end.log)
+    dropped = cut is not None and life.end.position <= cut.through
     dated = link.send(ListActivity(), golem).golems[golem].stated_s is not None
 
     def told(verdict: Verdict) -> str:
@@ -88,7 +91,8 @@ def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
         summary += f" Its death was first advised {told(first)}"
     return Story(
         golem=golem,
-        reproduced=True,
+        reproduced=not dropped,
+        from_checkpoint=dropped,
         cause=verdict.cause,
         tick=verdict.tick,
         summary=summary,
@@ -110,7 +114,7 @@ class _Life:
         self._measure = measure(status).replace("beat naive", "share of wins over the naive forecast")
         if not verdicts or not isinstance(verdict := verdicts[-1].event, Verdict):
             raise Refused(f"{quoted(golem)} is alive, and {status.standing}: {status.reason}", "alive")
-        self.verdict, self._end = verdict, verdicts[-1]
+        self.verdict, self.end = verdict, verdicts[-1]
         self.advice = _first_and_latest(verdicts[:-1])
 
     def _read(self, service: str, *types: type[Event]) -> Iterator[Record]:
@@ -129,7 +133,7 @@ class _Life:
         scores, last_ticks = self._scores()
         middle = sorted([*scores, *self._notices(), *self._turns()], key=lambda pair: pair[0])
         steps = [_act(self._register[0], birth.by, born), *(step for _, step in middle), *last_ticks]
-        steps.append(Step(event=self._end.id, tick=verdict.tick, text=_verdict_text(verdict)))
+        steps.append(Step(event=self.end.id, tick=verdict.tick, text=_verdict_text(verdict)))
         if isinstance(verdict, Died) and verdict.cause == "owner":
             *_, asked = (it for it in self._read("intake", EndRequested) if getattr(it.event, "seq", 0) == verdict.seq)
             text = f"{steps[-1].text} That was on {clock_time(asked.time)}."

@@ -9,20 +9,24 @@ from typing import Any
 
 from bardo.link import Link
 from bardo.services import CORE
+from bardo_audit import archives
 from bardo_audit.chains import check_chain, check_tails
+from bardo_audit.checkpoints import Checkpointed, check_allowed, check_causes
 from bardo_audit.export.format import Kept
 from bardo_audit.findings import Finding, Found, first_difference
 from bardo_audit.heads import check_kept
 from bardo_audit.recompute import Recomputation
 from bardo_contracts.base import Model
 from bardo_contracts.erasure import Erased
-from bardo_contracts.errors import Damaged
+from bardo_contracts.errors import Damaged, Unavailable
+from bardo_contracts.retention import Checkpoint
 from bardo_contracts.runtime import Head, Inspect, LogHead
 from bardo_contracts.values import quoted
 from bardo_runtime import Service
+from bardo_runtime.checkpoints import start_of
 from bardo_runtime.machine import Machine
 from bardo_runtime.store.sqlite import SQLiteDatabase
-from bardo_runtime.transport import Transport, records
+from bardo_runtime.transport import Transport, entries, records
 from bardo_sandbox.sealed import AuditKeyring
 
 _OF_ONE_LIFE = ("intake", "fitness", "senescence")
@@ -42,7 +46,10 @@ class Verification(Model):
     heads: dict[str, LogHead]
     erasures: int = 0
     trusted: dict[str, int] = {}
-    """For each log, how many decisions were taken on trust, since text that they read has been erased."""
+    """For each log, how many decisions were taken on trust, since what they read has been erased or dropped."""
+    checkpoints: dict[str, Checkpointed] = {}
+    recomputed: int = 0
+    """The events after their log's checkpoint, if any, in the logs whose decisions were made again."""
 
 
 def verify(
@@ -55,12 +62,14 @@ def verify(
     kept: Mapping[str, Kept] | None = None,
     views: bool = True,
     further: Mapping[str, Service[Any]] | None = None,
+    archive: Path | None = None,
 ) -> Verification:
     """Audits the clade as it stands, or the logs and decisions of one golem.
 
     With `only`, every chain is checked, and the decisions of those services alone are made again. The `kept`
     heads must be in the history. `views` are the services' snapshots and indexes, which an export lacks.
-    `further` is the code of those in the link's topology that are beyond the core.
+    `further` is the code of those in the link's topology that are beyond the core. Every archive file on record
+    must be in the folder `archive`.
     """
     transport, topology = link.transport, link.topology
     names = ("succession", *_OF_ONE_LIFE) if golem else tuple(topology.partitioned)
@@ -68,11 +77,20 @@ def verify(
     events = sum(head.position for head in heads.values())
     findings = [found for log, head in heads.items() if (found := check_chain(transport, log, head.position))]
     findings += check_tails(transport, heads)
-    findings = findings or list(check_kept(transport, heads, kept or {}))
+    starts = {log: it for log in heads if not findings and (it := start_of(transport, log, heads[log].position))}
+    events -= sum(start.checkpoint.dropped for start in starts.values())
+    findings = findings or [
+        *check_kept(transport, heads, kept or {}),
+        *check_allowed(link, starts),
+        *check_causes(transport, starts),
+        *(archives.check(starts.values(), archive) if archive else ()),
+    ]
     if findings:
+        _refuse_if_compacted(transport, heads)
         return Verification(ok=False, events=events, findings=findings, heads=heads)
     keyring = AuditKeyring(transport, topology.logs("senescence", golem), clade_key)
     services, done, trusted = {**(further or {}), **keyring.services()}, 0, dict[str, int]()
+    recomputed = 0
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
@@ -90,14 +108,26 @@ def verify(
                     findings.append(found.finding)
                 except Damaged as error:
                     findings.append(Finding(kind="changed", at=store.log, problem=str(error)))
-                done += head.position
+                start = starts.get(store.log)
+                done += head.position - (start.checkpoint.dropped if start else 0)
+                recomputed += head.position - (start.through if start else 0)
                 trusted |= {store.log: again.trusted} if again.trusted else {}
                 if progress:
                     progress(done, events)
     accounts = (record.event for record in records(transport, "succession.0", types=[Erased.TYPE]))
     erasures = len({account.erasure for account in accounts if isinstance(account, Erased)})
     more: dict[str, Any] = {"sealed": keyring.sealed(), "erasures": erasures, "trusted": trusted}
+    more |= {"recomputed": recomputed, "checkpoints": {log: Checkpointed.of(start) for log, start in starts.items()}}
+    if findings:
+        _refuse_if_compacted(transport, heads)
     return Verification(ok=not findings, events=events, findings=findings, heads=heads, **more)
+
+
+def _refuse_if_compacted(transport: Transport, heads: Mapping[str, LogHead]) -> None:
+    """Events that went while they were being read are no sign of tampering."""
+    for log, head in heads.items():
+        if any(entries(transport, log, head.position, types=[Checkpoint.TYPE])):
+            raise Unavailable(f"{log} was compacted during the audit; run it again")
 
 
 def _check_view(

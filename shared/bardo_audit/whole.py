@@ -19,20 +19,30 @@ from bardo_runtime import Service
 
 
 def verify_whole(
-    whole: Reach, key: bytes | None, kept: Mapping[str, Kept], progress: Progress | None, *, views: bool = True
+    whole: Reach,
+    key: bytes | None,
+    kept: Mapping[str, Kept],
+    progress: Progress | None,
+    archive: Path | None = None,
+    *,
+    views: bool = True,
 ) -> Verification:
     reached = whole.link.topology.partitioned.keys()
     further = {name: it for name, it in whole.code.items() if it.audited and it.sources().keys() <= reached}
     kept = {log: tip for log, tip in kept.items() if log.partition(".")[0] not in whole.silent}
     # Someone else's decision may print, and that must not get into the audit's own answer.
     with redirect_stdout(sys.stderr):
-        audit = verify(whole.link, key, progress=progress, kept=kept, views=views, further=further)
+        audit = verify(whole.link, key, progress=progress, kept=kept, views=views, further=further, archive=archive)
     used = {log.partition(".")[0] for log, head in audit.heads.items() if head.position}
     return audit.model_copy(update={"unchecked": sorted(used - {*CORE, *further}), "left_out": whole.silent})
 
 
 def verify_export(
-    export: Export, kept: Mapping[str, Kept], progress: Progress, own: Sequence[Service[Any]] = ()
+    export: Export,
+    kept: Mapping[str, Kept],
+    progress: Progress,
+    own: Sequence[Service[Any]] = (),
+    archive: Path | None = None,
 ) -> Verification:
     """Works in a temporary folder, with no clade at hand."""
     with tempfile.TemporaryDirectory() as folder:
@@ -45,5 +55,5 @@ def verify_export(
             return Verification(ok=False, events=export.opening.events, findings=[found.finding], heads={})
         with reach(place, own) as whole:
             # The first line is not hashed, so what it calls left out excuses no kept head.
-            audit = verify_whole(whole, place.known_key(), kept, progress, views=False)
+            audit = verify_whole(whole, place.known_key(), kept, progress, archive, views=False)
     return audit.model_copy(update={"left_out": export.opening.left_out or []})

@@ -18,6 +18,7 @@ from bardo_cli.commands import (
     knowledge,
     owner,
     report,
+    retention,
     run,
     status,
     transfer,
@@ -88,6 +89,7 @@ command(app, fleet.migrate)
 command(app, gateway.gateway)
 command(app, gateway.mcp, acts=True)
 command(app, doctor.doctor)
+command(app, retention.compact)
 _audit = _group("audit", "Check the record, and have a death or a rule explained.")
 command(_audit, audit.verify)
 command(_audit, audit.heads)
@@ -101,6 +103,10 @@ access.register(_group("access", "Keys, tokens and certificates for a fleet."))
 _settings = _group("settings", "See the settings, or change those of living golems.")
 command(_settings, owner.show_settings, "show")
 command(_settings, owner.change_settings, "change", acts=True)
+_retention = _group("retention", "How long ticks and traces are kept.")
+command(_retention, retention.set_age, "set", acts=True)
+command(_retention, retention.off, acts=True)
+command(_retention, retention.show)
 _parked = _group("parked", "Messages that a service could not apply.")
 command(_parked, events.list_parked, "list")
 command(_parked, events.retry_parked, "retry", acts=True)

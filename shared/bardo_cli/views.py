@@ -77,8 +77,10 @@ def details(golem: GolemStatus, measured: Measures | None) -> None:
 
 
 def measures(found: Measures) -> None:
+    if found.dropped:
+        say(f"Retention has dropped the first {counted(found.dropped, 'tick')}, so they are left out here.", "yellow")
     if not found.measures:
-        return say(f"{found.golem} has nothing to measure yet.")
+        return say(f"{found.golem} has nothing to measure{'' if found.dropped else ' yet'}.")
     say(f"{found.golem}: {counted(found.ticks, 'tick')} of the task {found.task}.", "bold")
     _measures(found, found.measures)
     if found.reliability:
@@ -105,21 +107,36 @@ def measures(found: Measures) -> None:
 
 def _measures(found: Measures, shown: Sequence[Measure]) -> None:
     table(
-        ["measure", "whole life (95% interval)", f"last {counted(found.lately_ticks, 'tick')}"],
+        [
+            "measure",
+            f"{'kept ticks' if found.dropped else 'whole life'} (95% interval)",
+            f"last {counted(found.lately_ticks, 'tick')}",
+        ],
         map(Measure.cells, shown),
     )
 
 
-def verification(audit: "Verification") -> None:
+def verification(audit: "Verification", *, archives_checked: bool = False) -> None:
     for finding in audit.findings:
         say(f"FAILED at {finding.at}: {finding.problem}", "red")
     if not audit.events and audit.ok:
         say("Nothing to verify: this clade has no events. Is it the right --home?", "yellow")
     elif audit.ok:
         every = "every other" if audit.trusted or audit.unchecked else "every"
-        whole = f"every chain is whole and {every} decision recomputes"
+        whole = (
+            f"every chain is whole and {every} decision{' after the checkpoints' * bool(audit.checkpoints)} recomputes"
+        )
         trusted = f"{counted(sum(audit.trusted.values()), 'decision')} taken on trust, " * bool(audit.trusted)
         say(f"ok: {counted(audit.events, 'event')}; {trusted}{whole}.", "green")
+        if cuts := audit.checkpoints.values():
+            dropped, files = sum(cut.dropped for cut in cuts), sum(cut.archives for cut in cuts)
+            before = f"{max(cut.before for cut in cuts):%Y-%m-%d %H:%M} UTC"
+            say(f"Recomputed: {counted(audit.recomputed, 'event')}.")
+            say(f"Taken from {counted(len(cuts), 'checkpoint')}: the states as of {before}.")
+            say(f"Retention dropped {counted(dropped, 'earlier event')}, and those that it kept are unchanged.")
+            if files:
+                fate = "All are unchanged." if archives_checked else "--archive DIR checks them."
+                say(f"Archive files on record: {files:,}. {fate}")
         if audit.erasures:
             say(f"Text is missing after {counted(audit.erasures, 'erasure')}, and nothing but that text has changed.")
     for sentence in words.not_audited(audit.unchecked, audit.left_out):
@@ -132,8 +149,11 @@ def story(told: "Story") -> None:
     say(told.summary, "bold")
     for finding in told.findings:
         say(f"FAILED at {finding.at}: {finding.problem}", "red")
-    if told.reproduced:
+    if not told.findings:
         rows = (("" if step.tick is None else str(step.tick), step.text, (step.event, "dim")) for step in told.steps)
         table([">tick", "what happened", ">event"], rows)
         sealed = " Its rolls are sealed and were taken on trust." if told.sealed else ""
+        if told.from_checkpoint:
+            return say("Not recomputed: retention has dropped its reports. What was kept is unchanged.", "yellow")
         say(f"Reproduced: the same verdict follows from its recorded reports.{sealed}", "green")
+    return None

@@ -38,27 +38,35 @@ class KeptHeads:
 
 
 def verify(
-    place: Place, progress: Progress | None = None, kept_heads: Path | None = None, code: Sequence[str] = ()
+    place: Place,
+    progress: Progress | None = None,
+    kept_heads: Path | None = None,
+    code: Sequence[str] = (),
+    archive: Path | None = None,
 ) -> Verification:
     """Checks every chain and recomputes every decision. The history must also hold the heads in `kept_heads`.
 
-    `code` names the owner's own services, each as `module:name`.
+    `code` names the owner's own services, each as `module:name`. `archive` must hold the archive files on record.
     """
-    kept, own = read_heads(kept_heads) if kept_heads else {}, _services(code)
+    kept, own = read_heads(kept_heads) if kept_heads else {}, own_services(code)
     if not place.exists():
         with connected(place) as empty:
             return verifying.verify(empty, None, kept=kept)
     with reach(place, own) as whole:
-        return _having_found(own, verify_whole(whole, place.known_key(), kept, progress))
+        return _having_found(own, verify_whole(whole, place.known_key(), kept, progress, archive))
 
 
 def verify_file(
-    file: Path, progress: Progress, kept_heads: Path | None = None, code: Sequence[str] = ()
+    file: Path,
+    progress: Progress,
+    kept_heads: Path | None = None,
+    code: Sequence[str] = (),
+    archive: Path | None = None,
 ) -> Verification:
     """Does the same for an export, with no clade at hand."""
-    kept, own = read_heads(kept_heads) if kept_heads else {}, _services(code)
+    kept, own = read_heads(kept_heads) if kept_heads else {}, own_services(code)
     with opened(file) as export:
-        return _having_found(own, verify_export(export, kept, progress, own))
+        return _having_found(own, verify_export(export, kept, progress, own, archive))
 
 
 def heads(place: Place) -> KeptHeads:
@@ -70,7 +78,7 @@ def heads(place: Place) -> KeptHeads:
     raise Refused("this clade has no events; is it the right --home?")
 
 
-def _services(names: Sequence[str]) -> list[Service[Any]]:
+def own_services(names: Sequence[str]) -> list[Service[Any]]:
     found = []
     for name in names:
         try:

@@ -12,6 +12,7 @@ from bardo import Clade, CladeStatus, Receipt, Ticks
 from bardo.golem import send_ticks
 from bardo.link import Link
 from bardo.place import Place
+from bardo.retention import expired_note
 from bardo_contracts.base import Model
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Report
@@ -41,6 +42,8 @@ class Ingested(Model):
     duplicates: int
     pending: int
     too_late: int
+    expired: int
+    """Among the duplicates: as old as ticks that retention has dropped."""
     after_death: int
     skipped: int
     born: list[str]
@@ -192,12 +195,13 @@ class _Ingestion:
             duplicates=total.duplicates + self.log.merged,
             pending=total.pending,
             too_late=total.too_late,
+            expired=total.expired,
             after_death=sum(count for _, count in dead.values()) - sum(count for _, count in dead_before.values()),
             skipped=self.log.skipped,
             born=list(births),
             died={name: death for name, (death, _) in dead.items() if name not in dead_before},
             reading=self.log.reading,
-            notes=[*self.log.notes, *self._notes(births)],
+            notes=[*self.log.notes, *self._notes(births), *expired_note(total.expired)],
         )
 
     def _batches(self, golem: LoggedGolem) -> Iterator[Ticks]:

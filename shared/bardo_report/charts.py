@@ -29,6 +29,7 @@ class Plot:
     died: bool
     first_tick: str
     last_tick: str
+    dropped: int
 
 
 def plot(curve: Curve, threshold: float, points: int) -> Plot:
@@ -43,7 +44,8 @@ def plot(curve: Curve, threshold: float, points: int) -> Plot:
         return " ".join(f"{x(age):.0f},{PANEL * (1 - mean):.1f}" for age, mean in means)
 
     def marks(ages: list[int]) -> list[int]:
-        places = {int(x(age)) // _LEAST_MARK_GAP: round(x(age)) for age in ages if age <= curve.age}
+        kept = (age - curve.dropped for age in ages)
+        places = {int(x(age)) // _LEAST_MARK_GAP: round(x(age)) for age in kept if 0 <= age <= curve.age}
         return sorted(places.values())
 
     spells, window = curve.spells(), min(max(_SMOOTHED_TICKS, _SMOOTHED_SHARE * curve.age), curve.age / 4)
@@ -60,6 +62,7 @@ def plot(curve: Curve, threshold: float, points: int) -> Plot:
         died=curve.died is not None,
         first_tick=curve.first_tick,
         last_tick=curve.last_tick,
+        dropped=curve.dropped,
     )
 
 

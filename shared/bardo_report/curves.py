@@ -21,7 +21,10 @@ MOST_MARKS = 60
 class Curve:
     """Sums over buckets of `width` ticks. The last may not be full."""
 
+    dropped: int = 0
+    """How many ticks came before the first that is kept."""
     age: int = 0
+    """Counted from that one."""
     width: int = 1
     fitness: "array[float]" = field(default_factory=lambda: array("f"))
     accuracy: "array[float]" = field(default_factory=lambda: array("f"))
@@ -36,7 +39,8 @@ class Curve:
     last_tick: str = ""
 
     def take(self, scored: TicksScored) -> None:
-        count = len(scored.tick) if self.died is None else min(len(scored.tick), self.died - self.age)
+        self.dropped = self.dropped if self.age else scored.before.ticks
+        count = len(scored.tick) if self.died is None else min(len(scored.tick), self.died - self.dropped - self.age)
         if count <= 0:
             return
         self.first_tick, self.last_tick = self.first_tick or str(scored.tick[0]), str(scored.tick[count - 1])

@@ -6,11 +6,15 @@ The swaps wait in the store's notes until the log has been cleaned up, so an era
 import tempfile
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import islice
+from typing import cast
 
 from bardo_contracts.base import CATALOGUE
-from bardo_contracts.erasure import TOKEN, Erase, Erased, Erasure, Resealed, Staged, token
+from bardo_contracts.erasure import TOKEN, Erase, Erased, Erasure, Resealed, Staged, fingerprint, token
 from bardo_contracts.errors import Damaged, Refused
+from bardo_contracts.retention import Checkpoint
 from bardo_contracts.runtime import Cause
+from bardo_runtime import checkpoints
 from bardo_runtime.journal import Journal
 from bardo_runtime.machine import Machine, new_salt
 from bardo_runtime.record import Record
@@ -58,12 +62,24 @@ def _plan(store: Store, staged: Erasure | None) -> tuple[Erasure, dict[str, str]
     parts = [Erase.model_validate_json(note.body) for note in store.notes(_SWAPS).values()]
     if staged is None or len(parts) != staged.parts:
         raise Refused(f"{store.log} has not been given the whole erasure; run `bardo erase` again", "conflict")
-    return staged, {name: replacement for part in parts for name, replacement in part.swaps.items()}
+    swaps = {name: replacement for part in parts for name, replacement in part.swaps.items()}
+    # A checkpoint's digest is made from hashes, and so could confirm a guess as they could.
+    saved = store.records(types=[Checkpoint.TYPE]) if staged.reseal and not _is_sealed(store) else ()
+    return staged, swaps | {fingerprint(cast(Checkpoint, record.event).gaps): token() for record in saved}
+
+
+def _is_sealed(store: Store) -> bool:
+    return all(record.sealed for record in islice(store.records(), 1))
 
 
 def _check(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None:
     live = journal.machine
     trial = Machine(live.service, live.partition, live.partitions)
+    if start := checkpoints.latest(journal.store.records):
+        try:
+            trial.states = start.states(live.service, [swapped(part, swaps) for part in start.parts()])
+        except Damaged as error:
+            raise Refused(f"nothing was erased, since {error}") from None
     for before, after in _rewritten(journal.store, erasure, swaps):
         try:
             if (after.id, after.type) != (before.id, before.type) or not trial.owns(after.key):
@@ -71,7 +87,7 @@ def _check(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None
             # Decoding shows whether a field's name or a fixed word was swapped.
             if after.header.redaction and after.type in CATALOGUE:
                 after.event.to_json()
-            trial.apply(after)
+            trial.apply(after, fold=not start or after.position > start.through)
         except (Damaged, LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
             raise Refused(f"nothing was erased, since event {before.id} would no longer load: {error}") from None
     journal.store.put_notes({_CHECKED: Note(_FOR_GOOD, b"")})
@@ -80,11 +96,12 @@ def _check(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None
 def _rewrite(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None:
     store, live = journal.store, journal.machine
     end = Machine(live.service, live.partition, live.partitions, salted=True)
-    rewritten, resealed = list[tuple[int, str]](), None
+    rewritten, resealed, gaps = list[tuple[int, str]](), None, checkpoints.Gaps()
     # The new bytes wait in a file, since the store cannot be read during the one transaction that writes them.
     with tempfile.TemporaryFile() as waiting:
         for before, after in _rewritten(store, erasure, swaps):
             end.rest_on(after)
+            gaps.see(after)
             if after is not before:
                 waiting.write(after.stored + b"\n")
                 rewritten += [(after.position, after.own_hash[:32])] * bool(after.header.redaction)
@@ -94,6 +111,8 @@ def _rewrite(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> No
             return
         tokens = sorted({found for replacement in swaps.values() for found in TOKEN.findall(replacement)})
         events = _accounts(erasure, rewritten, tokens if rewritten else [], resealed)
+        if resealed and checkpoints.latest(store.records):
+            events[0] = events[0].model_copy(update={"gaps": checkpoints.digest_of(gaps.found)})
         appended = end.record(events, Cause(type=Erase.TYPE), end.next_time(datetime.now(UTC)))
         waiting.seek(0)
         store.amend((Record.parse(line[:-1]) for line in waiting), appended=appended)
@@ -154,3 +173,6 @@ def _clean(store: Store, staged: Erasure | None, *, copies: bool) -> None:
         store.drop_notes(_CHECKED)
         store.reclaim()
         store.drop_notes(_STAGED)
+    elif copies and checkpoints.latest(store.records):
+        # The text may linger in the space of events that a compaction dropped.
+        store.reclaim()

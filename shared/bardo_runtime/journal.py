@@ -10,8 +10,9 @@ from pydantic import ValidationError
 
 from bardo_contracts.base import Event, Model
 from bardo_contracts.erasure import Erased
-from bardo_contracts.errors import Damaged
+from bardo_contracts.errors import Damaged, Unavailable
 from bardo_contracts.runtime import Cause, Parked, Unparked
+from bardo_runtime import checkpoints
 from bardo_runtime.machine import Machine, no_fetch
 from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record
@@ -85,6 +86,9 @@ class Journal:
         """The rest of the log, if it is still in memory. Any thread may ask."""
         recent = list(self.recent)
         return recent[after + 1 - recent[0].position :] if recent and recent[0].position - 1 <= after else []
+
+    def forget_recent(self) -> None:
+        self.recent, self._recent_bytes = deque(), 0
 
     def sync(self) -> None:
         """Applies what other writers, or an earlier process, have stored."""
@@ -189,10 +193,18 @@ class Journal:
         for position in self.store.tagged(tags):
             # Anything later is another writer's, and this draft will conflict with it.
             if position <= self.committed:
-                yield self.store.get(position).event
+                yield self._earlier(position)
         drafted = {record.position: record for tag in tags for record in self._draft_tags.get(tag, ())}
         for position in sorted(drafted):
             yield drafted[position].event
+
+    def _earlier(self, position: int) -> Event:
+        try:
+            return self.store.get(position).event
+        except Damaged:
+            if self.store.head() > self.committed:
+                raise Unavailable(f"another writer has just compacted {self.store.log}") from None
+            raise
 
     def _fold_tail(self, saved_at: dict[str, int]) -> bool:
         machine, start = self.machine, self.machine.position
@@ -204,11 +216,27 @@ class Journal:
                 # The events behind these states have changed since they were read.
                 self._load()
                 return True
+            if broken and self._leap():
+                return self._fold_tail({}) or True
             if broken:
                 raise Damaged(f"the log breaks after {machine.log}:{machine.position}")
             machine.apply(record, fold=record.position > saved_at.get(record.key, 0))
             self._stored(record)
         return machine.position > start
+
+    def _leap(self) -> bool:
+        """Goes on from the checkpoint, if the events that come next were dropped behind one."""
+        machine, start = self.machine, checkpoints.latest(self.store.records)
+        if start is None or start.through <= machine.position:
+            return False
+        machine.states, first = start.states(machine.service), self.store.get(start.through + 1)
+        self.settled, self.parked = dict(machine.states), self._count_parked(start.through)
+        self.touched |= dict.fromkeys(machine.states if machine.service.chores else ())
+        self._unsaved.update(machine.states)
+        self.forget_recent()
+        machine.apply(first)
+        self._stored(first)
+        return True
 
     def _load(self) -> None:
         machine = self.machine
@@ -216,7 +244,8 @@ class Journal:
         machine.states, self._committed, self.touched = {}, None, {}
         self._unsaved, self._saving, self._manifest = set(), set(), None
         self.rollback()
-        self.recent, self._recent_bytes, self.parked = deque(), 0, 0
+        self.forget_recent()
+        self.parked = 0
         notes = self.store.notes(SNAPSHOT)
         saved_at = self._resume(notes)
         # Without a manifest, another writer may be in the middle of its first snapshot.

@@ -85,6 +85,19 @@ class Projection(Protocol):
     def close(self) -> None: ...
 
 
+class Sieve(Protocol):
+    """Decides, in one compaction, which of a service's old and bulky events must stay."""
+
+    tags: set[str]
+    """Those under which newer decisions have read old events, which an audit of those decisions will need."""
+
+    def see(self, record: Record, *, old: bool) -> None:
+        """Is given each event of the log, in order."""
+
+    def close(self, read: Collection[int], states: Mapping[str, Any]) -> tuple[set[int], Sequence[Event]]:
+        """From the positions that carry the `tags`: all that must stay, and events to append as the rest go."""
+
+
 class Chore(NamedTuple):
     due: Callable[[Any], datetime | None]
     command: Callable[[Any], tuple[str, Request[Any]]]
@@ -148,6 +161,7 @@ class Service(Generic[S]):
         self.logic = 1
         self.chores: Chore | None = None
         self.projection: Callable[[], Projection] | None = None
+        self.sieve: Callable[[], Sieve] | None = None
         self.lookups: dict[str, Callable[[Any], Model]] = {}
         self.follows: dict[str, type[Event]] = {}
         self.requests: dict[str, type[Request[Any]]] = {}

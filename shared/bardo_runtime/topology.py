@@ -31,7 +31,10 @@ class Topology:
         """The logs that one partition follows, each with the types that it wants."""
         found: dict[str, list[str]] = {}
         for source, types in follower.sources().items():
-            logs = self.logs(source)
-            paired = follower.partitioned and self.partitioned[source]
-            found |= dict.fromkeys([logs[partition]] if paired else logs, types)
+            found |= dict.fromkeys(self.followed(source, partition if follower.partitioned else None), types)
         return found
+
+    def followed(self, source: str, partition: int | None) -> list[str]:
+        """The logs of a source that this partition follows. None stands for a service with one log."""
+        logs = self.logs(source)
+        return [logs[partition]] if partition is not None and self.partitioned[source] else logs

@@ -14,6 +14,7 @@ from bardo_contracts.base import Done, Event, Model, Request
 from bardo_contracts.erasure import Erase, Staged
 from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable, explain
 from bardo_contracts.limits import MAX_ID_CHARS
+from bardo_contracts.retention import Compact
 from bardo_contracts.runtime import (
     Cause,
     Enrol,
@@ -30,6 +31,7 @@ from bardo_contracts.runtime import (
 )
 from bardo_contracts.values import checked_id, quoted
 from bardo_runtime import erasing, roll, telemetry
+from bardo_runtime.compacting import Compaction
 from bardo_runtime.journal import Journal
 from bardo_runtime.machine import cause_of, no_fetch
 from bardo_runtime.marks import Fetch, Fetcher, joined
@@ -123,6 +125,8 @@ class Worker:
             return roll.enter(self.store, request)
         if isinstance(request, Erase):
             return self._erase(request)
+        if isinstance(request, Compact):
+            return Compaction(self.journal, request).commit()
         if request.TYPE in self.service.lookups:
             self.project()
             return self.service.lookups[request.TYPE](request)

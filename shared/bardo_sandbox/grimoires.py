@@ -17,6 +17,7 @@ from bardo_runtime.marks import Fetch, Fetcher
 from bardo_sandbox.scoring import Case
 from bardo_sandbox.snapshot import Snapshot
 from bardo_sandbox.standin import StandIn
+from bardo_senescence.mortal import Mortal
 from bardo_thanatopsis.bottleneck import bottleneck
 
 _REMEMBERED = 1_024
@@ -62,7 +63,9 @@ def standing(snapshot: Snapshot) -> tuple[Curator, int]:
     """The Grimoire as the snapshot has it, and the golem's age."""
     last = deque(snapshot.own("senescence", Aged, Died, Reinstated), maxlen=1)
     age = cast(Aged | Died | Reinstated, last[0].event).age if last else 0
-    return Curator(snapshot.golem).restored(snapshot.own("curator")), age
+    if not last and (start := snapshot.start("senescence")):
+        age = mortal.age if (mortal := start.state(Mortal, snapshot.golem)) else 0
+    return Curator(snapshot.golem).restored(snapshot.own("curator"), snapshot.start("curator")), age
 
 
 class Inputs(NamedTuple):
@@ -70,11 +73,16 @@ class Inputs(NamedTuple):
 
     records: list[Record]
     fetch: Fetch
+    book: Book | None
+    """Where they start from, if retention has dropped the earlier ones."""
 
 
 def inputs(snapshot: Snapshot) -> Inputs:
     followed = [event for event in Curator(snapshot.golem).service.follows.values() if event is not Died]
-    return Inputs(list(snapshot.own("senescence", *followed)), cache(Fetcher(snapshot.link.transport.request)))
+    start, history = snapshot.start("curator"), snapshot.own("senescence", *followed)
+    later = [it for it in history if not start or it.position > start.checkpoint.inputs.get(it.log, 0)]
+    book = start.state(Book, snapshot.golem) if start else None
+    return Inputs(later, cache(Fetcher(snapshot.link.transport.request)), book)
 
 
 def _seq(event: Event) -> int:
@@ -93,9 +101,14 @@ def relive(
     """Each case's quality, with the Grimoire as it would have been just then had these settings always held."""
     stand_in, waiting = Curator(golem), deque(history.records)
     stand_in.fetch = history.fetch
+
+    def retune(book: Book) -> None:
+        stand_in.states[golem] = book.model_copy(update={"settings": book.settings.changed(settings)})
+
+    if history.book:
+        retune(history.book)
     for case in replayed:
         while waiting and _seq(waiting[0].event) < case.seq:
             if any(isinstance(it, GrimoireOpened | GrimoireRetuned) for it in stand_in.follow(waiting.popleft())):
-                book = stand_in.book
-                stand_in.states[golem] = book.model_copy(update={"settings": book.settings.changed(settings)})
+                retune(stand_in.book)
         yield case.quality(available(stand_in, case))

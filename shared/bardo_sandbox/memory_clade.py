@@ -18,17 +18,17 @@ class Sandbox:
 
     def __init__(self, services: Mapping[str, Service[Any]], topology: Topology) -> None:
         self.partitions = topology.partitions
-        self._machines = {
+        self.machines = {
             log: (Remembering if name in _DECIDING else Machine)(service, partition, self.partitions)
             for name, service in services.items()
             for partition, log in enumerate(topology.logs(name))
         }
-        for machine in self._machines.values():
+        for machine in self.machines.values():
             machine.fetch = lambda reference: self._admitted
 
     def restore(self, record: Record, event: Event) -> list[Record]:
         """Takes `event` as what the record's service decided."""
-        return self._machines[record.log].record([event], record.header.cause, record.time)
+        return self.machines[record.log].record([event], record.header.cause, record.time)
 
     def admit(self, record: Record, event: Event) -> None:
         """Restores an event of intake, and lets the scoring and the clocks follow from it."""
@@ -37,13 +37,13 @@ class Sandbox:
         # Any mark that follows points to this event, since each input runs its course before the next.
         (self._admitted,) = news
         for service in _DECIDING:
-            machine, effects = self._machines[f"{service}.{partition}"], []
+            machine, effects = self.machines[f"{service}.{partition}"], []
             for cause in filter(machine.wants, news):
                 effects += machine.record(machine.react(cause), cause_of(cause), cause.time)
             news = effects
 
     def request(self, log: str, request: Request[R], key: str = "") -> R:
-        return cast(R, self._machines[log].answer(request, key, datetime.now(UTC)))
+        return cast(R, self.machines[log].answer(request, key, datetime.now(UTC)))
 
     def close(self) -> None:
-        self._machines.clear()
+        self.machines.clear()

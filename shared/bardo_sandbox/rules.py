@@ -23,7 +23,7 @@ _STATEMENT_CHARS = 1_000
 
 
 def restored(snapshot: Snapshot) -> StandIn:
-    return StandIn(service.build, snapshot.golem).restored(snapshot.records("rules"))
+    return StandIn(service.build, snapshot.golem).restored(snapshot.records("rules"), snapshot.start("rules"))
 
 
 def analyse(snapshot: Snapshot, hypothesis: RuleHypothesis) -> Result:
@@ -42,7 +42,7 @@ def consolidate(snapshot: Snapshot, consolidation: Consolidation) -> Result:
     if others := [name for name in consolidation.settings if not name.startswith("rules.")]:
         raise Refused(f"only rules.* settings bear on a consolidation, not {quoted(others[0])}")
     blank, operations = StandIn(service.build, snapshot.golem), []
-    for record in snapshot.own("intake", LifeOpened, SettingsApplied, TracesAdmitted, DeathHeard):
+    for record in snapshot.inputs(LifeOpened, SettingsApplied, TracesAdmitted, DeathHeard):
         if record.type == DeathHeard.TYPE:
             break
         for event in blank.follow(record, _changed(record.event, consolidation.settings)):

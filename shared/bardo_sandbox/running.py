@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from bardo.link import Link
+from bardo.retention import gone
 from bardo_contracts.errors import Refused
 from bardo_contracts.evolution import Purpose, SandboxLog, SandboxLogged
 from bardo_contracts.limits import MAX_NOTE_CHARS
@@ -63,6 +64,8 @@ def _run(snapshot: Snapshot, experiment: Experiment) -> SandboxLog:
     digest = hashlib.sha256(json.dumps([snapshot.marks, asked], sort_keys=True).encode()).hexdigest()
     result = kind.run(snapshot, experiment)
     operations = [line[:MAX_NOTE_CHARS] for line in result.operations]
+    if start := snapshot.start("intake"):
+        operations.append(f"It used only later traces, since {gone(start.checkpoint.before)}.")
     if len(operations) > _MOST_OPERATIONS:
         kept = operations[1 - _MOST_OPERATIONS :]
         operations = [f"{len(operations) - len(kept):,} earlier operations are left out.", *kept]

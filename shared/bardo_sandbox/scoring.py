@@ -41,12 +41,12 @@ class Case(NamedTuple):
 def cases(snapshot: Snapshot) -> list[Case]:
     """The traces with an outcome, in the order of the life. Those that came after the death are left out."""
     found: dict[str, Case] = {}
-    for record in snapshot.own("intake", TracesAdmitted, DeathHeard):
+    for record in snapshot.inputs(TracesAdmitted, DeathHeard):
         admitted = record.event
         if not isinstance(admitted, TracesAdmitted):
             break
         found |= {trace.id: Case(trace, admitted.seq, admitted.age) for trace in admitted.traces}
-        found |= {trace.id: found[trace.id]._replace(trace=trace) for trace in admitted.completed}
+        found |= {trace.id: found[trace.id]._replace(trace=trace) for trace in admitted.completed if trace.id in found}
     return [case for case in found.values() if case.trace.outcome is not None]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bardo.link import Link
+from bardo.retention import dropped_before, gone
 from bardo_contracts.base import Event, LifeEvent
 from bardo_contracts.errors import Damaged, Refused
 from bardo_contracts.evolution import SandboxLogged
@@ -13,6 +14,7 @@ from bardo_contracts.runtime import Head, ReadLog
 from bardo_contracts.traces import TracesAdmitted
 from bardo_contracts.values import quoted
 from bardo_runtime import Record
+from bardo_runtime.checkpoints import Start, start_of
 from bardo_runtime.transport import records
 from bardo_sandbox.cut import Cut
 
@@ -50,12 +52,24 @@ class Snapshot:
             raise Refused(f"the sandbox's snapshot lacks {log}")
         return records(self.link.transport, log, until=self.marks[log][0], types=[model.TYPE for model in types])
 
+    def start(self, service: str) -> Start | None:
+        """The checkpoint of the service's log, if retention has made one."""
+        (log,) = self.link.topology.logs(service, self.golem)
+        return start_of(self.link.transport, log)
+
+    def inputs(self, *types: type[Event]) -> Iterator[Record]:
+        """The golem's own in intake, without the few old ticks and traces that outlast their neighbours."""
+        through = start.through if (start := self.start("intake")) else 0
+        return (record for record in self.own("intake", *types) if record.position > through or not record.event.BULKY)
+
     def own(self, service: str, *types: type[Event]) -> Iterator[Record]:
         return (record for record in self.records(service, *types) if record.key == self.golem)
 
     def _earlier(self, at: Cut) -> "Snapshot":
         inputs = list(self.own("intake"))
         moment = at.recorded or _recorded_by(inputs, at)
+        if (before := dropped_before(self.link, self.golem)) and moment < before:
+            raise Refused(f"a sandbox cannot start that early: {gone(before)}", "too_old")
         inputs = [record for record in inputs if record.time <= moment]
         if not inputs:
             raise Refused(f"{quoted(self.golem)} had not been born by then", "unborn")

@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 from bardo_contracts.base import Event, R, Request
 from bardo_contracts.runtime import Cause
 from bardo_runtime import Environment, Record, Service
+from bardo_runtime.checkpoints import Start
 from bardo_runtime.machine import Machine, cause_of
 
 
@@ -34,9 +35,10 @@ class StandIn(Remembering):
         super().__init__(build(Environment(secret_key=bytes, folder=Path())))
         self.golem = golem
 
-    def restored(self, history: Iterable[Record]) -> Self:
+    def restored(self, history: Iterable[Record], start: Start | None = None) -> Self:
+        self.states = start.states(self.service) if start else {}
         for record in history:
-            self.apply(record)
+            self.apply(record, fold=not start or record.position > start.through)
         return self
 
     def follow(self, record: Record, event: Event | None = None) -> list[Event]:

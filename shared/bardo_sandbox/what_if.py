@@ -1,6 +1,8 @@
 """Rebuilds a past moment, or asks what other settings would have done."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from bardo.link import Link
@@ -13,8 +15,10 @@ from bardo_contracts.senescence import Died, Stage, StageChanged
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, ListRegistrations, SettingsChanged, Summon
 from bardo_contracts.values import TickId, quoted
+from bardo_runtime import Record
+from bardo_runtime.checkpoints import start_of
 from bardo_runtime.transport import records
-from bardo_sandbox import scope
+from bardo_sandbox import resuming, scope
 from bardo_sandbox.cut import Cut
 from bardo_sandbox.memory_clade import Sandbox
 from bardo_sandbox.sealed import AuditKeyring
@@ -41,6 +45,8 @@ class Replay(Model):
     sealed: list[str]
     not_applied: dict[str, str] = {}
     """The changes that could have no effect here, each with the reason."""
+    since: datetime | None = None
+    """If retention has dropped earlier ticks, it starts here from a checkpoint, and so do the changes."""
 
 
 def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, Any], golem: str = "") -> Replay:
@@ -52,9 +58,15 @@ def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, 
     sandbox = Sandbox(keyring.services(), topology)
     reached: dict[str, int] = {}
     lived_under: list[Settings] = []
-    unrolled = 0
+    unrolled, since = 0, None
     for log in topology.logs("intake", golem):
-        for record, event in cut.inputs(r for r in records(transport, log) if golem in ("", r.key)):
+        earlier: Iterable[tuple[Record, Event]] = ()
+        if start := start_of(transport, log):
+            lives, since = resuming.resume(sandbox, transport, start, cut, golem), start.checkpoint.before
+            reached |= {name: life.seq for name, life in lives.items()}
+            earlier = resuming.settings_at(transport, start, lives, changes)
+        later = (it for it in records(transport, log, start.through if start else 0) if golem in ("", it.key))
+        for record, event in chain(earlier, cut.inputs(later)):
             sandbox.admit(record, _changed(event, changes))
             if isinstance(event, LifeEvent):
                 reached[event.golem] = event.seq
@@ -79,6 +91,7 @@ def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, 
         differences=list(filter(None, differences)),
         sealed=keyring.sealed(),
         not_applied=scope.not_applied(changes, beyond, lived_under),
+        since=since,
     )
 
 

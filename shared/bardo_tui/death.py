@@ -76,7 +76,9 @@ class DeathNotice(Page[Remains]):
 
             told = explain_death(self.link, place, self._golem)
             page = Document().say(told.summary).points(f"FAILED at {one.at}: {one.problem}" for one in told.findings)
-            if told.reproduced:
+            if told.from_checkpoint:
+                page.say("Not recomputed: retention has dropped its reports.\n", "yellow")
+            elif told.reproduced:
                 page.say("Reproduced: the same verdict follows from its recorded reports.\n", "green")
             return page.facts(
                 ("" if one.tick is None else f"tick {one.tick}", f"{one.text} ({one.event})") for one in told.steps

@@ -128,3 +128,16 @@ def test_the_alerts_and_the_dashboard_are_wrapped_unchanged():
     assert of_kind(objects, "ConfigMap")["bardo-dashboard"]["data"] == {"bardo.json": dashboard}
     (endpoint,) = of_kind(objects, "PodMonitor")["bardo-services"]["spec"]["podMetricsEndpoints"]
     assert endpoint["port"] == container(pods(objects)["fitness"])["ports"][0]["name"]
+
+
+def test_a_schedule_runs_the_compaction_with_its_archive_and_a_way_to_nats_alone():
+    mount = {"name": "archive", "mountPath": "/archive"}
+    own = {"schedule": "17 3 * * *", "volumes": [{"name": "archive", "emptyDir": {}}], "volumeMounts": [mount]}
+    objects = render("-f", BUNDLED, "--set-json", f"compact={json.dumps(own)}")
+    job = of_kind(objects, "CronJob")["bardo-compact"]["spec"]
+    pod, others = job["jobTemplate"]["spec"]["template"], pods(objects)
+    assert (job["schedule"], container(pod)["args"]) == ("17 3 * * *", ["compact"])
+    assert mount in container(pod)["volumeMounts"]
+    assert secret_keys(pod) == {"service.token", "ca.crt"}
+    assert allowed(objects, pod["metadata"]["labels"], others["nats"]["metadata"]["labels"], 4222)
+    assert not allowed(objects, pod["metadata"]["labels"], others["postgresql"]["metadata"]["labels"], 5432)

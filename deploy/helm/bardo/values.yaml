@@ -88,6 +88,17 @@ gateway:
     port: 8080
     annotations: {}
 
+# Runs `bardo compact`, which applies the age from `bardo retention set`.
+compact:
+  # In cron's format, such as "17 3 * * *". Empty runs nothing.
+  schedule: ""
+  # Its audit copies a log's kept ticks to TMPDIR.
+  homeSize: 10Gi
+  env: [{name: TMPDIR, value: /var/lib/bardo}]
+  # For an archive, mount a volume at its folder.
+  volumes: []
+  volumeMounts: []
+
 ingress:
   enabled: false
   className: ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bardo.waypoints import WaypointSieve
 from bardo_contracts.base import Event
 from bardo_contracts.corrections import (
     CitationsRewound,
@@ -57,6 +58,7 @@ def build(environment: Environment) -> Service[Book]:
     service.fold(CitationsRewound)(restating.evolve)
     service.tag(EvidenceCounted)(lambda counted: [*study.tags(counted), *restating.tags(counted)])
     service.tag(CitationsRewound)(restating.tags)
+    service.sieve = WaypointSieve
     service.tag(TalliesSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
     past.register(service)
 

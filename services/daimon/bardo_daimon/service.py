@@ -48,8 +48,11 @@ def build(environment: Environment) -> Service[Psyche]:
     @service.query(ReadArc)
     def read_arc(context: Context[Psyche], wish: ReadArc) -> Arc:
         psyche.feeling(context.state, context.key)
-        felt = (event for event in context.history([context.key]) if isinstance(event, Felt))
+        felt = [event for event in context.history([context.key]) if isinstance(event, Felt)]
         pleasures = [pleasure for event in felt for pleasure in event.pleasures]
-        return appraisal.arc(pleasures if wish.age is None else pleasures[: wish.age // feelings.STRETCH_TICKS])
+        # Retention may have dropped the first stretches.
+        dropped = felt[-1].heart.age // feelings.STRETCH_TICKS - len(pleasures) if felt else 0
+        until = None if wish.age is None else max(0, wish.age // feelings.STRETCH_TICKS - dropped)
+        return appraisal.arc(pleasures[:until])
 
     return service

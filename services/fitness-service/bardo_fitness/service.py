@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bardo.waypoints import WaypointSieve
 from bardo_contracts.base import Event, LifeEvent
 from bardo_contracts.corrections import (
     LifeRewound,
@@ -47,6 +48,7 @@ def build(environment: Environment) -> Service[Scorecard]:
     service = Service("fitness", Scorecard, partitioned=True)
     service.fold(ScoringBegan, ScoringRetuned, TaskInferred, TicksScored)(scorecard.evolve)
     service.fold(ScoringRewound, Rescored, ScoringRestated)(restating.evolve)
+    service.sieve = WaypointSieve
     service.tag(ScoringSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
     service.announce(DeclineWarned, DeclineCleared)
     service.gauge("golems_by_fitness", "Scored golems, living or dead, in each tenth.", _by_tenth, by="band")

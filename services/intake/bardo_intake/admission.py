@@ -1,6 +1,6 @@
 """Decides what each reported tick is: new, a repeat, the other half of a pending tick, or too late."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import compress, islice
 from operator import lt
 from typing import Any, NamedTuple
@@ -38,6 +38,12 @@ def tags(event: TicksAdmitted | TicksCorrected) -> Iterable[str]:
     return [_page_tag(event.golem, at) if isinstance(at, int) else _own_tag(event.golem, at) for at in places]
 
 
+def tags_of(golem: str, ticks: Collection[TickId]) -> list[str]:
+    """Those under which these ticks may be found."""
+    pages = {tick >> _PAGE_BITS for tick in ticks if isinstance(tick, int)}
+    return [*(_own_tag(golem, tick) for tick in ticks), *(_page_tag(golem, page) for page in pages)]
+
+
 def _own_tag(golem: str, tick: TickId) -> str:
     return f"{golem}\t{tick}"
 
@@ -50,15 +56,18 @@ def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[
     try:
         ticks: Ticks | None
         ticks, fates = canonical(life, reported), SCORED * len(reported.tick)
+        expired = 0
         if not _all_new_and_complete(life, ticks):
             known = {one.row[TICK]: one for one in earlier(life, ticks.tick, history)}
-            rows, fates = sift(life, ticks.rows(), known)
+            current = [row for row in ticks.rows() if not is_dropped(life, row, known)]
+            expired = len(ticks.tick) - len(current)
+            rows, fates = sift(life, current, known)
             ticks = Ticks.of_rows(rows) if rows else None
     except Refused as error:
         hint = _HOW_TO_CORRECT if error.code == "conflict" else ""
         raise Refused(f"golem {quoted(life.golem)}: {error}{hint}", error.code) from None
     events, receipt = accept(life, ticks, fates, now_s)
-    return events, Receipt(**receipt, duplicates=len(reported.tick) - len(fates))
+    return events, Receipt(**receipt, duplicates=len(reported.tick) - len(fates), expired=expired)
 
 
 def accept(life: Life, ticks: Ticks | None, fates: str, now_s: float) -> tuple[list[TicksAdmitted], dict[str, Any]]:
@@ -102,6 +111,14 @@ def _complete(life: Life, fields: set[str]) -> bool:
     return {"predicted", "actual"} <= fields if life.dimensions else life.kind in fields
 
 
+def is_dropped(life: Life, row: Row, known: dict[TickId, Known]) -> bool:
+    """Whether the tick is as old as what retention has dropped, by this report of it or by an earlier one."""
+    if life.horizon is None:
+        return False
+    reports = (row, known[row[TICK]].row) if row[TICK] in known else (row,)
+    return any(life.horizon.covers(row[TICK], report.get(("time", ""))) for report in reports)
+
+
 def sift(life: Life, reported: list[Row], known: dict[TickId, Known]) -> tuple[list[Row], str]:
     """The rows that add something to what is `known`, and their fates."""
     frontier, rows, fates = life.frontier, [], []
@@ -131,9 +148,7 @@ def earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[Known
     """What the log holds of these ticks, oldest first. Each record of a tick includes the ones before."""
     highest = life.highest_tick
     wanted = {tick for tick in ticks if isinstance(tick, str) or (highest is not None and tick <= highest)}
-    pages = {tick >> _PAGE_BITS for tick in wanted if isinstance(tick, int)}
-    tags = [*(_own_tag(life.golem, tick) for tick in wanted), *(_page_tag(life.golem, page) for page in pages)]
-    for event in history(tags) if wanted else ():
+    for event in history(tags_of(life.golem, wanted)) if wanted else ():
         assert isinstance(event, TicksAdmitted | TicksCorrected)
         stored = event.ticks.tick
         if found := list(compress(range(len(stored)), map(wanted.__contains__, stored))):

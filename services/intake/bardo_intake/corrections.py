@@ -36,6 +36,10 @@ def _correct(
     given = [row[TICK] for row in rows]
     unlisted = sorted(withdraw.keys() - set(given), key=str)
     known = _as_counted(life, [*given, *unlisted], history)
+    for row in (*rows, *({TICK: tick} for tick in unlisted)):
+        if admission.is_dropped(life, row, known):
+            problem = f"tick {quoted(row[TICK])} is too old to correct: retention has dropped the ticks of its time"
+            raise Refused(f"{problem}; send only newer ones", "too_old")
     if strangers := [tick for tick in unlisted if tick not in known]:
         raise Refused(f"tick {quoted(strangers[0])} was never reported, so it cannot be withdrawn", "unknown")
     changed = _changes(known, rows, withdraw)

@@ -23,6 +23,7 @@ from bardo_contracts.intake import (
     TicksAdmitted,
     WentSilent,
 )
+from bardo_contracts.retention import Horizon, HorizonMoved
 from bardo_contracts.runtime import Header
 from bardo_contracts.settings import IntakeSettings
 from bardo_contracts.succession import Death, Restatement, SettingsChanged
@@ -66,6 +67,7 @@ class Life(Model):
     death: Death | None = None
     taken_back: list[str] = []
     """The events of the deaths that it was reinstated from."""
+    horizon: Horizon | None = None
 
     def next_place(self) -> dict[str, Any]:
         return {"golem": self.golem, "seq": self.seq + 1, "settings_version": self.settings_version}
@@ -104,6 +106,8 @@ def evolve(life: Life, event: Event, header: Header | None = None) -> Life:
             changes = {"seq": seq, "arrears": None, "withdrawn": life.scored - age}
         case LifeResumed(seq=seq, death=death):
             changes = {"seq": seq, "death": None, "ending": False, "taken_back": [*life.taken_back, death.event]}
+        case HorizonMoved(horizon=horizon, given_up=given_up):
+            changes = {"horizon": horizon, "pending": life.pending - given_up}
         case WentSilent():
             changes = {"silent": True}
     return life.model_copy(update=changes)

@@ -35,12 +35,14 @@ from bardo_contracts.intake import (
     TicksAdmitted,
     WentSilent,
 )
+from bardo_contracts.retention import HorizonMoved
 from bardo_contracts.senescence import Died
 from bardo_contracts.succession import GolemBorn, KnowledgeOffered, SettingsChanged
 from bardo_contracts.traces import RecordTraces, TracesAdmitted
 from bardo_contracts.values import quoted
 from bardo_intake import admission, corrections, life, past, replay, traces
 from bardo_intake.life import Life
+from bardo_intake.retention import Sieve
 from bardo_runtime import Context, Environment, Outcome, Service
 
 _CLOCK_EVERY_S = 60
@@ -66,6 +68,8 @@ def build(environment: Environment) -> Service[Life]:
         life.evolve
     )
     service.fold(TracesAdmitted, WaypointPassed, TicksCorrected, ReplayEnded, LifeResumed)(life.evolve)
+    service.fold(HorizonMoved)(life.evolve)
+    service.sieve = Sieve
     service.tag(TracesAdmitted)(traces.tags)
     service.tag(TicksAdmitted)(_tags)
     service.tag(TicksCorrected)(_tags)

@@ -5,6 +5,7 @@ from typing import Any
 
 from bardo_contracts.base import Event
 from bardo_contracts.errors import Refused
+from bardo_contracts.retention import Horizon
 from bardo_contracts.trace_admission import Content, disagreement, register_task, stored_answer, stored_form
 from bardo_contracts.traces import (
     RecordTraces,
@@ -24,10 +25,10 @@ from bardo_runtime.service import History
 
 def tags(admitted: TracesAdmitted) -> Iterable[str]:
     names = {*(trace.id for trace in (*admitted.traces, *admitted.completed)), *admitted.early}
-    return [_tag(admitted.golem, name) for name in names]
+    return [tag(admitted.golem, name) for name in names]
 
 
-def _tag(golem: str, trace: str) -> str:
+def tag(golem: str, trace: str) -> str:
     return f"\t{golem}\t{trace}"
 
 
@@ -35,7 +36,7 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
     names = {checked_id(name, "trace id") for name in (*(trace.id for trace in request.traces), *request.outcomes)}
     known: dict[str, Trace] = {}
     waiting: dict[str, Value] = {}
-    for event in history([_tag(life.golem, name) for name in names]):
+    for event in history([tag(life.golem, name) for name in names]):
         assert isinstance(event, TracesAdmitted)
         known |= {trace.id: trace for trace in (*event.traces, *event.completed)}
         waiting |= event.early
@@ -43,6 +44,10 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
     completed: dict[str, Trace] = {}
     early: dict[str, Value] = {}
     kinds, latest, accepted = dict(life.tasks), life.last_trace, 0
+    horizon, traced = life.horizon or Horizon(), (*request.traces, *known.values())
+    expired = {trace.id for trace in traced if horizon.covers_trace(trace.task, trace.time)}
+    traces = [trace for trace in request.traces if trace.id not in expired]
+    outcomes = {name: outcome for name, outcome in request.outcomes.items() if name not in expired}
 
     def complete(name: str, outcome: Value) -> bool:
         trace = known.get(name)
@@ -56,7 +61,7 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
             (new if name in new else completed)[name] = known[name]
         return earlier is None
 
-    for given in request.traces:
+    for given in traces:
         # A trace that leaves its kind out takes that of its task.
         kind = kinds.get(given.task, given.kind) if given.kind == "classification_shortcut" else given.kind
         trace, is_new = _stored(given, kind, now_s), given.id not in known
@@ -69,11 +74,12 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
         else:
             _check_same(trace.id, Content.of(known[trace.id]), Content.of(trace))
         accepted += (given.outcome is not None and complete(trace.id, given.outcome)) or is_new
-    accepted += sum(complete(name, outcome) for name, outcome in request.outcomes.items())
+    accepted += sum(complete(name, outcome) for name, outcome in outcomes.items())
     receipt = TraceReceipt(
         accepted=accepted,
         duplicates=len(request.traces) + len(request.outcomes) - accepted,
         after_death=accepted if life.death else 0,
+        expired=len(request.traces) + len(request.outcomes) - len(traces) - len(outcomes),
     )
     parts: dict[str, Any] = {"traces": list(new.values()), "completed": list(completed.values()), "early": early}
     return [TracesAdmitted(**life.next_place(), age=life.scored, **parts)] if accepted else [], receipt

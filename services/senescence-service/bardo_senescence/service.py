@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from bardo.waypoints import WaypointSieve
 from bardo_contracts.base import Event
 from bardo_contracts.corrections import (
     ClocksRewound,
@@ -43,6 +44,7 @@ def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     service = Service("senescence", Mortal, partitioned=True, state_version=3)
     service.fold(ClocksStarted, ClocksRetuned, Aged, ClocksReached, StageChanged, DeathAdvised, Died)(mortal.evolve)
     service.fold(ClocksRewound, Relived, LifeRestated, DeathOverturned, DeathUpheld, Reinstated)(restating.evolve)
+    service.sieve = WaypointSieve
     service.tag(ClocksSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
     service.announce(StageChanged, DeathAdvised, Died, LifeRestated, DeathOverturned, DeathUpheld, Reinstated)
     service.gauge("golems", "Golems in each stage.", census.stages, by="stage")

@@ -6,6 +6,7 @@ from bardo_contracts.corrections import DeathOverturned, DeathUpheld, GolemReins
 from bardo_contracts.curator import EntriesShared
 from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.library import LoadoutChosen
+from bardo_contracts.retention import RetentionSet, SetRetention
 from bardo_contracts.senescence import Died
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import (
@@ -67,6 +68,14 @@ def build(environment: Environment) -> Service[Registration]:
     @service.command(ChangeSettings)
     def change_settings(context: Context[Registration], wish: ChangeSettings) -> Outcome:
         return Outcome(register.change_settings(context.states, context.key, wish, _defaults(context)))
+
+    service.tag(RetentionSet)(lambda chosen: [RetentionSet.TYPE])
+
+    @service.command(SetRetention)
+    def set_retention(context: Context[Registration], wish: SetRetention) -> Outcome:
+        *_, now = RetentionSet(), *context.history([RetentionSet.TYPE])
+        chosen = RetentionSet(**dict(wish))
+        return Outcome([] if now.model_copy(update={"by": wish.by}) == chosen else [chosen])
 
     @service.on(Died)
     def register_death(context: Context[Registration], died: Died) -> Iterator[DeathRegistered]:

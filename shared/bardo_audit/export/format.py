@@ -29,11 +29,15 @@ class Tip(Model):
 class Kept(Tip):
     seal: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")] | None = None
     """It vouches for the events from which text is erased later. Null for a format 1 event."""
+    lasting: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    """It vouches for the events that are kept for good, once a compaction has dropped those between them."""
 
 
 class End(Tip):
     inputs: dict[LogName, Position]
     """How far the log's writer had read each log that it follows."""
+    dropped: Position | None = None
+    """How many of its events are behind a checkpoint, and not in the file."""
 
 
 class Opening(Model):
@@ -47,7 +51,7 @@ class Opening(Model):
 
     @property
     def events(self) -> int:
-        return sum(head.position for head in self.heads.values())
+        return sum(head.position - (head.dropped or 0) for head in self.heads.values())
 
     def topology(self) -> Topology:
         services = dict.fromkeys(log.partition(".")[0] for log in self.heads)

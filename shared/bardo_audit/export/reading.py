@@ -17,6 +17,7 @@ from bardo_contracts.errors import Damaged, Refused, explain
 from bardo_contracts.subjects import checked_name
 from bardo_contracts.values import quoted
 from bardo_runtime import Record
+from bardo_runtime.checkpoints import Gaps
 from bardo_runtime.topology import Topology
 
 
@@ -32,7 +33,7 @@ class Export:
         """Only reaching the end shows that all of them were right."""
         heads = self.opening.heads
         tips, closed = dict.fromkeys(heads, (0, "")), False
-        erasures = {log: ErasureCheck() for log in heads}
+        erasures, gaps = {log: ErasureCheck() for log in heads}, {log: Gaps() for log in heads}
         with closing(lines_of(self._path, self.name)) as lines:
             next(lines, None)
             for number, line in lines:
@@ -40,6 +41,7 @@ class Export:
                     raise Refused(f"{self.name}, line {number}: there is more after the export's last line")
                 if not (closed := self._closes(line)):
                     record = self._record(number, line, tips)
+                    gaps[record.log].see(record)
                     tips[record.log] = record.position, record.hash
                     erasures[record.log].see(record)
                     yield record
@@ -49,6 +51,8 @@ class Export:
                 self._found("cut_off", f"{log}:{position + 1}", problem)
             if digest != heads[log].hash:
                 self._found("changed", f"{log}:{position}", f"{log} does not end in the hash that the first line gives")
+            if missing := gaps[log].problem(log):
+                self._found("removed", f"{log}:{missing[0]}", missing[1])
             erasures[log].end()
             for source, read in heads[log].inputs.items():
                 if source in heads and read > heads[source].position:
@@ -100,10 +104,12 @@ class Export:
             self._found("changed", where, f"{where} holds {quoted(record.id)}, which the first line does not cover")
         position, digest = tips[record.log]
         place = f"{record.log}:{position + 1}"
-        if record.id != place:
+        # Whether a checkpoint accounts for a gap is known only at the end of the log.
+        after_gap = self.opening.heads[record.log].dropped and record.position > position + 1
+        if record.id != place and not after_gap:
             kind = "removed" if record.position > position else "reordered"
             self._found(kind, place, f"{where} holds {quoted(record.id)} where {place} belongs")
-        if not record.follows(digest):
+        if not (after_gap or record.follows(digest)):
             before = f"{record.log}:{max(1, position)}"
             self._found("changed", before, f"event {before} was changed: {where} names another hash for it")
         if record.time.tzinfo is None:

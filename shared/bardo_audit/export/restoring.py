@@ -13,6 +13,7 @@ from bardo_audit.export.loading import Progress, load
 from bardo_audit.export.reading import Export
 from bardo_audit.findings import Found
 from bardo_contracts.errors import Damaged, Refused
+from bardo_runtime import Record
 from bardo_runtime.store import Database, Store
 
 
@@ -81,7 +82,8 @@ def _has(opening: Opening, stores: list[Store]) -> bool:
         return False
     for log, end in opening.heads.items():
         store = used.get(log)
-        if end.position and not (store and store.head() >= end.position and store.get(end.position).hash == end.hash):
+        found = store.read(end.position - 1, 1) if store and end.position else []
+        if end.position and [Record.of_entry(log, entry).hash for entry in found] != [end.hash]:
             raise Refused(
                 f"this clade already has a history, in which {log}:{end.position} is missing or different; "
                 "import into an empty home or database, or under another --clade",

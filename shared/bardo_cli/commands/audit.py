@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bardo.retention import gone
 from bardo_cli import options, views
 from bardo_cli.session import FAILED, Session, print_json
 from bardo_cli.text import counted, progress_bar, say
@@ -22,16 +23,19 @@ def verify(
         list[str] | None,
         typer.Option(metavar="MODULE:NAME", help="A service of your own, whose decisions are then recomputed too."),
     ] = None,
+    archive: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder that must hold every archive file on record.")
+    ] = None,
 ) -> None:
     """Check every hash chain and recompute every decision. Exit 1 names the first difference."""
     from bardo_operations import audit
 
     with progress_bar("Verifying") as progress:
         if export:
-            result = audit.verify_file(export, progress, heads, service or ())
+            result = audit.verify_file(export, progress, heads, service or (), archive)
         else:
-            result = audit.verify(session.place, progress, heads, service or ())
-    session.answer(result, lambda: views.verification(result))
+            result = audit.verify(session.place, progress, heads, service or (), archive)
+    session.answer(result, lambda: views.verification(result, archives_checked=bool(archive)))
     if not result.ok:
         if session.json:
             session.note(f"FAILED: {result.findings[0].problem}")
@@ -55,7 +59,7 @@ def death(session: Session, golem: Annotated[str, typer.Argument(help="A dead go
     with session.link() as link:
         story = audit.explain_death(link, session.place, golem)
     session.answer(story, lambda: views.story(story))
-    if not story.reproduced:
+    if story.findings:
         raise typer.Exit(FAILED)
 
 
@@ -67,7 +71,7 @@ def rule(session: Session, id: Annotated[str, typer.Argument(help="A rule or an 
     with session.link() as link:
         story = audit.explain_rule(link, session.place, id)
     session.answer(story, lambda: show(story))
-    if not story.reproduced:
+    if story.findings:
         raise typer.Exit(FAILED)
 
 
@@ -87,6 +91,8 @@ def replay(
     with session.link() as link:
         result = replay_until(link, session.place, until, changes, golem)
     session.note_not_applied(result.not_applied)
+    if result.since:
+        session.note(f"note: it starts from a checkpoint, as does any change of settings: {gone(result.since)}")
     if result.sealed:
         session.note(f"note: without the clade key, {counted(len(result.sealed), 'golem')} kept the recorded rolls")
 

@@ -16,7 +16,7 @@ def doctor(
         str | None, typer.Option(metavar="URL", help="A NATS monitoring port, such as http://127.0.0.1:8222.")
     ] = None,
 ) -> None:
-    """Check the servers, their durability, the services and the token, and say what to put right."""
+    """Check the servers, the stores' size and growth, the services and the token, and say what to put right."""
     from bardo_operations.doctor import rounds
 
     checks = rounds.examine(session.place, nats_monitor)

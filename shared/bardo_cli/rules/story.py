@@ -13,7 +13,7 @@ def show(story: RuleStory) -> None:
     say(story.summary, "bold")
     for finding in story.findings:
         say(f"FAILED at {finding.at}: {finding.problem}", "red")
-    if not story.reproduced:
+    if story.findings:
         return
     rows = []
     for step in story.steps:
@@ -24,7 +24,10 @@ def show(story: RuleStory) -> None:
     if story.rule and is_overdue(story.rule):
         say(f"It does not serve today: its review date, {day(story.rule.review_date)}, has passed.", "yellow")
     again = f", and from running {', '.join(story.sandboxes)} again" if story.sandboxes else ""
-    say(f"Reproduced: the same changes follow from the record{again}.", "green")
+    if story.from_checkpoint:
+        say("Retention has dropped the traces behind its earlier steps, which are told as recorded.", "yellow")
+    else:
+        say(f"Reproduced: the same changes follow from the record{again}.", "green")
 
 
 def _grounds(step: RuleStep, story: RuleStory) -> Iterator[tuple[str, str]]:
@@ -50,7 +53,7 @@ def _grounds(step: RuleStep, story: RuleStory) -> Iterator[tuple[str, str]]:
 def _holding(source: Holding) -> tuple[str, str]:
     events = source.events
     where = f"{len(events):,} events from {events[0]} to {events[-1]}" if len(events) > 1 else "".join(events)
-    return f"{counted(source.traces, 'trace')} of {source.golem}, in {where or 'no event'}.", ""
+    return f"{counted(source.traces, 'trace')} of {source.golem}, in {where or 'no event that is kept'}.", ""
 
 
 def _sample(sample: Sample, story: RuleStory) -> tuple[str, str]:

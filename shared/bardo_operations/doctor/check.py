@@ -14,6 +14,7 @@ class Check(Model):
     detail: str
     advice: str | None = None
     """What to do, unless it is ok."""
+    bytes: int | None = None
 
 
 def judged(name: str, good: object, detail: str, advice: str, otherwise: Status = "failed") -> Check:

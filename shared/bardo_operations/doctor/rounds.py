@@ -12,7 +12,7 @@ from bardo_contracts.access import Grant, grant_of
 from bardo_contracts.base import Request
 from bardo_contracts.errors import BardoError, Refused, Unavailable
 from bardo_contracts.runtime import ReadLog
-from bardo_operations.doctor import bus, services, stores
+from bardo_operations.doctor import bus, growth, services, stores
 from bardo_operations.doctor.check import Check, judged, unknown
 from bardo_runtime.bus.connection import without_password
 from bardo_runtime.bus.requester import Requester
@@ -26,6 +26,8 @@ def examine(place: Place, nats_monitor: str | None) -> list[Check]:
     if not place.exists():
         return [judged("store.present", False, f"{place.folder} holds no clade", "Pass --home or --nats.", "warning")]
     found = _stores(place)
+    if {check.status for check in found if check.name.startswith("store.")} == {"ok"}:
+        found += _growth(place)
     if place.nats:
         return [*asyncio.run(_fleet(place, nats_monitor)), *found]
     return found if any(check.status == "failed" for check in found) else [*found, *asyncio.run(_embedded(place))]
@@ -41,6 +43,13 @@ def _stores(place: Place) -> list[Check]:
     if place.nats:
         return [unknown("store.present", "not checked: no database was named", "Pass the services' --database.")]
     return list(stores.sqlite(place.folder, names))
+
+
+def _growth(place: Place) -> list[Check]:
+    try:
+        return list(growth.examine(place))
+    except BardoError as error:
+        return [unknown("store.size", f"not checked: {error}", "Run `bardo audit verify`.")]
 
 
 def _reached(server: str) -> Check:

@@ -9,6 +9,7 @@ from typing import Any
 from bardo import Clade
 from bardo.decider import Decider
 from bardo.link import Link
+from bardo.retention import expired_note
 from bardo.words import counted
 from bardo_contracts.base import Model
 from bardo_contracts.limits import MAX_TRACES_PER_MESSAGE
@@ -140,6 +141,7 @@ class Learning:
                 f"these settings apply only to golems born now, and so not to {listed(others)}; "
                 "`bardo settings change` alters the living"
             )
+        yield from expired_note(self._receipt.expired)
         if dead := [one.birth.golem for one in golems if one.death]:
             yield f"the traces of the dead are stored, and teach nothing: {listed(dead)}"
 

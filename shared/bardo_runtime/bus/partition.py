@@ -18,6 +18,7 @@ from bardo_contracts.base import Model, Request
 from bardo_contracts.erasure import Erase
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
+from bardo_contracts.retention import Compact
 from bardo_contracts.runtime import Enrol, Head, Inspect, LogHead, Parked, ReadLog, Retry
 from bardo_contracts.values import quoted
 from bardo_runtime import telemetry
@@ -28,6 +29,7 @@ from bardo_runtime.bus.purging import purge
 from bardo_runtime.bus.requester import Requester
 from bardo_runtime.bus.threads import WorkThread
 from bardo_runtime.bus.waiting import retry_forever, wait_and_clear
+from bardo_runtime.compacting import Compaction
 from bardo_runtime.record import Record
 from bardo_runtime.retries import PASSING_FAULTS
 from bardo_runtime.worker import Call, Worker, decode, parked
@@ -63,19 +65,13 @@ class PartitionServer:
         self._stream, self._clade = stream, stream.clade
         self._open = True
         self._unanswered: Counter[str] = Counter()
-        models: list[type[Request[Any]]] = [
-            Enrol,
-            Head,
-            Inspect,
-            ReadLog,
-            Retry,
-            Erase,
-            *worker.service.requests.values(),
-        ]
+        own = worker.service.requests.values()
+        models: list[type[Request[Any]]] = [Enrol, Head, Inspect, ReadLog, Retry, Erase, Compact, *own]
         self._models = {model.TYPE.rpartition(".")[2]: model for model in models}
         self._calls: asyncio.Queue[tuple[Call, str, int]] = asyncio.Queue(_QUEUE_CALLS)
         self._queued_bytes = 0
         self._queries: set[asyncio.Task[None]] = set()
+        self._compaction: tuple[Compact, asyncio.Task[Model]] | None = None
         self._progress = asyncio.Event()
         self._wake_chores = asyncio.Event()
 
@@ -229,6 +225,20 @@ class PartitionServer:
         self._progressed()
         return reply
 
+    async def _compact(self, request: Compact) -> Model:
+        """A request that is sent again, because a long log outlasted it, waits for the first."""
+
+        async def run() -> Model:
+            # Reading the log must not hold up the database's thread.
+            compaction = await asyncio.to_thread(Compaction, self.worker.journal, request)
+            reply = await self._thread.run(compaction.commit)
+            self._progressed()
+            return reply
+
+        if not self._compaction or self._compaction[0] != request or self._compaction[1].done():
+            self._compaction = request, asyncio.create_task(run())
+        return await self._compaction[1]
+
     async def _answer(self, request: Request[Any], key: str, inbox: str) -> None:
         reply: Model | BardoError
         try:
@@ -236,6 +246,8 @@ class PartitionServer:
                 reply = await self._head(request)
             elif isinstance(request, Erase):
                 reply = await self._erase(request)
+            elif isinstance(request, Compact):
+                reply = await self._compact(request)
             else:
                 reply = await self._thread.run(self.worker.look, request, key)
         except BardoError as error:

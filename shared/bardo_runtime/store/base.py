@@ -179,6 +179,14 @@ class Store(ABC):
     def drop_migration_copies(self) -> None:
         """Removes the copies of this service's store that were made before it was migrated."""
 
+    @abstractmethod
+    def disk_bytes(self) -> int:
+        """What the service's whole store takes, with all its partitions, indexes and free space."""
+
+    def event_bytes(self, after: int) -> int:
+        sql = f"SELECT SUM(LENGTH(state)) FROM {self._events} WHERE originator_id = ? AND originator_version > ?"
+        return int(self.select(sql, self.log, after)[0][0] or 0)
+
     def erased_after(self, position: int) -> bool:
         return bool(self.read(position, 1, [Erased.TYPE]))
 

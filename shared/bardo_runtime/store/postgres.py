@@ -120,6 +120,10 @@ class PostgresStore(Store):
         with faults(self.log), self._datastore.get_connection() as connection:
             connection.execute(f"VACUUM (FULL {wholly}, ANALYZE) {self._events}, {self._tags}, {self._notes}")
 
+    def disk_bytes(self) -> int:
+        tables = "pg_class WHERE relkind = 'r' AND relnamespace = to_regnamespace(quote_ident(?))"
+        return int(self.select(f"SELECT SUM(pg_total_relation_size(oid)) FROM {tables}", self._datastore.schema)[0][0])
+
     def drop_migration_copies(self) -> None:
         pattern = f"^backup[0-9]+{self._datastore.schema.removeprefix('bardo')}$"
         for (schema,) in self.select("SELECT nspname::text FROM pg_namespace WHERE nspname ~ ?", pattern):

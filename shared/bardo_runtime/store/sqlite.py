@@ -102,6 +102,9 @@ class SQLiteStore(Store):
         if busy and wholly:
             raise Unavailable(f"cannot empty the journal of {self._path} while another program reads it")
 
+    def disk_bytes(self) -> int:
+        return sum(path.stat().st_size for path in (self._path, self._path.with_suffix(".db-wal")) if path.exists())
+
     def drop_migration_copies(self) -> None:
         for copy in self._path.parent.glob(f"backups/format-*/{self._path.stem}.*"):
             copy.unlink(missing_ok=True)

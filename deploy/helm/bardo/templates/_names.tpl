@@ -38,7 +38,7 @@ succession intake fitness senescence lookout curator thanatopsis library rules d
 {{/* Takes (list $ COMPONENT), and gives the defaults with its overrides. */}}
 {{- define "bardo.settings" -}}
 {{- $values := (first .).Values -}}
-{{- $own := eq (last .) "gateway" | ternary $values.gateway (get $values.services (last .)) | default dict -}}
+{{- $own := has (last .) (list "gateway" "compact") | ternary (get $values (last .)) (get $values.services (last .)) | default dict -}}
 {{- mergeOverwrite (deepCopy $values.defaults) (deepCopy $own) | toYaml -}}
 {{- end }}
 

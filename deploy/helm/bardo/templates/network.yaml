@@ -43,11 +43,12 @@ spec:
 {{- $downloads := not (or (eq $values.embeddings "off") (hasPrefix "/" $values.embeddings)) }}
 {{ include "bardo.policy" (list . "" list list) }}
 
-{{- range $component := concat $services (list "gateway" "migrate" "doctor") }}
-  {{- $lasting := not (has $component (list "migrate" "doctor")) }}
+{{- $scheduled := $values.compact.schedule | empty | ternary list (list "compact") }}
+{{- range $component := concat $services (list "gateway" "migrate" "doctor") $scheduled }}
+  {{- $lasting := not (has $component (list "migrate" "doctor" "compact")) }}
   {{- $out := concat $policy.dns (include "bardo.settings" (list $ $component) | fromYaml).egress }}
   {{- if ne $component "migrate" }}{{ $out = concat $out $toNats }}{{ end }}
-  {{- if ne $component "gateway" }}{{ $out = concat $out $toDatabase }}{{ end }}
+  {{- if not (has $component (list "gateway" "compact")) }}{{ $out = concat $out $toDatabase }}{{ end }}
   {{- if and $lasting $values.telemetry.otlpEndpoint }}{{ $out = concat $out $values.telemetry.egress }}{{ end }}
   {{- if or (eq $component "webhooks") (and $downloads (has $component (list "library" "thanatopsis"))) }}
     {{- $out = concat $out $policy.internet }}
@@ -62,7 +63,7 @@ spec:
 {{- end }}
 
 {{- if $values.nats.bundled }}
-  {{- $clients := prepend $policy.natsFrom (include "bardo.peer" (list . (concat $services (list "gateway" "doctor"))) | fromYaml) }}
+  {{- $clients := prepend $policy.natsFrom (include "bardo.peer" (list . (concat $services (list "gateway" "doctor") $scheduled)) | fromYaml) }}
   {{- $in := list (dict "from" $clients "ports" $port.nats) (dict "from" $nats "ports" $port.route) }}
 {{ include "bardo.policy" (list . "nats" $in (append $policy.dns (dict "to" $nats "ports" $port.route))) }}
 {{- end }}

@@ -1,0 +1,21 @@
+{{- if .Values.compact.schedule }}
+{{- $this := list . "compact" -}}
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  {{- include "bardo.metadata" $this | nindent 2 }}
+spec:
+  schedule: {{ quote .Values.compact.schedule }}
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      template:
+        metadata:
+          labels:
+            {{- include "bardo.labels" $this | nindent 12 }}
+          annotations: {{ toJson (include "bardo.settings" $this | fromYaml).podAnnotations }}
+        spec:
+          restartPolicy: Never
+          {{- include "bardo.pod" $this | nindent 10 }}
+{{- end }}
