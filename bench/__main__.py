@@ -9,6 +9,7 @@ PARTS = (
     "embedded",
     "fleet",
     "corrections",
+    "erasure",
     "detection",
     "versions",
     "markets",

@@ -1,22 +1,30 @@
 """After an erasure the text is nowhere, the audit passes, and what is left works."""
 
 import asyncio
+import json
 from datetime import UTC, datetime, timedelta
 
 import nats as nats_client
 import pytest
 
 import bardo
-from bardo import Lesson
+from bardo import Lesson, Ticks
+from bardo_contracts.corrections import Correct
 from bardo_contracts.erasure import is_erased
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.published import stream_name
 from bardo_contracts.senescence import ClocksStarted
+from bardo_library.index import Index
 from bardo_operations.backup import chain
 from bardo_operations.erasure import erasing
+from bardo_runtime.store import Store
+from bardo_runtime.worker import Call, parked
+from examples import obituaries
+from tests.gateway.test_webhooks import SECRET, receiver  # noqa: F401
 from tests.support.chat_server import ChatServer
 from tests.support.erasing import BYSTANDER, MARK, left_in, spread, traces_of
 from tests.support.scenes import AT_ONCE
+from tests.support.shelves import BagOfWords
 from tests.support.streams import as_ticks, guesses, send
 from tests.support.traces import feed, rules
 
@@ -132,7 +140,7 @@ def test_a_subject_takes_only_what_is_theirs_alone(cli, clade, home):
 
 def test_a_golem_is_ended_and_its_name_is_free_again(cli, clade, home):
     settings = AT_ONCE | {"stochastic.enabled": True, "affect.enabled": True}
-    golem, other = clade.summon("qq.müller", settings=settings, strategy="qqplan", seed=1), clade.summon("other")
+    golem, other = clade.summon("müller-4.1", settings=settings, strategy="qqplan", seed=1), clade.summon("other")
     golem.learn("qqlesson", "warning", confidence=0.9)
     golem.record("qqtick", "qqlabel", "b")
     for one in (golem, other):
@@ -141,17 +149,17 @@ def test_a_golem_is_ended_and_its_name_is_free_again(cli, clade, home):
     hashes = [rule.id[5:] for rule in rules(clade)] + [next(clade.events(ClocksStarted)).event.commitment]
 
     assert "alive" in cli("erase", "--matching", "müller", "--yes", status=2).err
-    assert "will be ended" in cli("erase", "--golem", "qq.müller").out
-    assert "why holds" in cli("erase", "--golem", "qq.müller", "--why", "Asked by QQ.Müller", "--yes", status=2).err
+    assert "will be ended" in cli("erase", "--golem", "müller-4.1").out
+    assert "why holds" in cli("erase", "--golem", "müller-4.1", "--why", "Asked by MÜLLER-4.1", "--yes", status=2).err
     assert golem.status().death is None
-    cli("erase", "--golem", "qq.müller", "--yes")
+    cli("erase", "--golem", "müller-4.1", "--yes")
 
     assert_gone(cli, home, ["üller", "%BCller", "qqplan", "qqlesson", "qqtick", "qqlabel", "qqteam", *hashes])
     (gone,) = (status for status in clade.status().golems if is_erased(status.id))
     assert (gone.ticks, gone.death.cause, clade.testament(gone.id).entries) == (31, "owner", [])
     assert cli("audit", "death", gone.id, "--json").json
     assert other.report(as_ticks(guesses(0, (30, 0.9)))).duplicates == 30
-    assert clade.summon("qq.müller", kind="score").score(1, 0.5).accepted == 1
+    assert clade.summon("müller-4.1", kind="score").score(1, 0.5).accepted == 1
     assert cli("audit", "verify", "--json").json["ok"]
 
 
@@ -191,6 +199,55 @@ def test_matching_ignores_case_form_and_spacing_and_leaves_structure_alone(cli, 
     assert clade.attach("filed").record("next", "a", "a", segment="other").accepted == 1
     assert clade.library.health().testaments == 1
     assert cli("audit", "verify", "--json").json["ok"]
+
+
+def test_further_logs_parked_messages_and_corrections_are_reached(cli, home, receiver, monkeypatch):  # noqa: F811
+    hook, name = receiver(), "zyqx@exämple.org"
+    monkeypatch.setenv("BARDO_WEBHOOK_URLS", hook.url)
+    monkeypatch.setenv("BARDO_WEBHOOK_SECRET", SECRET)
+    with bardo.connect(home, services=[obituaries.service], webhooks=True) as clade:
+        golem = clade.summon(name, settings=AT_ONCE)
+        golem.record(1, "a", "qqwrong")
+        clade._link.send(Correct(ticks=Ticks(tick=[1], actual={"outcome": ["qqright"]}), why="qqreason"), name)
+        clade.kill(name)
+        unread = parked("intake.study", "other", f'{{"lessons": [{name}'.encode(), "not JSON")
+        clade._link.transport._workers["intake.0"].call([Call(unread)])
+
+    cli("erase", "--golem", name, "--yes", "--by", "ada")
+    cli("webhooks", "--send")
+    assert_gone(cli, home, ["zyqx", "qqwrong", "qqright", "qqreason"])
+    notices = [json.loads(body) for _, body in hook.heard]
+    assert [(it["type"], it["data"].get("by")) for it in notices] == [("golem.died", None), ("record.erased", "ada")]
+
+
+def test_the_librarys_vectors_forget_it_and_keep_the_rest(clade, home, monkeypatch):
+    model = BagOfWords()
+    monkeypatch.setattr(Index.__init__, "__defaults__", (lambda: model,))
+    clade.library.add([MARK, BYSTANDER])
+    assert len(clade.library.search("gas").entries) == 1
+    vector = model.embed([MARK]).astype("<f2").tobytes()
+    assert left_in(home, [vector])
+
+    clade.erase(matching=MARK, yes=True)
+    model.embedded.clear()
+    assert left_in(home, [vector, "zyqx"]) == []
+    assert [entry.content for entry in clade.library.search(f"gas {MARK}").entries] == [BYSTANDER]
+    assert BYSTANDER not in model.embedded
+
+
+def test_a_killed_erasure_is_finished_by_the_next(cli, clade, home, monkeypatch):
+    entry, amend, done = clade.summon("first").learn(MARK), Store.amend, []
+
+    def amend_two_logs(*arguments, **options):
+        done.append(amend(*arguments, **options))
+        if len(done) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Store, "amend", amend_two_logs)
+    with pytest.raises(KeyboardInterrupt):
+        clade.erase(lesson=entry, yes=True)
+    assert "cut short" in cli("erase", "--lesson", entry, "--yes").out
+    assert_gone(cli, home, [MARK, entry])
 
 
 def test_a_copy_that_is_made_meanwhile_is_erased_too(cli, clade, home, monkeypatch):

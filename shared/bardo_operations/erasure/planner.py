@@ -31,7 +31,7 @@ Read = Callable[[], Iterable[Record]]
 # These hold text that is Bardo's own, though no schema lists its values.
 _OWN_FIELDS = {"provenance", "measure", "setting", "settled_by", "trail", "emotions", "fates", "type", "hash"}
 _OWN_FIELDS |= {"checksum", "commitment", "secret", "receiver", "host", "embedding_model"}
-_IDENTIFIER = re.compile(r"[a-z_][a-z0-9_]*")
+_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _WATCH = re.compile(r"(?:whole|naive|recall|precision|score|segment|objective|weights) |(?:weekday|weekend)?\0|")
 """How the judge's memory starts a key, before the class or the segment that it is for."""
 _EPISODE_CHARS = 80
@@ -64,15 +64,16 @@ class Planner:
     ) -> None:
         self.redactor = Redactor(matching)
         self.selection = Selection(self.redactor, lesson, golem, subject)
-        self._partitions, self._vocabulary = partitions, Vocabulary()
+        self._partitions, self._matching, self._vocabulary = partitions, matching, Vocabulary()
         self._golems: set[str] = set()
-        self._values: dict[str, str] = {}
+        self._swapped: dict[str, str] = {}
 
     def plan(self, read: Read) -> Plan:
         plan, redactor = Plan(), self.redactor
         chosen = self._chosen(read)
         if chosen:
             self._erase(chosen, read, plan)
+        plan.shared |= {word for word in redactor.fixed if self._matching and folded(word) == folded(self._matching)}
         size = -1
         while size != (size := len(redactor.whole) + len(redactor.hashes)):
             for record, document in _documents(read):
@@ -110,7 +111,7 @@ class Planner:
     def _note_structure(self, record: Record, document: Node) -> None:
         """A word of a schema is fixed only if some event uses it so. A golem may be called `stale` or `rival`."""
         fixed, vocabulary = self.redactor.fixed, self._vocabulary
-        fixed |= {record.type, record.header.cause.type}
+        fixed |= {record.log, record.type, record.header.cause.type}
         if record.type == GolemBorn.TYPE:
             self._golems.add(record.key)
         if record.type == Erased.TYPE:
@@ -169,17 +170,17 @@ class Planner:
             values -= {text for text, node in held.items() if node}
             waiting = documents.strings(*held.values(), keys=keys)
         swaps = {text: new for text in values if (new := redactor.replacement(text)) != text}
-        self._values |= swaps
         untyped = _is_scoring(record) or record.type not in CATALOGUE
         for key in keys - values - redactor.fixed:
             if (new := self._memory_key(key) if untyped else redactor.replacement(key)) != key:
                 swaps[key] = new
+        self._swapped |= swaps
         return swaps
 
     def _memory_key(self, key: str) -> str:
         """Untyped memory has keys that are names in the code, keys that are users' values, and keys made of both."""
-        if key in self._values or key in self.redactor.whole or _IDENTIFIER.fullmatch(key):
-            return self._values.get(key) or self.redactor.whole.get(key, key)
+        if key in self._swapped or key in self.redactor.whole or _IDENTIFIER.fullmatch(key):
+            return self._swapped.get(key) or self.redactor.whole.get(key, key)
         start = _WATCH.match(key)
         assert start
         return start[0] + "\0".join(map(self.redactor.replacement, key[start.end() :].split("\0")))

@@ -8,7 +8,8 @@ from bardo_contracts.limits import MAX_ID_CHARS, MAX_LABEL_CHARS, MAX_LESSON_CHA
 from bardo_operations.erasure.searching import Needle, Phrases, Span, readings
 
 NUMERAL = re.compile(r"[+-]?[0-9.]+")
-_PLACE_OR_TIME = re.compile(r"[a-z][a-z0-9-]*\.\d+(:\d+)?|\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)?")
+_EVENT_ID = re.compile(r"([a-z][a-z0-9-]*\.\d+):\d+")
+_TIME_OR_TOKEN = re.compile(rf"\d{{4}}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)?|{TOKEN.pattern}")
 _HEX = re.compile(r"(?<![0-9a-f])[0-9a-f]{8,64}(?![0-9a-f])")
 _ID = re.compile(r"(\t|rule-|setting-|sandbox-|msg_)?[0-9a-f]{8,64}(-\d+)?")
 _KEY_PREFIX = re.compile(r"(testament|loadout|bundle|conflict)/|subject:")
@@ -36,7 +37,9 @@ class Redactor:
         self._taken: set[str] = set()
 
     def is_fixed(self, text: str) -> bool:
-        return not text or text in self.fixed or bool(_PLACE_OR_TIME.fullmatch(text) or TOKEN.fullmatch(text))
+        if ":" in text and (event := _EVENT_ID.fullmatch(text)):
+            return event[1] in self.fixed
+        return not text or text in self.fixed or bool(_TIME_OR_TOKEN.fullmatch(text))
 
     def is_digest(self, text: str) -> bool:
         return any(digest in self.hashes for digest in _HEX.findall(text))
