@@ -7,11 +7,10 @@ from statistics import median
 
 import bardo
 from bardo_contracts.corrections import Correct
-from bardo_intake.replay import WAYPOINT_INPUTS
 from bench.report import Report
 from tests.support.streams import as_ticks, guesses
 
-TICKS, BATCH = 1_000_000, 10_000
+TICKS, BATCH, SINGLES = 1_000_000, 10_000, 1_000
 
 
 def seconds(golem: bardo.Golem, *acts: Callable[[], object]) -> float:
@@ -24,7 +23,7 @@ def seconds(golem: bardo.Golem, *acts: Callable[[], object]) -> float:
 
 
 def measure(report: Report) -> None:
-    pairs = guesses(0, (TICKS + 4 * WAYPOINT_INPUTS, 0.85))
+    pairs = guesses(0, (TICKS + SINGLES, 0.85))
     with tempfile.TemporaryDirectory() as home, bardo.connect(home) as clade:
         golem = clade.summon("g", settings={"senescence.mode": "advise"})
 

@@ -190,17 +190,15 @@ class Journal:
         self._unsaved_bytes += len(record.stored)
 
     def _history(self, tags: Collection[str]) -> Iterator[Event]:
-        for position in self.store.tagged(tags):
-            # Anything later is another writer's, and this draft will conflict with it.
-            if position <= self.committed:
-                yield self._earlier(position)
+        # Anything later is another writer's, and this draft will conflict with it.
+        yield from self._earlier([position for position in self.store.tagged(tags) if position <= self.committed])
         drafted = {record.position: record for tag in tags for record in self._draft_tags.get(tag, ())}
         for position in sorted(drafted):
             yield drafted[position].event
 
-    def _earlier(self, position: int) -> Event:
+    def _earlier(self, positions: list[int]) -> Iterator[Event]:
         try:
-            return self.store.get(position).event
+            yield from (record.event for record in self.store.get_each(positions))
         except Damaged:
             if self.store.head() > self.committed:
                 raise Unavailable(f"another writer has just compacted {self.store.log}") from None

@@ -32,7 +32,8 @@ from bardo_intake.life import Life
 from bardo_runtime.service import History
 
 # A waypoint costs a copy of the scorer's state, and a correction costs all that came since the one before it.
-WAYPOINT_INPUTS = 64
+# Audits recompute where waypoints fall, so other numbers need a new logic.
+WAYPOINT_INPUTS = 32
 WAYPOINT_TICKS = 4_000
 _JOINED_TICKS = 1_000
 _PAGE_BITS = 7

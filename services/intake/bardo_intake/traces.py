@@ -82,7 +82,7 @@ def admit(life: Life, request: RecordTraces, history: History, now_s: float) -> 
         expired=len(request.traces) + len(request.outcomes) - len(traces) - len(outcomes),
     )
     parts: dict[str, Any] = {"traces": list(new.values()), "completed": list(completed.values()), "early": early}
-    return [TracesAdmitted(**life.next_place(), age=life.scored, **parts)] if accepted else [], receipt
+    return [TracesAdmitted(**life.next_place(), age=life.scored - life.withdrawn, **parts)] if accepted else [], receipt
 
 
 def _stored(trace: Trace, kind: RuleKind, now_s: float) -> Trace:

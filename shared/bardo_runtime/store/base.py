@@ -29,6 +29,7 @@ DEFAULT_PARTITIONS = 4
 PAGE_BYTES = 2_000_000
 SNAPSHOT = "snapshot/"
 """The names of a snapshot's notes start with this."""
+_GET_AT_ONCE = 32
 
 SQLITE_NOW = "(julianday('now') * 86400)"
 LEASE_S = 3.0
@@ -203,10 +204,18 @@ class Store(ABC):
         return [int(total or 0) for total in self.select(sql)[0]]
 
     def get(self, position: int) -> Record:
-        sql = f"SELECT topic, state FROM {self._events} WHERE originator_id = ? AND originator_version = ?"
-        for topic, state in self.select(sql, self.log, position):
-            return Record.of_entry(self.log, Entry(position=position, type=str(topic), stored=_as_utf8(state)))
-        raise Damaged(f"event {self.log}:{position} is missing")
+        return next(self.get_each([position]))
+
+    def get_each(self, positions: Sequence[int]) -> Iterator[Record]:
+        sql = f"SELECT originator_version, topic, state FROM {self._events} WHERE originator_id = ?"
+        for start in range(0, len(positions), _GET_AT_ONCE):
+            page = positions[start : start + _GET_AT_ONCE]
+            rows = self.select(f"{sql} AND originator_version IN ({', '.join('?' * len(page))})", self.log, *page)
+            found = {at: Entry(position=at, type=str(topic), stored=_as_utf8(state)) for at, topic, state in rows}
+            for position in page:
+                if position not in found:
+                    raise Damaged(f"event {self.log}:{position} is missing")
+                yield Record.of_entry(self.log, found[position])
 
     def add_tags(self, tags: Tags) -> None:
         self.write(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
