@@ -3,10 +3,14 @@
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from math import inf
 from statistics import median
+from unittest.mock import patch
 
 import bardo
 from bardo_contracts.corrections import Correct
+from bardo_intake import replay
 from bench.report import Report
 from tests.support.streams import as_ticks, guesses
 
@@ -22,7 +26,27 @@ def seconds(golem: bardo.Golem, *acts: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def overhead(size: int, reports: int) -> float:
+    """Processor time of plain reports, over that with no waypoints and no index by `seq`. The two take turns."""
+    pairs, spent = guesses(0, (size * reports, 0.85)), [0.0, 0.0]
+    bare = patch.multiple(replay, WAYPOINT_INPUTS=inf, WAYPOINT_TICKS=inf, tags=lambda event: [])
+    with tempfile.TemporaryDirectory() as home, bardo.connect(f"{home}/0") as one, bardo.connect(f"{home}/1") as other:
+        golems = [clade.summon("g") for clade in (one, other)]
+        for start in range(0, len(pairs), size):
+            ticks = as_ticks(pairs[start : start + size], start + 1)
+            for side in (0, 1) if start // size % 2 else (1, 0):
+                with bare if side else nullcontext():
+                    began = time.process_time()
+                    golems[side].report(ticks)
+                    spent[side] += time.process_time() - began
+    return spent[0] / spent[1]
+
+
 def measure(report: Report) -> None:
+    for size, reports in ((1, 2_000), (BATCH, 40)):
+        report.figure(
+            f"reports of {size:,} / the same, were no correction possible", overhead(size, reports), at_most=1.1
+        )
     pairs = guesses(0, (TICKS + SINGLES, 0.85))
     with tempfile.TemporaryDirectory() as home, bardo.connect(home) as clade:
         golem = clade.summon("g", settings={"senescence.mode": "advise"})

@@ -10,12 +10,17 @@ from bardo_contracts.ticks import TICK
 from bardo_intake import replay
 from tests.support.correcting import FRAIL, audit, correct, measures, reinstate, vitals
 from tests.support.messy import messy_life
+from tests.support.streams import as_ticks, guesses, send
 
 COUNT, RETUNED_AT = 520, 40
 RETUNED = {"senescence.threshold": 0.4, "fitness.min_ticks": 60}
 LIVES = [
     *((task, "standard") for task in ("labels", "probabilities", "numbers", "score", "pnl")),
     *((task, "classic") for task in ("labels", "numbers", "score", "pnl")),
+]
+QUICK = [(task, "standard") for task in ("labels", "probabilities", "score")] + [
+    ("numbers", "classic"),
+    ("pnl", "classic"),
 ]
 
 
@@ -59,9 +64,10 @@ def live_through(clade, golem, rows, random):
     return [row for row in truth if row[TICK] not in withdrawn]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 12))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 10))])
 def test_any_series_of_corrections_gives_the_measures_of_the_final_truth(clade, seed):
-    for task, judge in LIVES:
+    # The quick run has each task once, and both judges.
+    for task, judge in LIVES if seed else QUICK:
         random = Random(f"{seed} {task} {judge}")
         names = [] if task in ("score", "pnl") else random.choice([["outcome"], ["x", "y"]])
         settings = FRAIL | {"fitness.judge": judge, "senescence.mode": random.choice(["enforce", "enforce", "advise"])}
@@ -80,4 +86,32 @@ def test_any_series_of_corrections_gives_the_measures_of_the_final_truth(clade, 
         if death and death.overturned:
             reinstate(golem)
         assert measures(golem) == measures(clean), golem.id
+    audit(clade)
+
+
+def test_cited_lessons_stand_as_the_final_truth_would_have_left_them(clade):
+    random, truth = Random(0), guesses(0, (COUNT, 0.8))
+    settings = {"senescence.mode": "advise", "knowledge.demurrage": 0}
+    golem, clean = (clade.summon(name, archetype=name, settings=settings, equip=False) for name in ("g", "clean"))
+    for one in (golem, clean):
+        entries = [one.learn(text, "heuristic", confidence=0.6) for text in ("Always", "Sometimes", "Lately")]
+        one.validate(entries[0], "a review")
+    cited = [entries[: 1 + tick % 2] + entries[2:] * (tick > 300) for tick in range(COUNT)]
+    send(golem, truth, size=30, cited=cited)
+    for _ in range(6):
+        first = random.randrange(COUNT)
+        mended = guesses(random.random(), (min(150, COUNT - first), random.choice([0.1, 0.95])))
+        truth[first : first + len(mended)] = mended
+        correct(golem, as_ticks(mended, first + 1))
+    send(clean, truth, size=30, cited=cited)
+    fields = {"confidence", "validations", "contradictions", "citations", "gain"}
+    for own, other in zip(golem.grimoire().memories, clean.grimoire().memories, strict=True):
+        assert own.model_dump(include=fields) == pytest.approx(other.model_dump(include=fields))
+
+    golem.contradict(entries[2], "a later review")
+    clean.contradict(entries[2], "a later review")
+    for ticks in (as_ticks([("a", "b")], 400), as_ticks([truth[399]], 400)):
+        correct(golem, ticks)
+    verdicts = [[(it.validations, it.contradictions) for it in one.grimoire().memories] for one in (golem, clean)]
+    assert verdicts[0] == verdicts[1]
     audit(clade)

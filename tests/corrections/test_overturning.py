@@ -129,6 +129,14 @@ def test_subscribers_to_stages_hear_of_the_one_that_a_correction_leads_to(clade)
     assert (last.event.before, last.event.stage, golem.status().advised) == ("senescent", "healthy", [])
 
 
+def test_an_audit_without_the_clade_key_believes_the_rolls_of_a_restated_life(clade):
+    hazards = {"stochastic.enabled": True, "stochastic.base_hazard": 0.01, "stochastic.max_hazard": 1}
+    golem = lived(clade, "g", SOUND[:300], hazards | {"senescence.mode": "advise", "stochastic.unfitness_factor": 10})
+    correct(golem, as_ticks(FALL[:300]))
+    assert "stochastic" in [advice.cause for advice in golem.status().advised]
+    audit(clade)
+
+
 def test_an_agent_cannot_correct_its_way_out_of_a_death(clade):
     golem, catch_up = lived(clade, "g", MISLABELLED), Embedded._catch_up
     with pytest.raises(Refused, match="only the owner") as refusal:
@@ -188,7 +196,9 @@ def test_a_reinstated_golem_has_its_rules_and_its_last_lessons_again(clade):
     audit(clade)
 
 
-@pytest.mark.parametrize("commits", range(0, 12, 2))
+@pytest.mark.parametrize(
+    "commits", [1, 3, 8, *(pytest.param(n, marks=pytest.mark.long) for n in (0, 2, 4, 5, 6, 7, 9, 10))]
+)
 def test_a_correction_that_is_cut_short_is_completed_by_sending_it_again(home, commits):
     class Killed(BaseException):
         pass

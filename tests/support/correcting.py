@@ -29,8 +29,7 @@ def outcomes(**by_tick):
 def reinstate(golem, **fields):
     golem._link.settle(golem.id, through="succession")
     done = golem._link.send(Reinstate(**fields), golem.id)
-    for _ in range(2):
-        golem._link.settle(golem.id, through="heirs")
+    golem._link.settle(golem.id, through="heirs")
     return done.changed
 
 
