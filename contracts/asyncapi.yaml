@@ -8283,6 +8283,10 @@ components:
           - golem.senescent
           - golem.death_advised
           - golem.died
+          - golem.corrected
+          - golem.overturned
+          - golem.death_upheld
+          - golem.reinstated
           - rule.approval_pending
           - setting.approval_pending
           - record.erased
@@ -8332,6 +8336,10 @@ components:
           - golem.senescent
           - golem.death_advised
           - golem.died
+          - golem.corrected
+          - golem.overturned
+          - golem.death_upheld
+          - golem.reinstated
           - rule.approval_pending
           - setting.approval_pending
           - record.erased
@@ -10281,6 +10289,10 @@ components:
           - golem.senescent
           - golem.death_advised
           - golem.died
+          - golem.corrected
+          - golem.overturned
+          - golem.death_upheld
+          - golem.reinstated
           - rule.approval_pending
           - setting.approval_pending
           - record.erased
@@ -11628,6 +11640,10 @@ components:
           - golem.senescent
           - golem.death_advised
           - golem.died
+          - golem.corrected
+          - golem.overturned
+          - golem.death_upheld
+          - golem.reinstated
           - rule.approval_pending
           - setting.approval_pending
           - record.erased
@@ -14194,6 +14210,10 @@ components:
           - golem.senescent
           - golem.death_advised
           - golem.died
+          - golem.corrected
+          - golem.overturned
+          - golem.death_upheld
+          - golem.reinstated
           - rule.approval_pending
           - setting.approval_pending
           - record.erased

@@ -11,6 +11,7 @@ from bardo.measures import Measures
 from bardo.rules import Rules
 from bardo.serving import serve
 from bardo.status import CladeStatus, GolemStatus
+from bardo_contracts.corrections import CorrectionReceipt
 from bardo_contracts.daimon import Mood
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
@@ -33,6 +34,7 @@ __all__ = [
     "CladeStatus",
     "Claim",
     "Comparison",
+    "CorrectionReceipt",
     "Damaged",
     "Death",
     "Decision",

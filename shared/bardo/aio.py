@@ -72,6 +72,7 @@ class AsyncGolem(_Threaded[Golem]):
     score = _awaited(Golem.score)
     trade = _awaited(Golem.trade)
     report = _awaited(Golem.report)
+    correct = _awaited(Golem.correct)
     status = _awaited(Golem.status)
     quit = _awaited(Golem.quit)
     learn = _awaited(Golem.learn)
@@ -173,6 +174,12 @@ class AsyncClade(_Threaded[Clade]):
         successor = await self._run(lambda: self._blocking.succeed(golem, choice, **how))
         return AsyncGolem(successor, self._threads) if successor else None
 
+    async def reinstate(
+        self, golem: str, why: str = "", *, keep_successor: bool = False, by: str | None = None
+    ) -> AsyncGolem:
+        revived = await self._run(lambda: self._blocking.reinstate(golem, why, keep_successor=keep_successor, by=by))
+        return AsyncGolem(revived, self._threads)
+
     def events(self, *types: type[Event], golem: str | None = None) -> AsyncIterator[Record]:
         return self._paged(lambda: self._blocking.events(*types, golem=golem))
 
@@ -182,6 +189,7 @@ class AsyncClade(_Threaded[Clade]):
     lineages = _awaited(Clade.lineages)
     testament = _awaited(Clade.testament)
     kill = _awaited(Clade.kill)
+    correct = _awaited(Clade.correct)
     settings = _awaited(Clade.settings)
     change_settings = _awaited(Clade.change_settings)
 

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from typing import Any, Self, TypedDict, Unpack
 
 from bardo.comparing import Comparison, compare, compare_understudy
+from bardo.correcting import Outcomes, correct
 from bardo.erasures import ErasureReport, Wish
 from bardo.golem import Golem
 from bardo.library import Library
@@ -22,6 +23,7 @@ from bardo.status import CladeStatus, GolemStatus, read_profiles, read_status
 from bardo.testaments import read_progress
 from bardo_contracts.access import grant_of
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import CorrectionReceipt, Reinstate
 from bardo_contracts.errors import Refused
 from bardo_contracts.fitness import Score
 from bardo_contracts.intake import Kill
@@ -227,6 +229,27 @@ class Clade:
         handle = self.attach(golem)
         self._link.send(Kill.checked(note=note, by=by or self._link.by), golem)
         return handle.status()
+
+    def correct(
+        self,
+        golem: str,
+        outcomes: Outcomes | None = None,
+        *,
+        withdraw: Sequence[int | str] = (),
+        why: str,
+        by: str | None = None,
+        dry_run: bool = False,
+    ) -> CorrectionReceipt:
+        """Replaces or withdraws outcomes of a living or dead golem. Its status then has the verdict on them."""
+        birth = self.attach(golem).birth
+        return correct(self._link, birth, outcomes, withdraw, why=why, by=by or self._link.by, dry_run=dry_run)
+
+    def reinstate(self, golem: str, why: str = "", *, keep_successor: bool = False, by: str | None = None) -> Golem:
+        """Lets a golem whose death is overturned live on. While its successor lives, that must be kept or killed."""
+        self._link.settle(through="succession")
+        self._link.send(Reinstate.checked(why=why, keep_successor=keep_successor, by=by or self._link.by), golem)
+        self._link.settle(golem, through="heirs")
+        return self.attach(golem)
 
     def succeed(self, golem: str, choice: Choice = "continue", **how: Unpack[Succeeding]) -> Golem | None:
         """Chooses, once, what follows a dead golem. Gives the successor, unless the choice is `end`.

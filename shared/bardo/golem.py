@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 from functools import reduce
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, Unpack
 
+from bardo.correcting import Outcomes, correct, hinting
 from bardo.decider import Decider
 from bardo.link import Link, in_parts
 from bardo.scholar import Scholar
 from bardo.status import GolemStatus, read_status
+from bardo_contracts.corrections import CorrectionReceipt
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Quit, Receipt, Report
 from bardo_contracts.succession import Birth
@@ -73,7 +75,14 @@ class Golem(Scholar, Decider):
 
     def report(self, ticks: Ticks) -> Receipt:
         """Reports many ticks at once, which is far faster than one by one."""
-        return send_ticks(self._link, self.id, ticks, Report)
+        with hinting("call `correct` with the right outcome and `why`"):
+            return send_ticks(self._link, self.id, ticks, Report)
+
+    def correct(
+        self, outcomes: Outcomes | None = None, *, withdraw: Sequence[int | str] = (), why: str, dry_run: bool = False
+    ) -> CorrectionReceipt:
+        """Replaces or withdraws its own outcomes while it lives. Any other correction takes `Clade.correct`."""
+        return correct(self._link, self.birth, outcomes, withdraw, why=why, by=None, dry_run=dry_run)
 
     def status(self) -> GolemStatus:
         """The golem as it stands after every report so far."""

@@ -12,15 +12,16 @@ from bardo import estimates
 from bardo.estimates import Values, mean
 from bardo.link import Link
 from bardo.measures import Band, Estimate, Measure, Measures
+from bardo.restated import with_horizons
 from bardo.retention import KeptTicks
 from bardo_contracts import tasks
+from bardo_contracts.corrections import Replayed
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.limits import MAX_SEGMENTS
 from bardo_contracts.succession import Birth
 from bardo_contracts.tasks import Task
 from bardo_contracts.ticks import DEFAULT_SEGMENT, Column, Ticks
 from bardo_contracts.values import label
-from bardo_runtime.transport import records
 
 Indexes: TypeAlias = NDArray[np.intp]
 Found: TypeAlias = Iterator[tuple[str, str | None, Estimate | None]]
@@ -33,11 +34,15 @@ _USED = ("predicted", "actual", "score", "scores", "pnl", "weight", "segments")
 
 
 def recorded(link: Link, golem: str, kept: KeptTicks) -> Iterator[Ticks]:
-    """A golem's ticks in the order of their scoring, those after its death included."""
-    (log,) = link.topology.logs("intake", golem)
-    for record in records(link.transport, log, kept.after, types=[TicksAdmitted.TYPE]):
-        if record.key == golem and isinstance(event := record.event, TicksAdmitted) and (ready := event.ready()):
-            yield ready
+    """A golem's ticks as corrected, in the order of their scoring, those after its death included."""
+    age = kept.age
+    for record, horizon in with_horizons(link, golem, [TicksAdmitted, Replayed], after=kept.after):
+        event = record.event
+        assert isinstance(event, TicksAdmitted | Replayed)
+        if age < horizon and (ticks := event.ticks if isinstance(event, Replayed) else event.ready()):
+            count = min(len(ticks.tick), horizon - age)
+            age += count
+            yield ticks if count == len(ticks.tick) else ticks.take(range(count))
 
 
 def measure(

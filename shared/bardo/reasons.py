@@ -7,7 +7,7 @@ from bardo.comparing import Comparison
 from bardo_contracts.findings import Decline, Since
 from bardo_contracts.fitness import DeclineCleared, Figures, Score
 from bardo_contracts.senescence import Vitals
-from bardo_contracts.succession import CauseOfDeath, Death, Registration
+from bardo_contracts.succession import CauseOfDeath, Death, Registration, Restatement
 from bardo_contracts.values import quoted
 
 _CAUSES: dict[CauseOfDeath, str] = {
@@ -44,6 +44,12 @@ def why(death: Death, decline: Decline | None = None) -> str:
     return f"{cause}. {decline.sentence().removesuffix('.')}" if decline else cause
 
 
+def corrected(restatement: Restatement) -> str:
+    counts = {"replaced": restatement.replaced, "withdrawn": restatement.withdrawn}
+    what = " and ".join(f"{count:,} {how}" for how, count in counts.items() if count)
+    return f"outcomes corrected from tick {restatement.first_tick} on ({what})"
+
+
 def lifted(cleared: DeclineCleared) -> str:
     """Only a return to the old level is a recovery."""
     if cleared.decline is None:
@@ -68,6 +74,12 @@ def reason(
     dated: bool,
 ) -> str:
     """`dated` says that its ticks state their times. Otherwise a date would only be that of their arrival."""
+    if vitals.death and vitals.death.overturned:
+        return f"died {when(vitals.death)}, but that is overturned by corrected outcomes, and it can be reinstated"
+    if vitals.death and (moved := vitals.restated_death):
+        return (
+            f"died {when(vitals.death)}; on its corrected outcomes it dies {when(moved)}: {why(moved, figures.decline)}"
+        )
     if vitals.death:
         return f"died {when(vitals.death, figures.time if dated else None)}: {why(vitals.death, figures.decline)}"
     remarks = [

@@ -16,14 +16,16 @@ from bardo_contracts.intake import Activity, ListActivity
 from bardo_contracts.lookout import CladeDropped
 from bardo_contracts.senescence import Advice, ListVitals, Phase, Stage, Vitals
 from bardo_contracts.settings import Scale
-from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration
+from bardo_contracts.succession import Choice, Death, ListRegistrations, Registration, Restatement
 from bardo_contracts.tasks import Judge, Task
 from bardo_contracts.values import TickId
 
 _PAGE = 500
 _EARLY_TICKS, _EARLY_EXPLORATION = 100, 0.2
 
-Standing: TypeAlias = Literal["senescent", "warning", "declining", "silent", "awaits you", "healthy", "dead"]
+Standing: TypeAlias = Literal[
+    "senescent", "warning", "declining", "silent", "awaits you", "overturned", "healthy", "dead"
+]
 """In the order of urgency."""
 
 
@@ -82,6 +84,14 @@ class GolemStatus(Model):
     first_advised: Advice | None = None
     """The first of those, even if it no longer stands."""
     death: Death | None
+    """As it was recorded. It is `overturned` if it no longer follows from the corrected outcomes."""
+    restatement: Restatement | None = None
+    """The latest correction of its outcomes."""
+    restated_death: Death | None = None
+    """Where a death that stands now falls, if corrections have moved it."""
+    reinstated_from: list[Death] = []
+    unrestated: int = 0
+    """Corrected ticks that its figures do not yet reflect, because the correction was cut short."""
     choice: Choice | None
     successor: str | None
     inherited: int
@@ -170,9 +180,10 @@ def _joined(
         judge=birth.judge,
         task=score.task or birth.task,
         stage=clock.stage,
-        standing=_standing(clock.stage, registration.choice, warned=declining or bool(vitals.advised), silent=silent),
+        standing=_standing(vitals, registration.choice, warned=declining or bool(vitals.advised), silent=silent),
         phase=clock.phase,
-        reason=reason(registration, figures, score, vitals, remarked, silent=silent, dated=dated),
+        reason=reason(registration, figures, score, vitals, remarked, silent=silent, dated=dated)
+        + "; a correction was cut short, so send it again" * bool(activity.unrestated),
         vitality=clock.vitality,
         last_seen=None if figures.time is None else datetime.fromtimestamp(figures.time, UTC),
         silent=silent,
@@ -188,6 +199,10 @@ def _joined(
         advised=vitals.advised,
         first_advised=vitals.first_advised,
         death=vitals.death,
+        restatement=vitals.restatement,
+        restated_death=vitals.restated_death,
+        reinstated_from=vitals.reinstated_from or [],
+        unrestated=activity.unrestated or 0,
         choice=registration.choice,
         successor=registration.successor,
         inherited=registration.inherited,
@@ -195,8 +210,10 @@ def _joined(
     )
 
 
-def _standing(stage: Stage, choice: Choice | None, *, warned: bool, silent: bool) -> Standing:
-    if stage == "dead":
+def _standing(vitals: Vitals, choice: Choice | None, *, warned: bool, silent: bool) -> Standing:
+    if vitals.death and vitals.death.overturned:
+        return "overturned"
+    if (stage := vitals.clock.stage) == "dead":
         return "dead" if choice else "awaits you"
     if stage == "healthy" and (warned or silent):
         return "declining" if warned else "silent"

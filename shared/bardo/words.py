@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from bardo.reasons import when
+from bardo.reasons import corrected, when
 from bardo.status import GolemStatus, Standing
 from bardo_contracts.succession import Generation
+from bardo_contracts.values import quoted
 
 # Control characters, those that reorder text, and halves of surrogate pairs.
 _ACTIVE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -109,6 +110,9 @@ def unsaid(golem: GolemStatus) -> list[str]:
         slight = against.verdict == "worse" and not against.clear
         found += [against.summary + " That is too slight or too uncertain to warn of." * slight]
     found += [understudy.summary for understudy in golem.understudies]
+    if latest := golem.restatement:
+        found += [f"It last had {corrected(latest)} by {quoted(latest.by)}: {quoted(latest.why)}."]
+    found += [f"It was reinstated after a death {when(death)} that was overturned." for death in golem.reinstated_from]
     return [sentence for sentence in found if sentence.removesuffix(".") not in golem.reason]
 
 
@@ -116,7 +120,7 @@ def fate(golem: GolemStatus) -> str:
     if not golem.death:
         return golem.standing
     cause = f"outdone by {golem.death.understudy}" if golem.death.understudy else golem.death.cause.replace("_", " ")
-    return f"died {when(golem.death)} ({cause})"
+    return f"died {when(golem.death)} ({cause})" + ", overturned" * bool(golem.death.overturned)
 
 
 def sequel(golem: GolemStatus) -> str:

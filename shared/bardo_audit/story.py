@@ -6,12 +6,14 @@ from datetime import datetime
 from typing import TypeVar, cast
 
 from bardo.link import Link
-from bardo.reasons import clock_time, lifted, signed, when, why
+from bardo.reasons import clock_time, corrected, lifted, signed, when, why
+from bardo.restated import with_horizons
 from bardo.status import read_status
 from bardo.words import measure
 from bardo_audit.findings import Finding
 from bardo_audit.verify import verify
 from bardo_contracts.base import Event, Model
+from bardo_contracts.corrections import DeathOverturned, DeathUpheld, LifeRestated, Reinstated, Relived, Rescored
 from bardo_contracts.errors import Refused
 from bardo_contracts.fitness import (
     DeclineCleared,
@@ -35,6 +37,7 @@ T = TypeVar("T")
 
 _LAST_TICKS = 500
 _MOST_NOTICES = 6
+_NOTICES = (DeclineWarned, DeclineCleared, WentConstant, MixShifted, TaskInferred)
 _JUDGED_ON = {
     "skill": "its edge over a naive forecaster, which repeats the last or the most common outcome",
     "balanced": "its mean recall over the classes, against guessing",
@@ -57,6 +60,15 @@ class Step(Model):
     """For an owner's act, who did it and when."""
 
 
+class Restated(Model):
+    """The verdict on the outcomes as they were corrected after the death."""
+
+    cause: CauseOfDeath | None = None
+    tick: TickId | None = None
+    """Both are null if it lives."""
+    figures: Figures
+
+
 class Story(Model):
     golem: str
     reproduced: bool
@@ -70,6 +82,10 @@ class Story(Model):
     sealed: bool = False
     from_checkpoint: bool = False
     """Retention has dropped the inputs of the verdict. It is told as recorded, and is not `reproduced`."""
+    overturned: bool = False
+    """The verdict above was right on what was then known. This says that it no longer follows."""
+    reinstated: bool = False
+    restated: Restated | None = None
 
 
 def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
@@ -89,7 +105,18 @@ def tell(link: Link, clade_key: bytes | None, golem: str) -> Story:
     summary = f"{golem} {'died' if isinstance(verdict, Died) else 'would have died'} {told(verdict)}"
     if isinstance(first := life.advice[0].event if life.advice else None, Verdict):
         summary += f" Its death was first advised {told(first)}"
+    restated, reinstated = life.restated(), any(isinstance(it.event, Reinstated) for it in life.sequel)
+    if restated and restated.cause:
+        summary += (
+            f" On its corrected outcomes it dies at tick {restated.tick} ({restated.cause}), so the death stands."
+        )
+    elif restated:
+        summary += " On its corrected outcomes it does not die, so that death is overturned"
+        summary += ", and it was reinstated." if reinstated else "."
     return Story(
+        overturned=bool(restated and not restated.cause),
+        reinstated=reinstated,
+        restated=restated,
         golem=golem,
         reproduced=not dropped,
         from_checkpoint=dropped,
@@ -116,11 +143,41 @@ class _Life:
             raise Refused(f"{quoted(golem)} is alive, and {status.standing}: {status.reason}", "alive")
         self.verdict, self.end = verdict, verdicts[-1]
         self.advice = _first_and_latest(verdicts[:-1])
+        revisions = list(self._read("senescence", LifeRestated, DeathOverturned, DeathUpheld, Reinstated))
+        self._earlier = _first_and_latest([it for it in revisions if it.position < self.end.position])
+        self.sequel = [it for it in revisions if it.position > self.end.position]
+
+    def restated(self) -> Restated | None:
+        """The last word on this death, before any reinstatement."""
+        found = None
+        for record in self.sequel if isinstance(self.verdict, Died) else ():
+            match record.event:
+                case LifeRestated(died=Died() as died) | DeathUpheld(instead=died):
+                    found = Restated(cause=died.cause, tick=died.tick, figures=died.figures)
+                case LifeRestated(figures=figures):
+                    found = Restated(figures=figures)
+                case Reinstated():
+                    break
+        return found
 
     def _read(self, service: str, *types: type[Event]) -> Iterator[Record]:
         (log,) = self._link.topology.logs(service, self._golem)
         history = records(self._link.transport, log, types=[model.TYPE for model in types])
         return (record for record in history if record.key == self._golem)
+
+    def _as_known(self, *types: type[Event]) -> Iterator[tuple[Record, Event]]:
+        """What stood at the verdict: the events that no correction had replaced, and those from restatements."""
+        for record, horizon in with_horizons(self._link, self._golem, types, self.verdict.seq):
+            match event := record.event:
+                case Rescored():
+                    parts: list[Event | None] = [*event.notices, event.scored]
+                case Relived():
+                    parts = [*event.stages]
+                case _:
+                    parts = [event]
+            for part in filter(None, parts):
+                if (part.before.ticks + 1 if isinstance(part, TicksScored) else getattr(part, "age", 0)) <= horizon:
+                    yield record, part
 
     def steps(self) -> list[Step]:
         birth, verdict = self._birth, self.verdict
@@ -132,27 +189,28 @@ class _Life:
         )
         scores, last_ticks = self._scores()
         middle = sorted([*scores, *self._notices(), *self._turns()], key=lambda pair: pair[0])
-        steps = [_act(self._register[0], birth.by, born), *(step for _, step in middle), *last_ticks]
+        steps = [
+            _act(self._register[0], birth.by, born),
+            *(step for _, step in middle),
+            *map(_revision, self._earlier),
+            *last_ticks,
+        ]
         steps.append(Step(event=self.end.id, tick=verdict.tick, text=_verdict_text(verdict)))
         if isinstance(verdict, Died) and verdict.cause == "owner":
-            *_, asked = (it for it in self._read("intake", EndRequested) if getattr(it.event, "seq", 0) == verdict.seq)
+            *_, asked = (it for it in self._read("intake", EndRequested) if getattr(it.event, "seq", 0) <= verdict.seq)
             text = f"{steps[-1].text} That was on {clock_time(asked.time)}."
             steps[-1] = steps[-1].model_copy(update={"text": text, "by": verdict.by, "at": asked.time})
-        for record in self._register:
-            if isinstance(decided := record.event, SuccessionDecided):
-                outcome = {"end": "end the lineage", "clean": "start clean with", "continue": "continue with"}
-                text = f"{quoted(decided.by)} chose to {outcome[decided.choice]} {decided.successor or ''}"
-                steps.append(_act(record, decided.by, f"{text.strip()}, on {clock_time(record.time)}."))
-        return steps
+        choices = [record for record in self._register if isinstance(record.event, SuccessionDecided)]
+        later = [*choices, *_first_and_latest(self.sequel)]
+        return steps + [_revision(record) for record in sorted(later, key=lambda record: record.time)]
 
     def _scores(self) -> tuple[list[tuple[int, Step]], list[Step]]:
         """Its peak, and how its last ticks compare with those before."""
         figures = self.verdict.figures
         own, naive, peak, last_id = deque[float]((), _LAST_TICKS), deque[float]((), _LAST_TICKS), [], ""
-        for record in self._read("fitness", TicksScored):
-            scored = record.event
+        for record, scored in self._as_known(TicksScored, Rescored):
             if not isinstance(scored, TicksScored) or (count := figures.ticks - scored.before.ticks) <= 0:
-                break
+                continue
             own.extend(scored.accuracy[:count])
             naive.extend((scored.naive or [])[:count])
             last_id = record.id
@@ -172,8 +230,8 @@ class _Life:
 
     def _notices(self) -> list[tuple[int, Step]]:
         found = []
-        for record in self._read("fitness", DeclineWarned, DeclineCleared, WentConstant, MixShifted, TaskInferred):
-            if isinstance(notice := record.event, Notice) and notice.age <= self.verdict.age:
+        for record, notice in self._as_known(*_NOTICES, Rescored):
+            if isinstance(notice, _NOTICES) and notice.age <= self.verdict.age:
                 text = _notice_text(notice, self._measure)
                 found.append((notice.age, Step(event=record.id, tick=notice.tick, text=text)))
         return _first_and_latest(found)
@@ -182,9 +240,8 @@ class _Life:
         """Changes of settings, advice, and the stage changes of its last illness."""
         settings, illness, recoveries, age = self._birth.settings, list[tuple[int, Step]](), 0, 0
         changes = {it.event.settings_version: it for it in self._register if isinstance(it.event, SettingsChanged)}
-        for record in self._read("senescence", StageChanged, ClocksRetuned):
-            event = record.event
-            if isinstance(event, ClocksRetuned) and event.seq <= self.verdict.seq:
+        for record, event in self._as_known(StageChanged, ClocksRetuned, Relived):
+            if isinstance(event, ClocksRetuned):
                 asked = changes[event.settings_version]
                 change = cast(SettingsChanged, asked.event)
                 text = f"{_retuned_text(settings, event.settings)}, {signed(change.by, asked.time)}."
@@ -205,6 +262,28 @@ class _Life:
 
 def _act(record: Record, by: str, text: str) -> Step:
     return Step(event=record.id, text=text, by=by, at=record.time)
+
+
+def _revision(record: Record) -> Step:
+    """A correction, what it did to a death, or the owner's answer to one."""
+    match event := record.event:
+        case LifeRestated(restatement=it, died=died, figures=figures):
+            fate = f"it dies {when(died.death(''))}" if died else f"it lives through all its {figures.ticks:,} ticks"
+            text = f"It had {corrected(it)}, {signed(it.by, record.time)}: {quoted(it.why)}."
+            return _act(record, it.by, f"{text} Restated, {fate}, with fitness at {figures.fitness:.2f}.")
+        case DeathOverturned():
+            return Step(event=record.id, text=f"Its death {when(event.death)} no longer followed, and was overturned.")
+        case DeathUpheld():
+            return Step(
+                event=record.id, tick=event.instead.tick, text=f"Its death was upheld. {_verdict_text(event.instead)}"
+            )
+        case Reinstated():
+            reason = event.why and f": {quoted(event.why)}"
+            return _act(record, event.by, f"It was reinstated {signed(event.by, record.time)}{reason}.")
+    assert isinstance(event, SuccessionDecided)
+    outcome = {"end": "end the lineage", "clean": "start clean with", "continue": "continue with"}[event.choice]
+    text = f"{quoted(event.by)} chose to {outcome} {event.successor or ''}"
+    return _act(record, event.by, f"{text.strip()}, on {clock_time(record.time)}.")
 
 
 def _first_and_latest(items: list[T]) -> list[T]:

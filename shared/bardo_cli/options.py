@@ -19,6 +19,7 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="SECTION.KEY=VALUE", help="One setting. It wins over --config."),
 ]
+Why = Annotated[str, typer.Option("--why", "--reason", "--note", help="The reason. It goes into the record.")]
 Funding = Annotated[float | None, typer.Option(help="The starting balance. It starts the economic clock.")]
 Kind = Annotated[Task | None, typer.Option(help="What a new golem reports. [default: what its values show]")]
 Objectives = Annotated[

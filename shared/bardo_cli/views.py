@@ -20,6 +20,9 @@ _SAID_IN_WORDS = {
     "understudies",
     "first_advised",
     "advised",
+    "restatement",
+    "reinstated_from",
+    "unrestated",
 }
 
 
@@ -36,12 +39,18 @@ def golems(found: Sequence[GolemStatus]) -> None:
                 words.result(golem, heading),
                 share(golem.naive_accuracy),
                 f"{golem.fitness:.2f}",
-                ("dead", "dim") if golem.death else (golem.standing, _STYLES.get(golem.standing, "yellow")),
+                _state(golem),
                 golem.reason + (f"; {golem.pending:,} pending" if golem.pending else ""),
             ]
             for golem in found
         ),
     )
+
+
+def _state(golem: GolemStatus) -> tuple[str, str]:
+    if golem.death and not golem.death.overturned:
+        return "dead", "dim"
+    return golem.standing, _STYLES.get(golem.standing, "yellow")
 
 
 def clade(status: CladeStatus) -> None:
@@ -57,7 +66,7 @@ def clade(status: CladeStatus) -> None:
 def details(golem: GolemStatus, measured: Measures | None) -> None:
     def text(value: object) -> str:
         if isinstance(value, dict):
-            return ", ".join(f"{name} {text(part)}" for name, part in value.items())
+            return ", ".join(f"{name} {text(part)}" for name, part in value.items() if part is not None)
         if isinstance(value, list):
             return "; ".join(map(text, value))
         return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -93,6 +93,15 @@ class PredictionLog:
     _layouts: list[Layout] = field(repr=False)
     _respelled: set[str] = field(repr=False, default_factory=set)
 
+    @property
+    def names_ticks(self) -> bool:
+        """False if a row is known only by its number and the file's content, so that no other file can name it."""
+        return self._layouts[0].identity is not None
+
+    @property
+    def has_outcomes(self) -> bool:
+        return any(layout.has("actual", "score", "scores", "pnl") for layout in self._layouts)
+
     def batches(self, golem: LoggedGolem) -> Iterator[Ticks]:
         """The golem's ticks in order, each once."""
         buckets = self._buckets

@@ -1,14 +1,15 @@
 """Sends a prediction log to a clade, acting as its owner. Every refusal comes before anything is sent."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bardo import Clade, CladeStatus, Receipt, Ticks
+from bardo import Clade, CladeStatus, CorrectionReceipt, Receipt, Ticks
+from bardo.correcting import hinting
 from bardo.golem import send_ticks
 from bardo.link import Link
 from bardo.place import Place
@@ -25,9 +26,11 @@ from bardo_files.golems import LoggedGolem
 from bardo_files.predictions import LogOptions, PredictionLog, read_log
 from bardo_operations.advice import Suggestion, suggestions
 from bardo_operations.connection import connected
+from bardo_operations.correcting import Correcting, copy_of_lives
 from bardo_operations.tasks import Purpose, settle
 from bardo_succession.births import conceive, judge_for
 
+_HOW_TO_CORRECT = "run `bardo ingest` with --correct, or first with --correct --dry-run"
 # A golem that comes from a file has no agent to give last words, so nothing waits for them.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
 
@@ -46,6 +49,13 @@ class Ingested(Model):
     """Among the duplicates: as old as ticks that retention has dropped."""
     after_death: int
     skipped: int
+    corrected: int
+    """Those replaced and those withdrawn. They are neither accepted nor duplicates."""
+    replaced: int
+    withdrawn: int
+    overturned: list[str]
+    still_dead: list[str]
+    """Of the dead that were corrected, those whose deaths no longer follow, and the others."""
     born: list[str]
     died: dict[str, Death]
     reading: dict[str, str]
@@ -59,6 +69,7 @@ class LogFile(NamedTuple):
     """The starting balance of the golems that are born from it."""
     kind: Task | None = None
     """What they report. The default is what their values show."""
+    correcting: Correcting | None = None
 
 
 class Checked(NamedTuple):
@@ -71,17 +82,28 @@ class Checked(NamedTuple):
 
 
 def ingest(
-    place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage, batch_ticks: int | None = None
+    place: Place,
+    file: LogFile,
+    settings: Mapping[str, Any],
+    stage: Stage,
+    batch_ticks: int | None = None,
+    *,
+    dry_run: bool = False,
 ) -> Ingested:
     """A new home is created only after the file has been read and found good."""
     with ExitStack() as stack:
-        link = stack.enter_context(connected(place, webhooks=True)) if place.exists() else None
-        log, purposes = _read(stack, file, registrations(link) if link else {}, settings, stage)
+        real = connected(place, webhooks=True) if place.exists() else nullcontext()
+        link = stack.enter_context(copy_of_lives(place, stage) if dry_run else real)
+        known = registrations(link) if link else {}
+        log, purposes = _read(stack, file, known, settings, stage)
+        if file.correcting:
+            file.correcting.check(log, known)
         link = link or stack.enter_context(connected(place, create=True, webhooks=True))
-        with stage("Scoring") as progress:
-            return _Ingestion(link, log, purposes, registrations(link), settings, file.funding, batch_ticks).run(
-                progress
-            )
+        ingestion = _Ingestion(
+            link, log, purposes, registrations(link), settings, file.funding, batch_ticks, file.correcting
+        )
+        with stage("Scoring") as progress, hinting(_HOW_TO_CORRECT):
+            return ingestion.run(progress)
 
 
 def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage) -> Checked:
@@ -90,7 +112,8 @@ def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage
         link = stack.enter_context(connected(place))
         known = registrations(link)
         log, purposes = _read(stack, file, known, settings, stage)
-        stored = sum(_Ingestion(link, log, purposes, known, settings).rehearse().values(), Receipt())
+        with hinting(_HOW_TO_CORRECT):
+            stored = sum(_Ingestion(link, log, purposes, known, settings).rehearse().values(), Receipt())
         scratch = Place(Path(stack.enter_context(tempfile.TemporaryDirectory())), None, None, "default")
         trial = stack.enter_context(connected(scratch, create=True))
         with stage("Scoring") as progress:
@@ -128,6 +151,7 @@ class _Ingestion:
     settings: Mapping[str, Any]
     funding: float | None = None
     batch_ticks: int | None = None
+    correcting: Correcting | None = None
 
     def births(self) -> dict[str, Summon]:
         latest = {
@@ -161,42 +185,59 @@ class _Ingestion:
             latest[golem.lineage] = golem.id
         return wishes
 
-    def rehearse(self) -> dict[str, Receipt]:
+    def rehearse(self) -> dict[str, CorrectionReceipt]:
         """What the golems that exist would make of their rows. It raises on a conflict."""
-        return {
-            golem.id: sum((send_ticks(self.link, golem.id, t, CheckReport) for t in self.log.batches(golem)), Receipt())
-            for golem in self.log.golems
-            if golem.id in self.known
-        }
+        known = (golem for golem in self.log.golems if golem.id in self.known)
+        return {golem.id: self._send(golem, self.log.batches(golem), dry_run=True) for golem in known}
+
+    def _send(self, golem: LoggedGolem, batches: Iterable[Ticks], *, dry_run: bool) -> CorrectionReceipt:
+        if self.correcting and golem.id in self.known:
+            return self.correcting.send(self.link, golem.id, batches, dry_run=dry_run)
+        receipts = (send_ticks(self.link, golem.id, ticks, CheckReport if dry_run else Report) for ticks in batches)
+        return CorrectionReceipt(**dict(sum(receipts, Receipt())))
 
     def run(self, progress: Callable[[int, int], None]) -> Ingested:
-        births, rehearsed = self.births(), self.rehearse()
+        births, receipts = self.births(), self.rehearse()
         for name, wish in births.items():
             self.link.send(wish, name)
         self.link.settle(through="intake")
-        dead_before, total, done = self._after_death(), Receipt(), 0
+        dead_before, done = self._after_death(), 0
         rows = sum(golem.rows for golem in self.log.golems)
-        for golem in self.log.golems:
-            if golem.id in rehearsed and not rehearsed[golem.id].accepted:
-                total += rehearsed[golem.id]
-                done += golem.rows
-                continue
+
+        def counted(golem: LoggedGolem) -> Iterator[Ticks]:
+            nonlocal done
             for ticks in self._batches(golem):
-                total += send_ticks(self.link, golem.id, ticks, Report)
+                yield ticks
                 progress(done := done + len(ticks.tick), rows)
+
+        for golem in self.log.golems:
+            # A correction is always sent, since one that was cut short may have stored all but its end.
+            if golem.id in receipts and not (receipts[golem.id].accepted or self.correcting):
+                done += golem.rows
+            else:
+                receipts[golem.id] = self._send(golem, counted(golem), dry_run=False)
+        total = sum(receipts.values(), CorrectionReceipt())
         self.link.settle()
         if self.log.latest_time is not None:
             # The clade's time is the latest that any file has stated, in whatever order they came.
             stated = [one.stated_s or 0 for part in self.link.ask(ListActivity()) for one in part.golems.values()]
             self.link.ask(AdvanceClock(now=datetime.fromtimestamp(max(self.log.latest_time, *stated), UTC)))
         dead = self._after_death()
+        changed = [name for name, it in receipts.items() if it.replaced or it.withdrawn or it.restated]
+        revisited = {name: dead[name][0].overturned for name in changed if name in dead and name in dead_before}
+        later = sum(count for _, count in dead.values()) - sum(count for _, count in dead_before.values())
         return Ingested(
             accepted=total.accepted,
             duplicates=total.duplicates + self.log.merged,
             pending=total.pending,
             too_late=total.too_late,
             expired=total.expired,
-            after_death=sum(count for _, count in dead.values()) - sum(count for _, count in dead_before.values()),
+            after_death=min(max(0, later), total.accepted) if changed else later,
+            corrected=total.replaced + total.withdrawn,
+            replaced=total.replaced,
+            withdrawn=total.withdrawn,
+            overturned=[name for name, overturned in revisited.items() if overturned],
+            still_dead=[name for name, overturned in revisited.items() if not overturned],
             skipped=self.log.skipped,
             born=list(births),
             died={name: death for name, (death, _) in dead.items() if name not in dead_before},

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from bardo.changelog import described
 from bardo.link import Link
-from bardo.reasons import lifted, why
+from bardo.reasons import corrected, lifted, when, why
 from bardo.words import counted
 from bardo_contracts import rules
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import DeathOverturned, DeathUpheld, LifeRestated, Reinstated
 from bardo_contracts.evolution import SettingEvolved, SettingRestored
 from bardo_contracts.fitness import DeclineCleared, DeclineWarned, MixShifted, Notice, TaskInferred
 from bardo_contracts.intake import WentSilent
@@ -33,6 +34,7 @@ _OF_RULES = (
 _TURNING: tuple[type[Event], ...] = (
     *(GolemBorn, SettingsChanged, SuccessionDecided, GenerationAssessed, WentSilent),
     *(DeclineWarned, DeclineCleared, MixShifted, TaskInferred),
+    *(LifeRestated, DeathOverturned, DeathUpheld, Reinstated),
     *(StageChanged, DeathAdvised, Died, CladeDropped, *_OF_RULES),
 )
 
@@ -72,8 +74,10 @@ class History:
             return
         text, state = _told(record)
         self._counts.subtract(self._standing(record.key))
-        self._warnings[record.key] += isinstance(event, DeclineWarned) - isinstance(event, DeclineCleared)
-        if isinstance(event, GolemBorn | StageChanged | Died):
+        warnings = self._warnings[record.key] + isinstance(event, DeclineWarned) - isinstance(event, DeclineCleared)
+        # The warnings before a correction were about outcomes that no longer stand.
+        self._warnings[record.key] = 0 if isinstance(event, LifeRestated) else max(0, warnings)
+        if isinstance(event, GolemBorn | StageChanged | Died | Reinstated):
             self._stages[record.key] = state
         self._counts.update(self._standing(record.key))
         tick = getattr(event, "tick", None)
@@ -125,6 +129,14 @@ def _told(record: Record) -> tuple[str, str]:
             return f"died: {event.by} ended it", "dead"
         case Died():
             return f"died: {why(event.death(record.id), event.figures.decline)}", "dead"
+        case LifeRestated(restatement=it):
+            return f"had {corrected(it)} by {it.by}: {it.why}", ""
+        case DeathOverturned():
+            return f"had its death {when(event.death)} overturned", "overturned"
+        case DeathUpheld():
+            return f"had its death upheld, since it dies {when(event.instead.death(record.id))} after all", ""
+        case Reinstated():
+            return f"was reinstated by {event.by}" + (event.why and f": {event.why}"), event.clock.stage
         case CladeDropped():
             return f"{len(event.golems)} of {event.of} golems declined at once", "warning"
     change_of_rule = described(record)

@@ -57,7 +57,7 @@ def plot(curve: Curve, threshold: float, points: int) -> Plot:
         threshold=round(PANEL * (1 - threshold), 1),
         regimes=[(name, shades[name], round(x(start), 1), round(x(stop - start), 1)) for name, start, stop in spells],
         legend=list(shades.items()),
-        warnings=marks(curve.warnings),
+        warnings=marks([*curve.falls, *curve.declines]),
         advised=marks(curve.advised),
         died=curve.died is not None,
         first_tick=curve.first_tick,

@@ -8,6 +8,8 @@ from operator import add
 from threading import Lock
 
 from bardo.link import Link
+from bardo_contracts.base import Event
+from bardo_contracts.corrections import ClocksRewound, LifeRestated, Relived, Rescored, ScoringRewound
 from bardo_contracts.fitness import TicksScored
 from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
@@ -15,6 +17,18 @@ from bardo_runtime.transport import records
 
 MOST_BUCKETS = 256
 MOST_MARKS = 60
+_FOLLOWED = (
+    TicksScored,
+    Rescored,
+    ScoringRewound,
+    StageChanged,
+    DeathAdvised,
+    Died,
+    Relived,
+    ClocksRewound,
+    LifeRestated,
+)
+_TYPES = [event.TYPE for event in _FOLLOWED]
 
 
 @dataclass(slots=True)
@@ -31,10 +45,12 @@ class Curve:
     naive: "array[float]" = field(default_factory=lambda: array("f"))
     regimes: list[str] = field(default_factory=list)
     """The regime of each bucket's first tick. It is empty if no regimes were reported."""
-    warnings: list[int] = field(default_factory=list)
+    declines: list[int] = field(default_factory=list)
+    falls: list[int] = field(default_factory=list)
+    """Into the warning stage."""
     advised: list[int] = field(default_factory=list)
     died: int | None = None
-    """`warnings`, `advised` and `died` hold ages, in ticks."""
+    """`declines`, `falls`, `advised` and `died` hold ages, in ticks."""
     first_tick: str = ""
     last_tick: str = ""
 
@@ -45,7 +61,7 @@ class Curve:
             return
         self.first_tick, self.last_tick = self.first_tick or str(scored.tick[0]), str(scored.tick[count - 1])
         for age in scored.warned or ():
-            self.mark(self.warnings, age)
+            self.mark(self.declines, age)
         while self.age + count > MOST_BUCKETS * self.width:
             self._halve()
         columns = (self.fitness, scored.fitness), (self.accuracy, scored.accuracy), (self.naive, scored.naive)
@@ -60,6 +76,41 @@ class Curve:
             if scored.regime and len(self.regimes) < len(self.fitness):
                 self.regimes += [""] * (len(self.fitness) - len(self.regimes) - 1) + [scored.regime[start]]
             self.age, start = self.age + stop - start, stop
+
+    def follow(self, event: Event | None) -> None:
+        """Takes in an event of fitness or senescence. A restatement replaces all that came after its waypoint."""
+        match event:
+            case TicksScored():
+                self.take(event)
+            case Rescored():
+                self.follow(event.scored)
+            case ScoringRewound(to=waypoint) if self.age and waypoint.age < self.dropped + self.age:
+                self.declines = [at for at in self.declines if at <= waypoint.age]
+                self._rewind(max(0, waypoint.age - self.dropped))
+            case DeathAdvised():
+                self.mark(self.advised, event.age)
+            case StageChanged(before="healthy") if event.age not in self.falls:
+                self.mark(self.falls, event.age)
+            case Relived():
+                for part in (*event.stages, *event.advised, event.died):
+                    self.follow(part)
+            case ClocksRewound(to=waypoint):
+                self.falls, self.advised = (
+                    [at for at in ages if at <= waypoint.age] for ages in (self.falls, self.advised)
+                )
+            case Died():
+                self.died = event.age
+            case LifeRestated():
+                self.died = event.died.age if event.died else None
+
+    def _rewind(self, age: int) -> None:
+        """The bucket that the age cuts through keeps its mean."""
+        whole, part = divmod(age, self.width)
+        share = part / min(self.width, self.age - whole * self.width)
+        for sums in (self.fitness, self.accuracy, self.naive):
+            sums[whole:] = array("f", [share * total for total in sums[whole : whole + bool(part)]])
+        del self.regimes[len(self.fitness) :]
+        self.age = age
 
     @staticmethod
     def mark(marks: list[int], age: int) -> None:
@@ -96,18 +147,9 @@ class Curves:
         link, deadline = self._link, time.monotonic() + within_s
         heads = {log: link.transport.request(log, Head()).position for log in link.topology.logs("fitness")}
         link.settle(through="senescence")
-        types = [event.TYPE for event in (StageChanged, DeathAdvised, Died, TicksScored)]
         for log in (*link.topology.logs("senescence"), *heads):
-            for record in records(link.transport, log, self._positions.get(log, 0), heads.get(log), types):
-                event, curve = record.event, self.of.setdefault(record.key, Curve())
-                if isinstance(event, TicksScored):
-                    curve.take(event)
-                elif isinstance(event, Died):
-                    curve.died = event.age
-                elif isinstance(event, DeathAdvised):
-                    curve.mark(curve.advised, event.age)
-                elif isinstance(event, StageChanged) and event.before == "healthy":
-                    curve.mark(curve.warnings, event.age)
+            for record in records(link.transport, log, self._positions.get(log, 0), heads.get(log), _TYPES):
+                self.of.setdefault(record.key, Curve()).follow(record.event)
                 self._positions[log] = record.position
                 if time.monotonic() > deadline:
                     return False

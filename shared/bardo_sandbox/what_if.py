@@ -146,4 +146,5 @@ def _difference(status: GolemStatus, recorded: Fate) -> Difference | None:
         return None
     then = f"died at tick {recorded.tick} ({recorded.cause})" if recorded.cause else f"was {recorded.stage}"
     now = f"died at tick {replayed.tick} ({replayed.cause})" if death else f"lived, and be {status.standing}"
+    now += " until a correction overturned that" * bool(death and death.overturned)
     return Difference(golem=status.id, recorded=recorded, replayed=replayed, summary=f"{then}; would have {now}")

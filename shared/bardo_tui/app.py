@@ -32,6 +32,7 @@ _WORDS = {
     "warning": "It is unfit, and its grace is running out.",
     "senescent": "Its grace is used up. Unless it recovers, it will die.",
     "awaits you": "It is dead, and you have not yet chosen what follows.",
+    "overturned": "It died of outcomes that have since been corrected. You can reinstate it.",
     "testament": "What a dead golem leaves: a reflection, and its best lessons.",
     "Library": "Lessons that outlive golems. + marks one that came through a death: a bloodstain.",
     "palace": "Lessons as rooms. Walls show confidence, colour the emotion, and fog how long ago it was tested.",

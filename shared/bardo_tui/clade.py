@@ -117,7 +117,7 @@ class CladeWindow(GolemList[CladeStatus]):
     def action_kill(self) -> None:
         if (golem := self.rows.current) and not golem.death:
             self.ask(
-                f"Kill {golem.id}? Death is final.",
+                f"Kill {golem.id}? That cannot be taken back.",
                 [Field("reason", "it goes into the record")],
                 lambda values: self.clade.kill(golem.id, values["reason"]),
                 lambda dead: self.app.push_screen(screen_for(dead)),

@@ -8,6 +8,7 @@ from bardo import GolemStatus, Testament, words
 from bardo_operations.golems import Remains, remains
 from bardo_tui import summoning
 from bardo_tui.document import Document, sparkline
+from bardo_tui.forms import Field
 from bardo_tui.mind import Mind
 from bardo_tui.view import BACK, Page, StaticPage, View
 
@@ -20,6 +21,7 @@ def screen_for(golem: GolemStatus) -> View[Any]:
 class DeathNotice(Page[Remains]):
     BINDINGS = [
         BACK,
+        Binding("r", "reinstate", "reinstate"),
         Binding("c", "succeed('continue')", "continue lineage"),
         Binding("n", "succeed('clean')", "start clean"),
         Binding("e", "end", "end lineage"),
@@ -50,6 +52,8 @@ class DeathNotice(Page[Remains]):
         return f"† {self._golem} {status.reason}.", page
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "reinstate":
+            return bool(self.data and self.data.status.standing == "overturned")
         if action in ("succeed", "end"):
             return bool(self.data and not self.data.status.choice)
         return action != "stop_waiting" or bool(self.data and not self.data.progress.testament)
@@ -57,6 +61,16 @@ class DeathNotice(Page[Remains]):
     def action_succeed(self, choice: Literal["continue", "clean"]) -> None:
         if self.data:
             summoning.succeed(self, self.data.birth, choice)
+
+    def action_reinstate(self) -> None:
+        heir = self.data and self.data.status.successor
+        beside = f" Its successor {heir} stays as it is." if heir else ""
+        self.ask(
+            f"Reinstate {self._golem}? It lives on with its lessons.{beside}",
+            [Field("reason", "it goes into the record")],
+            lambda values: self.clade.reinstate(self._golem, values["reason"], keep_successor=bool(heir)),
+            lambda _: self.app.switch_screen(Mind(self._golem)),
+        )
 
     def action_end(self) -> None:
         question = f"End the lineage of {self._golem}? This is final. Its lessons stay in the Library."

@@ -15,7 +15,7 @@ STYLES = {
     **dict.fromkeys(("healthy", "active", "validated"), "green"),
     **dict.fromkeys(("warning", "declining", "silent", "pending", "suspended", "quarantined"), "yellow"),
     **dict.fromkeys(("senescent", "contradicted"), f"bold {RED}"),
-    "awaits you": "bold cyan",
+    **dict.fromkeys(("awaits you", "overturned"), "bold cyan"),
     "dead": "dim",
 }
 # No level fills its cell, or one row's sparkline would touch the next.

@@ -12,7 +12,7 @@ OWN_READS = {
     *("read_serving", "list_golem_rules", "list_golem_adjustments", "read_golem_register", "read_mood", "compare"),
 }
 OWN_WRITES = {
-    *("report_tick", "report_ticks", "quit", "give_last_words", "learn", "study"),
+    *("report_tick", "report_ticks", "correct", "quit", "give_last_words", "learn", "study"),
     *("record_traces", "decide", "doubt_rule", "propose_setting", "appraise"),
 }
 CLADE_READS = {

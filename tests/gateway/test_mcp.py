@@ -100,7 +100,7 @@ def test_tools_refuse_in_plain_words(gateway, owner):
             await call(reader, "status", golem="tooled")
             assert (await call(reader, "measures", golem="tooled"))["golem"] == "tooled"
             anything = {"golem": "tooled", "content": "a", "lesson": "a", "verdict": "validated", "source": "a"}
-            anything |= {"tick": 1, "id": "a", "task": "a", "attributes": {}}
+            anything |= {"tick": 1, "id": "a", "task": "a", "attributes": {}, "why": "a"}
             for tool in (await reader.list_tools()).tools:
                 if not tool.annotations.read_only_hint:
                     arguments = {name: anything[name] for name in tool.input_schema["properties"].keys() & anything}

@@ -3,8 +3,9 @@ import threading
 import pytest
 
 from bardo import Claim, Lesson
+from tests.cli.test_correct import TRUTH, WRONG
 from tests.support.scenes import ODD_ID, SHOWN, awaiting_approval, fading, hostile, teach
-from tests.support.streams import guesses, send
+from tests.support.streams import as_ticks, guesses, send
 from tests.tui.pilot import console
 
 pytestmark = pytest.mark.anyio
@@ -203,3 +204,14 @@ async def test_a_kill_that_is_still_waiting_can_be_cancelled_and_a_fault_ends_no
         await ui.press("t")
         await ui.answer("senescence.mode=advise", see="ZeroDivisionError")
     assert golem.status().death is None
+
+
+async def test_an_overturned_death_is_reinstated_from_its_notice(clade, home):
+    send(clade.summon("wronged", settings={"senescence.preset": "low-volume"}), WRONG)
+    clade.correct("wronged", as_ticks(TRUTH), why="the label job")
+    async with console(clade, home) as ui:
+        await ui.see("overturned")
+        await ui.press("d", "r", see="Reinstate wronged?")
+        await ui.answer("not its fault")
+        await ui.press("escape", see="healthy")
+    assert clade.attach("wronged").status().death is None

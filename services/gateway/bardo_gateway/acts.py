@@ -3,11 +3,12 @@
 import time
 from typing import Any
 
-from bardo import Golem, Receipt, Refused, Trace
+from bardo import CorrectionReceipt, Golem, Receipt, Refused, Trace
+from bardo_contracts.corrections import Correct
 from bardo_contracts.rule_requests import ReadServing, Serving
 from bardo_contracts.rulebook import Rulebook, serve
 from bardo_gateway.caller import Caller
-from bardo_gateway.schemas import Case, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
+from bardo_gateway.schemas import Case, Correcting, Ruling, Succeeded, Succeeding, Summoned, Summoning, Tick
 from bardo_gateway.tokens import Credential
 
 
@@ -40,6 +41,16 @@ def report(golem: Golem, one: Tick) -> Receipt:
     if actual is None:
         return golem.predict(tick, predicted, **details)
     return golem.record(tick, predicted, actual, **details) if predicts else golem.outcome(tick, actual, **details)
+
+
+def correct(caller: Caller, golem: str, wish: Correcting, *, as_agent: bool = False) -> CorrectionReceipt:
+    """Whoever may not send the owner's correction sends the agent's, which cannot undo a death."""
+    if wish.outcomes and wish.ticks:
+        raise Refused("give outcomes or ticks, not both")
+    outcomes, how = wish.outcomes or wish.ticks, wish.model_dump(include={"withdraw", "why", "dry_run"})
+    if as_agent or not caller.may(Correct, golem):
+        return caller.golem(golem).correct(outcomes, **how)
+    return caller.clade.correct(golem, outcomes, **how)
 
 
 def serving(caller: Caller, golem: str, version: str | None = None) -> Serving:

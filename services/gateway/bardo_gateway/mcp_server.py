@@ -77,10 +77,13 @@ def _server(tools: Tools) -> MCPServer[Any]:
     )
     reading = (tools.recall, tools.status, tools.measures, tools.compare, tools.mood, tools.read_testament)
     adding = (tools.learn, tools.give_evidence, tools.report, tools.decide, tools.record_trace, tools.last_words)
-    ending = (tools.quit, tools.kill)
-    for tool in (*reading, *adding, tools.summon, *ending):
+    destroying = (tools.quit, tools.kill, tools.correct)
+    for tool in (*reading, *adding, tools.summon, tools.reinstate, *destroying):
         hints = ToolAnnotations(
-            read_only_hint=tool in reading, destructive_hint=tool in ending, idempotent_hint=True, open_world_hint=False
+            read_only_hint=tool in reading,
+            destructive_hint=tool in destroying,
+            idempotent_hint=True,
+            open_world_hint=False,
         )
         server.add_tool(tool, description=" ".join((inspect.getdoc(tool) or "").split()), annotations=hints)
     return server

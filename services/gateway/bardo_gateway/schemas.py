@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
-from bardo import Birth, Equip
+from bardo import Birth, Equip, Ticks
 from bardo_contracts.base import Input, Model
 from bardo_contracts.limits import (
     MAX_ATTRIBUTES,
@@ -14,6 +14,7 @@ from bardo_contracts.limits import (
     MAX_NAMED_SCORES,
     MAX_NUMBER,
     MAX_SEGMENT_COLUMNS,
+    MAX_TICKS_PER_REPORT,
     MAX_UNDERSTUDIES,
 )
 from bardo_contracts.succession import Changes, Choice, Funding
@@ -87,6 +88,26 @@ class Tick(Input):
     baseline: Answer = None
     cited: Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None = None
     understudies: Annotated[dict[Name, Answer], Field(max_length=MAX_UNDERSTUDIES)] | None = None
+
+
+class Correcting(Input):
+    """Give `outcomes` or `ticks`, and any ticks to withdraw."""
+
+    outcomes: Annotated[
+        dict[str, Answer] | None,
+        Field(max_length=MAX_TICKS_PER_REPORT, description="By tick, the right outcome, score or profit."),
+    ] = None
+    ticks: Annotated[Ticks | None, Field(description="Columns, in which each given cell replaces the stored one.")] = (
+        None
+    )
+    withdraw: Annotated[list[TickId], Field(max_length=MAX_TICKS_PER_REPORT)] = []
+    why: Annotated[Note, Field(min_length=1)]
+    dry_run: bool = False
+
+
+class Reinstating(Input):
+    why: Note = ""
+    keep_successor: bool = False
 
 
 class Learned(Model):

@@ -7,9 +7,11 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from bardo import Evidence, Golem, Lesson, Refused, Trace
+from bardo.correcting import hinting
 from bardo.measures import LATELY_TICKS
 from bardo_contracts import tasks
 from bardo_contracts.base import Model, Request
+from bardo_contracts.corrections import CorrectOwn, Reinstate
 from bardo_contracts.curator import Recall
 from bardo_contracts.daimon import ReadMood
 from bardo_contracts.intake import Kill, Quit, Report, Study
@@ -21,7 +23,7 @@ from bardo_contracts.traces import RecordTraces, Value
 from bardo_contracts.values import TickId
 from bardo_gateway import acts
 from bardo_gateway.caller import Caller
-from bardo_gateway.schemas import Answer, Attributes, Case, Summoning, Tick
+from bardo_gateway.schemas import Answer, Attributes, Case, Correcting, Summoning, Tick
 from bardo_operations.golems import written_testament
 
 Own = Annotated[str, Field(description="The golem's id. Leave it out to act as your own.")]
@@ -102,7 +104,22 @@ class Tools:
         given = {"predicted": predicted, "actual": actual, "score": score, "pnl": pnl, "confidence": confidence}
         stated = {name: it for name, it in given.items() if it is not None} | {"subject": subject}
         one = Tick.checked(tick=tick, cited=cited, understudies=understudies, segment=segment, weight=weight, **stated)
-        return _as_json(acts.report(handle, one))
+        with hinting("call the tool `correct` with the right outcome and `why`"):
+            return _as_json(acts.report(handle, one))
+
+    def correct(
+        self,
+        ctx: Context,
+        why: Annotated[str, Field(description="What was wrong. It goes into the record.")],
+        outcomes: Annotated[dict[str, Answer] | None, Field(description="By tick, the right outcome or score.")] = None,
+        withdraw: Annotated[list[TickId] | None, Field(description="Ticks whose outcomes no longer count.")] = None,
+        dry_run: bool = False,
+        golem: Own = "",
+    ) -> Result:
+        """Replace or withdraw outcomes that were reported wrongly. Once your golem is dead, only its owner can."""
+        caller, name = self._authorised(ctx, CorrectOwn, golem)
+        wish = Correcting.checked(outcomes=outcomes, withdraw=withdraw or [], why=why, dry_run=dry_run)
+        return _as_json(acts.correct(caller, name, wish, as_agent=bool(self._default)))
 
     def status(self, ctx: Context, golem: Own = "") -> Result:
         """See how a golem stands after all its reports: its stage, fitness and accuracy, and the reason."""
@@ -200,6 +217,15 @@ class Tools:
         """Owners only: end a golem's life. It cannot be undone."""
         caller, name = self._authorised(ctx, Kill, golem)
         return _as_json(caller.clade.kill(name, note))
+
+    def reinstate(
+        self, ctx: Context, golem: Annotated[str, Field(min_length=1)], why: str = "", keep_successor: bool = False
+    ) -> Result:
+        """Owners only: let a golem whose death was overturned by a correction live on."""
+        caller, name = self._authorised(ctx, Reinstate, golem)
+        if self._default:
+            raise Refused("this connection acts as a golem, and only its owner can reinstate one", "forbidden")
+        return _as_json(caller.clade.reinstate(name, why, keep_successor=keep_successor).status())
 
     def _authorised(self, ctx: Context, request: type[Request[Any]], golem: str) -> tuple[Caller, str]:
         caller = self._caller_of(ctx)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from bardo_contracts.base import Event
+from bardo_contracts.corrections import DeathOverturned, DeathUpheld, LifeRestated, Reinstated
 from bardo_contracts.erasure import Erased
 from bardo_contracts.evolution import SettingJudged
 from bardo_contracts.findings import Decline
 from bardo_contracts.fitness import DeclineCleared, DeclineWarned
 from bardo_contracts.rules import ApprovalRequested
 from bardo_contracts.senescence import DeathAdvised, Died, StageChanged, Verdict
+from bardo_contracts.succession import Death
 from bardo_contracts.webhooks import Topic
 
 FOLLOWED: tuple[type[Event], ...] = (DeclineWarned, StageChanged, DeathAdvised, Died, ApprovalRequested, SettingJudged)
@@ -62,6 +64,10 @@ def _of_a_verdict(topic: Topic, what: str, verdict: Verdict) -> Notice:
     return Notice(topic, text, data)
 
 
+def _of_a_death(golem: str, death: Death) -> dict[str, JsonValue]:
+    return {"golem": golem, "tick": death.tick, "age": death.age, "cause": death.cause, "death_event": death.event}
+
+
 def notice_of(event: Event) -> Notice | None:
     golem = f"Golem {_quoted(event.key)}"
     match event:
@@ -86,6 +92,20 @@ def notice_of(event: Event) -> Notice | None:
             return _of_a_verdict("golem.death_advised", f"{golem} would have died", event)
         case Died():
             return _of_a_verdict("golem.died", f"{golem} died", event)
+        case LifeRestated(restatement=it):
+            text = f"{golem} had its outcomes corrected: {it.replaced:,} replaced and {it.withdrawn:,} withdrawn."
+            return Notice("golem.corrected", text, {"golem": event.golem, **it.model_dump(mode="json")})
+        case DeathOverturned(restatement=it):
+            text = f"{golem} does not die on its corrected outcomes. Its death is overturned, and it can be reinstated."
+            return Notice(
+                "golem.overturned", text, _of_a_death(event.golem, event.death) | {"by": it.by, "why": it.why}
+            )
+        case DeathUpheld():
+            text = f"{golem} dies on its corrected outcomes too, after {event.instead.age:,} ticks. Its death stands."
+            return Notice("golem.death_upheld", text, _of_a_death(event.golem, event.death))
+        case Reinstated():
+            data = _of_a_death(event.golem, event.death) | {"by": event.by, "why": event.why}
+            return Notice("golem.reinstated", f"{golem} is reinstated, after {event.age:,} ticks.", data)
         case ApprovalRequested(rule=rule):
             text = f"Rule {_quoted(rule.id)} for the task {_quoted(rule.task)} awaits approval of its {rule.awaiting}."
             data = {"golem": rule.golem, "id": rule.id, "task": rule.task}

@@ -1,5 +1,6 @@
 """What webhooks listens to."""
 
+from bardo_contracts.corrections import DeathOverturned, DeathUpheld, LifeRestated, Reinstated
 from bardo_contracts.fitness import DeclineCleared
 from bardo_contracts.variables import WebhookVariables
 from bardo_contracts.webhooks import (
@@ -29,7 +30,8 @@ def declare() -> Service[Deliveries]:
     service.tag(Noticed)(lambda noticed: [str(noticed.number)])
     for event in FOLLOWED:
         service.on(event)(deliveries.notice_event)
-    service.on(DeclineCleared, logic=2)(deliveries.notice_event)
+    for event in (DeclineCleared, LifeRestated, DeathOverturned, DeathUpheld, Reinstated):
+        service.on(event, logic=2)(deliveries.notice_event)
     service.on(Announced, logic=2)(deliveries.notice_erasure)
     service.command(Dispatch)(lambda context, command: Outcome(list(deliveries.dispatch(context, command))))
     return service

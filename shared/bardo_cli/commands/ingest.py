@@ -1,10 +1,12 @@
 """Commands that read a log of the user's own predictions."""
 
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bardo import Refused
 from bardo.reasons import when
 from bardo_cli import options, views
 from bardo_cli.session import OptionGroup, Session
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from bardo_operations.ingestion import LogFile
 
 _DEATHS_SHOWN = 10
-_COUNTS_SHOWN = ("duplicates", "pending", "too_late", "after_death", "skipped")
+_COUNTS_SHOWN = ("replaced", "withdrawn", "duplicates", "pending", "too_late", "after_death", "skipped")
 
 
 def _log_file(
@@ -54,12 +56,28 @@ def ingest(
     file: Log,
     *,
     batch_size: Annotated[int | None, typer.Option(min=1, help="Ticks to a message, up to 10,000.")] = None,
+    correct: Annotated[
+        bool, typer.Option("--correct", help="Replace stored values that differ from the file's.")
+    ] = False,
+    withdraw_blank: Annotated[
+        bool,
+        typer.Option("--withdraw-blank", help="With --correct: a row with a blank outcome withdraws the stored one."),
+    ] = False,
+    why: options.Why = "",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Try it on a copy of the clade, and store nothing.")
+    ] = False,
     settings: options.BirthSettings,
 ) -> None:
     """Score a log of your agents' predictions. Unknown golems are born. Repeating it changes nothing."""
     from bardo_operations import ingestion
+    from bardo_operations.correcting import Correcting
 
-    result = ingestion.ingest(session.place, file, settings, progress_bar, batch_size)
+    if (withdraw_blank or why) and not correct:
+        raise Refused("--withdraw-blank and --why go with --correct")
+    if correct:
+        file = file._replace(correcting=Correcting(why or f"corrected from {file.path.name}", withdraw_blank))
+    result = ingestion.ingest(session.place, file, settings, progress_bar, batch_size, dry_run=dry_run)
     if result.born:
         session.note("read as: " + "; ".join(f"{name}: {value}" for name, value in result.reading.items()))
     for note in result.notes:
@@ -71,9 +89,15 @@ def ingest(
         say(f"{counted(result.accepted, 'tick')} accepted{parts}; {counted(len(result.born), 'golem')} born.")
         for name, death in list(result.died.items())[:_DEATHS_SHOWN]:
             say(f"{name} died {when(death)} ({death.cause}).", "red")
-        if result.died:
+        for name in result.overturned[:_DEATHS_SHOWN]:
+            say(f"The death of {name} is overturned. `bardo reinstate {quote(name)}` lets it live on.", "green")
+        for name in result.still_dead[:_DEATHS_SHOWN]:
+            say(f"{name} dies on the corrected outcomes too, so its death stands.", "yellow")
+        if dry_run:
+            say("This was a dry run on a copy, and nothing was stored.", "bold")
+        elif result.died:
             say("`bardo status` shows the clade, and `bardo audit death GOLEM` explains a death.")
-        elif result.accepted:
+        elif result.accepted and not correct:
             say("`bardo status` shows who is fading.")
 
     session.answer(result, show)

@@ -69,10 +69,24 @@ def summon(
 
 
 def kill(session: Session, golem: options.Golem, note: Note = "") -> None:
-    """End a golem's life. Death is final."""
+    """End a golem's life. That cannot be taken back."""
     with session.link(webhooks=True) as link:
         status = Clade(link).kill(golem, note)
     session.answer(status, f"{golem} {status.reason}.")
+
+
+def reinstate(
+    session: Session,
+    golem: options.Golem,
+    keep_successor: Annotated[bool, typer.Option("--keep-successor", help="Let it live beside its successor.")] = False,
+    why: options.Why = "",
+) -> None:
+    """Let a golem whose death was overturned by a correction live on, with its name and its lessons."""
+    with session.link(webhooks=True) as link:
+        was = Clade(link).attach(golem).status()
+        status = Clade(link).reinstate(golem, why, keep_successor=keep_successor).status()
+    text = f"{golem} is reinstated, after {counted(status.ticks, 'tick')}: {status.reason}."
+    session.answer(status, text if was.death else f"{golem} is alive already.")
 
 
 def succeed(

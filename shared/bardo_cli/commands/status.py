@@ -92,6 +92,8 @@ def lineage(
 
 
 def _generation(golem: GolemStatus, life: Generation | None, heading: str) -> list[str]:
-    then = sequel(golem) + (": bardo succeed" if golem.death and not golem.choice else "")
+    then = sequel(golem) + (
+        f": bardo {'reinstate' if golem.death.overturned else 'succeed'}" if golem.death and not golem.choice else ""
+    )
     figures = [f"{golem.ticks:,}", result(golem, heading)]
     return [str(golem.generation), golem.id, *figures, fate(golem), knowledge(golem, life), then]

@@ -20,4 +20,4 @@ def tally(counts: Mapping[str, int]) -> str:
 
 
 def standing(entry: LibraryEntry) -> str:
-    return ", ".join([entry.status, *entry.flags]).replace("_", " ")
+    return ", ".join([entry.status, *entry.flags, *["death overturned"] * bool(entry.overturned)]).replace("_", " ")

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 
 from bardo import Comparison, GolemStatus, Lineage, Measures, Receipt, Testament, Ticks
+from bardo.correcting import hinting
 from bardo.measures import LATELY_TICKS
 from bardo.status import read_page
 from bardo_contracts.base import Done
+from bardo_contracts.corrections import CorrectionReceipt, CorrectOwn, Reinstate
 from bardo_contracts.intake import Kill, Quit, Report
 from bardo_contracts.lookout import CladeDropped, ListDrops
 from bardo_contracts.runtime import ReadLog
@@ -19,10 +21,21 @@ from bardo_gateway import acts
 from bardo_gateway.caller import Caller
 from bardo_gateway.paging import Page, cursor
 from bardo_gateway.routes.common import Id, Paged, may
-from bardo_gateway.schemas import Learned, Remark, Succeeded, Succeeding, Summoned, Summoning, Tick
+from bardo_gateway.schemas import (
+    Correcting,
+    Learned,
+    Reinstating,
+    Remark,
+    Succeeded,
+    Succeeding,
+    Summoned,
+    Summoning,
+    Tick,
+)
 from bardo_operations.golems import written_testament
 
 router = APIRouter(tags=["golems"])
+_HOW_TO_CORRECT = "POST the right outcome and `why` to /golems/{golem}/corrections"
 Looking = Annotated[Caller, may(ListRegistrations)]
 
 
@@ -71,13 +84,27 @@ def compare(caller: Looking, golem: Id, b: Name) -> Comparison:
 @router.post("/golems/{golem}/ticks")
 def report_tick(caller: Annotated[Caller, may(Report)], golem: Id, tick: Tick) -> Receipt:
     """Reports one tick, or half of one. It is stored when the answer comes."""
-    return acts.report(caller.golem(golem), tick)
+    with hinting(_HOW_TO_CORRECT):
+        return acts.report(caller.golem(golem), tick)
 
 
 @router.post("/golems/{golem}/reports")
 def report_ticks(caller: Annotated[Caller, may(Report)], golem: Id, ticks: Ticks) -> Receipt:
     """Reports many ticks as columns, which is far faster than one by one."""
-    return caller.golem(golem).report(ticks)
+    with hinting(_HOW_TO_CORRECT):
+        return caller.golem(golem).report(ticks)
+
+
+@router.post("/golems/{golem}/corrections")
+def correct(caller: Annotated[Caller, may(CorrectOwn)], golem: Id, wish: Correcting) -> CorrectionReceipt:
+    """Replaces or withdraws outcomes. An agent may correct its own while it lives; the rest takes the owner."""
+    return acts.correct(caller, golem, wish)
+
+
+@router.post("/golems/{golem}/reinstate")
+def reinstate(caller: Annotated[Caller, may(Reinstate)], golem: Id, wish: Reinstating) -> GolemStatus:
+    """Lets a golem whose death is overturned live on. Otherwise it is 409, `not_overturned` or `succeeded`."""
+    return caller.clade.reinstate(golem, wish.why, keep_successor=wish.keep_successor).status()
 
 
 @router.get("/golems/{golem}/settings")
