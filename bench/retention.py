@@ -5,7 +5,6 @@ from collections import deque
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from time import perf_counter
 from unittest.mock import patch
 
 import bardo
@@ -17,12 +16,12 @@ from tests.support.servers import Postgres
 from tests.support.streams import as_ticks, guesses
 from tests.support.traces import feed
 
-GOLEMS, KEPT_DAYS, PERIODS, TICKS_A_DAY, TICKS_A_REPORT, TRACES_A_DAY = 2, 10, 10, 1_000, 250, 24
+GOLEMS, KEPT_DAYS, PERIODS, TICKS_A_DAY, TICKS_A_REPORT, TRACES_A_DAY = 2, 7, 10, 2_000, 250, 48
 
 
-def live(place: Place, *, compacting: bool) -> tuple[list[int], float]:
-    """The most bytes in each period, and the share of the time that compactions took."""
-    sizes, ends, start, spent_s = [], deque[datetime](maxlen=KEPT_DAYS + 1), perf_counter(), 0.0
+def live(place: Place, *, compacting: bool) -> list[int]:
+    """The most bytes in each period."""
+    sizes, ends = [], deque[datetime](maxlen=KEPT_DAYS + 1)
     with bardo.connect(place.home, database=place.database) as clade:
         golems = [clade.summon(f"golem-{n}", settings={"rules.history_days": 14}) for n in range(GOLEMS)]
         retention.choose(clade._link, 0 if compacting else None, None)
@@ -32,21 +31,18 @@ def live(place: Place, *, compacting: bool) -> tuple[list[int], float]:
                 for first in range(day * TICKS_A_DAY, (day + 1) * TICKS_A_DAY, TICKS_A_REPORT):
                     golem.report(as_ticks(list(islice(pairs, TICKS_A_REPORT)), first))
                 feed(golem, day, 1, per_day=TRACES_A_DAY, seed=number)
-            clade._link.settle(through="daimon")
+            clade._link.settle(through="traces")
             ends.append(datetime.now(UTC))
             # Days pass faster than real ones here, so the cut is given in place of the clock.
             with patch.object(retention, "_moment", lambda age, starts: ends[0]):
-                began = perf_counter()
                 if len(ends) > KEPT_DAYS:
                     retention.compact(place, lambda done, total: None)
-                spent_s += perf_counter() - began
             sizes.append(next(growth.examine(place)).bytes or 0)
-    peaks = [max(sizes[day : day + KEPT_DAYS]) for day in range(0, len(sizes), KEPT_DAYS)]
-    return peaks, spent_s / (perf_counter() - start)
+    return [max(sizes[day : day + KEPT_DAYS]) for day in range(0, len(sizes), KEPT_DAYS)]
 
 
 def compare(report: Report, name: str, places: list[Place]) -> None:
-    (kept, _), (whole, _) = live(places[0], compacting=True), live(places[1], compacting=False)
+    kept, whole = live(places[0], compacting=True), live(places[1], compacting=False)
     print(f"{name}, MB in each period: {' '.join(f'{size / 1e6:.0f}' for size in kept)}")
     print(f"  without retention: {' '.join(f'{size / 1e6:.0f}' for size in whole)}")
     report.figure(f"{name}: tenth period / fourth, with retention", kept[-1] / kept[3], at_most=1.15)

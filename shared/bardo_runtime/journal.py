@@ -223,7 +223,7 @@ class Journal:
         return machine.position > start
 
     def _leap(self) -> bool:
-        """Goes on from the checkpoint, if the events that come next were dropped behind one."""
+        """Goes on from the checkpoint, if there is one ahead. The events before it may have been dropped."""
         machine, start = self.machine, checkpoints.latest(self.store.records)
         if start is None or start.through <= machine.position:
             return False
@@ -249,6 +249,8 @@ class Journal:
         # Without a manifest, another writer may be in the middle of its first snapshot.
         if _MANIFEST in notes and not machine.position:
             self.store.drop_notes(SNAPSHOT)
+        if not machine.position:
+            self._leap()
         self._fold_tail(saved_at)
         self.settled = dict(machine.states)
         whole = _TAGS_ARE_WHOLE.format(machine.service.state_version)

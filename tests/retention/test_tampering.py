@@ -8,13 +8,10 @@ from datetime import UTC, datetime
 import pytest
 
 import bardo
-from bardo.place import Place
-from bardo_audit.further import reach
 from bardo_contracts.curator import LessonsKept
 from bardo_contracts.senescence import Died
-from bardo_operations.erasure.applying import apply
 from tests.released.recordings import restore
-from tests.runtime.test_erasing import WHO, holders, swaps_for
+from tests.runtime.test_erasing import holders
 from tests.support.streams import guesses, send
 from tests.support.tampering import unguarded
 
@@ -86,24 +83,37 @@ def test_nothing_can_be_dropped_sooner_than_the_owner_chose(cli, home, verify, m
     assert "kept for 30 days" in verify(status=1)["findings"][0]["problem"]
 
 
-@pytest.mark.parametrize("order", ["erase compact", "compact erase"])
-def test_erasure_and_compaction_of_a_format_1_history_pass_in_either_order(home, compact, verify, order):
+def test_erasure_reaches_what_only_a_checkpoint_still_holds(cli, home, tmp_path, compact, verify):
+    with bardo.connect(home) as clade:
+        golem = clade.summon("g")
+        send(golem, [(one, other.replace("a", "zq7-label")) for one, other in guesses(0, (60, 0.9))])
+        for name in ("ana", "bo"):
+            golem.trace("route", {"from": f"{name}@example.org", "queue": "refunds"}, "billing", subject=name)
+    compact(archive=tmp_path / "old")
+    assert holders(home, "ana@example.org") == ["rules.db"]
+    report = cli("erase", "--subject", "ana", "--why", "asked to", "--yes", "--json").json
+    cli("erase", "--matching", "zq7-label", "--why", "asked to", "--yes")
+    assert str(tmp_path / "old") in report["out_of_reach"][0]
+    assert holders(home, "ana@example.org") == holders(home, "zq7-label") == []
+    assert holders(home, "bo@example.org") == holders(home, "refunds") == ["rules.db"]
+    verify("--archive", tmp_path / "old")
+
+
+@pytest.mark.parametrize("order", ["compact erase", "erase compact"])
+def test_a_format_1_history_is_erased_from_and_compacted_in_either_order(cli, home, compact, verify, order):
+    def fates(clade):
+        return [(golem.id, golem.ticks, golem.fitness, golem.stage) for golem in clade.status().golems]
+
     recording = restore("def9ba5", "whole", home)
     with recording.connect() as clade:
-        before, text = fates_of(clade), clade.attach("steady").grimoire().memories[0].content
+        before, lesson = fates(clade), clade.attach("steady").grimoire().memories[0]
     for step in order.split():
         if step == "compact":
             compact()
-            continue
-        if order.startswith("compact"):
-            assert "take new heads" in verify("--heads", recording.heads, status=1)["findings"][0]["problem"]
-        with reach(Place.of(home, None, None, None)) as whole:
-            assert apply(whole.transport, swaps_for(bardo.Clade(whole.link), text), logs=whole.logs, **WHO).resealed
+            assert "take new heads" in str(verify("--heads", recording.heads, status=1)["findings"])
+        else:
+            assert cli("erase", "--lesson", lesson.id, "--why", "asked to", "--yes", "--json").json["resealed"]
     with recording.connect() as clade:
-        assert fates_of(clade) == before
-    assert holders(home, text) == ["facts.json"]
+        assert fates(clade) == before
+    assert holders(home, lesson.content) == ["facts.json"]
     assert verify()["checkpoints"]
-
-
-def fates_of(clade):
-    return [(golem.id, golem.ticks, golem.fitness, golem.stage) for golem in clade.status().golems]

@@ -4,6 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
+from pydantic import field_validator
+
 from bardo_contracts.base import Model
 from bardo_contracts.curator import (
     Change,
@@ -36,6 +38,12 @@ class Book(Model):
     heard: dict[str, int] = {}
     reflections: Reflections = Reflections()
     archived_while_unwell: int = 0
+
+    @field_validator("memories")
+    @classmethod
+    def _without_erased(cls, memories: dict[str, Memory]) -> dict[str, Memory]:
+        """A checkpoint may hold a lesson that was erased since, which the fold would have left out."""
+        return {name: memory for name, memory in memories.items() if not memory.erased}
 
     def as_of(self, age: int) -> list[Memory]:
         """Every memory with its present confidence and its citations, in the order in which they came."""

@@ -13,6 +13,7 @@ from bardo_contracts.evolution import Adjustment
 from bardo_contracts.rules import Counts, Rule
 from bardo_contracts.settings import RuleSettings, Shared
 from bardo_contracts.traces import RuleKind, Trace, Value, canonical, spelling
+from bardo_contracts.values import SUBJECT_PREFIX
 
 CLADE = ""
 SAMPLES = 10
@@ -34,6 +35,8 @@ class Case(NamedTuple):
     has_outcome: bool
     agent_right: bool | None
     """None unless the agent decided it and it has an outcome."""
+    subject: str | None = None
+    """As its trace stores it, so that an erasure can find it after retention has dropped the trace."""
 
     @classmethod
     def of(cls, trace: Trace, seq: int, now: float) -> "Case | None":
@@ -41,8 +44,8 @@ class Case(NamedTuple):
             return None
         real, key = trace.outcome is not None, spelling(truth)
         agent_right = spelling(trace.decision) == key if real and trace.rule is None else None
-        time = trace.time or 0
-        return cls(trace.id, seq, time, max(time, now), attributes_of(trace), key, truth, real, agent_right)
+        time, subject = trace.time or 0, trace.subject and SUBJECT_PREFIX + trace.subject
+        return cls(trace.id, seq, time, max(time, now), attributes_of(trace), key, truth, real, agent_right, subject)
 
     @property
     def sample_key(self) -> int:

@@ -9,6 +9,7 @@ from pydantic_core import from_json
 from bardo_contracts.erasure import TOKEN
 from bardo_contracts.knowledge import Lesson, Memory
 from bardo_contracts.library import LibraryEntry
+from bardo_contracts.retention import CheckpointState
 from bardo_contracts.runtime import Parked
 from bardo_runtime import Record
 
@@ -24,6 +25,8 @@ def document(record: Record) -> Node:
     """Its data, with the parts of its header that users can fill."""
     cause = record.header.cause
     data = from_json(record.data)
+    if record.type == CheckpointState.TYPE:
+        data["state"] = from_json(data["state"])
     message = inner(parked_body(data) if record.type == Parked.TYPE else cause.command or "")
     return {"key": record.key, "sent_for": cause.key, "message": message, "data": data}
 

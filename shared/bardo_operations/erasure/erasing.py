@@ -1,13 +1,18 @@
 """Surveys a clade for what was asked to go, and erases it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nsmallest
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from bardo import Clade
 from bardo.erasures import ErasureReport, Wish
+from bardo.link import Link
 from bardo.place import Place
+from bardo.retention import dropped_before
+from bardo_audit import archives
 from bardo_audit.further import Reach, reach
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_contracts.library_requests import CheckHealth
@@ -24,7 +29,6 @@ _MOST_LESSONS, _MOST_TEXTS, _SHOWN_CHARS = 100, 10, 80
 _OUT_OF_REACH = (
     "Exports, reports and bundles that were written earlier, and the files that were ingested.",
     "Earlier backups. Recovering one into this clade does not bring the text back, and the next backup starts afresh.",
-    "Archives that retention has sealed.",
     "What outside subscribers, webhook receivers, language models and agents were sent, and log files.",
     "PostgreSQL's write-ahead log, its archives and replicas, and snapshots of any disk.",
     "Numbers and times, such as scores, amounts and when a tick came.",
@@ -121,8 +125,15 @@ def _report(reached: Reach, planner: Planner, plan: Plan) -> ErasureReport:
         events=dict(sorted(plan.events.items())),
         shared=_few(plan.shared),
         mentions=_few(plan.mentions),
-        out_of_reach=[*silent, *_OUT_OF_REACH],
+        out_of_reach=[*silent, *_beyond_retention(reached.link), *_OUT_OF_REACH],
     )
+
+
+def _beyond_retention(link: Link) -> Iterator[str]:
+    for folder, count in Counter(Path(path).parent for path in archives.paths(link)).items():
+        yield f"Archive files that retention has sealed: {count:,} in {folder}. `bardo retention show` lists them."
+    if dropped_before(link):
+        yield "Labels and rule values from ticks and traces that retention has dropped, but with --matching."
 
 
 def _few(texts: Iterable[str]) -> list[str]:

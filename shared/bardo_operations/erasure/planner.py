@@ -13,6 +13,7 @@ from functools import partial
 from bardo_contracts.base import CATALOGUE
 from bardo_contracts.erasure import Erased
 from bardo_contracts.playbook import one_line
+from bardo_contracts.retention import Checkpoint, CheckpointState
 from bardo_contracts.runtime import Parked
 from bardo_contracts.subjects import partition_of
 from bardo_contracts.succession import GolemBorn
@@ -116,6 +117,8 @@ class Planner:
             self._golems.add(record.key)
         if record.type == Erased.TYPE:
             fixed |= documents.every_string(*map(document["data"].get, ("erasure", "scope", "rewritten", "resealed")))
+        if record.type == Checkpoint.TYPE:
+            fixed |= documents.every_string(document["data"])
         is_bardos = record.type.partition(".")[0] in vocabulary.services
         for _, node in documents.nodes([document["data"], None if record.type == Parked.TYPE else document["message"]]):
             fixed |= vocabulary.keys.intersection(node)
@@ -170,7 +173,7 @@ class Planner:
             values -= {text for text, node in held.items() if node}
             waiting = documents.strings(*held.values(), keys=keys)
         swaps = {text: new for text in values if (new := redactor.replacement(text)) != text}
-        untyped = _is_scoring(record) or record.type not in CATALOGUE
+        untyped = _is_scoring(record) or record.type not in CATALOGUE or _is_scorers_state(record)
         for key in keys - values - redactor.fixed:
             if (new := self._memory_key(key) if untyped else redactor.replacement(key)) != key:
                 swaps[key] = new
@@ -189,6 +192,10 @@ class Planner:
 def _is_scoring(record: Record) -> bool:
     """Whether it is one of the many events that are worked out from ticks, and hold no text of their own."""
     return getattr(CATALOGUE.get(record.type), "FREQUENT", False) and not record.log.startswith("intake.")
+
+
+def _is_scorers_state(record: Record) -> bool:
+    return record.type == CheckpointState.TYPE and record.log.startswith("fitness.")
 
 
 def _documents(read: Read) -> Iterator[tuple[Record, Node]]:
