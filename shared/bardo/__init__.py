@@ -4,6 +4,7 @@ from bardo.aio import AsyncClade, AsyncGolem, AsyncLibrary, AsyncRules, connect_
 from bardo.clade import Clade, connect
 from bardo.comparing import Comparison
 from bardo.decider import Decision
+from bardo.erasures import ErasureReport
 from bardo.golem import Golem
 from bardo.library import Library
 from bardo.lineages import Lineage
@@ -39,6 +40,7 @@ __all__ = [
     "Death",
     "Decision",
     "Equip",
+    "ErasureReport",
     "Evidence",
     "Golem",
     "GolemStatus",

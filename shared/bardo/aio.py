@@ -189,6 +189,7 @@ class AsyncClade(_Threaded[Clade]):
     lineages = _awaited(Clade.lineages)
     testament = _awaited(Clade.testament)
     kill = _awaited(Clade.kill)
+    erase = _awaited(Clade.erase)
     correct = _awaited(Clade.correct)
     settings = _awaited(Clade.settings)
     change_settings = _awaited(Clade.change_settings)

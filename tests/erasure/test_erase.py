@@ -14,6 +14,7 @@ from bardo_contracts.erasure import is_erased
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.published import stream_name
 from bardo_contracts.senescence import ClocksStarted
+from bardo_contracts.traces import TracesAdmitted
 from bardo_library.index import Index
 from bardo_operations.backup import chain
 from bardo_operations.erasure import erasing
@@ -248,6 +249,17 @@ def test_a_killed_erasure_is_finished_by_the_next(cli, clade, home, monkeypatch)
         clade.erase(lesson=entry, yes=True)
     assert "cut short" in cli("erase", "--lesson", entry, "--yes").out
     assert_gone(cli, home, [MARK, entry])
+
+
+def test_a_checkpoint_keeps_its_structure_and_loses_an_erased_golem(cli, clade, home):
+    clade.summon("desk", strategy="qqplan").trace("route", {"type": "qqmail"}, "Billing", time=1)
+    cli("retention", "set", "--days", "0")
+    cli("compact")
+    assert list(clade.events(TracesAdmitted)) == []
+
+    assert clade.erase(matching="memories").found == 0
+    clade.erase(golem="desk", yes=True)
+    assert_gone(cli, home, ["qqmail", "qqplan", "desk"])
 
 
 def test_a_copy_that_is_made_meanwhile_is_erased_too(cli, clade, home, monkeypatch):

@@ -29,7 +29,8 @@ def erase(
 
 
 def _show(report: ErasureReport, golem: str | None, *, done: bool) -> None:
-    where = f"{counted(sum(report.events.values()), 'event')} of {', '.join(report.logs)}"
+    services = dict.fromkeys(log.partition(".")[0] for log in report.logs)
+    where = f"{counted(sum(report.events.values()), 'event')} of {', '.join(services)}"
     if report.found:
         say(f"{'Erased' if done else 'Found'} {counted(report.found, 'string')}, in {where}.")
     else:
@@ -47,9 +48,11 @@ def _show(report: ErasureReport, golem: str | None, *, done: bool) -> None:
     if report.found or report.erasures:
         _list("Out of reach:", report.out_of_reach)
     if report.resealed:
-        say("\nThe history from an earlier release has new hashes. Save `bardo audit heads` again.", "yellow")
+        say()
+        say("The history from an earlier release has new hashes. Save `bardo audit heads` again.", "yellow")
     if report.found and not done:
-        say("\nNothing was changed. Add --yes to erase it, which cannot be undone.", "yellow")
+        say()
+        say("Nothing was changed. Add --yes to erase it, which cannot be undone.", "yellow")
 
 
 def _list(heading: str, lines: list[str]) -> None:

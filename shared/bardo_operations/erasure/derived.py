@@ -1,10 +1,12 @@
 """Follows erased text into what was made from it: unsalted hashes, from which it could be guessed, and prose."""
 
 import re
+from itertools import chain
 from typing import Any
 
 from bardo_contracts.intake import StudyAdmitted
 from bardo_contracts.knowledge import Evidence
+from bardo_contracts.retention import CheckpointState
 from bardo_contracts.rules import HypothesisFormed
 from bardo_contracts.runtime import Parked
 from bardo_daimon.feelings import digest as felt_digest
@@ -29,7 +31,8 @@ def follow(record: Record, document: Node, redactor: Redactor) -> None:
             redactor.rename(found[0])
 
     data = document["data"]
-    for holder, node in documents.nodes(document):
+    cases = documents.cases(data) if record.type == CheckpointState.TYPE and record.log.startswith("rules.") else ()
+    for holder, node in chain(documents.nodes(document), (("cases", case) for case in cases)):
         if documents.is_lesson(node):
             claim = node.get("claim")
             if documents.is_summary(node):

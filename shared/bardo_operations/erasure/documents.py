@@ -11,6 +11,7 @@ from bardo_contracts.knowledge import Lesson, Memory
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.retention import CheckpointState
 from bardo_contracts.runtime import Parked
+from bardo_rules.state import Case
 from bardo_runtime import Record
 
 Node: TypeAlias = dict[str, Any]
@@ -18,7 +19,7 @@ Node: TypeAlias = dict[str, Any]
 _LESSON_FIELDS = {*Memory.model_fields, *LibraryEntry.model_fields, "subject"}
 # Users choose the keys of these, so a key in them says nothing about its value.
 _OPEN = {"attributes", "annotations", "conditions", "segments", "scores", "understudies", "outcomes", "early"}
-_OPEN |= {"predicted", "actual", "baseline", "findings", "value"}
+_OPEN |= {"predicted", "actual", "baseline", "findings", "value", "cases", "runs", "grades"}
 
 
 def document(record: Record) -> Node:
@@ -26,7 +27,7 @@ def document(record: Record) -> Node:
     cause = record.header.cause
     data = from_json(record.data)
     if record.type == CheckpointState.TYPE:
-        data["state"] = from_json(data["state"])
+        data["state"] = inner(data["state"])
     message = inner(parked_body(data) if record.type == Parked.TYPE else cause.command or "")
     return {"key": record.key, "sent_for": cause.key, "message": message, "data": data}
 
@@ -85,6 +86,13 @@ def is_lesson(node: Node) -> bool:
 
 def is_trace(node: Node) -> bool:
     return "decision" in node and "task" in node and "conditions" not in node and type(node.get("id")) is str
+
+
+def cases(checkpointed: Node) -> Iterator[Node]:
+    """The cases that rules are mined from, as the traces that they were. Retention keeps them for longer."""
+    for task, kept in (checkpointed["state"] or {}).get("tasks", {}).items():
+        for case in (Case(*fields) for fields in kept["cases"]):
+            yield case._asdict() | {"task": task, "decision": case.spelled, "outcome": case.truth}
 
 
 def is_summary(lesson: Node) -> bool:

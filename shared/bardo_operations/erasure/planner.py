@@ -173,7 +173,7 @@ class Planner:
             values -= {text for text, node in held.items() if node}
             waiting = documents.strings(*held.values(), keys=keys)
         swaps = {text: new for text in values if (new := redactor.replacement(text)) != text}
-        untyped = _is_scoring(record) or record.type not in CATALOGUE or _is_scorers_state(record)
+        untyped = _is_scoring(record) or record.type not in CATALOGUE
         for key in keys - values - redactor.fixed:
             if (new := self._memory_key(key) if untyped else redactor.replacement(key)) != key:
                 swaps[key] = new
@@ -191,11 +191,9 @@ class Planner:
 
 def _is_scoring(record: Record) -> bool:
     """Whether it is one of the many events that are worked out from ticks, and hold no text of their own."""
+    if record.type == CheckpointState.TYPE:
+        return record.log.startswith("fitness.")
     return getattr(CATALOGUE.get(record.type), "FREQUENT", False) and not record.log.startswith("intake.")
-
-
-def _is_scorers_state(record: Record) -> bool:
-    return record.type == CheckpointState.TYPE and record.log.startswith("fitness.")
 
 
 def _documents(read: Read) -> Iterator[tuple[Record, Node]]:

@@ -48,8 +48,10 @@ class Selection:
         if record.type == Parked.TYPE:
             yield from self._parked(document)
             return
-        if record.type == CheckpointState.TYPE and service == "rules":
-            yield from self._cases(document["data"]["about"], document["data"]["state"])
+        if record.type == CheckpointState.TYPE:
+            for case in documents.cases(document["data"]) if service == "rules" else ():
+                yield from self._trace(document["data"]["about"], case)
+            return
         first_hand = service in ("intake", "succession") or record.type == Settled.TYPE
         for holder, node in documents.nodes(document):
             if documents.is_lesson(node):
@@ -112,13 +114,6 @@ class Selection:
         parts = map(trace.get, ("id", "task", "attributes", "decision", "outcome", "query", "subject"))
         yield Report(self._kind(golem, (golem, trace["id"]) in self.traces), strings(*parts))
         yield Report("other", set(trace.get("attributes", ())))
-
-    def _cases(self, golem: str, node: Node) -> Iterator[Report]:
-        """Rules are mined from copies of traces, which a checkpoint still holds when retention has dropped those."""
-        for name, task in node["tasks"].items():
-            for case in task["cases"]:
-                texts = strings(name, case)
-                yield Report(self._kind(golem, bool(self.subject) and self._tag() in texts), texts)
 
     def _parked(self, document: Node) -> Iterator[Report]:
         """Its fields were never checked, so it is chosen whole or not at all."""
