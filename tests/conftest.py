@@ -34,9 +34,10 @@ def _away_from_the_users_own_clade(tmp_path_factory):
             patch.delenv(name, raising=False)
         for name in ("BARDO_LLM_URL", "BARDO_WEBHOOK_URLS", "BARDO_WEBHOOK_URLS_FILE"):
             patch.delenv(name, raising=False)
-        patch.setenv("LOGNAME", "owner")
         patch.setenv("BARDO_EMBEDDINGS", "off")
         patch.setenv("BARDO_HOME", str(tmp_path_factory.mktemp("default-home")))
+        # This comes after the first temporary folder, which pytest names after the real user.
+        patch.setenv("LOGNAME", "owner")
         yield
 
 

@@ -142,8 +142,8 @@ class _Life:
         if not verdicts or not isinstance(verdict := verdicts[-1].event, Verdict):
             raise Refused(f"{quoted(golem)} is alive, and {status.standing}: {status.reason}", "alive")
         self.verdict, self.end = verdict, verdicts[-1]
-        self.advice = _first_and_latest(verdicts[:-1])
-        revisions = list(self._read("senescence", LifeRestated, DeathOverturned, DeathUpheld, Reinstated))
+        self.advice = _first_and_latest([it for it in verdicts[:-1] if it.type == DeathAdvised.TYPE])
+        revisions = list(self._read("senescence", Died, LifeRestated, DeathOverturned, DeathUpheld, Reinstated))
         self._earlier = _first_and_latest([it for it in revisions if it.position < self.end.position])
         self.sequel = [it for it in revisions if it.position > self.end.position]
 
@@ -189,20 +189,16 @@ class _Life:
         )
         scores, last_ticks = self._scores()
         middle = sorted([*scores, *self._notices(), *self._turns()], key=lambda pair: pair[0])
-        steps = [
-            _act(self._register[0], birth.by, born),
-            *(step for _, step in middle),
-            *map(_revision, self._earlier),
-            *last_ticks,
-        ]
+        choices = [record for record in self._register if isinstance(record.event, SuccessionDecided)]
+        turns = sorted([*self._earlier, *choices, *_first_and_latest(self.sequel)], key=lambda record: record.time)
+        steps = [_act(self._register[0], birth.by, born), *(step for _, step in middle)]
+        steps += [*(_revision(it) for it in turns if it.time < self.end.time), *last_ticks]
         steps.append(Step(event=self.end.id, tick=verdict.tick, text=_verdict_text(verdict)))
         if isinstance(verdict, Died) and verdict.cause == "owner":
             *_, asked = (it for it in self._read("intake", EndRequested) if getattr(it.event, "seq", 0) <= verdict.seq)
             text = f"{steps[-1].text} That was on {clock_time(asked.time)}."
             steps[-1] = steps[-1].model_copy(update={"text": text, "by": verdict.by, "at": asked.time})
-        choices = [record for record in self._register if isinstance(record.event, SuccessionDecided)]
-        later = [*choices, *_first_and_latest(self.sequel)]
-        return steps + [_revision(record) for record in sorted(later, key=lambda record: record.time)]
+        return steps + [_revision(it) for it in turns if it.time >= self.end.time]
 
     def _scores(self) -> tuple[list[tuple[int, Step]], list[Step]]:
         """Its peak, and how its last ticks compare with those before."""
@@ -265,12 +261,14 @@ def _act(record: Record, by: str, text: str) -> Step:
 
 
 def _revision(record: Record) -> Step:
-    """A correction, what it did to a death, or the owner's answer to one."""
+    """An earlier death, a correction, what that did to a death, or the owner's answer to one."""
     match event := record.event:
         case LifeRestated(restatement=it, died=died, figures=figures):
             fate = f"it dies {when(died.death(''))}" if died else f"it lives through all its {figures.ticks:,} ticks"
             text = f"It had {corrected(it)}, {signed(it.by, record.time)}: {quoted(it.why)}."
             return _act(record, it.by, f"{text} Restated, {fate}, with fitness at {figures.fitness:.2f}.")
+        case Died():
+            return Step(event=record.id, tick=event.tick, text=f"An earlier verdict: {_verdict_text(event)}")
         case DeathOverturned():
             return Step(event=record.id, text=f"Its death {when(event.death)} no longer followed, and was overturned.")
         case DeathUpheld():

@@ -13,6 +13,8 @@ from bardo_files.outcomes import join_column
 
 _IDENTITY = {TICK: "the tick column", TIME: "its timestamp", None: "the file's content and the row's number"}
 
+STAY_PENDING = "so ticks stay pending until that is reported"
+
 
 def reading(
     layouts: list[Layout], name: str | None, buckets: Collection[Bucket], shapes: Collection[Shape]
@@ -74,7 +76,7 @@ def notes(
     used = {column for shape in shapes.values() for column in shape.columns}
     for field, partner in PARTNER.items():
         if lone := [display_name((partner, d)) for f, d in sorted(used) if f == field and (partner, d) not in used]:
-            said.append(f"there is no column {listed(lone)}, so ticks stay pending until that is reported")
+            said.append(f"there is no column {listed(lone)}, {STAY_PENDING}")
     if joined is not None and joined < files[1].count:
         said.append(
             f"{files[1].layout.table.file}: left out {files[1].count - joined:,} of {files[1].count:,} "

@@ -24,6 +24,7 @@ from bardo_contracts.tasks import Task
 from bardo_contracts.values import quoted
 from bardo_files.golems import LoggedGolem
 from bardo_files.predictions import LogOptions, PredictionLog, read_log
+from bardo_files.summary import STAY_PENDING
 from bardo_operations.advice import Suggestion, suggestions
 from bardo_operations.connection import connected
 from bardo_operations.correcting import Correcting, copy_of_lives
@@ -226,6 +227,9 @@ class _Ingestion:
         changed = [name for name, it in receipts.items() if it.replaced or it.withdrawn or it.restated]
         revisited = {name: dead[name][0].overturned for name in changed if name in dead and name in dead_before}
         later = sum(count for _, count in dead.values()) - sum(count for _, count in dead_before.values())
+        # A file of corrections needs no predictions, since those are stored.
+        whole = self.correcting and not total.pending
+        read = [note for note in self.log.notes if not (whole and note.endswith(STAY_PENDING))]
         return Ingested(
             accepted=total.accepted,
             duplicates=total.duplicates + self.log.merged,
@@ -242,7 +246,7 @@ class _Ingestion:
             born=list(births),
             died={name: death for name, (death, _) in dead.items() if name not in dead_before},
             reading=self.log.reading,
-            notes=[*self.log.notes, *self._notes(births), *expired_note(total.expired)],
+            notes=[*read, *self._notes(births), *expired_note(total.expired)],
         )
 
     def _batches(self, golem: LoggedGolem) -> Iterator[Ticks]:

@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 import bardo
+from bardo.correcting import Corrector
 from bardo_operations.timeline import History
 from bardo_report.curves import Curves
 from bardo_webhooks.notices import notice_of
-from tests.support.streams import guesses, write_log
+from tests.support.streams import as_ticks, guesses, write_log
 
 TRUTH = guesses(1, (1_500, 0.9))
 # From tick 401 on, the label job gave the other class.
@@ -54,7 +55,20 @@ def test_a_golem_killed_by_wrong_outcomes_is_overturned_and_reinstated_as_if_it_
     assert cli("audit", "death", "g", "--json").json["reinstated"]
     replayed = cli("replay", "--json").json
     assert (replayed["differences"], [golem["death"] for golem in replayed["golems"]]) == ([], [None] * 3)
+    cli("kill", "g")
+    story = cli("audit", "death", "g", "--json").json
+    assert (story["cause"], story["overturned"], "advised" in story["summary"]) == ("owner", False, False)
     assert cli("audit", "verify", "--json").json["ok"]
+
+
+def test_a_correction_that_was_cut_short_shows_in_status_and_is_completed_by_repeating(cli, clade, tmp_path):
+    cli("ingest", write_log(tmp_path / "log.csv", {"g": [("a", "b")] * 2}))
+    Corrector(clade._link, "g", "the label job", "ada").send(as_ticks([("a", "a")] * 2))
+    assert "cut short" in clade.attach("g").status().reason
+    (file := tmp_path / "g.csv").write_text("tick,actual\n1,a\n2,a\n")
+    assert cli("ingest", file, "--correct").err == ""
+    status = clade.attach("g").status()
+    assert (status.accuracy, status.unrestated) == (1, 0)
 
 
 def test_a_blank_cell_changes_nothing_unless_it_is_asked_to_withdraw(cli, clade, tmp_path):
