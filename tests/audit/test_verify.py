@@ -169,7 +169,8 @@ def test_a_decision_that_a_bug_parked_fails_the_audit_until_it_is_retried(cli, t
         cli("ingest", write_log(tmp_path / "log.csv", {"stale": small_clade()["stale"]}))
     (parked,) = cli("parked", "list", "--json").json["parked"]
     assert first_finding(cli) == ("wrong_decision", parked["id"])
-    cli("parked", "retry", parked["id"])
+    cli("parked", "retry", parked["id"], "--by", "ada")
+    assert cli("events", "--type", "unparked", "--json").json["events"][0]["cause"]["by"] == "ada"
     assert cli("status", "--json").json["golems"][0]["stage"] == "dead"
     cli("audit", "verify")
 

@@ -366,3 +366,19 @@ def test_cron_is_told_of_a_decline_and_later_of_the_recovery(cli, tmp_path, aler
     ]
     assert told[1][0]["text"].startswith("Golem 'g' is declining. Accuracy fell from")
     assert told[1][1]["text"].startswith("Golem 'g' has recovered. Accuracy is back at")
+
+
+def test_a_correction_and_what_follows_are_told_and_a_dry_run_is_not(cli, tmp_path, alerted):
+    server, fixed = alerted(), tmp_path / "fixed.csv"
+    cli("ingest", bankrupt(tmp_path, ["g"]))
+    fixed.write_text("golem,tick,pnl,balance\ng,1,0,100")
+    cli("ingest", fixed, "--correct", "--dry-run")
+    cli("ingest", fixed, "--correct", "--by", "ada")
+    cli("reinstate", "g", "--by", "bo")
+    told = [(it["type"], it["data"].get("by")) for it in (checked(*one) for one in server.heard)]
+    assert sorted(told) == [
+        ("golem.corrected", "ada"),
+        ("golem.died", None),
+        ("golem.overturned", "ada"),
+        ("golem.reinstated", "bo"),
+    ]
