@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bardo_contracts.fitness import TicksScored
+from bardo_contracts.fitness import Figures, TicksScored
 from bardo_report import pages
 from bardo_report.curves import MOST_BUCKETS, Curve, Curves
 from bardo_runtime.store.migrations import FORMAT
@@ -60,7 +60,8 @@ def test_a_curve_keeps_every_tick_in_few_buckets_however_they_come(sizes, died):
     curve, age = Curve(died=died), 0
     for size in sizes:
         ticks = list(range(age, age + size))
-        curve.take(TicksScored.model_construct(tick=ticks, fitness=ticks, accuracy=ticks))
+        before = Figures.model_construct(ticks=age)
+        curve.take(TicksScored.model_construct(before=before, tick=ticks, fitness=ticks, accuracy=ticks))
         age += size
     lived = range(min(age, died))
     assert list(curve.fitness) == [sum(lived[start : start + curve.width]) for start in lived[:: curve.width]]
