@@ -238,6 +238,7 @@ class DayBegan(GolemEvent):
     """A golem's traces reached a new day, and its upkeep ran."""
 
     TYPE = "rules.day-began"
+    BULKY = True
 
     at: datetime
     searched: list[str] = []
