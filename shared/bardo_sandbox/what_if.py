@@ -16,7 +16,6 @@ from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth, CauseOfDeath, GolemBorn, ListRegistrations, SettingsChanged, Summon
 from bardo_contracts.values import TickId, quoted
 from bardo_runtime import Record
-from bardo_runtime.checkpoints import start_of
 from bardo_runtime.transport import records
 from bardo_sandbox import resuming, scope
 from bardo_sandbox.cut import Cut
@@ -61,11 +60,10 @@ def replay(link: Link, clade_key: bytes | None, cut: Cut, changes: Mapping[str, 
     unrolled, since = 0, None
     for log in topology.logs("intake", golem):
         earlier: Iterable[tuple[Record, Event]] = ()
-        if start := start_of(transport, log):
-            lives, since = resuming.resume(sandbox, transport, start, cut, golem), start.checkpoint.before
-            reached |= {name: life.seq for name, life in lives.items()}
-            earlier = resuming.settings_at(transport, start, lives, changes)
-        later = (it for it in records(transport, log, start.through if start else 0) if golem in ("", it.key))
+        if resumed := resuming.resume(sandbox, transport, log, cut, golem):
+            reached |= {name: life.seq for name, life in resumed.lives.items()}
+            earlier, since = resuming.settings_at(transport, resumed, changes), resumed.before
+        later = (it for it in records(transport, log, resumed.position if resumed else 0) if golem in ("", it.key))
         for record, event in chain(earlier, cut.inputs(later)):
             sandbox.admit(record, _changed(event, changes))
             if isinstance(event, LifeEvent):

@@ -73,6 +73,7 @@ def test_a_golem_meets_the_same_fate_and_its_old_log_is_not_scored_twice(cli, ho
     assert (measures["dropped"], measures["ticks"]) == (450, expected["g"]["ticks"] - 450)
     cli("report", "--out", tmp_path / "report.html")
     assert "dropped the 450 ticks" in (tmp_path / "report.html").read_text()
+    assert "retention has dropped" in cli("events", "--tail", 1).err
     assert cli("audit", "death", "g", "--json").json["reproduced"]
     audit = verify("--heads", heads)
     assert {log.split(".")[0] for log in audit["checkpoints"]} == {"intake", "fitness", "senescence"}
@@ -188,6 +189,7 @@ def test_a_compaction_that_is_cut_short_is_completed(cli, clade, tmp_path, compa
         patch.setattr(Compaction, "commit", commit)
         compact(archive=folder)
     verify()
+    assert fates(cli("replay", "--json").json["golems"]) == fates([status])
     compact(archive=folder)
     assert not bulky & {record.stored for record in clade.events()}
     files = sorted(folder.iterdir())

@@ -11,6 +11,7 @@ import typer
 from pydantic_core import from_json, to_json
 
 from bardo import Refused
+from bardo.retention import dropped_before, gone
 from bardo_cli.session import Session
 from bardo_cli.text import inert, table
 from bardo_contracts.limits import MAX_MESSAGE_BYTES
@@ -40,6 +41,8 @@ def events(
     """Print the log, oldest first."""
     wanted = types_named(types or ())
     with session.link(create=follow) as link:
+        if before := dropped_before(link, golem or ""):
+            session.note(f"note: {gone(before)}")
         feed = Feed(link, golem, wanted, service, after)
         so_far: Iterable[tuple[int, Record]] = feed.read() if tail is None else deque(feed.read(), tail)
         if session.json and not follow:
