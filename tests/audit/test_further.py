@@ -36,7 +36,7 @@ def build(environment):
     return eulogist
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgres"])
+@pytest.mark.parametrize("store", ["sqlite", pytest.param("postgres", marks=pytest.mark.long)])
 def test_a_service_passed_to_connect_is_carried_and_checked(cli, home, tmp_path, request, monkeypatch, store):
     place = {"database": request.getfixturevalue("postgres").url} if store == "postgres" else {}
     place["clade"] = f"c{uuid.uuid4().hex[:12]}"
