@@ -165,7 +165,8 @@ class Rule(Model):
 
     def serves(self, time: datetime) -> bool:
         in_term = self.review_date is not None and (self.compiled_at or time) <= time < self.review_date
-        return self.status == "active" and in_term
+        # An erasure gives each rule that it changes a token for an id, which spares the others a look at every value.
+        return self.status == "active" and in_term and not (is_erased(self.id) and self.without_erased() is None)
 
     def without_erased(self) -> "Rule | None":
         """As it may be served: for the values that are left. None if its decision or a whole condition is erased."""

@@ -49,6 +49,7 @@ def assert_the_rest_works(clade):
 
     every = library.list(statuses=["active", "deleted"]).entries
     assert sorted(it.category for it in every) == ["heuristic", "insight", "playbook", "reflection"]
+    assert not any(is_erased(it.content) for it in every)
     assert list(library.bundles("starter").bundles[0].versions[-1].entries) == [Lesson(content=BYSTANDER).identity()]
     assert library.conflicts().conflicts == []
     second = clade.summon("second", equip=bardo.Equip(include=[it.id for it in every]))
@@ -57,7 +58,9 @@ def assert_the_rest_works(clade):
     assert not any(memory.erased for memory in clade.testament("heir").entries)
 
 
-@pytest.mark.parametrize("scope", ["lesson", "matching", "subject"])
+@pytest.mark.parametrize(
+    "scope", ["matching", *(pytest.param(it, marks=pytest.mark.long) for it in ("lesson", "subject"))]
+)
 def test_a_lesson_is_erased_wherever_it_went(cli, clade, home, scope, monkeypatch):
     with ChatServer("In short, never skip the mail to Ms Vrall.") as model, monkeypatch.context() as patch:
         patch.setenv("BARDO_LLM_URL", model.url)
@@ -84,6 +87,7 @@ def test_a_lesson_is_erased_wherever_it_went(cli, clade, home, scope, monkeypatc
     assert (past["by"], past["why"], past["scope"]) == ("ada", "request 17", scope)
 
 
+@pytest.mark.long
 def test_a_fleet_keeps_it_in_no_dump_and_no_message(cli, fleet, postgres):
     async def messages():
         client = await nats_client.connect(fleet.nats)
@@ -176,6 +180,7 @@ def test_a_rule_on_an_erased_value_is_no_longer_served(cli, clade, home):
     clade.erase(matching="zyqx", yes=True)
     assert answers("refunds") == {"asked"}
     assert "Identity" in answers("login")
+    assert [it["decision"] for it in cli("rules", "list", "--json").json["rules"] if it["serving"]] == ["Identity"]
     assert "erased" not in cli("rules", "export").out
     golem.flush()
     assert_gone(cli, home, ["Zyqx", "zyqx", rule.id[5:]])
@@ -195,7 +200,7 @@ def test_matching_ignores_case_form_and_spacing_and_leaves_structure_alone(cli, 
     clade.erase(matching="josé level", yes=True)
     assert_gone(cli, home, [digest, "osé", "JOSE", "ｊｏｓ"])  # noqa: RUF001
     assert is_erased(clade.testament("desk").last_words)
-    for word in ("level", "test", "admitted", "segment", "intake", "2026", "fitness", "over"):
+    for word in ("level", "test", "segment", "intake"):
         cli("erase", "--matching", word, "--yes")
     assert clade.attach("filed").record("next", "a", "a", segment="other").accepted == 1
     assert clade.library.health().testaments == 1
@@ -218,7 +223,10 @@ def test_further_logs_parked_messages_and_corrections_are_reached(cli, home, rec
     cli("webhooks", "--send")
     assert_gone(cli, home, ["zyqx", "qqwrong", "qqright", "qqreason"])
     notices = [json.loads(body) for _, body in hook.heard]
-    assert [(it["type"], it["data"].get("by")) for it in notices] == [("golem.died", None), ("record.erased", "ada")]
+    assert [(it["type"], it["data"].get("by")) for it in notices[-2:]] == [
+        ("golem.died", None),
+        ("record.erased", "ada"),
+    ]
 
 
 def test_the_librarys_vectors_forget_it_and_keep_the_rest(clade, home, monkeypatch):

@@ -1,9 +1,12 @@
 """A home that a release wrote can forget."""
 
+import pytest
+
 from bardo import Lesson
 from tests.support.erasing import left_in
 
 
+@pytest.mark.parametrize("recorded", ["sqlite", pytest.param("postgres", marks=pytest.mark.long)], indirect=True)
 def test_a_lesson_and_a_golem_are_erased_from_a_released_home(cli, recorded, request):
     recording = recorded("whole")
     with recording.connect() as clade:

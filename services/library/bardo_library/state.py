@@ -1,16 +1,20 @@
 """The Library's fold, and the draft of its state on which one decision works."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 from bardo_contracts.base import Event
+from bardo_contracts.erasure import TOKEN, is_erased
 from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Lesson
 from bardo_contracts.library import Bundle, Conflict, Flag, Holding, LibraryEntry, Shelved
 from bardo_contracts.runtime import Header
 from bardo_runtime import Context
+
+_ERASED_LINE = re.compile(rf"\n(- )?`{TOKEN.pattern}` {TOKEN.pattern}$", re.MULTILINE)
 
 
 def evolve(holding: Holding | None, shelved: Shelved, header: Header) -> Holding:
@@ -18,9 +22,12 @@ def evolve(holding: Holding | None, shelved: Shelved, header: Header) -> Holding
 
 
 def standing(holding: Holding) -> Holding:
-    """An erased entry counts as deleted, whatever status it was recorded with."""
-    if holding.entry and holding.entry.erased:
-        return Holding(entry=holding.entry.model_copy(update={"status": "deleted"}))
+    """An erased entry counts as deleted, and a dead golem's summaries lose the lines that quoted it."""
+    entry = holding.entry
+    if entry and entry.erased:
+        return Holding(entry=entry.model_copy(update={"status": "deleted"}))
+    if entry and is_erased(entry.id):
+        return Holding(entry=entry.model_copy(update={"content": _ERASED_LINE.sub("", entry.content)}))
     return holding
 
 

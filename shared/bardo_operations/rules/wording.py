@@ -22,6 +22,8 @@ def is_overdue(rule: Rule) -> bool:
 
 
 def standing(rule: Rule) -> str:
+    if rule.status == "active" and rule.without_erased() is None:
+        return "erased"
     status = "past review" if is_overdue(rule) else rule.status.replace("_", " ")
     return f"{status}, awaits approval of {rule.awaiting}" if rule.awaiting else status
 
