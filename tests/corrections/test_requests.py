@@ -30,7 +30,7 @@ def head(golem):
 
 
 def test_a_conflict_names_the_way_to_correct_and_a_repeat_or_a_check_stores_nothing(golem):
-    with pytest.raises(Refused, match="bardo ingest --correct"):
+    with pytest.raises(Refused, match="call `correct`"):
         golem.outcome(2, "b")
     wish = {"ticks": as_ticks([("a", "a"), ("a", "B"), ("a", "a"), ("a", "a"), ("a", "a")]), "withdraw": ["3"]}
     before, foreseen = head(golem), correct(golem, request=CheckCorrection, **wish)
