@@ -4,7 +4,8 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -51,6 +52,20 @@ def test_the_age_is_on_record_and_nothing_younger_goes(cli, clade):
     assert checks["store.size"]["bytes"] > checks["store.growth"]["bytes"]
     assert "kept for 30 days" in checks["store.retention"]["detail"]
     assert cli("retention", "off", "--json").json["retention"]["days"] is None
+
+
+def test_a_compaction_acts_once_in_each_tenth_of_the_age(cli, clade, monkeypatch):
+    def before(days_later):
+        clock = SimpleNamespace(now=lambda zone: start + timedelta(days=days_later))
+        monkeypatch.setattr("bardo_operations.retention.datetime", clock)
+        return datetime.fromisoformat(cli("compact", "--json").json["before"])
+
+    send(clade.summon("g"), STALE[:10])
+    cli("retention", "set", "--days", 30)
+    start = now()
+    assert (before(29), kept_ticks(clade, "g")) == (start - timedelta(days=1), list(range(1, 11)))
+    assert (before(30), kept_ticks(clade, "g")) == (start, [])
+    assert before(32.9) == start
 
 
 def test_a_golem_meets_the_same_fate_and_its_old_log_is_not_scored_twice(cli, home, tmp_path, compact, verify):
@@ -166,7 +181,7 @@ def test_rules_and_sandboxes_go_on_from_the_checkpoint(cli, clade, compact, veri
     verify()
 
 
-@pytest.mark.parametrize("logs_done", [0, 2])
+@pytest.mark.parametrize("logs_done", [pytest.param(0, marks=pytest.mark.long), 2])
 def test_a_compaction_that_is_cut_short_is_completed(cli, clade, tmp_path, compact, verify, monkeypatch, logs_done):
     class Killed(BaseException):
         pass

@@ -99,7 +99,7 @@ def test_erasure_reaches_what_only_a_checkpoint_still_holds(cli, home, tmp_path,
     verify("--archive", tmp_path / "old")
 
 
-@pytest.mark.parametrize("order", ["compact erase", "erase compact"])
+@pytest.mark.parametrize("order", ["compact erase", pytest.param("erase compact", marks=pytest.mark.long)])
 def test_a_format_1_history_is_erased_from_and_compacted_in_either_order(cli, home, compact, verify, order):
     def fates(clade):
         return [(golem.id, golem.ticks, golem.fitness, golem.stage) for golem in clade.status().golems]

@@ -187,7 +187,7 @@ def test_late_outcomes_are_the_truth_and_nothing_counts_until_they_come(clade, g
     assert golem.resolve(waiting[0].id, outcomes[waiting[0].id]).accepted == 1
     golem.traces(waiting)
     assert rules(clade) == []
-    assert golem.traces(outcomes=outcomes).model_dump() == {"accepted": 479, "duplicates": 1, "after_death": 0}
+    assert golem.traces(outcomes=outcomes).model_dump(exclude_defaults=True) == {"accepted": 479, "duplicates": 1}
     feed(golem, 20, 9, outcome=right)
     (rule,) = rules(clade, "active", "Billing")
     assert rule.evidence.improvement == 1

@@ -96,7 +96,7 @@ def compact(
         files = f", and wrote {counted(len(done.archives), 'archive file')}" if done.archives else ""
         say(f"Dropped {counted(done.dropped, 'event')} ({size(done.dropped_bytes)}) from before {moment}{files}.")
         if done.held:
-            say(f"Kept {done.held:,} more, which later reports depend on, or whose ticks have no number or time.")
+            say(f"Kept {done.held:,} more, which later reports or corrections need, or whose ticks have no order.")
         return None
 
     session.answer(done, draw)
