@@ -17,7 +17,7 @@ class ObituaryWritten(GolemEvent):
     text: str
 
 
-service = Service("obituaries", state=Model)
+service = Service("obituaries", state=Model, audited=True)
 
 
 @service.on(Died)

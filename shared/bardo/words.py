@@ -144,7 +144,7 @@ def not_audited(unchecked: Sequence[str], left_out: Sequence[str]) -> Iterator[s
     for name in unchecked:
         yield (
             f"The decisions of {name} were not recomputed: that takes its code, as a plug-in or by "
-            "`bardo audit verify --service MODULE:NAME`, and a service that is `audited`."
+            "`bardo audit verify --service MODULE:NAME`, and a service that is made with `audited=True`."
         )
     for name in left_out:
         yield f"No {name} service answered, so any log that it has was left out."

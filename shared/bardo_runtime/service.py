@@ -135,8 +135,8 @@ class Service(Generic[S]):
     A `lazy` service is not told of each event. It catches up when it is waited for, and in a fleet every few
     seconds, so it adds nothing to the cost of a report. `unhurried` is another name for `lazy`.
 
-    An audit runs the decisions again. If they act on the outside world or read it, pass `audited=False`, and
-    only the service's hash chain is checked.
+    An audit checks the service's hash chain. With `audited=True` it also runs the decisions again, so they must
+    neither act on the outside world nor read it. Those of Bardo's own services are always run again.
     """
 
     def __init__(
@@ -149,7 +149,7 @@ class Service(Generic[S]):
         note_ignored: bool = False,
         lazy: bool = False,
         unhurried: bool = False,
-        audited: bool = True,
+        audited: bool = False,
     ) -> None:
         self.name = checked_name(name, "service")
         self.state = state

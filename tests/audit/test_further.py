@@ -23,7 +23,7 @@ class Eulogy(GolemEvent):
     text: str
 
 
-eulogist = Service("eulogist", Model, partitioned=True)
+eulogist = Service("eulogist", Model, partitioned=True, audited=True)
 
 
 @eulogist.on(Died)
@@ -59,14 +59,14 @@ def test_a_service_passed_to_connect_is_carried_and_checked(cli, home, tmp_path,
     assert (finding["kind"], finding["at"].partition(".")[0]) == ("wrong_decision", "eulogist")
 
 
-def test_a_plug_in_is_recomputed_unless_it_declines_and_its_lost_store_is_missed(cli, home, tmp_path, monkeypatch):
+def test_a_plug_in_is_recomputed_if_it_agrees_and_its_lost_store_is_missed(cli, home, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         point = metadata.EntryPoint("eulogist", f"{__name__}:build", "bardo.services")
         patch.setattr(metadata, "entry_points", lambda group: [point])
         with bardo.connect(home) as clade:
             clade.summon("brief").quit()
         assert cli("audit", "verify", "--json").json["unchecked"] == []
-        patch.setattr(eulogist, "audited", False)
+        patch.setattr(eulogist, "audited", Service("any", Model).audited)
         assert "The decisions of eulogist were not recomputed" in cli("audit", "verify").out
     (tmp_path / "heads").write_text(cli("audit", "heads").out)
     (home / "eulogist.db").unlink()

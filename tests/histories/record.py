@@ -9,11 +9,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 import bardo
+from bardo_cli.main import app
 from bardo_contracts.intake import AdvanceClock
+from bardo_operations import retention
 from bardo_runtime.store.migrations import FORMAT
 from bardo_senescence import clocks
 from tests.fitness.test_any_batches import OBJECTIVES, messy_life
 from tests.fitness.test_formulas import messy_ticks
+from tests.support.invoking import invoke
 from tests.support.streams import guesses, send
 from tests.support.traces import feed, rules
 from tests.support.understudies import rivals
@@ -91,6 +94,23 @@ def judge(clade):
     clade.summon("inferred").report(messy_life(0, "probabilities", count=60))
 
 
+def amended(clade):
+    """A compaction, then a death that is overturned and taken back, and an erasure."""
+    golem = clade.summon("wronged", settings=QUICK)
+    golem.learn("Ask for the order number")
+    golem.learn("Prefers the morning", subject="customer-17")
+    truth = guesses(0, (900, 0.9))
+    send(golem, truth[:400], size=10)
+    retention.choose(clade._link, 0, None)
+    with patch.object(retention, "_moment", lambda age, starts: datetime.now(UTC)):
+        invoke(app, ["compact", "--home", clade._opened[0].folder])
+    send(golem, truth[400:500], first=401)
+    assert send(golem, [(said, "ab".replace(said, "")) for said, _ in truth[500:]], first=501).death
+    clade.correct("wronged", {tick: actual for tick, (_, actual) in enumerate(truth[500:], 501)}, why="a bad job")
+    clade.reinstate("wronged")
+    clade.erase(subject="customer-17", why="asked to", yes=True)
+
+
 def wrong(clade):
     """The clocks are made to strike one tick early."""
     strikes = clocks._Clocks._strikes
@@ -116,4 +136,5 @@ def record(name, live):
 if __name__ == "__main__":
     os.environ["BARDO_EMBEDDINGS"] = "off"
     record("honest", honest)
+    record("amended", amended)
     record("wrong", wrong)

@@ -46,6 +46,19 @@ def test_a_recorded_home_opens_whole_verifies_and_lives_on(cli, home, number, sn
     assert cli("audit", "verify", "--json").json["ok"]
 
 
+@pytest.mark.parametrize("number", FORMATS[1:])
+def test_a_home_that_was_compacted_corrected_and_erased_from_verifies_and_lives_on(cli, home, number):
+    (then,) = unpack(home, f"format-{number}-amended")
+    with bardo.connect(home) as clade:
+        golem = clade.attach("wronged")
+        assert (golem.status().accuracy, golem.status().death) == (then["accuracy"], None)
+        assert [memory.content for memory in golem.grimoire().memories] == ["Ask for the order number"]
+        assert clade.correct("wronged", withdraw=[900], why="a test").withdrawn == 1
+        assert golem.status().ticks == 899
+    audit = cli("audit", "verify", "--json").json
+    assert (audit["ok"], audit["erasures"], bool(audit["checkpoints"])) == (True, 1, True)
+
+
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_home_recorded_with_a_wrong_decision_still_fails(cli, home, number):
     (golem,) = unpack(home, f"format-{number}-wrong")

@@ -23,7 +23,7 @@ from bardo_webhooks.notices import FOLLOWED, Announced
 
 def declare() -> Service[Deliveries]:
     """All but the sending."""
-    service = Service("webhooks", Deliveries)
+    service = Service("webhooks", Deliveries, audited=True)
     service.fold(Noticed, ReceiverAdded, ReceiverRemoved, Queued, Attempted, Delivered, AttemptFailed, GivenUp)(
         deliveries.evolve
     )
