@@ -10890,6 +10890,12 @@ components:
           default: false
           title: Reseal
           type: boolean
+        format_1:
+          additionalProperties:
+            type: integer
+          default: {}
+          title: Format 1
+          type: object
         announce:
           default: false
           title: Announce

@@ -66,6 +66,8 @@ class Erasure(Model):
     scope: Name
     reseal: bool = False
     """Whether the format 1 events get new hashes, since text could be guessed from those that they have."""
+    format_1: dict[str, int] = {}
+    """For re-sealing, the position of the last such event in each log."""
     announce: bool = False
     """Whether this log records the erasure even if it holds none of the text."""
     parts: Annotated[int, Field(ge=1)] = 1

@@ -3,15 +3,15 @@
 The swaps wait in the store's notes until the log has been cleaned up, so an erasure that is cut short can be finished.
 """
 
+import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from itertools import islice
 from typing import cast
 
-from bardo_contracts.base import CATALOGUE
-from bardo_contracts.erasure import TOKEN, Erase, Erased, Erasure, Resealed, Staged, fingerprint, token
-from bardo_contracts.errors import Damaged, Refused
+from bardo_contracts.base import CATALOGUE, Event
+from bardo_contracts.erasure import TOKEN, Erase, Erased, Erasure, Resealed, Staged, fingerprint, is_erased, token
+from bardo_contracts.errors import Damaged, Refused, Unavailable
 from bardo_contracts.retention import Checkpoint
 from bardo_contracts.runtime import Cause
 from bardo_runtime import checkpoints
@@ -27,6 +27,7 @@ _CHECKED = "erasure/checked"
 _FOR_GOOD = 2**62
 """A note's position, beyond any erasure."""
 _NAMED_IN_AN_EVENT = 10_000
+_REFERENCE = re.compile(r'"id":"([^":]+:\d+)","hash":"([0-9a-f]{64})"')
 
 
 def step(journal: Journal, request: Erase) -> Staged:
@@ -37,7 +38,7 @@ def step(journal: Journal, request: Erase) -> Staged:
     if request.step == "stage" and asked:
         parts = {_STAGED: asked.to_json(), f"{_SWAPS}{request.part}": request.to_json()}
         store.put_notes({name: Note(_FOR_GOOD, body) for name, body in parts.items()})
-    elif request.step == "check" and not store.notes(_CHECKED):
+    elif request.step == "check" and not store.has_note(_CHECKED):
         _check(journal, *_plan(store, staged))
     elif request.step == "rewrite" and not (asked and recorded(store, asked)):
         _rewrite(journal, *_plan(store, staged))
@@ -46,6 +47,31 @@ def step(journal: Journal, request: Erase) -> Staged:
     erasure = asked or staged
     done = recorded(store, erasure) if erasure else []
     return Staged(erasure=_staged(store), rewritten=sum(len(event.rewritten) for event in done) if done else None)
+
+
+class Hold:
+    """Keeps a log from deciding between its check and its cleaning, while only some of the logs are rewritten.
+
+    A decision might otherwise mix old text with its tokens, and such an event can no longer be rewritten.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._free_in: int | None = None
+        """The lease under which the log was seen to be free. Without a lease, another process may be erasing."""
+
+    def forget(self) -> None:
+        self._free_in = None
+
+    def check(self, events: Sequence[Event], cause: Cause) -> None:
+        """Ticks and traces are still taken in, since they bring nothing from another log."""
+        store = self._store
+        free = store.epoch is not None and store.epoch == self._free_in
+        if free or (cause.id is None and all(event.BULKY for event in events)):
+            return
+        if store.has_note(_CHECKED):
+            raise Unavailable(f"{store.log} waits for an erasure; if that was cut short, run `bardo erase` again")
+        self._free_in = store.epoch
 
 
 def recorded(store: Store, erasure: Erasure) -> list[Erased]:
@@ -63,13 +89,25 @@ def _plan(store: Store, staged: Erasure | None) -> tuple[Erasure, dict[str, str]
     if staged is None or len(parts) != staged.parts:
         raise Refused(f"{store.log} has not been given the whole erasure; run `bardo erase` again", "conflict")
     swaps = {name: replacement for part in parts for name, replacement in part.swaps.items()}
-    # A checkpoint's digest is made from hashes, and so could confirm a guess as they could.
-    saved = store.records(types=[Checkpoint.TYPE]) if staged.reseal and not _is_sealed(store) else ()
-    return staged, swaps | {fingerprint(cast(Checkpoint, record.event).gaps): token() for record in saved}
+    stale = (digest for digest in _stale_hashes(store, staged) if digest and not is_erased(digest))
+    return staged, {fingerprint(digest): token() for digest in stale} | swaps
 
 
-def _is_sealed(store: Store) -> bool:
-    return all(record.sealed for record in islice(store.records(), 1))
+def _stale_hashes(store: Store, erasure: Erasure) -> Iterator[str | None]:
+    """The links from newer events to format 1 events. They are found this late because the log may still grow."""
+    for record in store.records() if erasure.reseal else ():
+        header = record.header
+        if not record.sealed:
+            continue
+        if header.previous_seal is None:
+            yield header.previous
+        for name, digest in [(header.cause.id, header.cause.hash), *_REFERENCE.findall(record.data.decode())]:
+            log, _, position = (name or "").partition(":")
+            if log and int(position) <= erasure.format_1.get(log, 0):
+                yield digest
+        # A checkpoint's digest is made from hashes, and so could confirm a guess as they could.
+        if record.type == Checkpoint.TYPE and erasure.format_1.get(store.log):
+            yield cast(Checkpoint, record.event).gaps
 
 
 def _check(journal: Journal, erasure: Erasure, swaps: Mapping[str, str]) -> None:

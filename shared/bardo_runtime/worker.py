@@ -93,6 +93,7 @@ class Worker:
         self.log = store.log
         self.journal = Journal(service, partition, partitions, store, fetch)
         self.machine = self.journal.machine
+        self._hold = erasing.Hold(store)
         self._projecting = False
         self._spans: list[Span] = []
         self._began_ns = 0
@@ -214,6 +215,7 @@ class Worker:
             self.journal.snapshot(now=True)
 
     def _erase(self, request: Erase) -> Staged:
+        self._hold.forget()
         if isinstance(self.machine.fetch, Fetcher):
             self.machine.fetch.forget()
         for _ in range(_CONFLICT_TRIES):
@@ -267,6 +269,7 @@ class Worker:
 
     def _draft(self, events: Sequence[Event], cause: Cause, time: datetime, parent: str | None) -> None:
         """Each decision has a span of its own, since those that share a transaction belong to different traces."""
+        self._hold.check(events, cause)
         named = max(reversed(events), key=lambda event: (event.TYPE in self.service.announced, not event.FREQUENT))
         about: telemetry.Attributes = {
             "bardo.log": self.log,

@@ -11,6 +11,7 @@ import bardo
 from bardo import Lesson, Ticks
 from bardo_contracts.corrections import Correct
 from bardo_contracts.erasure import is_erased
+from bardo_contracts.errors import Unavailable
 from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.published import stream_name
 from bardo_contracts.senescence import ClocksStarted
@@ -255,8 +256,11 @@ def test_a_killed_erasure_is_finished_by_the_next(cli, clade, home, monkeypatch)
     monkeypatch.setattr(Store, "amend", amend_two_logs)
     with pytest.raises(KeyboardInterrupt):
         clade.erase(lesson=entry, yes=True)
+    with pytest.raises(Unavailable, match="run `bardo erase` again"):
+        clade.golem("first").learn("Gas is cheap at night.")
     assert "cut short" in cli("erase", "--lesson", entry, "--yes").out
     assert_gone(cli, home, [MARK, entry])
+    assert clade.golem("first").learn("Gas is cheap at night.")
 
 
 def test_a_checkpoint_keeps_its_structure_and_loses_an_erased_golem(cli, clade, home):

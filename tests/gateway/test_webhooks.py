@@ -114,6 +114,12 @@ def test_a_decline_is_told_signed_past_a_hanging_receiver_and_retried_across_a_r
         wait_until(lambda: sum(one[0]["webhook-id"] == first for one in hanging.heard) > 1, "the same id again")
         wait_until(lambda: ids(hanging).keys() == ids(good).keys(), "the rest")
         assert not set(ids(hanging).values()) & set(ids(good).values())
+
+        def recorded():
+            deliveries = cli("webhooks", *fleet.options, "--json").json["deliveries"]
+            return {one["id"] for one in deliveries if one["status"] == "delivered"} >= set(ids(good).values())
+
+        wait_until(recorded, "the deliveries to be recorded")
         assert cli("export", fleet.home / "all.jsonl", *fleet.options, "--json").json["left_out"] == []
     cli("import", fleet.home / "all.jsonl")
     delivered = [one for one in cli("webhooks", "--json").json["deliveries"] if one["status"] == "delivered"]

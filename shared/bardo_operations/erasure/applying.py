@@ -7,6 +7,7 @@ be finished from what the others hold, and until then it can be dropped.
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from bardo.link import Link
@@ -38,11 +39,12 @@ def apply(transport: Transport, swaps: Swaps, *, by: str, why: str, scope: str, 
     every = _every_log(transport, [*swaps, *logs])
     finish(transport, every)
     reseal = any(_in_format_1(transport, log, own) for log, own in swaps.items())
+    ends = {log: _end_of_format_1(transport, log) for log in every if reseal}
     if reseal:
         _check_sound(transport)
-        old_hashes = _old_hashes(transport, every)
+        old_hashes = _old_hashes(transport, ends)
         swaps = {log: {**old_hashes, **swaps.get(log, {})} for log in every}
-    erasure = Erasure.checked(id=secrets.token_hex(8), by=by, why=why, scope=scope, reseal=reseal)
+    erasure = Erasure.checked(id=secrets.token_hex(8), by=by, why=why, scope=scope, reseal=reseal, format_1=ends)
     # The first log always records the erasure, which is how a later run tells that it has begun.
     reached = [log for log in every if reseal or swaps.get(log) or log == every[0]]
     try:
@@ -126,21 +128,15 @@ def _check_sound(transport: Transport) -> None:
         )
 
 
-def _old_hashes(transport: Transport, logs: Sequence[str]) -> dict[str, str]:
-    """Tokens for the hashes of format 1 events, wherever one is named in a way that re-sealing does not replace."""
-    ends, named = dict.fromkeys(logs, 0), set[str]()
-    for log in logs:
+def _end_of_format_1(transport: Transport, log: str) -> int:
+    return max((it.position for it in takewhile(lambda it: not it.sealed, records(transport, log))), default=0)
+
+
+def _old_hashes(transport: Transport, ends: Mapping[str, int]) -> dict[str, str]:
+    """Tokens for the hashes of format 1 events that a payload or a command names. Each log finds its own links."""
+    named = set[str]()
+    for log in ends:
         for record in records(transport, log):
-            if record.sealed:
-                break
-            ends[log] = record.position
-    for log in logs:
-        for record in records(transport, log):
-            header, (source, _, at) = record.header, (record.header.cause.id or ":0").partition(":")
-            named.update(_HASH.findall(record.data.decode() + (header.cause.command or "")))
-            if record.sealed and header.previous_seal is None:
-                named.add(header.previous)
-            if record.sealed and header.cause.hash and int(at) <= ends.get(source, 0):
-                named.add(header.cause.hash)
-    old = (record.hash for log in logs for record in records(transport, log, until=ends[log]))
+            named.update(_HASH.findall(record.data.decode() + (record.header.cause.command or "")))
+    old = (record.hash for log, end in ends.items() for record in records(transport, log, until=end))
     return {digest: token() for digest in old if digest in named}

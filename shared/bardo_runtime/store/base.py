@@ -225,6 +225,9 @@ class Store(ABC):
         rows = self.select(sql, len(prefix), prefix)
         return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
+    def has_note(self, name: str) -> bool:
+        return bool(self.select(f"SELECT 1 FROM {self._notes} WHERE name = ?", name))
+
     def put_notes(self, notes: Mapping[str, Note]) -> None:
         """A note never moves back, whichever writer is slower. One from before an erasure may hold its text."""
         erased = f"SELECT 1 FROM {self._events} WHERE originator_id = ? AND topic = ? AND originator_version > ?"
