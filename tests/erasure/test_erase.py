@@ -246,7 +246,8 @@ def test_the_librarys_vectors_forget_it_and_keep_the_rest(clade, home, monkeypat
 
 
 def test_a_killed_erasure_is_finished_by_the_next(cli, clade, home, monkeypatch):
-    entry, amend, done = clade.summon("first").learn(MARK), Store.amend, []
+    golem = clade.summon("first")
+    entry, amend, done = golem.learn(MARK), Store.amend, []
 
     def amend_two_logs(*arguments, **options):
         done.append(amend(*arguments, **options))
@@ -257,10 +258,10 @@ def test_a_killed_erasure_is_finished_by_the_next(cli, clade, home, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         clade.erase(lesson=entry, yes=True)
     with pytest.raises(Unavailable, match="run `bardo erase` again"):
-        clade.golem("first").learn("Gas is cheap at night.")
+        golem.learn("Gas is cheap at night.")
     assert "cut short" in cli("erase", "--lesson", entry, "--yes").out
     assert_gone(cli, home, [MARK, entry])
-    assert clade.golem("first").learn("Gas is cheap at night.")
+    assert golem.learn("Gas is cheap at night.")
 
 
 def test_a_checkpoint_keeps_its_structure_and_loses_an_erased_golem(cli, clade, home):
