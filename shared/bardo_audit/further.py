@@ -64,11 +64,13 @@ def _in_stores(place: Place, code: Mapping[str, Service[Any]]) -> tuple[Transpor
 def _on_fleet(place: Place, code: Mapping[str, Service[Any]]) -> tuple[Transport, dict[str, bool], list[str]]:
     found = dict(CORE)
     with closing(open_link(place, _PROBE_S).transport) as probe:
+        roll = roll_of(probe)
         known = dict.fromkeys([*FLEET_ONLY, *plugins()], False)
-        known |= {name: service.partitioned for name, service in code.items()} | (roll_of(probe) or {})
+        known |= {name: service.partitioned for name, service in code.items()} | (roll or {})
         for name, partitioned in known.items():
             with suppress(Unavailable):
                 for log in Topology(known, probe.partitions).logs(name):
                     probe.request(log, Head())
                 found.setdefault(name, partitioned)
-    return open_link(place).transport, found, [name for name in known if name not in found]
+    never_run = set() if roll is None else set(FLEET_ONLY) - roll.keys()
+    return open_link(place).transport, found, [name for name in known if name not in found and name not in never_run]

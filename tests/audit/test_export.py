@@ -85,7 +85,7 @@ def test_a_readers_token_is_enough_to_export(cli, guarded, tmp_path, monkeypatch
     monkeypatch.setenv("BARDO_TOKEN", guarded.token("reader"))
     monkeypatch.setenv("BARDO_TLS_CA", str(guarded.ca))
     done = cli("export", tmp_path / "all", "--nats", guarded.nats.url, "--json").json
-    assert done["left_out"] == ["webhooks"]
+    assert done["left_out"] == []
     assert "exported" in {record.key for record in Export(tmp_path / "all", "all").records()}
 
 

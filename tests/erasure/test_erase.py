@@ -257,8 +257,8 @@ def test_a_killed_erasure_is_finished_by_the_next(cli, clade, home, monkeypatch)
     monkeypatch.setattr(Store, "amend", amend_two_logs)
     with pytest.raises(KeyboardInterrupt):
         clade.erase(lesson=entry, yes=True)
-    with pytest.raises(Unavailable, match="run `bardo erase` again"):
-        golem.learn("Gas is cheap at night.")
+    with bardo.connect(home, timeout_s=0.1) as other, pytest.raises(Unavailable, match="run `bardo erase` again"):
+        other.summon("first").learn("Gas is cheap at night.")
     assert "cut short" in cli("erase", "--lesson", entry, "--yes").out
     assert_gone(cli, home, [MARK, entry])
     assert golem.learn("Gas is cheap at night.")
