@@ -31,6 +31,10 @@ Subject = Annotated[
 ]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Count bad rows instead of refusing the file.")]
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read a date such as 1/4/1999.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Such as cp1250 or shift_jis. [default: UTF-8, UTF-16 or Windows-1252]"),
+]
 Decimal = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if the file leaves it open.")]
 
 

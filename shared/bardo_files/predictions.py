@@ -35,6 +35,7 @@ from bardo_files.log_rows import Columns, LogRows
 from bardo_files.numbers import Mark, as_share
 from bardo_files.ordering import Sorter
 from bardo_files.outcomes import OutcomeIndex, can_be_appended
+from bardo_files.sources import Frame, Source
 from bardo_files.spool import Spool, scratch
 from bardo_files.table import open_table
 from bardo_files.times import DateOrder
@@ -62,6 +63,12 @@ class LogOptions:
     """Whether new golems get the classic judge, for which a file is read as it was before there was another."""
     subject: str | None = None
     """The file's column that names the person that each row is about."""
+    encoding: str | None = None
+    """Of a text file. The default is UTF-8, UTF-16 or Windows-1252, whichever it is."""
+    sheet: str | None = None
+    """Of a workbook. The default is the first that is not empty."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """From a label as the file has it to the label that it stands for."""
 
 
 class Sample(NamedTuple):
@@ -166,7 +173,7 @@ class PredictionLog:
 
 @contextmanager
 def read_log(
-    source: Path,
+    source: Source,
     options: LogOptions,
     progress: Progress | None = None,
     *,
@@ -175,11 +182,12 @@ def read_log(
     """`Path("-")` is standard input. `known` gives the kind of a golem that exists, by its id."""
     mapping = checked_mapping(options.columns)
     theirs = {key(name) for name in (*mapping.values(), *options.segments, options.subject) if name}
-    paths = [source] if options.outcomes is None else [source, options.outcomes]
-    if paths == [Path("-")] * 2:
-        raise Refused("the log and its outcomes cannot both be standard input")
     with ExitStack() as stack:
         folder, spool = stack.enter_context(scratch())
+        source = _one_file(source, folder)
+        paths = [source] if options.outcomes is None else [source, options.outcomes]
+        if paths == [Path("-")] * 2:
+            raise Refused("the log and its outcomes cannot both be standard input")
         tables = [
             stack.enter_context(open_table(path, lambda name: name in theirs or bool(role(name)), report))
             for path, report in zip(paths, (progress, None), strict=False)
@@ -189,6 +197,21 @@ def read_log(
         reader = _Reader(layouts, spool, options, name)
         reader.read_rows(folder)
         yield reader.finish(known or (lambda _: None))
+
+
+def _one_file(source: Source, folder: Path) -> Path:
+    if isinstance(source, Frame):
+        import polars as pl
+
+        parts = [source.data] if isinstance(source.data, pl.DataFrame | pl.LazyFrame) else source.data
+        path = folder / f"{source.name.replace('/', '_')}.jsonl"
+        pl.concat([part.lazy() for part in parts], how="diagonal_relaxed").sink_ndjson(path)
+        return path
+    if isinstance(source, Path):
+        return source
+    if len(source) > 1:
+        raise Refused("name one file")
+    return source[0]
 
 
 class _Reader:

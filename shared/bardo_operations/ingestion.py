@@ -2,8 +2,8 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,25 +18,22 @@ from bardo_contracts.base import Model
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Report
 from bardo_contracts.senescence import ListVitals
-from bardo_contracts.settings import SCALES, Settings
+from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Death, ListRegistrations, Registration, Summon
-from bardo_contracts.tasks import Task
 from bardo_contracts.values import quoted
 from bardo_files.golems import LoggedGolem
-from bardo_files.predictions import LogOptions, PredictionLog, read_log
+from bardo_files.predictions import PredictionLog
 from bardo_files.summary import STAY_PENDING
 from bardo_operations.advice import Suggestion, suggestions
 from bardo_operations.connection import connected
 from bardo_operations.correcting import Correcting, copy_of_lives
-from bardo_operations.tasks import Purpose, settle
-from bardo_succession.births import conceive, judge_for
+from bardo_operations.log_file import LogFile, Stage, read
+from bardo_operations.tasks import Purpose
+from bardo_succession.births import conceive
 
 _HOW_TO_CORRECT = "run `bardo ingest` with --correct, or first with --correct --dry-run"
 # A golem that comes from a file has no agent to give last words, so nothing waits for them.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
-
-Stage = Callable[[str], AbstractContextManager[Callable[..., None]]]
-"""Begins a named stage of the work, and gives the function that is told its progress as (done, total)."""
 
 
 class Ingested(Model):
@@ -63,16 +60,6 @@ class Ingested(Model):
     notes: list[str]
 
 
-class LogFile(NamedTuple):
-    path: Path
-    options: LogOptions
-    funding: float | None
-    """The starting balance of the golems that are born from it."""
-    kind: Task | None = None
-    """What they report. The default is what their values show."""
-    correcting: Correcting | None = None
-
-
 class Checked(NamedTuple):
     alone: Ingested
     status: CladeStatus
@@ -96,7 +83,7 @@ def ingest(
         real = connected(place, webhooks=True) if place.exists() else nullcontext()
         link = stack.enter_context(copy_of_lives(place, stage) if dry_run else real)
         known = registrations(link) if link else {}
-        log, purposes = _read(stack, file, known, settings, stage)
+        log, purposes = read(stack, file, known, settings, stage)
         if file.correcting:
             file.correcting.check(log, known)
         link = link or stack.enter_context(connected(place, create=True, webhooks=True))
@@ -112,7 +99,7 @@ def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage
     with ExitStack() as stack:
         link = stack.enter_context(connected(place))
         known = registrations(link)
-        log, purposes = _read(stack, file, known, settings, stage)
+        log, purposes = read(stack, file, known, settings, stage)
         with hinting(_HOW_TO_CORRECT):
             stored = sum(_Ingestion(link, log, purposes, known, settings).rehearse().values(), Receipt())
         scratch = Place(Path(stack.enter_context(tempfile.TemporaryDirectory())), None, None, "default")
@@ -121,21 +108,6 @@ def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage
             alone = _Ingestion(trial, log, purposes, {}, settings, file.funding).run(progress)
         judged = {**registrations(trial), **known}
         return Checked(alone, Clade(trial).status(), stored, suggestions(log, judged))
-
-
-def _read(
-    stack: ExitStack, file: LogFile, known: Mapping[str, Registration], settings: Mapping[str, Any], stage: Stage
-) -> tuple[PredictionLog, dict[str, Purpose]]:
-    chosen = Settings().changed(settings)
-    kinds = [kind for kind, scales in SCALES.items() if chosen.fitness.scale in scales]
-    # Probabilities are read as labels, since their outcomes may be words.
-    wanted = file.kind or ("probabilities" if chosen.fitness.positive else None)
-    kind = "labels" if wanted == "probabilities" else wanted or (kinds[0] if len(kinds) == 1 else None)
-    options = replace(file.options, kind=kind, classic=judge_for(chosen) == "classic")
-    kind_of = {name: golem.birth.kind for name, golem in known.items()}.get
-    with stage("Reading") as progress:
-        log = stack.enter_context(read_log(file.path, options, progress, known=kind_of))
-    return log, settle(log, known, wanted, settings)
 
 
 def registrations(link: Link) -> dict[str, Registration]:

@@ -15,14 +15,17 @@ from bardo_contracts.settings import Settings
 from bardo_operations.parsing import pairs
 
 if TYPE_CHECKING:
-    from bardo_operations.ingestion import LogFile
+    from bardo_operations.log_file import LogFile
 
 _DEATHS_SHOWN = 10
 _COUNTS_SHOWN = ("replaced", "withdrawn", "duplicates", "pending", "too_late", "after_death", "skipped")
 
 
 def _log_file(
-    log: Annotated[Path, typer.Argument(help="CSV, TSV or JSON Lines, plain or gzipped; - is standard input.")],
+    log: Annotated[
+        list[Path],
+        typer.Argument(help="CSV, JSON, Parquet, Arrow or xlsx: files, folders or patterns. - is standard input."),
+    ],
     golem: Annotated[
         str | None, typer.Option(help="Whose log it is, if no column says. [default: the file's name]")
     ] = None,
@@ -37,15 +40,30 @@ def _log_file(
     skip_bad_rows: options.SkipBadRows = False,
     date_order: options.DateOrder = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="FROM=TO", help="Read one label as another, such as LABEL_0=cat.")
+    ] = None,
 ) -> "LogFile":
     from bardo_files.predictions import LogOptions
-    from bardo_operations.ingestion import LogFile
+    from bardo_operations.log_file import LogFile
 
     columns = pairs(column, "--column", "predicted=y_pred")
     how = LogOptions(
-        golem, columns, outcomes, skip_bad_rows, date_order, decimal, segments=segment or (), subject=subject
+        golem,
+        columns,
+        outcomes,
+        skip_bad_rows,
+        date_order,
+        decimal,
+        segments=segment or (),
+        subject=subject,
+        encoding=encoding,
+        sheet=sheet,
+        labels=pairs(label, "--label", "LABEL_0=cat"),
     )
-    return LogFile(log, how, funding, kind)
+    return LogFile(log[0] if len(log) == 1 else log, how, funding, kind)
 
 
 Log = Annotated["LogFile", OptionGroup(_log_file)]
@@ -70,13 +88,14 @@ def ingest(
     settings: options.BirthSettings,
 ) -> None:
     """Score a log of your agents' predictions. Unknown golems are born. Repeating it changes nothing."""
+    from bardo_files.sources import name_of
     from bardo_operations import ingestion
     from bardo_operations.correcting import Correcting
 
     if (withdraw_blank or why) and not correct:
         raise Refused("--withdraw-blank and --why go with --correct")
     if correct:
-        file = file._replace(correcting=Correcting(why or f"corrected from {file.path.name}", withdraw_blank))
+        file = file._replace(correcting=Correcting(why or f"corrected from {name_of(file.path)}", withdraw_blank))
     result = ingestion.ingest(session.place, file, settings, progress_bar, batch_size, dry_run=dry_run)
     if result.born:
         session.note("read as: " + "; ".join(f"{name}: {value}" for name, value in result.reading.items()))
