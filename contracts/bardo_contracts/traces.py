@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, StrictInt
 from bardo_contracts.base import Input, LifeEvent, Model, Request
 from bardo_contracts.limits import MAX_ATTRIBUTES, MAX_CITED, MAX_LABEL_CHARS, MAX_TRACES_PER_MESSAGE
 from bardo_contracts.ticks import EntryId
-from bardo_contracts.values import Cell, Name, Note, SubjectKey, label
+from bardo_contracts.values import Cell, Name, Note, SubjectKey, plain_label
 
 RuleKind: TypeAlias = Literal[
     "classification_shortcut", "query_routing", "contradiction_heuristic", "condensation_template"
@@ -108,8 +108,8 @@ class TracesAdmitted(LifeEvent):
 
 @lru_cache(maxsize=8_192, typed=True)
 def spelling(value: str | float) -> str:
-    """`label`, remembered: traces repeat their values."""
-    return label(value)
+    """`plain_label`, remembered: traces repeat their values."""
+    return plain_label(value)
 
 
 def canonical(attributes: Mapping[str, Cell]) -> dict[str, str]:

@@ -71,7 +71,7 @@ def test_lateness_goes_by_time_when_ticks_are_not_numbers(clade):
         ({"kind": "pnl"}, {"actual": {"outcome": ["a"]}}, "born to report pnl"),
         ({"dimensions": ["a", "b"]}, {"actual": {"c": ["x"]}}, "no dimension 'c'"),
         ({"kind": "numbers"}, {"actual": {"outcome": ["up"]}}, "reports numbers"),
-        ({"kind": "numbers"}, {"actual": {"outcome": ["nan"]}}, "reports numbers"),
+        ({"kind": "numbers"}, {"actual": {"outcome": ["inf"]}}, "reports numbers"),
         ({}, {"actual": {"outcome": ["x" * 1_001]}}, "the limit is 1,000"),
     ],
 )

@@ -154,6 +154,7 @@ def earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[Known
         if found := list(compress(range(len(stored)), map(wanted.__contains__, stored))):
             for i, row in zip(found, event.ticks.take(found).rows(), strict=True):
                 fate = event.fates[i] if event.fates else SCORED
+                row = life.vocabulary.respelled(row, scored=fate not in (PENDING, STILL_PENDING))
                 if isinstance(event, TicksCorrected):
                     yield Known(row, fate, event.scored_at[i])
                 else:

@@ -30,6 +30,7 @@ from bardo_contracts.succession import Death, Restatement, SettingsChanged
 from bardo_contracts.ticks import Kind
 from bardo_contracts.traces import RuleKind, TracesAdmitted
 from bardo_intake.lateness import Frontier, highest
+from bardo_intake.vocabulary import Vocabulary
 
 
 class Arrears(Model):
@@ -59,6 +60,8 @@ class Life(Model):
     pending: int = 0
     too_late: int = 0
     last_seen: float | None = None
+    first_stated: float | None = None
+    """Until it has a scored tick, the earliest time that a pending one stated. Its silence counts from then."""
     last_received: float
     last_trace: float = 0
     tasks: dict[str, RuleKind] = {}
@@ -68,6 +71,7 @@ class Life(Model):
     taken_back: list[str] = []
     """The events of the deaths that it was reinstated from."""
     horizon: Horizon | None = None
+    vocabulary: Vocabulary = Vocabulary()
 
     def next_place(self) -> dict[str, Any]:
         return {"golem": self.golem, "seq": self.seq + 1, "settings_version": self.settings_version}
@@ -87,6 +91,12 @@ def evolve(life: Life, event: Event, header: Header | None = None) -> Life:
             )
         case TicksAdmitted():
             changes = _after_ticks(life, event)
+            format_1 = bool(header and header.logic == 1)
+            if life.kind == "labels":
+                changes["vocabulary"] = life.vocabulary.after(event.ticks, format_1=format_1)
+            if not (life.scored or "scored" in changes or format_1):
+                stated = (time for time in (life.first_stated, *(event.ticks.time or ())) if time is not None)
+                changes["first_stated"] = min(stated, default=None)
         case SettingsApplied(seq=seq, settings=settings, settings_version=version):
             changes = {"seq": seq, "settings": settings.intake, "settings_version": version}
         case StudyAdmitted(seq=seq):
@@ -172,7 +182,7 @@ def end(life: Life, request: Kill | Quit) -> list[EndRequested]:
 def notice_silence(lives: Mapping[str, Life], now: datetime) -> Iterator[WentSilent]:
     for golem in sorted(lives):
         life = lives[golem]
-        since = _moment(life.last_received if life.last_seen is None else life.last_seen)
+        since = _moment(next(it for it in (life.last_seen, life.first_stated, life.last_received) if it is not None))
         watched = not (life.silent or life.ending or life.death)
         if watched and now - since > timedelta(hours=life.settings.silence_hours):
             yield WentSilent(golem=golem, since=since)
