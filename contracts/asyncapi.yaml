@@ -18455,6 +18455,18 @@ components:
           - type: 'null'
           default: null
           title: Subject
+        cost:
+          anyOf:
+          - items:
+              anyOf:
+              - maximum: 1.0e+100
+                minimum: 0
+                type: number
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          title: Cost
       required:
       - tick
       title: Ticks

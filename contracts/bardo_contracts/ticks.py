@@ -40,10 +40,10 @@ Row: TypeAlias = dict[Column, Any]
 TICK: Column = ("tick", "")
 UNDERSTUDY = "understudy_"
 """With a name after it, the field of an understudy's column."""
-EXTRAS = ("segments", "scores", "weight", "subject")
+EXTRAS = ("segments", "scores", "weight", "subject", "cost")
 """The fields that say more about a tick, and that it is complete without."""
 _BY_NAME = ("predicted", "actual", "baseline", "segments", "scores")
-_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight", "subject")
+_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight", "subject", "cost")
 
 
 class Ticks(Input):
@@ -71,6 +71,8 @@ class Ticks(Input):
     """How much each tick counts in measures and objectives. Null means 1."""
     subject: list[SubjectKey | None] | None = None
     """The person that each tick is about, by which it can be erased."""
+    cost: list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None] | None = None
+    """What the work behind each tick cost, in the owner's currency. It is recorded, and never judged."""
 
     @model_validator(mode="after")
     def _equally_long(self) -> Self:
