@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from anyio import to_thread
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
@@ -16,15 +16,17 @@ from starlette.routing import Route
 
 from bardo.place import Place
 from bardo_contracts.errors import BardoError
+from bardo_files.exports.scales import Scales
 from bardo_gateway import errors, mcp_server
 from bardo_gateway.caller import Backend
 from bardo_gateway.dashboard import Dashboard
 from bardo_gateway.limits import Limits
-from bardo_gateway.middleware import Admission
-from bardo_gateway.routes import access, erasure, events, golems, lessons, library, logs, pages, probes, rules
+from bardo_gateway.middleware import Admission, failure
+from bardo_gateway.otlp.listing import TraceVariables
+from bardo_gateway.routes import access, erasure, events, golems, lessons, library, logs, otlp, pages, probes, rules
 from bardo_gateway.streams import Streams
 
-ROUTERS = [module.router for module in (golems, lessons, library, rules, events, logs, erasure, access, pages)]
+ROUTERS = [module.router for module in (golems, otlp, lessons, library, rules, events, logs, erasure, access, pages)]
 _FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": errors.Failure, "description": "Refused. Only 408 and 429 are worth repeating."},
     "503": {"model": errors.Failure, "description": "A service did not answer. Repeat the request."},
@@ -61,10 +63,15 @@ def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], place:
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[documented], responses=_FAILURES)
     app.state.dashboard = Dashboard(backend.link, place)
+    app.state.scales, app.state.trace_url = Scales.configured(), TraceVariables.read().trace_url
     app.include_router(pages.shell)
     app.include_router(probes.router(backend, stopping))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))
+
+    async def handle(request: Request, error: Exception) -> Response:
+        return failure(request, error)
+
     for kind in (BardoError, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, errors.handle)
+        app.add_exception_handler(kind, handle)
     app.add_middleware(Admission, backend=backend, limits=limits)
     return app

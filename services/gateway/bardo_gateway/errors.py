@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from fastapi import Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -23,6 +23,7 @@ _STATUSES = {
     "timeout": 408,
     "too_large": 413,
     "too_long": 414,
+    "unsupported": 415,
     "invalid": 422,
 }
 """Any other refusal is about the state of things, such as `dead` or `exists`, and gets 409."""
@@ -39,27 +40,29 @@ def brief(message: str) -> str:
     return message if len(message) <= _MOST_CHARS else f"{message[:half]}...{message[-half:]}"
 
 
-def response_to(error: Exception) -> Response:
+def described(error: Exception) -> tuple[int, str, str, Mapping[str, str] | None]:
+    """Its status, code, message and headers."""
     match error:
         case Refused():
             challenge = {"WWW-Authenticate": 'Bearer realm="bardo"'} if error.code == "unauthorized" else {}
-            return _failure(_STATUSES.get(error.code, 409), error.code, str(error), challenge)
+            return _STATUSES.get(error.code, 409), error.code, brief(str(error)), challenge
         case Busy():
-            return _failure(429, "busy", str(error), _AGAIN)
+            return 429, "busy", brief(str(error)), _AGAIN
         case Unavailable():
-            return _failure(503, "unavailable", str(error), _AGAIN)
+            return 503, "unavailable", brief(str(error)), _AGAIN
         case Damaged():
-            return _failure(500, "damaged", str(error))
+            return 500, "damaged", brief(str(error)), None
         case RequestValidationError():
-            return _failure(422, "invalid", _first_fault(error))
+            return 422, "invalid", brief(_first_fault(error)), None
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
-            return _failure(error.status_code, code, f"{error.detail}; /openapi.json lists the routes", error.headers)
-    return _failure(500, "internal", "the gateway failed; its log says why")
+            return error.status_code, code, brief(f"{error.detail}; /openapi.json lists the routes"), error.headers
+    return 500, "internal", "the gateway failed; its log says why", None
 
 
-async def handle(request: Request, error: Exception) -> Response:
-    return response_to(error)
+def response_to(error: Exception) -> Response:
+    status, code, message, headers = described(error)
+    return Response(json.dumps({"error": {"code": code, "message": message}}), status, headers, "application/json")
 
 
 def _first_fault(error: RequestValidationError) -> str:
@@ -68,8 +71,3 @@ def _first_fault(error: RequestValidationError) -> str:
     # Locations also name the members of a union, which mean nothing to a caller.
     named = [step for step in steps if step not in ("str", "int", "float", "bool") and "[" not in step]
     return f"{'.'.join(named) or where}: {fault['msg'].removeprefix('Value error, ')}"
-
-
-def _failure(status: int, code: str, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = json.dumps({"error": {"code": code, "message": brief(message)}})
-    return Response(body, status, headers, "application/json")

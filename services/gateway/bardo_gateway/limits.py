@@ -11,12 +11,19 @@ MAX_MEMBERS = MAX_TICKS_PER_REPORT
 MAX_CONTAINERS = 25_000
 MAX_TARGET_BYTES = 32_000
 DEFAULT_PAGE, MAX_PAGE = 100, 500
+# An OTLP export may carry whole prompts, 512 spans at a time by default.
+MAX_EXPORT_BYTES = 16_000_000
+MAX_EXPORT_OBJECTS = 250_000
+MAX_EXPORT_EVALUATIONS = MAX_TICKS_PER_REPORT
+MAX_EXPORT_AGENTS = 200
 
 
 @dataclass(frozen=True)
 class Limits:
     requests: int = 128
     requests_per_token: int = 64
+    exports: int = 16
+    exports_per_token: int = 8
     streams: int = 256
     streams_per_token: int = 32
     rate_per_s: float = 500

@@ -26,21 +26,25 @@ def routable(raw_path: bytes, query: bytes) -> str:
     return "/".join(segment.replace("%", "%25").replace("/", "%2F") for segment in segments)
 
 
-async def json_body(request: Request, timeout_s: float) -> bytes:
-    """An empty body is read as an empty object."""
-    too_large = Refused(f"the body is larger than the limit of {MAX_BODY_BYTES:,} bytes", "too_large")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+async def raw_body(request: Request, timeout_s: float, most_bytes: int) -> bytes:
+    too_large = Refused(f"the body is larger than the limit of {most_bytes:,} bytes", "too_large")
+    if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large
     body = bytearray()
     try:
         async with asyncio.timeout(timeout_s):
             async for chunk in request.stream():
                 body += chunk
-                if len(body) > MAX_BODY_BYTES:
+                if len(body) > most_bytes:
                     raise too_large
     except TimeoutError:
         raise Refused(f"the body did not arrive within {timeout_s:g} seconds", "timeout") from None
-    whole = bytes(body).removeprefix(b"\xef\xbb\xbf") or b"{}"
+    return bytes(body)
+
+
+async def json_body(request: Request, timeout_s: float) -> bytes:
+    """An empty body is read as an empty object."""
+    whole = (await raw_body(request, timeout_s, MAX_BODY_BYTES)).removeprefix(b"\xef\xbb\xbf") or b"{}"
     try:
         _check(from_json(whole, allow_inf_nan=False))
     except ValueError as error:

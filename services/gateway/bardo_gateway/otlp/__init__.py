@@ -1,0 +1,1 @@
+"""Receives OpenTelemetry exports, and scores the evaluations in them."""

@@ -1,0 +1,1 @@
+"""Scores that evaluation tools give to LLM agents, and the files in which those tools export them."""
