@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, SerializeAsAny, model_validator
 
+from bardo_contracts import conversion
 from bardo_contracts.base import Input
+from bardo_contracts.conversion import Each
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import (
     MAX_CITED,
@@ -30,7 +32,13 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 EpochSeconds = Annotated[float, Field(ge=-2_208_988_800, le=MAX_EPOCH_S)]
 EntryId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
-ByDimension = Annotated[dict[Name, list[SerializeAsAny[Cell]]], Field(max_length=MAX_DIMENSIONS)]
+Answers = Annotated[list[SerializeAsAny[Cell]], Each(conversion.answer)]
+ByDimension = Annotated[dict[Name, Answers], Field(max_length=MAX_DIMENSIONS)]
+Predictions = Annotated[
+    dict[Name, Annotated[list[SerializeAsAny[Cell]], Each(conversion.prediction)]], Field(max_length=MAX_DIMENSIONS)
+]
+Scores = Annotated[list[Share | None], Each(conversion.score)]
+Amounts = Annotated[list[Amount | None], Each(conversion.amount)]
 
 Column: TypeAlias = tuple[str, str]
 """A field of `Ticks` and the name of a dimension, segment column or score. It is empty for other fields."""
@@ -49,27 +57,31 @@ _PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "ci
 class Ticks(Input):
     """Equally long columns. Null means not reported; an empty prediction means that the golem gave none."""
 
-    tick: Annotated[list[SerializeAsAny[TickId]], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT)]
-    predicted: ByDimension | None = None
+    # In Python a column may also be an array or a series, and a cell whatever `conversion` takes.
+
+    tick: Annotated[
+        list[SerializeAsAny[TickId]], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT), Each(conversion.identifier)
+    ]
+    predicted: Predictions | None = None
     actual: ByDimension | None = None
     baseline: ByDimension | None = None
-    score: list[Share | None] | None = None
-    pnl: list[Amount | None] | None = None
-    time: list[EpochSeconds | None] | None = None
-    regime: list[Annotated[str, Field(max_length=MAX_ID_CHARS)] | None] | None = None
-    balance: list[Amount | None] | None = None
-    confidence: list[Share | None] | None = None
+    score: Scores | None = None
+    pnl: Amounts | None = None
+    time: Annotated[list[EpochSeconds | None], Each(conversion.seconds)] | None = None
+    regime: Annotated[list[Annotated[str, Field(max_length=MAX_ID_CHARS)] | None], Each(conversion.text)] | None = None
+    balance: Amounts | None = None
+    confidence: Annotated[list[Share | None], Each(conversion.amount)] | None = None
     cited: list[Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None] | None = None
     """The Grimoire entries behind each prediction."""
-    understudies: Annotated[dict[Name, ByDimension], Field(max_length=MAX_UNDERSTUDIES)] | None = None
+    understudies: Annotated[dict[Name, Predictions], Field(max_length=MAX_UNDERSTUDIES)] | None = None
     """What would-be successors predicted. Their scores or profits go under the dimension `outcome`."""
-    segments: Annotated[dict[Name, list[SerializeAsAny[Cell]]], Field(max_length=MAX_SEGMENT_COLUMNS)] | None = None
+    segments: Annotated[dict[Name, Answers], Field(max_length=MAX_SEGMENT_COLUMNS)] | None = None
     """The part of the traffic that each tick belongs to, in one or more named columns such as `country`."""
-    scores: Annotated[dict[Name, list[Share | None]], Field(max_length=MAX_NAMED_SCORES)] | None = None
+    scores: Annotated[dict[Name, Scores], Field(max_length=MAX_NAMED_SCORES)] | None = None
     """Named scores. Where `score` is not given, it is their mean."""
-    weight: list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None] | None = None
+    weight: Annotated[list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None], Each(conversion.amount)] | None = None
     """How much each tick counts in measures and objectives. Null means 1."""
-    subject: list[SubjectKey | None] | None = None
+    subject: Annotated[list[SubjectKey | None], Each(conversion.identifier)] | None = None
     """The person that each tick is about, by which it can be erased."""
     cost: list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None] | None = None
     """What the work behind each tick cost, in the owner's currency. It is recorded, and never judged."""

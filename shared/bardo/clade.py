@@ -10,7 +10,7 @@ from typing import Any, Self, TypedDict, Unpack
 from bardo.comparing import Comparison, compare, compare_understudy
 from bardo.correcting import Outcomes, correct
 from bardo.erasures import ErasureReport, Wish
-from bardo.golem import Golem
+from bardo.golem import Golem, Tick
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
 from bardo.link import Link
@@ -171,13 +171,20 @@ class Clade:
         self._link.close()
 
     def summon(self, golem: str, **summoning: Unpack[Summoning]) -> Golem:
-        """Gives birth to a golem, or attaches to it if it was summoned in the same way before."""
+        """Gives birth to a golem, or attaches to it if it was summoned in the same way before.
+
+        With nothing but its id, it attaches to a golem that exists, however that was born.
+        """
         wish = Summon.checked(
             **{"by": self._link.by} | summoning | {"equip": self._equip(summoning.get("equip", True))}
         )
         if wish.equip and wish.predecessor:
             self._await_deposit(wish.predecessor)
-        self._link.send(wish, golem)
+        try:
+            self._link.send(wish, golem)
+        except Refused as error:
+            if error.code != "exists" or summoning.keys() - {"by"}:
+                raise
         return self.attach(golem)
 
     def attach(self, golem: str) -> Golem:
@@ -235,7 +242,7 @@ class Clade:
         golem: str,
         outcomes: Outcomes | None = None,
         *,
-        withdraw: Sequence[int | str] = (),
+        withdraw: Sequence[Tick] = (),
         why: str,
         by: str | None = None,
         dry_run: bool = False,

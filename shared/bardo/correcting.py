@@ -4,17 +4,18 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, TypeAlias
 
 from bardo.link import Link, in_parts
+from bardo_contracts.conversion import answer, identifier
 from bardo_contracts.corrections import CheckCorrection, Correct, Correction, CorrectionReceipt, CorrectOwn
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.succession import Birth
 from bardo_contracts.ticks import TICK, Row, Ticks
-from bardo_contracts.values import Cell, quoted
+from bardo_contracts.values import quoted
 
-Outcomes: TypeAlias = Ticks | Mapping[Any, Cell | Mapping[str, Cell]]
+Outcomes: TypeAlias = Ticks | Mapping[Any, Any]
 """By tick, the right outcome, score or profit, or one for each dimension or named score. Or else columns."""
 
 _HINT = "; to replace it, "
@@ -62,20 +63,16 @@ class Corrector:
 
 
 def correct(
-    link: Link, birth: Birth, outcomes: Outcomes | None, withdraw: Sequence[int | str], **how: Any
+    link: Link, birth: Birth, outcomes: Outcomes | None, withdraw: Sequence[object], **how: Any
 ) -> CorrectionReceipt:
     if isinstance(withdraw, str | int):
         raise Refused("withdraw takes a list of ticks")
     if isinstance(outcomes, Mapping):
         outcomes = Ticks.of_rows(_row(birth, *pair) for pair in outcomes.items()) if outcomes else None
-    return Corrector(link, birth.golem, **how).send(outcomes, [_tick(tick) for tick in withdraw], more=False)
+    return Corrector(link, birth.golem, **how).send(outcomes, list(map(identifier, withdraw)), more=False)
 
 
-def _tick(tick: Any) -> Any:
-    return operator.index(tick) if isinstance(tick, SupportsIndex) else tick
-
-
-def _row(birth: Birth, tick: object, outcome: Cell | Mapping[str, Cell]) -> Row:
+def _row(birth: Birth, tick: object, outcome: object) -> Row:
     names = [dimension.name for dimension in birth.dimensions]
     if isinstance(outcome, Mapping):
         cells = {("scores" if birth.kind == "score" else "actual", name): cell for name, cell in outcome.items()}
@@ -83,6 +80,7 @@ def _row(birth: Birth, tick: object, outcome: Cell | Mapping[str, Cell]) -> Row:
         raise Refused(f"golem {quoted(birth.golem)} has several dimensions: give each outcome by name")
     else:
         cells = {("actual", names[0]) if names else (birth.kind, ""): outcome}
+    cells = {column: answer(cell) for column, cell in cells.items()}
     if all(cell in (None, "") for cell in cells.values()):
         raise Refused(f"the outcome of tick {quoted(tick)} is blank; to take it back, list the tick under withdraw")
-    return {TICK: _tick(tick), **cells}
+    return {TICK: identifier(tick), **cells}

@@ -1,16 +1,20 @@
 """What an agent does as a golem."""
 
 import operator
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+import time
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, date, datetime
+from enum import Enum
 from functools import reduce
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, SupportsFloat, SupportsIndex, TypeAlias, TypedDict, Unpack
+from uuid import UUID
 
 from bardo.correcting import Outcomes, correct, hinting
 from bardo.decider import Decider
 from bardo.link import Link, in_parts
 from bardo.scholar import Scholar
 from bardo.status import GolemStatus, read_status
+from bardo_contracts import conversion
 from bardo_contracts.corrections import CorrectionReceipt
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Quit, Receipt, Report
@@ -18,22 +22,27 @@ from bardo_contracts.succession import Birth
 from bardo_contracts.ticks import DEFAULT_DIMENSION, DEFAULT_SEGMENT, Ticks
 from bardo_contracts.values import Cell, quoted
 
-Answer: TypeAlias = Cell | Mapping[str, Cell]
+Tick: TypeAlias = int | str | UUID | date | SupportsIndex
+Value: TypeAlias = Cell | SupportsFloat | UUID | date | Enum | Collection[Cell]
+"""A label, a number, or a list of labels, which is a set. NaN, NA and NaT are missing."""
+Answer: TypeAlias = Value | Mapping[str, Value]
 """One value, or a value for each dimension."""
+Score: TypeAlias = SupportsFloat | str
+"""From 0 to 1, or a boolean, or a word such as pass or fail."""
 
 
 class Details(TypedDict, total=False):
-    time: datetime | float | None
-    """Now by default. A time with no zone is UTC, and a number is epoch seconds."""
+    time: date | str | float | None
+    """Now by default. Text is ISO 8601, a time with no zone is UTC, and a number is epoch seconds."""
     regime: str | None
     segment: Answer
     """The part of the traffic that it belongs to: `"eu"`, or by column as in `{"country": "de", "plan": "pro"}`."""
-    weight: float | None
+    weight: SupportsFloat | None
     """How much it counts in measures and objectives. 1 by default."""
-    subject: str | int | None
+    subject: str | int | UUID | None
     """A key for the person that it is about, by which it can be erased."""
-    confidence: float | None
-    balance: float | None
+    confidence: SupportsFloat | None
+    balance: SupportsFloat | None
     baseline: Answer
     cited: Sequence[str] | None
     """The ids of the entries behind the prediction. Its outcome then counts for or against them."""
@@ -49,19 +58,19 @@ class Golem(Scholar, Decider):
         Decider.__init__(self, link, birth.golem)
         self.birth = birth
 
-    def predict(self, tick: int | str, predicted: Answer, **details: Unpack[Details]) -> Receipt:
+    def predict(self, tick: Tick, predicted: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports a prediction, which is pending until its outcome comes. None will count as a miss."""
         return self._one(tick, details, predicted=self._cells(predicted, blank=""))
 
-    def outcome(self, tick: int | str, actual: Answer, **details: Unpack[Details]) -> Receipt:
+    def outcome(self, tick: Tick, actual: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports what happened, before or after the prediction of the same tick."""
         return self._one(tick, details, actual=self._cells(actual))
 
-    def record(self, tick: int | str, predicted: Answer, actual: Answer, **details: Unpack[Details]) -> Receipt:
+    def record(self, tick: Tick, predicted: Answer, actual: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports a prediction together with its outcome."""
         return self._one(tick, details, predicted=self._cells(predicted, blank=""), actual=self._cells(actual))
 
-    def score(self, tick: int | str, score: float | Mapping[str, float | None], **details: Unpack[Details]) -> Receipt:
+    def score(self, tick: Tick, score: Score | Mapping[str, Score | None], **details: Unpack[Details]) -> Receipt:
         """Reports how well a task went, from 0 to 1. Of several named scores, the mean is the tick's score."""
         if not isinstance(score, Mapping):
             return self._one(tick, details, score=[score])
@@ -69,7 +78,7 @@ class Golem(Scholar, Decider):
             raise Refused("give at least one named score")
         return self._one(tick, details, scores={name: [it] for name, it in score.items()})
 
-    def trade(self, tick: int | str, pnl: float, **details: Unpack[Details]) -> Receipt:
+    def trade(self, tick: Tick, pnl: SupportsFloat | str, **details: Unpack[Details]) -> Receipt:
         """Reports a trade's profit or loss."""
         return self._one(tick, details, pnl=[pnl])
 
@@ -79,7 +88,7 @@ class Golem(Scholar, Decider):
             return send_ticks(self._link, self.id, ticks, Report)
 
     def correct(
-        self, outcomes: Outcomes | None = None, *, withdraw: Sequence[int | str] = (), why: str, dry_run: bool = False
+        self, outcomes: Outcomes | None = None, *, withdraw: Sequence[Tick] = (), why: str, dry_run: bool = False
     ) -> CorrectionReceipt:
         """Replaces or withdraws its own outcomes while it lives. Any other correction takes `Clade.correct`."""
         return correct(self._link, self.birth, outcomes, withdraw, why=why, by=None, dry_run=dry_run)
@@ -99,19 +108,20 @@ class Golem(Scholar, Decider):
         if not names:
             raise Refused(f"golem {quoted(self.id)} was born to report {self.birth.kind}, not predictions")
         if not isinstance(answer, Mapping):
-            if len(names) > 1 and answer is not None:
+            if len(names) > 1 and conversion.plain(answer) is not None:
                 raise Refused(f"golem {quoted(self.id)} has several dimensions: give a value for each by name")
             answer = dict.fromkeys(names, answer)
-        return {name: [blank if value is None else value] for name, value in answer.items()}
+        cells: dict[Any, Cell] = {name: conversion.answer(value) for name, value in answer.items()}
+        return {name: [blank if cell is None else cell] for name, cell in cells.items()}
 
     def _understudy(self, answer: Answer) -> Mapping[str, Sequence[Answer]]:
         return self._cells(answer, blank="") if self.birth.dimensions else {DEFAULT_DIMENSION: [answer]}
 
     def _one(self, tick: object, details: Details, **columns: Any) -> Receipt:
-        given: dict[str, Any] = {name: value for name, value in details.items() if value is not None}
-        time = given.setdefault("time", datetime.now(UTC))
-        if isinstance(time, datetime):
-            given["time"] = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        given: dict[str, Any] = {
+            name: value for name, it in details.items() if (value := conversion.plain(it)) is not None
+        }
+        given.setdefault("time", time.time())
         if understudies := given.pop("understudies", None):
             columns["understudies"] = {name: self._understudy(answer) for name, answer in understudies.items()}
         if (segment := given.pop("segment", None)) is not None:
@@ -119,8 +129,7 @@ class Golem(Scholar, Decider):
             columns["segments"] = {name: [value] for name, value in named.items()}
         for name, value in given.items():
             columns[name] = self._cells(value) if name == "baseline" else [value]
-        tick = operator.index(tick) if isinstance(tick, SupportsIndex) else tick
-        return self.report(Ticks.checked(tick=[tick], **columns))
+        return self.report(Ticks.checked(tick=[conversion.identifier(tick)], **columns))
 
 
 def send_ticks(link: Link, golem: str, ticks: Ticks, request: Any) -> Receipt:

@@ -69,7 +69,7 @@ def test_only_plain_whole_numbers_are_numeric_ticks():
     [
         ({"tick": [1, 2], "score": [0.5]}, "score has 1 values for 2 ticks"),
         ({"tick": [1], "score": [1.5]}, "score.0: Input should be less than or equal to 1"),
-        ({"tick": [1], "pnl": [float("nan")]}, "pnl.0"),
+        ({"tick": [1], "pnl": [float("inf")]}, "pnl.0"),
         ({"tick": list(range(10_001))}, "at most 10000"),
         ({"tick": [1], "predicted": {"outcome": [float("inf")]}}, "predicted.outcome.0"),
     ],

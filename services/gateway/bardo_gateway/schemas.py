@@ -3,14 +3,16 @@
 from datetime import datetime
 from typing import Annotated, TypeAlias
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, StrictBool
 
 from bardo import Birth, Equip, Ticks
+from bardo_contracts import conversion
 from bardo_contracts.base import Input, Model
 from bardo_contracts.limits import (
     MAX_ATTRIBUTES,
     MAX_CITED,
     MAX_DIMENSIONS,
+    MAX_LABEL_CHARS,
     MAX_NAMED_SCORES,
     MAX_NUMBER,
     MAX_SEGMENT_COLUMNS,
@@ -24,9 +26,17 @@ from bardo_contracts.traces import Value, epoch
 from bardo_contracts.values import Cell, Name, Note, SubjectKey, TickId
 from bardo_gateway.tokens import Credential
 
-Answer: TypeAlias = Cell | dict[Name, Cell]
-Segment: TypeAlias = Cell | Annotated[dict[Name, Cell], Field(max_length=MAX_SEGMENT_COLUMNS)]
-Scores: TypeAlias = Share | Annotated[dict[Name, Share | None], Field(max_length=MAX_NAMED_SCORES)]
+# Python's JSON writes a missing number as NaN, which `plain` turns into null.
+Labels: TypeAlias = Annotated[
+    Cell | Annotated[list[Cell], Field(max_length=MAX_LABEL_CHARS)], BeforeValidator(conversion.plain)
+]
+Answer: TypeAlias = Labels | dict[Name, Labels]
+Segment: TypeAlias = Annotated[
+    Cell | Annotated[dict[Name, Cell], Field(max_length=MAX_SEGMENT_COLUMNS)], BeforeValidator(conversion.plain)
+]
+Score: TypeAlias = Share | StrictBool | Note
+Scores: TypeAlias = Score | Annotated[dict[Name, Score | None], Field(max_length=MAX_NAMED_SCORES)]
+_MaybeMissing = BeforeValidator(conversion.amount)
 Attributes = Annotated[dict[Name, Value | None], Field(max_length=MAX_ATTRIBUTES)]
 Days = Annotated[float, Field(gt=0, le=36_500, description="How long the token lasts. By default, until revoked.")]
 
@@ -71,20 +81,23 @@ class Remark(Input):
 
 
 class Tick(Input):
-    """A prediction, its outcome or both; or else a score; or else a trade. A null prediction counts as a miss."""
+    """A prediction, its outcome or both; or else a score; or else a trade. A null prediction counts as a miss.
+
+    A list of labels is a set. A score may be a boolean or a word such as pass or fail.
+    """
 
     tick: TickId
     predicted: Answer = None
     actual: Answer = None
     score: Scores | None = None
-    pnl: Amount | None = None
-    time: float | datetime | None = None
-    regime: str | None = None
+    pnl: Amount | Note | None = None
+    time: Annotated[float | datetime | None, _MaybeMissing] = None
+    regime: Annotated[str | None, BeforeValidator(conversion.text)] = None
     segment: Segment = None
-    weight: Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None = None
+    weight: Annotated[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None, _MaybeMissing] = None
     subject: SubjectKey | None = None
-    confidence: Share | None = None
-    balance: Amount | None = None
+    confidence: Annotated[Share | None, _MaybeMissing] = None
+    balance: Annotated[Amount | None, _MaybeMissing] = None
     baseline: Answer = None
     cited: Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None = None
     understudies: Annotated[dict[Name, Answer], Field(max_length=MAX_UNDERSTUDIES)] | None = None

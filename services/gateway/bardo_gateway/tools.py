@@ -23,7 +23,7 @@ from bardo_contracts.traces import RecordTraces, Value
 from bardo_contracts.values import TickId
 from bardo_gateway import acts
 from bardo_gateway.caller import Caller
-from bardo_gateway.schemas import Answer, Attributes, Case, Correcting, Summoning, Tick
+from bardo_gateway.schemas import Answer, Attributes, Case, Correcting, Scores, Segment, Summoning, Tick
 from bardo_operations.golems import written_testament
 
 Own = Annotated[str, Field(description="The golem's id. Leave it out to act as your own.")]
@@ -84,15 +84,15 @@ class Tools:
         predicted: Answer = None,
         actual: Answer = None,
         score: Annotated[
-            float | dict[str, float] | None,
-            Field(description="From 0 to 1, or up to 16 such by name, for a golem of the kind score."),
+            Scores | None,
+            Field(description="From 0 to 1, pass or fail, or up to 16 such by name, for a golem of the kind score."),
         ] = None,
         pnl: Annotated[float | None, Field(description="Profit or loss, for a golem of the kind pnl.")] = None,
         confidence: float | None = None,
         cited: Annotated[list[str] | None, Field(description="The ids of the lessons that you relied on.")] = None,
         understudies: Annotated[dict[str, Answer] | None, Field(description="Rival models' answers, by name.")] = None,
         segment: Annotated[
-            Answer, Field(description="Its part of the traffic, such as eu, or up to 8 by name.")
+            Segment, Field(description="Its part of the traffic, such as eu, or up to 8 by name.")
         ] = None,
         weight: Annotated[float | None, Field(description="How much it counts in measures. 1 by default.")] = None,
         subject: Subject = None,
