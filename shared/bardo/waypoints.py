@@ -16,6 +16,7 @@ from bardo_contracts.corrections import (
     WaypointPassed,
 )
 from bardo_runtime import Record
+from bardo_runtime.service import Tag
 
 _SAVES = (WaypointPassed, ScoringSaved, ClocksSaved, TalliesSaved)
 _TYPES = {model.TYPE for model in (*_SAVES, LifeRewound, ScoringRewound, ClocksRewound, CitationsRewound)}
@@ -25,7 +26,7 @@ class WaypointSieve:
     """It keeps a golem's last old waypoint, for corrections to come, and those that newer ones have gone back to."""
 
     def __init__(self) -> None:
-        self.tags: set[str] = set()
+        self.tags: set[Tag] = set()
         self.last: dict[str, int] = {}
         self.rewound: dict[str, int] = {}
         """These two give a waypoint's `seq` by golem."""

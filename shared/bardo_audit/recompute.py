@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from bardo.services import CORE
 from bardo_audit.findings import Finding, Found, first_difference
+from bardo_audit.past import Past
 from bardo_contracts.base import Event
 from bardo_contracts.corrections import WaypointPassed
 from bardo_contracts.erasure import Erase, Erased, is_erased
@@ -18,6 +19,7 @@ from bardo_runtime import Record, Service
 from bardo_runtime.checkpoints import start_of
 from bardo_runtime.machine import Machine, cause_of
 from bardo_runtime.marks import Fetcher
+from bardo_runtime.service import Tag
 from bardo_runtime.store import Store
 from bardo_runtime.topology import Topology
 from bardo_runtime.transport import Transport, entries, records
@@ -40,7 +42,8 @@ class Recomputation:
         """`scratch` holds the index of earlier events. With `golem`, only its decisions are made again."""
         self.machine = Machine(service, partition, topology.partitions, self._history, self._fetch)
         self._fetcher = Fetcher(transport.request)
-        self._transport, self._head, self._scratch, self._golem = transport, head, scratch, golem
+        self._transport, self._head, self._golem = transport, head, golem
+        self._past = Past(scratch, self.machine)
         self._start = start = start_of(transport, self.machine.log, head.position)
         read, sources = start.checkpoint.inputs if start else {}, topology.sources(service, partition)
         # A service of the owner's may have been left out of a compaction, or have begun after one.
@@ -77,12 +80,12 @@ class Recomputation:
                     machine.apply(record, fold=record.position > through)
                     if record.header.redaction:
                         self._lacking.add(record.key)
-                    if tags := [(tag, record.position) for tag in machine.tags(record)]:
-                        self._scratch.append([record], tags)
+                    self._past.add(record)
             except (Found, Unavailable):
                 raise
             except Exception as error:
                 self._differs(decision[0], f"it cannot be recomputed: {error}", error)
+        self._past.flush()
         for source in filter(self._parked.__contains__, self._skipped):
             self._differs(self._skipped[source], f"{source} can be decided, but was parked; retry it")
         for log in self._inputs:
@@ -112,8 +115,8 @@ class Recomputation:
     def _own(self, history: Iterable[Record]) -> Iterator[Record]:
         return (record for record in history if self._golem in ("", record.key))
 
-    def _history(self, tags: Collection[str]) -> Iterator[Event]:
-        return (self._scratch.get(position).event for position in self._scratch.tagged(tags))
+    def _history(self, tags: Collection[Tag]) -> Iterator[Event]:
+        return self._past.events(tags)
 
     def _fetch(self, reference: Reference) -> Record:
         record = self._fetcher(reference)

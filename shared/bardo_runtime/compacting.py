@@ -16,7 +16,6 @@ from bardo_runtime.machine import Machine
 from bardo_runtime.record import Record
 from bardo_runtime.store import Conflict
 
-_TAGS_AT_ONCE = 10_000
 _CONFLICT_TRIES = 200
 
 
@@ -113,9 +112,7 @@ class Compaction:
     def _sift(self) -> tuple[set[int], Sequence[Event]]:
         if not self._sieve:
             return set(), ()
-        tags, read = sorted(self._sieve.tags), set[int]()
-        for at in range(0, len(tags), _TAGS_AT_ONCE):
-            read.update(self._store.tagged(tags[at : at + _TAGS_AT_ONCE]))
+        read = self._journal.index.find(self._sieve.tags)
         return self._sieve.close(read, self._journal.machine.states)
 
     def _checkpoint(self, dropped: list[int]) -> list[Event]:

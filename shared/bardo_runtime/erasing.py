@@ -38,7 +38,7 @@ def step(journal: Journal, request: Erase) -> Staged:
     if request.step == "stage" and asked:
         parts = {_STAGED: asked.to_json(), f"{_SWAPS}{request.part}": request.to_json()}
         store.put_notes({name: Note(_FOR_GOOD, body) for name, body in parts.items()})
-    elif request.step == "check" and not store.has_note(_CHECKED):
+    elif request.step == "check" and not store.note(_CHECKED) is not None:
         _check(journal, *_plan(store, staged))
     elif request.step == "rewrite" and not (asked and recorded(store, asked)):
         _rewrite(journal, *_plan(store, staged))
@@ -69,7 +69,7 @@ class Hold:
         free = store.epoch is not None and store.epoch == self._free_in
         if free or (cause.id is None and all(event.BULKY for event in events)):
             return
-        if store.has_note(_CHECKED):
+        if store.note(_CHECKED) is not None:
             raise Unavailable(f"{store.log} waits for an erasure; if that was cut short, run `bardo erase` again")
         self._free_in = store.epoch
 

@@ -13,10 +13,11 @@ from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Damaged, Unavailable
 from bardo_contracts.runtime import Cause, Parked, Unparked
 from bardo_runtime import checkpoints
+from bardo_runtime.index import Index
 from bardo_runtime.machine import Machine, no_fetch
 from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record
-from bardo_runtime.service import Service
+from bardo_runtime.service import Service, Tag, row_of
 from bardo_runtime.store import Note, Store
 from bardo_runtime.store.base import SNAPSHOT
 
@@ -51,6 +52,7 @@ class Journal:
     ) -> None:
         self.store = store
         self.machine = Machine(service, partition, partitions, self._history, fetch, salted=True)
+        self.index = Index(store, self.machine.whole_tags)
         self.inputs: dict[str, int] = {}
         self.news: set[str] = set()
         """The types committed since a transport last took them."""
@@ -189,15 +191,16 @@ class Journal:
         self._unsaved_events += 1
         self._unsaved_bytes += len(record.stored)
 
-    def _history(self, tags: Collection[str]) -> Iterator[Event]:
-        # Anything later is another writer's, and this draft will conflict with it.
-        yield from self._earlier([position for position in self.store.tagged(tags) if position <= self.committed])
-        drafted = {record.position: record for tag in tags for record in self._draft_tags.get(tag, ())}
+    def _history(self, tags: Collection[Tag]) -> Iterator[Event]:
+        yield from self._earlier(tags)
+        drafted = {record.position: record for tag in tags for record in self._draft_tags.get(row_of(tag), ())}
         for position in sorted(drafted):
             yield drafted[position].event
 
-    def _earlier(self, positions: list[int]) -> Iterator[Event]:
+    def _earlier(self, tags: Collection[Tag]) -> Iterator[Event]:
         try:
+            # Anything later is another writer's, and this draft will conflict with it.
+            positions = [position for position in self.index.find(tags, self.recent) if position <= self.committed]
             yield from (record.event for record in self.store.get_each(positions))
         except Damaged:
             if self.store.head() > self.committed:
@@ -243,7 +246,7 @@ class Journal:
         self._unsaved, self._saving, self._manifest = set(), set(), None
         self.rollback()
         self.forget_recent()
-        self.parked = 0
+        self.parked, self.index = 0, Index(self.store, machine.whole_tags)
         notes = self.store.notes(SNAPSHOT)
         saved_at = self._resume(notes)
         # Without a manifest, another writer may be in the middle of its first snapshot.

@@ -12,13 +12,13 @@ from bardo_contracts.runtime import Cause, Header, Ignored, Inspection, Mark, Re
 from bardo_contracts.subjects import partition_of
 from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record, log_name
-from bardo_runtime.service import Context, History, Outcome, Service, marked
+from bardo_runtime.service import Context, History, Outcome, Service, Tag, marked, row_of
 
 _INSTANT = timedelta(microseconds=1)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-def no_history(tags: Collection[str]) -> Iterator[Event]:
+def no_history(tags: Collection[Tag]) -> Iterator[Event]:
     return iter(())
 
 
@@ -100,7 +100,11 @@ class Machine:
         digests = {key: hashlib.sha256(state.encode()).hexdigest()[:24] for key, state in states.items()}
         return Inspection(digests=digests, states=states if keys else {}, tags=tags)
 
-    def tags(self, record: Record) -> Iterable[str]:
+    def tags(self, record: Record) -> list[str]:
+        """Its rows in the store's index."""
+        return list(map(row_of, self.whole_tags(record)))
+
+    def whole_tags(self, record: Record) -> Iterable[Tag]:
         tagger = self.service.taggers.get(record.type)
         return tagger(record.event) if tagger else ()
 

@@ -2,9 +2,13 @@
 
 It covers the bytes outside the strings, the order in which the distinct strings occur, and a salted hash of each.
 Erasing a string keeps its hash and destroys its salt. The other strings keep theirs, so they can still be checked.
+
+The text ids of a large batch of ticks count as one string, since a hash for each would double the cost of a report.
+Once one of them is erased, the seal no longer vouches for the other ids of that batch.
 """
 
 import hashlib
+import re
 import struct
 from base64 import b64decode, b64encode
 from collections.abc import Callable
@@ -15,13 +19,26 @@ from bardo_contracts.erasure import is_erased
 from bardo_contracts.runtime import Header, Redaction
 
 _LEAF_BYTES = 16
+_MANY_IDS = re.compile(rb'"tick":\[(?:"[^"]*+",){256,}+"[^"]*+"\]')
+_BETWEEN_IDS = b"\3"
 
 
 def split(document: bytes) -> list[bytes]:
-    """Cuts JSON at its quotes, so that every second piece is a string. Escapes that could hide a quote are masked."""
-    if b"\\" in document:
-        document = document.replace(b"\\\\", b"\1").replace(b'\\"', b"\2")
-    return document.split(b'"')
+    """Cuts JSON at its quotes, so that every second piece is a string."""
+    return _masked(document).split(b'"')
+
+
+def _masked(document: bytes) -> bytes:
+    """Without the escapes that could hide a quote."""
+    return document.replace(b"\\\\", b"\1").replace(b'\\"', b"\2") if b"\\" in document else document
+
+
+def _sealed_pieces(document: bytes) -> list[bytes]:
+    return _MANY_IDS.sub(_as_one_string, _masked(document)).split(b'"')
+
+
+def _as_one_string(ids: re.Match[bytes]) -> bytes:
+    return b'"tick":["%b"]' % ids[0][len(b'"tick":["') : -len(b'"]')].replace(b'"', _BETWEEN_IDS)
 
 
 def unmasked(piece: bytes) -> bytes:
@@ -30,7 +47,7 @@ def unmasked(piece: bytes) -> bytes:
 
 def digest(document: bytes, header: Header) -> str:
     """Empty if the header's proof does not fit the document."""
-    pieces = split(document)
+    pieces = _sealed_pieces(document)
     strings = pieces[1::2]
     distinct = list(dict.fromkeys(strings))
     leaves, gone = _leaves(header, len(distinct))
@@ -46,10 +63,10 @@ def digest(document: bytes, header: Header) -> str:
 
 def redaction(document: bytes, header: Header, was: str, is_swapped: Callable[[bytes], bool]) -> Redaction:
     """The proof for the same document once the chosen strings have been replaced."""
-    distinct = list(dict.fromkeys(split(document)[1::2]))
+    distinct = list(dict.fromkeys(_sealed_pieces(document)[1::2]))
     leaves, gone = _leaves(header, len(distinct))
     for index, salted in enumerate(_salted(leaves, distinct)):
-        if index not in gone and is_swapped(distinct[index]):
+        if index not in gone and any(map(is_swapped, distinct[index].split(_BETWEEN_IDS)[::2])):
             leaves[index] = salted
             gone.add(index)
     return Redaction(was=was, gone=sorted(gone), leaves=b64encode(b"".join(leaves)).decode())

@@ -16,7 +16,16 @@ M = TypeVar("M", bound=Message)
 E = TypeVar("E", bound=Event)
 Q = TypeVar("Q", bound=Request[Any])
 
-History = Callable[[Collection[str]], Iterator[Event]]
+
+class Bundle(NamedTuple):
+    """Many tags at once. It finds the events that have a bundle of the same scope with any of its values."""
+
+    scope: str
+    values: Collection[str]
+
+
+Tag = str | Bundle
+History = Callable[[Collection[Tag]], Iterator[Event]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +94,14 @@ class Projection(Protocol):
     def close(self) -> None: ...
 
 
+def row_of(tag: Tag) -> str:
+    return tag if isinstance(tag, str) else tag.scope
+
+
 class Sieve(Protocol):
     """Decides, in one compaction, which of a service's old and bulky events must stay."""
 
-    tags: set[str]
+    tags: set[Tag]
     """Those under which newer decisions have read old events, which an audit of those decisions will need."""
 
     def see(self, record: Record, *, old: bool) -> None:
@@ -168,7 +181,7 @@ class Service(Generic[S]):
         self.decisions: dict[str, dict[int, Decide[S]]] = {}
         self.queries: dict[str, Callable[[Context[S], Any], Model]] = {}
         self.folds: dict[str, Callable[[Any, Any, Header], S]] = {}
-        self.taggers: dict[str, Callable[[Any], Iterable[str]]] = {}
+        self.taggers: dict[str, Callable[[Any], Iterable[Tag]]] = {}
         self.restaters: dict[str, Callable[[Any], Request[Any]]] = {}
         self.timer: tuple[float, Callable[[datetime], Request[Any]]] | None = None
         self.measures: list[Measure] = []
@@ -223,10 +236,10 @@ class Service(Generic[S]):
 
         return register
 
-    def tag(self, event: type[E]) -> Callable[[Callable[[E], Iterable[str]]], None]:
+    def tag(self, event: type[E]) -> Callable[[Callable[[E], Iterable[Tag]]], None]:
         """Indexes an event for `Context.history`, for facts too many to keep in memory."""
 
-        def register(tags: Callable[[E], Iterable[str]]) -> None:
+        def register(tags: Callable[[E], Iterable[Tag]]) -> None:
             self.taggers[event.TYPE] = tags
 
         return register

@@ -213,6 +213,7 @@ class Worker:
         # A snapshot only saves time.
         with suppress(Unavailable):
             self.journal.snapshot(now=True)
+            self.journal.index.save()
 
     def _erase(self, request: Erase) -> Staged:
         self._hold.forget()

@@ -9,6 +9,7 @@ from bardo_contracts.runtime import Cause
 from bardo_runtime import Environment, Record, Service
 from bardo_runtime.checkpoints import Start
 from bardo_runtime.machine import Machine, cause_of
+from bardo_runtime.service import Tag, row_of
 
 
 class Remembering(Machine):
@@ -23,8 +24,8 @@ class Remembering(Machine):
         for tag in self.tags(record):
             self._index.setdefault(tag, []).append(record)
 
-    def _tagged(self, tags: Collection[str]) -> Iterator[Event]:
-        found = {record.position: record for tag in tags for record in self._index.get(tag, ())}
+    def _tagged(self, tags: Collection[Tag]) -> Iterator[Event]:
+        found = {record.position: record for tag in tags for record in self._index.get(row_of(tag), ())}
         return (found[position].event for position in sorted(found))
 
 

@@ -1,6 +1,10 @@
 """A simulated clade through which one marked lesson has spread, and a search for bytes that should be gone."""
 
 import hashlib
+import re
+from contextlib import suppress
+
+import zstandard
 
 from bardo import Claim, Lesson
 from bardo_contracts.daimon import Felt
@@ -44,8 +48,23 @@ def traces_of(clade, entry):
     return [digest, *(text.encode() for text in (*texts, clade.testament("author").checksum[:16]))]
 
 
+def with_frames_opened(data):
+    """Large rows are compressed, and a dump spells them in hex. A frame that is cut short gives what it can."""
+    frames = [data[found.start() :][:100_000] for found in re.finditer(re.escape(zstandard.FRAME_HEADER), data)]
+    frames += [bytes.fromhex(it.decode()) for it in re.findall(rb"28b52ffd(?:[0-9a-f]{2})+", data)]
+    opened = [data]
+    for frame in frames:
+        with suppress(zstandard.ZstdError):
+            opened.append(zstandard.ZstdDecompressor().decompressobj().decompress(frame))
+    return b"\n".join(opened)
+
+
 def left_in(folder, needles):
     """Each needle that is in the name or the bytes of a file, with that file."""
-    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = {
+        str(path.relative_to(folder)): with_frames_opened(path.read_bytes())
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
     wanted = [needle if isinstance(needle, bytes) else needle.encode() for needle in needles]
     return [(it, name) for name, data in files.items() for it in wanted if it in data or it in name.encode()]

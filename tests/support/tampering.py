@@ -5,6 +5,8 @@ import json
 import sqlite3
 from contextlib import closing, contextmanager
 
+from bardo_runtime.store.compression import unpacked
+
 
 @contextmanager
 def unguarded(home, log):
@@ -21,7 +23,7 @@ def rewrite(home, log, change):
         rows = database.execute(f"SELECT state FROM {table} ORDER BY originator_version").fetchall()
         database.execute(f"DELETE FROM {table}")
         previous, position = "", 0
-        for (state,) in rows:
+        for state in (unpacked(row) for (row,) in rows):
             original = json.loads(state)["event"]
             if (event := change(json.loads(state)["event"])) is None:
                 continue

@@ -1,8 +1,7 @@
 """Decides what each reported tick is: new, a repeat, the other half of a pending tick, or too late."""
 
-from collections.abc import Collection, Iterable, Iterator
-from itertools import compress, islice
-from operator import lt
+from collections.abc import Iterator, Sequence
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 from bardo_contracts.corrections import TicksCorrected
@@ -10,12 +9,13 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.intake import COMPLETED, PENDING, SCORED, STILL_PENDING, TOO_LATE, Receipt, TicksAdmitted
 from bardo_contracts.ticks import TICK, Row, Ticks, merged
 from bardo_contracts.values import TickId, quoted
-from bardo_intake.life import Life
+from bardo_intake.lateness import apart
+from bardo_intake.life import FEW_TEXT_IDS, Life
 from bardo_intake.spelling import canonical
-from bardo_runtime.service import History
+from bardo_runtime.service import Bundle, History, Tag
 
-# Ticks are found again through tags. A large batch has one for each page of whole numbers, so that a
-# million ticks cost thousands of index rows. Ids hold no tabs, so tags cannot collide.
+# Ticks are found again through tags. A large batch has one for each page of whole numbers and a bundle for its text
+# ids, so that a million ticks cost thousands of index rows. Ids hold no tabs, so tags cannot collide.
 _PAGE_BITS = 8
 _SMALL_BATCH = 16
 _HOW_TO_CORRECT = (
@@ -30,35 +30,38 @@ class Known(NamedTuple):
     """The `seq` at which it was scored, if this record of it says so."""
 
 
-def tags(event: TicksAdmitted | TicksCorrected) -> Iterable[str]:
-    ticks = event.ticks.tick
+def tags(event: TicksAdmitted | TicksCorrected) -> list[Tag]:
+    golem, ticks = event.golem, event.ticks.tick
     if len(ticks) <= _SMALL_BATCH:
-        return {_own_tag(event.golem, tick) for tick in ticks}
-    places = {tick >> _PAGE_BITS if type(tick) is int else tick for tick in ticks}
-    return [_page_tag(event.golem, at) if isinstance(at, int) else _own_tag(event.golem, at) for at in places]
+        return list({_own_tag(golem, tick) for tick in ticks})
+    numbers, texts = apart(ticks)
+    named = [Bundle(golem, texts)] if len(texts) > FEW_TEXT_IDS else [_own_tag(golem, tick) for tick in set(texts)]
+    return [*_page_tags(golem, numbers), *named]
 
 
-def tags_of(golem: str, ticks: Collection[TickId]) -> list[str]:
-    """Those under which these ticks may be found."""
-    pages = {tick >> _PAGE_BITS for tick in ticks if isinstance(tick, int)}
-    return [*(_own_tag(golem, tick) for tick in ticks), *(_page_tag(golem, page) for page in pages)]
+def tags_of(golem: str, ticks: Sequence[TickId], *, singly: bool = True) -> list[Tag]:
+    """Those under which these ticks may be found. Without `singly`, no text id has a tag of its own."""
+    numbers, texts = apart(ticks)
+    own = (_own_tag(golem, tick) for tick in (ticks if singly else numbers))
+    return [*own, *_page_tags(golem, numbers), *([Bundle(golem, tuple(texts))] if texts else ())]
 
 
 def _own_tag(golem: str, tick: TickId) -> str:
     return f"{golem}\t{tick}"
 
 
-def _page_tag(golem: str, page: int) -> str:
-    return f"{golem}\t\t{page}"
+def _page_tags(golem: str, numbers: Sequence[int]) -> list[str]:
+    return [f"{golem}\t\t{page}" for page in {number >> _PAGE_BITS for number in numbers}]
 
 
 def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[list[TicksAdmitted], Receipt]:
     try:
-        ticks: Ticks | None
-        ticks, fates = canonical(life, reported), SCORED * len(reported.tick)
-        expired = 0
-        if not _all_new_and_complete(life, ticks):
-            known = {one.row[TICK]: one for one in earlier(life, ticks.tick, history)}
+        ticks: Ticks | None = canonical(life, reported)
+        assert ticks
+        expired, known = 0, {one.row[TICK]: one for one in earlier(life, ticks.tick, history)}
+        if not known and _all_in_order(life, ticks):
+            ticks, fates = _judged_by_column(life, ticks)
+        else:
             current = [row for row in ticks.rows() if not is_dropped(life, row, known)]
             expired = len(ticks.tick) - len(current)
             rows, fates = sift(life, current, known)
@@ -96,15 +99,26 @@ def _left_pending(ticks: Ticks | None, fates: str) -> int:
     return sum(fate in (PENDING, STILL_PENDING) for fate in dict(zip(ticks.tick, fates, strict=True)).values())
 
 
-def _all_new_and_complete(life: Life, ticks: Ticks) -> bool:
-    """The usual case, which can be judged column by column."""
-    ids: list[Any] = ticks.tick
-    if set(map(type, ids)) != {int} or not all(map(lt, ids, islice(ids, 1, None))):
+def _all_in_order(life: Life, ticks: Ticks) -> bool:
+    """The usual case, in which no tick can be a repeat of another in the report, too late, or dropped."""
+    first, time = ticks.tick[0], ticks.time[0] if ticks.time else None
+    if not life.frontier.leads_to(ticks.tick, ticks.time) or (life.horizon and life.horizon.covers(first, time)):
         return False
-    if life.highest_tick is not None and ids[0] <= life.highest_tick:
-        return False
-    full = {name for (name, _), cells in ticks.columns().items() if None not in cells}
-    return _complete(life, full)
+    return isinstance(first, int) or len(set(ticks.tick)) == len(ticks.tick)
+
+
+def _judged_by_column(life: Life, ticks: Ticks) -> tuple[Ticks, str]:
+    """What `sift` gives for new ticks that are in order."""
+    columns, count = ticks.columns(), len(ticks.tick)
+    needed = ("predicted", "actual") if life.dimensions else (life.kind,)
+    given = [[cells for (name, _), cells in columns.items() if name == field] for field in needed]
+    gappy = [either for either in given if all(None in cells for cells in either)]
+    fates = [SCORED] * count
+    for either in gappy:
+        blanks = zip(*either, strict=True) if either else repeat((), count)
+        fates = [PENDING if row.count(None) == len(row) else fate for fate, row in zip(fates, blanks, strict=True)]
+    used = {column: cells for column, cells in columns.items() if cells[0] is not None or cells.count(None) < count}
+    return ticks if len(used) == len(columns) else Ticks.of_columns(used), "".join(fates) if gappy else SCORED * count
 
 
 def _complete(life: Life, fields: set[str]) -> bool:
@@ -146,9 +160,11 @@ def sift(life: Life, reported: list[Row], known: dict[TickId, Known]) -> tuple[l
 
 def earlier(life: Life, ticks: list[TickId], history: History) -> Iterator[Known]:
     """What the log holds of these ticks, oldest first. Each record of a tick includes the ones before."""
-    highest = life.highest_tick
-    wanted = {tick for tick in ticks if isinstance(tick, str) or (highest is not None and tick <= highest)}
-    for event in history(tags_of(life.golem, wanted)) if wanted else ():
+    (numbers, texts), highest = apart(ticks), life.highest_tick
+    old = [] if highest is None or min(numbers, default=highest) > highest else [n for n in numbers if n <= highest]
+    wanted: set[TickId] = set()
+    for event in history(tags_of(life.golem, [*old, *texts], singly=life.few_text_ids)) if old or texts else ():
+        wanted = wanted or {*old, *texts}
         assert isinstance(event, TicksAdmitted | TicksCorrected)
         stored = event.ticks.tick
         if found := list(compress(range(len(stored)), map(wanted.__contains__, stored))):

@@ -14,11 +14,15 @@ from typing import Any, NamedTuple
 from bardo_contracts.values import TickId
 
 
-def highest(so_far: int | None, ticks: Sequence[TickId]) -> int | None:
-    """The highest whole-number tick, if there is one."""
-    with suppress(TypeError):  # Numbers mixed with text do not compare.
-        ticks = [max(ticks)]
-    return max((tick for tick in (so_far, *ticks) if type(tick) is int), default=None)
+def apart(ticks: Sequence[Any]) -> tuple[Sequence[int], Sequence[str]]:
+    """The whole numbers and the text ids. Each test of all of them is one quick call."""
+    with suppress(TypeError):
+        sum(ticks)
+        return ticks, ()
+    with suppress(TypeError):
+        "".join(ticks)
+        return (), ticks
+    return [tick for tick in ticks if isinstance(tick, int)], [tick for tick in ticks if isinstance(tick, str)]
 
 
 class Mark(NamedTuple):
@@ -37,16 +41,30 @@ class Frontier(NamedTuple):
             return self.floor.tick is not None and tick < self.floor.tick
         return time is not None and self.floor.time is not None and time < self.floor.time
 
+    def leads_to(self, ticks: Sequence[TickId], times: Sequence[float | None] | None) -> bool:
+        """Whether they are rising numbers, or text ids whose times never fall, and none is behind the newest."""
+        (numbers, texts), newest = apart(ticks), self.newest
+        if numbers:
+            ahead = not texts and (newest.tick is None or newest.tick < numbers[0])
+            return ahead and all(map(lt, numbers, islice(numbers, 1, None)))
+        if times is None:
+            return True
+        moments: list[Any] = [*times] if newest.time is None else [newest.time, *times]
+        with suppress(TypeError):  # Some state no time.
+            return moments[0] is not None and sorted(moments) == moments
+        return False
+
     def after(self, ticks: Sequence[TickId], times: Sequence[float | None] | None, limit: int) -> "Frontier":
         newest, marks, floor = self
-        ticks, times = _advancing(newest, ticks, times)
+        if not self.leads_to(ticks, times):
+            ticks, times = _advancing(newest, ticks, times)
         step, start = limit // 10, 0
         while start < len(ticks):
-            stop = min(len(ticks), start + step - newest.scored % step)
-            moments = [time for time in (newest.time, *(times or ())[start:stop]) if time is not None]
-            newest = Mark(
-                newest.scored + stop - start, highest(newest.tick, ticks[start:stop]), max(moments, default=None)
-            )
+            # Marks from more than `limit` ticks before the end would be forgotten again, so they are not made.
+            steps = max(1, (len(ticks) - start - limit) // step - 1)
+            stop = min(len(ticks), start + steps * step - newest.scored % step)
+            numbers, moments = apart(ticks[start:stop])[0], (times or ())[start:stop]
+            newest = Mark(newest.scored + stop - start, _highest(newest.tick, numbers), _highest(newest.time, moments))
             if newest.scored % step == 0:
                 marks += (newest,)
                 while marks[0].scored <= newest.scored - limit:
@@ -55,13 +73,14 @@ class Frontier(NamedTuple):
         return Frontier(newest, marks, floor)
 
 
+def _highest(so_far: Any, values: Sequence[Any]) -> Any:
+    known = [value for value in values if value is not None] if None in values else values
+    return max(known if so_far is None else (so_far, *known), default=None)
+
+
 def _advancing(
     newest: Mark, ticks: Sequence[Any], times: Sequence[float | None] | None
 ) -> tuple[Sequence[TickId], Sequence[float | None] | None]:
-    with suppress(TypeError):
-        rising = type(ticks[0]) is int and (newest.tick is None or newest.tick < ticks[0])
-        if rising and all(map(lt, ticks, islice(ticks, 1, None))):
-            return ticks, times
     kept, number, moment = [], newest.tick, newest.time
     for tick, time in zip(ticks, times or [None] * len(ticks), strict=True):
         if isinstance(tick, int):

@@ -29,8 +29,12 @@ from bardo_contracts.settings import IntakeSettings
 from bardo_contracts.succession import Death, Restatement, SettingsChanged
 from bardo_contracts.ticks import Kind
 from bardo_contracts.traces import RuleKind, TracesAdmitted
-from bardo_intake.lateness import Frontier, highest
+from bardo_contracts.values import TickId
+from bardo_intake.lateness import Frontier, apart
 from bardo_intake.vocabulary import Vocabulary
+
+FEW_TEXT_IDS = 256
+"""In an event with no more than this, each has a tag of its own."""
 
 
 class Arrears(Model):
@@ -50,6 +54,8 @@ class Life(Model):
     seq: int = 0
     highest_tick: int | None = None
     """A whole-number tick above this is new, and needs no look-up."""
+    few_text_ids: bool = False
+    """Whether any event has had few. If none has, their tags need no look-up."""
     frontier: Frontier = Frontier()
     scored: int = 0
     withdrawn: int = 0
@@ -111,7 +117,7 @@ def evolve(life: Life, event: Event, header: Header | None = None) -> Life:
         case WaypointPassed(waypoint=waypoint) if not waypoint.edition:
             changes = {"waypoint": waypoint}
         case TicksCorrected(seq=seq):
-            changes = {"seq": seq, "arrears": _arrears_after(life.arrears, event)}
+            changes = {"seq": seq, "arrears": _arrears_after(life.arrears, event), **_after_ids(life, event.ticks.tick)}
         case ReplayEnded(seq=seq, age=age):
             changes = {"seq": seq, "arrears": None, "withdrawn": life.scored - age}
         case LifeResumed(seq=seq, death=death):
@@ -123,20 +129,31 @@ def evolve(life: Life, event: Event, header: Header | None = None) -> Life:
     return life.model_copy(update=changes)
 
 
+def _after_ids(life: Life, ticks: list[TickId]) -> dict[str, Any]:
+    numbers, texts = apart(ticks)
+    highest = life.highest_tick
+    if numbers:
+        highest = max(numbers) if highest is None else max(highest, max(numbers))
+    return {"highest_tick": highest, "few_text_ids": life.few_text_ids or 0 < len(texts) <= FEW_TEXT_IDS}
+
+
 def _after_ticks(life: Life, event: TicksAdmitted) -> dict[str, Any]:
     fates = event.fates or ""
     changes: dict[str, Any] = {
         "seq": event.seq,
-        "highest_tick": highest(life.highest_tick, event.ticks.tick),
+        **_after_ids(life, event.ticks.tick),
         "pending": life.pending + fates.count(PENDING) - fates.count(COMPLETED),
         "too_late": life.too_late + fates.count(TOO_LATE),
     }
     if ready := event.ready():
-        times = [event.received if time is None else time for time in ready.time or (None,)]
+        stated: list[Any] = ready.time or [None]
+        latest = (
+            max(event.received if time is None else time for time in set(stated)) if None in stated else max(stated)
+        )
         changes |= {
             "scored": life.scored + len(ready.tick),
             "frontier": life.frontier.after(ready.tick, ready.time, life.settings.lateness_ticks),
-            "last_seen": max(times if life.last_seen is None else (life.last_seen, *times)),
+            "last_seen": latest if life.last_seen is None else max(life.last_seen, latest),
             "last_received": event.received,
             "silent": False,
         }

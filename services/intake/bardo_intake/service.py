@@ -44,6 +44,7 @@ from bardo_intake import admission, corrections, life, past, replay, traces
 from bardo_intake.life import Life
 from bardo_intake.retention import Sieve
 from bardo_runtime import Context, Environment, Outcome, Service
+from bardo_runtime.service import Tag
 
 _CLOCK_EVERY_S = 60
 
@@ -54,7 +55,7 @@ def _born(context: Context[Life]) -> Life:
     return context.state
 
 
-def _tags(event: TicksAdmitted | TicksCorrected) -> list[str]:
+def _tags(event: TicksAdmitted | TicksCorrected) -> list[Tag]:
     return [*admission.tags(event), *replay.tags(event)]
 
 

@@ -21,6 +21,7 @@ from bardo_contracts.limits import MAX_PARTITIONS
 from bardo_contracts.runtime import Entry
 from bardo_runtime.record import Record, log_name
 from bardo_runtime.retries import retried
+from bardo_runtime.store.compression import packed, unpacked
 from bardo_runtime.store.migrations import FORMAT, Migrated, Outdated, check_not_newer
 
 logger = logging.getLogger("bardo")
@@ -29,7 +30,10 @@ DEFAULT_PARTITIONS = 4
 PAGE_BYTES = 2_000_000
 SNAPSHOT = "snapshot/"
 """The names of a snapshot's notes start with this."""
+HASHES = "hashes/"
+"""And those of the index's, each of which belongs to the event at its position."""
 _GET_AT_ONCE = 32
+_PACKED_PAGE_BYTES = PAGE_BYTES // 4
 
 SQLITE_NOW = "(julianday('now') * 86400)"
 LEASE_S = 3.0
@@ -122,15 +126,17 @@ class Store(ABC):
         last, total = 0, 0
         for position, size in sizes:
             last, total = position, total + (size or 0)
-            if total >= PAGE_BYTES:
+            if total >= _PACKED_PAGE_BYTES:
                 break
         if not last:
             return []
         sql = f"SELECT originator_version, topic, state {where} AND originator_version <= ? {order}"
-        return [
-            Entry(position=position, type=str(topic), stored=_as_utf8(state))
-            for position, topic, state in self.select(sql, *params, last)
-        ]
+        entries, total = list[Entry](), 0
+        for position, topic, state in self.select(sql, *params, last):
+            entries.append(Entry(position=position, type=str(topic), stored=_as_utf8(state)))
+            if (total := total + len(entries[-1].stored)) >= PAGE_BYTES:
+                break
+        return entries
 
     @abstractmethod
     def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
@@ -153,19 +159,21 @@ class Store(ABC):
         The iterables must not read this store.
         """
         where, changed = "WHERE originator_id = ? AND originator_version = ?", iter(replaced)
+        notes = f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
         with faults(self.log), self._unguarded() as run:
-            rows = [(self.log, it.position, it.type, it.stored) for it in appended]
+            rows = [(self.log, it.position, it.type, packed(it.stored)) for it in appended]
             columns = "originator_id, originator_version, topic, state"
             run(f"INSERT INTO {self._events} ({columns}) VALUES (?, ?, ?, ?)", rows)
             if first := next(changed, None):
-                updates = ((it.stored, self.log, it.position) for it in chain([first], changed))
+                updates = ((packed(it.stored), self.log, it.position) for it in chain([first], changed))
                 run(f"UPDATE {self._events} SET state = ? {where}", updates)
                 run(f"DELETE FROM {self._tags}", [()])
-                run(f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?", [(len(SNAPSHOT), SNAPSHOT)])
+                run(notes, [(len(SNAPSHOT), SNAPSHOT), (len(HASHES), HASHES)])
             if positions := [(self.log, position) for position in dropped]:
                 run(f"DELETE FROM {self._events} {where}", positions)
                 stored = f"SELECT 1 FROM {self._events} WHERE originator_id = ? AND originator_version = position"
                 run(f"DELETE FROM {self._tags} WHERE position > 0 AND NOT EXISTS ({stored})", [(self.log,)])
+                run(f"{notes} AND NOT EXISTS ({stored})", [(len(HASHES), HASHES, self.log)])
             run(f"INSERT INTO {self._tags} VALUES (?, ?) ON CONFLICT DO NOTHING", tags)
 
     @abstractmethod
@@ -195,9 +203,9 @@ class Store(ABC):
         rows = self.select(f"SELECT application_name, notification_id FROM {self._inputs}")
         return {name.removeprefix(self._reader): at for name, at in rows if name.startswith(self._reader)}
 
-    def tagged(self, tags: Collection[str]) -> list[int]:
-        sql = f"SELECT DISTINCT position FROM {self._tags} WHERE tag {self.IN_LIST}"
-        return sorted(position for (position,) in self.select(sql, list(tags)))
+    def tagged(self, tags: Collection[str], after: int = -1) -> list[int]:
+        sql = f"SELECT DISTINCT position FROM {self._tags} WHERE tag {self.IN_LIST} AND position > ?"
+        return sorted(position for (position,) in self.select(sql, list(tags), after))
 
     def tag_totals(self) -> list[int]:
         sql = f"SELECT COUNT(*), SUM(position), SUM(LENGTH(tag)) FROM {self._tags} WHERE position > 0"
@@ -225,8 +233,9 @@ class Store(ABC):
         rows = self.select(sql, len(prefix), prefix)
         return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
-    def has_note(self, name: str) -> bool:
-        return bool(self.select(f"SELECT 1 FROM {self._notes} WHERE name = ?", name))
+    def note(self, name: str) -> bytes | None:
+        rows = self.select(f"SELECT body FROM {self._notes} WHERE name = ?", name)
+        return unpacked(rows[0][0]) if rows else None
 
     def put_notes(self, notes: Mapping[str, Note]) -> None:
         """A note never moves back, whichever writer is slower. One from before an erasure may hold its text."""
@@ -234,7 +243,7 @@ class Store(ABC):
         self.write(
             f"INSERT INTO {self._notes} AS n SELECT ?, ?, ? WHERE NOT EXISTS ({erased}) ON CONFLICT (name) DO UPDATE "
             "SET position = excluded.position, body = excluded.body WHERE n.position <= excluded.position",
-            [(name, *note, self.log, Erased.TYPE, note.position) for name, note in sorted(notes.items())],
+            [(name, at, packed(body), self.log, Erased.TYPE, at) for name, (at, body) in sorted(notes.items())],
         )
 
     def drop_notes(self, prefix: str) -> None:
@@ -249,7 +258,7 @@ class Store(ABC):
 
 def _as_utf8(state: object) -> bytes:
     """Whatever a damaged row holds must reach the auditor, where it will fail its hash."""
-    stored = state if isinstance(state, bytes) else str(state).encode()
+    stored = unpacked(state)
     return stored if stored.isascii() else stored.decode(errors="replace").encode()
 
 

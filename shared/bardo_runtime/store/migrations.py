@@ -4,7 +4,7 @@ A step's SQL runs on one service's store, on SQLite and PostgreSQL alike, in a t
 `{schema}` stands before a table's name. Stored events are never rewritten: they are upcast when read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bardo_contracts.errors import Refused, Unavailable
@@ -29,7 +29,9 @@ class Migrated(NamedTuple):
         return f"migrated {len(self.services)} stores to format {FORMAT}; they were first copied to {self.backup}"
 
 
-def statements(stored_format: int, schema: str = "") -> Iterator[str]:
+def statements(stored_format: int, tables: Iterable[str], schema: str = "") -> Iterator[str]:
+    """The index of tags is emptied too. Each service fills it again as this release would have."""
+    yield from (f"DELETE FROM {schema}{table}" for table in tables if table.startswith("tags_"))
     for number in range(stored_format + 1, FORMAT + 1):
         yield from (statement.format(schema=schema) for statement in STEPS[number])
         yield f"UPDATE {schema}meta SET format = {number}"

@@ -38,7 +38,7 @@ def migrate(options: dict[str, Any], clade: str, services: Sequence[str], *, eve
             backup = f"backup{min(behind.values())}_{clade}_"
             for service, schema in schemas.items():
                 _copy(database, schema, backup + service)
-                for statement in statements(behind[service], f'"{schema}".'):
+                for statement in statements(behind[service], _tables(database, schema), f'"{schema}".'):
                     database.execute(statement)
             return Migrated(list(behind), f"the schemas {backup}*")
     except psycopg.OperationalError as error:

@@ -33,7 +33,8 @@ def migrate(folder: Path, services: Sequence[str], *, even_if_served: bool) -> M
                 _copy(path, backup / path.name)
             for path in behind:
                 database, stored_format = behind[path]
-                for statement in (*statements(stored_format), "COMMIT"):
+                tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+                for statement in (*statements(stored_format, tables), "COMMIT"):
                     database.execute(statement)
             return Migrated([path.stem for path in behind], str(backup))
     except (OSError, sqlite3.OperationalError) as error:
