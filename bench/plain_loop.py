@@ -1,26 +1,35 @@
-"""The yardstick for embedded ingest: the same CSV, straight into River, with nothing checked or stored."""
+"""The yardstick for embedded ingest: the same rows, straight into River, with nothing checked, sorted or stored."""
 
 import csv
+import json
 import sys
-import time
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from river.drift.binary import DDM
 from river.metrics import Accuracy
 
 
+def rows(path: Path) -> Iterator[Sequence[str]]:
+    """Each starts with the golem, the prediction and the outcome."""
+    if path.suffix == ".parquet":
+        import polars as pl
+
+        return pl.read_parquet(path, columns=["golem", "predicted", "actual"]).iter_rows()
+    file = path.open(newline="")
+    if path.suffix == ".jsonl":
+        return ((row["golem"], row["predicted"], row["actual"]) for row in map(json.loads, file))
+    next(reader := csv.reader(file))
+    return reader
+
+
 def main(path: Path) -> None:
-    start = time.perf_counter()
     golems = defaultdict(lambda: (Accuracy(), DDM()))
-    with path.open(newline="") as file:
-        rows = csv.reader(file)
-        next(rows)
-        for golem, _, predicted, actual in rows:
-            accuracy, detector = golems[golem]
-            accuracy.update(actual, predicted)
-            detector.update(predicted != actual)
-    print(time.perf_counter() - start)
+    for row in rows(path):
+        accuracy, detector = golems[row[0]]
+        accuracy.update(row[2], row[1])
+        detector.update(row[1] != row[2])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Addresses a clade's services, and waits for them to catch up with one another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from bardo.services import CORE, SERVICES
@@ -8,7 +8,7 @@ from bardo_contracts.base import R, Request
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import checked_id
 from bardo_runtime.topology import Topology
-from bardo_runtime.transport import Transport, caught_up
+from bardo_runtime.transport import Batching, Transport, caught_up
 
 T = TypeVar("T")
 
@@ -55,6 +55,17 @@ class Link:
     def send(self, request: Request[R], golem: str) -> R:
         (log,) = self.topology.logs(request.owner(), checked_id(golem))
         return self.transport.request(log, request, golem)
+
+    def send_all(self, commands: Mapping[str, Request[R]]) -> dict[str, R]:
+        """One command for each golem. Those for the same log keep their order."""
+        if not isinstance(self.transport, Batching):
+            return {golem: self.send(command, golem) for golem, command in commands.items()}
+        by_log, replies = dict[str, list[str]](), dict[str, R]()
+        for golem, command in commands.items():
+            by_log.setdefault(self.topology.logs(command.owner(), checked_id(golem))[0], []).append(golem)
+        for log, golems in by_log.items():
+            replies |= zip(golems, self.transport.command_all(log, [(commands[it], it) for it in golems]), strict=True)
+        return replies
 
     def ask(self, request: Request[R], golem: str = "") -> list[R]:
         """Sends to the golem's partition, or to all when no golem is named."""

@@ -6,7 +6,7 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from bardo import Clade, CladeStatus, CorrectionReceipt, Receipt, Ticks
 from bardo.correcting import hinting
@@ -29,8 +29,12 @@ from bardo_operations.connection import connected
 from bardo_operations.correcting import Correcting, copy_of_lives
 from bardo_operations.log_file import LogFile, Stage, read
 from bardo_operations.tasks import Purpose
+from bardo_runtime.transport import Batching
 from bardo_succession.births import conceive
 
+T = TypeVar("T")
+
+_TOGETHER = 5_000
 _HOW_TO_CORRECT = "run `bardo ingest` with --correct, or first with --correct --dry-run"
 # A golem that comes from a file has no agent to give last words, so nothing waits for them.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
@@ -115,6 +119,19 @@ def registrations(link: Link) -> dict[str, Registration]:
     return link.ask(ListRegistrations())[0].golems
 
 
+def _in_groups(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+    """Small things share a transaction, which would otherwise cost more than they do."""
+    group, total = list[T](), 0
+    for item in items:
+        if group and total + size(item) > _TOGETHER:
+            yield group
+            group, total = [], 0
+        group.append(item)
+        total += size(item)
+    if group:
+        yield group
+
+
 @dataclass
 class _Ingestion:
     link: Link
@@ -169,10 +186,18 @@ class _Ingestion:
         receipts = (send_ticks(self.link, golem.id, ticks, CheckReport if dry_run else Report) for ticks in batches)
         return CorrectionReceipt(**dict(sum(receipts, Receipt())))
 
+    def _send_together(self, batches: Mapping[str, Iterator[Ticks]]) -> dict[str, CorrectionReceipt]:
+        """The first batch of each golem, then the second, and so on."""
+        totals = dict[str, Receipt]()
+        while reports := {name: Report(ticks=ticks) for name, left in batches.items() if (ticks := next(left, None))}:
+            for name, receipt in self.link.send_all(reports).items():
+                totals[name] = totals[name] + receipt if name in totals else receipt
+        return {name: CorrectionReceipt(**dict(total)) for name, total in totals.items()}
+
     def run(self, progress: Callable[[int, int], None]) -> Ingested:
         births, receipts = self.births(), self.rehearse()
-        for name, wish in births.items():
-            self.link.send(wish, name)
+        for wishes in _in_groups(births.items(), lambda wish: 5):
+            self.link.send_all(dict(wishes))
         self.link.settle(through="intake")
         dead_before, done = self._after_death(), 0
         rows = sum(golem.rows for golem in self.log.golems)
@@ -183,12 +208,14 @@ class _Ingestion:
                 yield ticks
                 progress(done := done + len(ticks.tick), rows)
 
-        for golem in self.log.golems:
-            # A correction is always sent, since one that was cut short may have stored all but its end.
-            if golem.id in receipts and not (receipts[golem.id].accepted or self.correcting):
-                done += golem.rows
+        # A correction is always sent, since one that was cut short may have stored all but its end.
+        wanted = [it for it in self.log.golems if it.id not in receipts or receipts[it.id].accepted or self.correcting]
+        done = rows - sum(golem.rows for golem in wanted)
+        for group in _in_groups(wanted, lambda golem: golem.rows):
+            if len(group) > 1 and isinstance(self.link.transport, Batching) and not self.correcting:
+                receipts |= self._send_together({golem.id: counted(golem) for golem in group})
             else:
-                receipts[golem.id] = self._send(golem, counted(golem), dry_run=False)
+                receipts |= {golem.id: self._send(golem, counted(golem), dry_run=False) for golem in group}
         total = sum(receipts.values(), CorrectionReceipt())
         self.link.settle()
         if self.log.latest_time is not None:

@@ -55,24 +55,33 @@ class Embedded:
         return self._database.partitions
 
     def request(self, log: str, request: Request[R], key: str = "") -> R:
-        worker = self._workers.get(log)
-        if worker is None:
-            raise Refused(f"there is no log {log!r}")
+        worker = self._worker(log)
+        if worker.stores(type(request)):
+            return self.command_all(log, [(request, key)])[0]
         with self._lock:
-            if worker.stores(type(request)) or (isinstance(request, Head) and request.after):
-                self._retried(self._check_tails)
             if isinstance(request, Head) and request.after:
+                self._retried(self._check_tails)
                 self._retried(lambda: self._catch_up(worker, list(request.after)))
                 self._retried(lambda: self._do_chores(worker))
                 self._propagate()
-            if not worker.stores(type(request)):
-                return cast(R, self._retried(lambda: worker.look(request, key)))
-            call = Call(request, key, telemetry.current_trace())
-            (reply,) = self._retried(lambda: worker.call([call]))
+            return cast(R, self._retried(lambda: worker.look(request, key)))
+
+    def command_all(self, log: str, commands: Sequence[tuple[Request[R], str]]) -> list[R]:
+        """In one transaction. If some are refused, the others are stored, and the first refusal is raised."""
+        worker, trace = self._worker(log), telemetry.current_trace()
+        with self._lock:
+            self._retried(self._check_tails)
+            replies = self._retried(lambda: worker.call([Call(request, key, trace) for request, key in commands]))
             self._propagate()
+        for reply in replies:
             if isinstance(reply, Refused):
                 raise reply
-            return cast(R, reply)
+        return cast(list[R], replies)
+
+    def _worker(self, log: str) -> Worker:
+        if log not in self._workers:
+            raise Refused(f"there is no log {log!r}")
+        return self._workers[log]
 
     def close(self) -> None:
         with self._lock:

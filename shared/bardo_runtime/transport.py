@@ -3,7 +3,7 @@
 import heapq
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from bardo_contracts.base import R, Request
 from bardo_contracts.errors import Unavailable
@@ -19,6 +19,12 @@ class Transport(Protocol):
         """Sends a request to the writer of `log`, which is `service.partition`."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Batching(Protocol):
+    def command_all(self, log: str, commands: Sequence[tuple[Request[R], str]]) -> list[R]:
+        """Sends several commands, each with its key, for less than they would cost one by one."""
 
 
 def entries(

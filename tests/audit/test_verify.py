@@ -33,7 +33,7 @@ def test_an_honest_history_passes_and_every_event_is_counted(cli, lived):
     [
         (
             "changed",
-            ["UPDATE {} SET state = CAST(replace(state, 'golem', 'Golem') AS BLOB) WHERE originator_version = 2"],
+            ["UPDATE {} SET state = replace(unpacked(state), 'golem', 'Golem') WHERE originator_version = 2"],
         ),
         ("changed", ["UPDATE {} SET state = x'ff00' WHERE originator_version = 2"]),
         ("changed", ["UPDATE {} SET topic = 'other' WHERE originator_version = 2"]),
@@ -103,7 +103,7 @@ def test_a_history_recorded_by_a_faulty_release_fails(cli, tmp_path, monkeypatch
 
 def test_a_doctored_snapshot_cannot_hide_a_death(cli, home, lived):
     with unguarded(home, f"senescence.{PART}") as (database, _):
-        database.execute(f"""UPDATE notes_{PART} SET body = CAST(replace(body, '"dead"', '"healthy"') AS BLOB)""")
+        database.execute(f"""UPDATE notes_{PART} SET body = replace(unpacked(body), '"dead"', '"healthy"')""")
     assert first_finding(cli)[0] == "stale_view"
 
 
@@ -139,7 +139,7 @@ def test_without_the_key_only_the_rolls_of_the_living_are_sealed(cli, home):
 @pytest.mark.parametrize(
     ("log", "statement"),
     [
-        ("senescence", """UPDATE notes_{} SET body = replace(body, '"threshold":0.35', '"threshold":0.0')"""),
+        ("senescence", """UPDATE notes_{} SET body = replace(unpacked(body), '"threshold":0.35', '"threshold":0.0')"""),
         ("intake", "DELETE FROM tags_{} WHERE position > 0"),
     ],
 )

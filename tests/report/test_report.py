@@ -114,7 +114,7 @@ def test_a_damaged_record_gives_a_report_that_says_so(home, written):
     unpack(home, f"format-{FORMAT}-honest")
     for part in range(4):
         with unguarded(home, f"fitness.{part}") as (database, table):
-            database.execute(f"UPDATE {table} SET state = CAST(replace(state, 'golem', 'gelom') AS BLOB)")
+            database.execute(f"UPDATE {table} SET state = CAST(replace(unpacked(state), 'golem', 'gelom') AS BLOB)")
     page = written(status=1)
     assert "The record is damaged" in page
     assert "was changed" in page

@@ -18,6 +18,7 @@ from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.traces import TracesAdmitted
 from bardo_runtime import Service
 from bardo_runtime.compacting import Compaction
+from bardo_runtime.store.compression import packed
 from tests.support.citing import desk
 from tests.support.streams import fates, guesses, send, write_log
 
@@ -48,7 +49,7 @@ def test_the_age_is_on_record_and_nothing_younger_goes(cli, clade):
     assert cli("compact", "--json").json["dropped"] == 0
     assert "days" in cli("retention", "set", "--days", -1, status=2).err
     checks = {check["name"]: check for check in cli("doctor", "--json").json["checks"]}
-    assert checks["store.growth"]["bytes"] == sum(len(record.stored) for record in clade.events())
+    assert checks["store.growth"]["bytes"] == sum(len(packed(record.stored)) for record in clade.events())
     assert checks["store.size"]["bytes"] > checks["store.growth"]["bytes"]
     assert "kept for 30 days" in checks["store.retention"]["detail"]
     assert cli("retention", "off", "--json").json["retention"]["days"] is None

@@ -14,6 +14,7 @@ def unguarded(home, log):
     with closing(sqlite3.connect(home / f"{service}.db")) as database, database:
         for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
             database.execute(f"DROP TRIGGER {name}")
+        database.create_function("unpacked", 1, unpacked)
         yield database, f"events_{partition}"
 
 
