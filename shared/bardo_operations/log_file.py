@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from bardo_contracts.settings import SCALES, Settings
 from bardo_contracts.succession import Registration
 from bardo_contracts.tasks import Task
+from bardo_files.exports.logs import as_log
 from bardo_files.predictions import LogOptions, PredictionLog, read_log
 from bardo_files.sources import Source
 from bardo_operations.correcting import Correcting
@@ -39,5 +40,9 @@ def read(
     options = replace(file.options, kind=kind, classic=judge_for(chosen) == "classic")
     kind_of = {name: golem.birth.kind for name, golem in known.items()}.get
     with stage("Reading") as progress:
-        log = stack.enter_context(read_log(file.path, options, progress, known=kind_of))
+        export = as_log(file.path, options)
+        source, options = (export.frame, export.options) if export else (file.path, options)
+        log = stack.enter_context(read_log(source, options, progress, known=kind_of))
+    if export:
+        export.annotate(log)
     return log, settle(log, known, wanted, settings)

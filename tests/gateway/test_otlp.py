@@ -61,6 +61,7 @@ def serving(clade, monkeypatch):
     def start(scales="", **limits):
         monkeypatch.setenv("BARDO_SCALES", scales)
         monkeypatch.setenv("BARDO_TRACE_URL", "https://traces.example.org/{trace_id}?span={span_id}")
+        monkeypatch.setenv("BARDO_PRICES", "large=2.5/10; small = .1/.4")
         return in_thread(clade._link, **limits)
 
     return start
@@ -176,7 +177,7 @@ def test_scores_are_put_on_their_stated_scales_and_the_rest_is_rejected_by_name(
         ("bad", event(1, 1.0, traceId="q83vEjRWeJCrze8SNFZ4kA=="), "32 hex digits"),
         ("bad", event(1, 1.0, traceId="", spanId="", timeUnixNano="0"), "cannot be told from a repeat"),
         ("bad", event(1, 1.0, timeUnixNano=str(time.time_ns() * 2)), "a day ahead"),
-        ("bad", event(1, 1.0, more={"gen_ai.usage.cost": "free"}), "cost is 'free'"),
+        ("bad", event(1, 1.0, more={"gen_ai.usage.cost": "free"}), "is 'free'"),
         ("bad\x1b", event(1, 1.0), "control character"),
         ("unknown_service:python", event(1, 1.0), "names no agent"),
     ],
@@ -204,6 +205,14 @@ def test_a_tick_leads_to_its_trace_and_a_responses_cost_counts_once(serving):
     assert [(it["link"], it["cost"]) for it in found["latest"]] == [
         (f"https://traces.example.org/{1:032x}?span={1:016x}", 0.5)
     ]
+
+
+def test_tokens_are_priced_unless_a_cost_is_stated(serving):
+    used = {"gen_ai.request.model": "large", "gen_ai.usage.input_tokens": 2_000, "gen_ai.usage.output_tokens": 100}
+    abouts = [used, used | {"gen_ai.usage.cost.amount": 0.0}, used | {"gen_ai.request.model": "other"}]
+    with serving() as api:
+        send(api, "bot", [event(n, 1.0, more=about) for n, about in enumerate(abouts)])
+        assert [it["cost"] for it in api.ok("GET", at("bot", "/evaluations"))["latest"]] == [None, 0, 0.006]
 
 
 def test_each_new_version_succeeds_the_latest_even_when_they_arrive_at_once(owner):

@@ -22,6 +22,7 @@ from bardo_gateway.caller import Backend
 from bardo_gateway.dashboard import Dashboard
 from bardo_gateway.limits import Limits
 from bardo_gateway.middleware import Admission, failure
+from bardo_gateway.otlp.costs import configured_prices
 from bardo_gateway.otlp.listing import TraceVariables
 from bardo_gateway.routes import access, erasure, events, golems, lessons, library, logs, otlp, pages, probes, rules
 from bardo_gateway.streams import Streams
@@ -63,7 +64,8 @@ def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], place:
     for router in ROUTERS:
         app.include_router(router, prefix="/v1", dependencies=[documented], responses=_FAILURES)
     app.state.dashboard = Dashboard(backend.link, place)
-    app.state.scales, app.state.trace_url = Scales.configured(), TraceVariables.read().trace_url
+    app.state.scales, app.state.prices = Scales.configured(), configured_prices()
+    app.state.trace_url = TraceVariables.read().trace_url
     app.include_router(pages.shell)
     app.include_router(probes.router(backend, stopping))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))

@@ -2,23 +2,26 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from bardo_contracts.errors import Refused
-from bardo_contracts.values import checked_id, label, quoted
+from bardo_contracts.values import MISSING, checked_id, label, pass_or_fail, quoted
 from bardo_contracts.variables import Variables
 
 ANY_OTHER = "*"
 _FORMS = "NAME=WORST..BEST, NAME=LABEL:SCORE,LABEL:SCORE or NAME=ignore"
-_VERDICTS = {
-    **dict.fromkeys(("pass", "passed", "correct", "success", "relevant"), 1.0),
-    **dict.fromkeys(("fail", "failed", "incorrect", "failure", "not_relevant", "irrelevant"), 0.0),
-}
+_MORE_WORDS = {"relevant": 1.0, "partial": 0.5, "not_relevant": 0.0, "irrelevant": 0.0}
 # Evaluators disagree on whether more of these is better, and a wrong guess would hide a decline.
 _FAULT = re.compile(r"toxic|hallucinat|harm|bias|violen|hate|refus|jailbreak|leak|error|latency|cost|distance")
+
+
+def spelled(name: str) -> str:
+    """An evaluation's name, whatever its case and spacing."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class _ScaleVariables(Variables):
@@ -38,12 +41,12 @@ class Verdict(NamedTuple):
         """A value may be a number, a number in text, a boolean or a word. Names and words have no case."""
         if not isinstance(name, str):
             raise Refused("an evaluation has no name")
-        name = checked_id(name.strip().casefold(), "evaluation's name")
+        name = checked_id(spelled(name), "evaluation's name")
         if not all(isinstance(it, str | int | float | None) for it in (value, word)):
             raise Refused(f"the score of {quoted(name)} is neither a number nor a label")
-        number = _number(value)
+        number = _number(word if value is None else value)
         words = (label(it) for it in (word, value if number is None else None) if isinstance(it, str | int | float))
-        return cls(name, number, next(filter(None, words), None))
+        return cls(name, number, next((it for it in words if it and it not in MISSING), None))
 
     def is_blank(self) -> bool:
         """Evaluators that could not decide give no score, or NaN."""
@@ -68,7 +71,8 @@ class Scales:
     def parse(cls, text: str) -> "Scales":
         stated: dict[str, Scale] = {}
         for entry in filter(None, map(str.strip, re.split(r"[;\n]", text))):
-            name, _, scale = (part.strip().casefold() for part in entry.rpartition("="))
+            name, _, scale = entry.rpartition("=")
+            name, scale = spelled(name), scale.strip().casefold()
             try:
                 if not name or name in stated:
                     raise ValueError("each evaluation is named once")
@@ -83,7 +87,11 @@ class Scales:
         return self.stated.get(name, self.stated.get(ANY_OTHER))
 
     def ignores(self, name: str) -> bool:
-        return self.of(name) == Scale()
+        return self.of(spelled(name)) == Scale()
+
+    def casts_doubt(self, refused: Verdict) -> bool:
+        """Whether a refused verdict shows that the other values of its evaluation are misread too."""
+        return refused.value is not None and self.of(refused.name) is None
 
     def score(self, verdict: Verdict) -> float:
         """Refuses a verdict that is outside what is known of its evaluation."""
@@ -108,15 +116,15 @@ def _on(scale: Scale, verdict: Verdict) -> float:
     for key in (word, None if value is None else label(value)):
         if key is not None and key in scale.labels:
             return scale.labels[key]
-    if word in _VERDICTS and not scale.labels:
-        return _VERDICTS[word]
+    if not scale.labels and (by_word := _by_word(word)) is not None:
+        return by_word
     said = quoted(value if word is None else word)
     raise Refused(f"{quoted(name)} gave {said}, which its scale lacks; add it in BARDO_SCALES as LABEL:SCORE")
 
 
 def _unstated(verdict: Verdict) -> float:
     name, value, word = verdict
-    by_word = _VERDICTS.get(word or "")
+    by_word = _by_word(word)
     if value is None:
         if by_word is not None:
             return by_word
@@ -131,6 +139,10 @@ def _unstated(verdict: Verdict) -> float:
     else:
         return value
     raise Refused(f"{quoted(name)} {problem}; state its scale as WORST..BEST, as in BARDO_SCALES={quoted(example)}")
+
+
+def _by_word(word: str | None) -> float | None:
+    return None if word is None else _MORE_WORDS.get(word, pass_or_fail(word))
 
 
 def _scale(text: str) -> Scale:

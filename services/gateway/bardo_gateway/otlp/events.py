@@ -30,6 +30,11 @@ class Event(NamedTuple):
     span: bytes
     time_ns: int
 
+    def text(self, *keys: str) -> str | None:
+        """The first of these attributes that has a value."""
+        values = (self.attributes.get(key) for key in keys)
+        return next(filter(None, (str(it).strip() for it in values if isinstance(it, str | int | float))), None)
+
 
 class Search:
     """One pass over one export. It refuses the export as soon as that proves too large."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 from bardo.link import Link
 from bardo.retention import kept_ticks
@@ -9,7 +10,8 @@ from bardo_contracts.base import Model
 from bardo_contracts.ticks import TICK, Row
 from bardo_contracts.values import TickId
 from bardo_contracts.variables import Variables
-from bardo_gateway.otlp.evaluations import SEGMENT, Origin
+from bardo_files.exports.origins import SEGMENT, Origin
+from bardo_files.exports.scales import spelled
 
 
 class TraceVariables(Variables):
@@ -48,10 +50,10 @@ def read(link: Link, golem: str, trace_url: str | None, *, name: str | None, at_
         for row in ticks.rows() if ticks.score else ():
             count += 1
             response = Origin.of_tick(row[TICK])
-            key = response if response and any(response) else row[TICK]
+            key = response if any(response) else row[TICK]
             if costs.get(key) is None:
                 costs[key] = row.get(("cost", ""))
-            if row["score", ""] <= at_most and (name is None or ("scores", name.strip().casefold()) in row):
+            if row["score", ""] <= at_most and (name is None or ("scores", spelled(name)) in row):
                 latest.appendleft(row)
     known = [cost for cost in costs.values() if cost is not None]
     shown = [_evaluation(row, trace_url) for row in latest]
@@ -59,7 +61,7 @@ def read(link: Link, golem: str, trace_url: str | None, *, name: str | None, at_
 
 
 def _evaluation(row: Row, trace_url: str | None) -> Evaluation:
-    trace, span, response = Origin.of_tick(row[TICK]) or Origin("", "", "")
+    trace, span, response = Origin.of_tick(row[TICK])
     time = row.get(("time", ""))
     return Evaluation(
         tick=row[TICK],
@@ -70,5 +72,9 @@ def _evaluation(row: Row, trace_url: str | None) -> Evaluation:
         trace_id=trace or None,
         span_id=span or None,
         response_id=response or None,
-        link=trace_url.replace("{trace_id}", trace).replace("{span_id}", span) if trace_url and trace else None,
+        link=_filled(trace_url, trace, span) if trace_url and trace else None,
     )
+
+
+def _filled(url: str, trace: str, span: str) -> str:
+    return url.replace("{trace_id}", quote(trace)).replace("{span_id}", quote(span))

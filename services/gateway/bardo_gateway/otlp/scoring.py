@@ -16,6 +16,7 @@ from bardo_files.exports.scales import Scales, assumption
 from bardo_gateway.caller import Caller
 from bardo_gateway.limits import MAX_EXPORT_AGENTS
 from bardo_gateway.otlp.births import Births
+from bardo_gateway.otlp.costs import Prices, cost_of
 from bardo_gateway.otlp.evaluations import Agent, agent_of, row_of, verdict_of
 from bardo_gateway.otlp.events import Event
 from bardo_gateway.otlp.wire import SMALLER, Wire
@@ -31,8 +32,8 @@ class _Scored(NamedTuple):
 class Scoring:
     """The work of one request. Repeating it changes nothing, since a tick's id follows from its event."""
 
-    def __init__(self, caller: Caller, scales: Scales, wire: Wire) -> None:
-        self._caller, self._scales, self._wire = caller, scales, wire
+    def __init__(self, caller: Caller, scales: Scales, prices: Prices, wire: Wire) -> None:
+        self._caller, self._scales, self._prices, self._wire = caller, scales, prices, wire
         self.rejected: dict[int, Refused] = {}
         """By log record or span, the first reason."""
         self.accepted = 0
@@ -66,10 +67,10 @@ class Scoring:
                     try:
                         score = self._scales.score(verdict)
                     except Refused as error:
-                        if verdict.value is not None and self._scales.of(verdict.name) is None:
+                        if self._scales.casts_doubt(verdict):
                             doubted.setdefault((agent, verdict.name), error)
                         raise
-                    row = row_of(event, self._wire, verdict.name, score, now_s)
+                    row = row_of(event, self._wire, verdict.name, score, cost_of(event, self._prices), now_s)
                     read.append(_Scored(event.record, agent, verdict.name, row))
         if unscored:
             self.warnings.append("evaluations that ended in an error, or gave no score, were left out")

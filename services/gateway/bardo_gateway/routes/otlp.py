@@ -70,7 +70,7 @@ def _receive(request: Request, wire: Wire, find: Callable[[Search], None]) -> tu
     caller.require(Report, (caller.grant and caller.grant.golem) or "")
     with _DECODING:
         find(search := Search())
-    scoring = Scoring(caller, request.app.state.scales, wire)
+    scoring = Scoring(caller, request.app.state.scales, request.app.state.prices, wire)
     scoring.run(search.events)
     reasons = list(dict.fromkeys([*map(str, scoring.rejected.values()), *scoring.warnings]))
     message = ". ".join(map(brief, reasons[:_REASONS_SHOWN]))
