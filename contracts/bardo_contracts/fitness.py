@@ -1,5 +1,6 @@
 """Scores, and the notices that come from them."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import SerializeAsAny
@@ -110,7 +111,7 @@ class Average(Model):
     end: float
 
     @classmethod
-    def of(cls, start: float, rate: float, values: list[float]) -> "Average":
+    def of(cls, start: float, rate: float, values: Iterable[float]) -> "Average":
         level = start
         for value in values:
             level += rate * (value - level)

@@ -1,22 +1,23 @@
 """The classic judge: fitness on the golem's scale, and one test of plain accuracy. Its verdicts never change."""
 
 from collections.abc import Iterator, Sequence
-from operator import sub
 from typing import Any
 
 from bardo_contracts.fitness import Average, DeclineCleared, DeclineWarned, Notice, Span
 from bardo_contracts.settings import DeclineSettings
 from bardo_fitness import series
+from bardo_fitness.arrays import floats, listed
 from bardo_fitness.measuring import Batch, Measured
 from bardo_fitness.memory import Memory
 from bardo_fitness.scales import Level, Profit, Recalls
 
 
 def fitness(memory: Memory, batch: Batch, measured: Measured) -> list[float]:
-    accuracy, settings = measured.accuracy, batch.settings
+    accuracy, settings = measured.accuracy.tolist(), batch.settings
     match batch.scale:
         case "skill":
-            edges = list(map(sub, accuracy, measured.naive or ()))
+            assert measured.naive is not None
+            edges = (measured.accuracy - measured.naive).tolist()
             for i in range(max(0, 1 - batch.age), min(len(edges), settings.horizon - batch.age)):
                 # The naive forecaster has no outcome to go on yet, so beating it shows nothing.
                 if all(cells[i] is None for cells in (batch.ticks.baseline or {}).values()):
@@ -25,7 +26,7 @@ def fitness(memory: Memory, batch: Batch, measured: Measured) -> list[float]:
         case "balanced":
             return _skill(memory, batch, _balanced_edges(memory, batch, measured))
         case "error":
-            return _skill(memory, batch, batch.weighted(measured.results))
+            return _skill(memory, batch, batch.weighted(measured.results).tolist())
         case "score":
             found = []
             for name, start, stop in batch.runs:
@@ -37,7 +38,9 @@ def fitness(memory: Memory, batch: Batch, measured: Measured) -> list[float]:
             memory.profit = memory.profit or Profit()
             return memory.profit.fitness([pnl for pnl in batch.ticks.pnl or () if pnl is not None], settings)
     textbook = measured.measures[batch.scale]
-    return series.average(textbook.start, textbook.rate, accuracy) if isinstance(textbook, Average) else textbook
+    if isinstance(textbook, Average):
+        textbook = list(series.averages(textbook.start, textbook.rate, measured.accuracy)[1:].data)
+    return textbook
 
 
 def _skill(memory: Memory, batch: Batch, edges: list[float], shortfalls: list[float] | None = None) -> list[float]:
@@ -52,8 +55,10 @@ def _balanced_edges(memory: Memory, batch: Batch, measured: Measured) -> list[fl
     for dimension, hits in zip(batch.dimensions, measured.results, strict=True):
         own = memory.dimensions[dimension.name]
         own.recalls = own.recalls or Recalls()
-        edges.append(own.recalls.edges(batch.cells("actual", dimension), hits, batch.settings.recall_rate))
-    return batch.weighted(edges)
+        edges.append(
+            floats(own.recalls.edges(batch.cells("actual", dimension), listed(hits), batch.settings.recall_rate))
+        )
+    return list(batch.weighted(edges).data)
 
 
 def declines(memory: Memory, batch: Batch, accuracy: list[float], settings: DeclineSettings) -> Iterator[Notice]:

@@ -1,10 +1,11 @@
 """Judging numeric predictions: squared error against the naive forecaster's, and R²."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from math import isnan, nan
 
 from bardo_contracts.settings import FitnessSettings
+from bardo_fitness import series
+from bardo_fitness.arrays import Floats, floats, np
 
 _MAX_EDGE = 3.0
 
@@ -18,34 +19,28 @@ class Contest:
     naive_error: float = 0.0
 
     def judge(
-        self,
-        predicted: Sequence[Any],
-        actual: Sequence[Any],
-        lasts: Sequence[Any],
-        means: Sequence[Any],
-        settings: FitnessSettings,
-    ) -> tuple[list[float | None], list[float | None]]:
+        self, predicted: Floats, actual: Floats, last: Floats, mean: Floats, settings: FitnessSettings
+    ) -> tuple[Floats, Floats]:
         """Each tick's edge, and its result: 1 if the golem came closer, 0.5 for a tie, 0 if not."""
-        edges: list[float | None] = []
-        results: list[float | None] = []
-        for guess, outcome, last, mean in zip(predicted, actual, lasts, means, strict=True):
-            edge, result = None, None
-            if outcome is not None and guess in (None, ""):
-                edge, result = -_MAX_EDGE, 0.0
-            elif outcome is not None and last is None:
-                edge, result = 0.0, 0.5
-            elif outcome is not None:
-                own, of_last, of_mean = (guess - outcome) ** 2, (last - outcome) ** 2, (mean - outcome) ** 2
-                naive = of_last if self.lead > 0 else of_mean
-                self.ticks += 1
-                self.lead += settings.slow_rate * (of_mean - of_last - self.lead)
-                self.naive_error += max(settings.fast_rate, 1 / self.ticks) * (naive - self.naive_error)
-                result = 0.5 if own == naive else float(own < naive)
-                # Constant outcomes leave the naive forecaster no error to divide by.
-                edge = (naive - own) / self.naive_error if self.naive_error else _MAX_EDGE * (2 * result - 1)
-                edge = _MAX_EDGE if edge > _MAX_EDGE else -_MAX_EDGE if edge < -_MAX_EDGE else edge
-            edges.append(edge)
-            results.append(result)
+        squares: Floats = np.square(np.array((predicted, last, mean)) - actual)
+        contested = ~np.isnan(squares[0] + squares[1])
+        squares = squares.compress(contested, axis=1)
+        leads = series.averages(self.lead, settings.slow_rate, squares[2] - squares[1])
+        naive = np.where(leads[:-1] > 0, squares[1], squares[2])
+        usual = series.averages(self.naive_error, settings.fast_rate, naive, self.ticks)
+        self.ticks, self.lead, self.naive_error = self.ticks + len(naive), leads.item(-1), usual.item(-1)
+        gain = naive - squares[0]
+        won = np.sign(gain)
+        # Constant outcomes leave the naive forecaster no error to divide by.
+        edge = np.minimum(np.maximum(np.where(usual[1:], gain / usual[1:], _MAX_EDGE * won), -_MAX_EDGE), _MAX_EDGE)
+        result = (won + 1) / 2
+        if len(naive) == len(actual):
+            return edge, result
+        # No prediction is the worst loss. With no naive forecast yet, it is a tie.
+        edges, results = np.where(
+            np.isnan(actual), nan, np.where(np.isnan(predicted), [[-_MAX_EDGE], [0.0]], [[0.0], [0.5]])
+        )
+        edges[contested], results[contested] = edge, result
         return edges, results
 
 
@@ -61,27 +56,31 @@ class RSquared:
     squares: float = 0.0
     error: float = 0.0
 
-    def follow(self, predicted: Sequence[Any], actual: Sequence[Any], window: int) -> list[float | None]:
-        outcomes, errors, found = self.outcomes, self.errors, list[float | None]()
+    def follow(self, predicted: Floats, actual: Floats, window: int) -> Floats:
+        outcomes, errors, found = self.outcomes, self.errors, list[float]()
         ticks, origin, total, squares, error = self.ticks, self.origin, self.total, self.squares, self.error
-        for guess, outcome in zip(predicted, actual, strict=True):
-            if outcome is None:
-                found.append(None)
+        oldest, size = 0, len(outcomes)
+        for guess, outcome in zip(predicted.tolist(), actual.tolist(), strict=True):
+            if isnan(outcome):
+                found.append(nan)
                 continue
             # No prediction explains no more than the mean does.
-            miss, spread = ((origin if guess is None or guess == "" else guess) - outcome) ** 2, outcome - origin
+            miss, spread = ((origin if isnan(guess) else guess) - outcome) ** 2, outcome - origin
             outcomes.append(outcome)
             errors.append(miss)
             total, squares, error = total + spread, squares + spread**2, error + miss
-            while len(outcomes) > window:
-                spread = outcomes.pop(0) - origin
-                total, squares, error = total - spread, squares - spread**2, error - errors.pop(0)
+            size += 1
+            while size > window:
+                spread = outcomes[oldest] - origin
+                total, squares, error = total - spread, squares - spread**2, error - errors[oldest]
+                oldest, size = oldest + 1, size - 1
             if ticks % window == 0:
-                origin, total, squares, error = sum(outcomes) / len(outcomes), 0.0, 0.0, 0.0
-                for kept, its_error in zip(outcomes, errors, strict=True):
-                    total, squares, error = total + (kept - origin), squares + (kept - origin) ** 2, error + its_error
-            ticks, spread = ticks + 1, squares - total**2 / len(outcomes)
+                origin = sum(outcomes[oldest:]) / size
+                spreads = [kept - origin for kept in outcomes[oldest:]]
+                total, squares, error = sum(spreads), sum([it**2 for it in spreads]), sum(errors[oldest:])
+            ticks, spread = ticks + 1, squares - total**2 / size
             explained = float(miss == 0) if spread <= 1e-12 * squares else 1 - error / spread
             found.append(0.0 if explained < 0.0 else 1.0 if explained > 1.0 else explained)
+        del outcomes[:oldest], errors[:oldest]
         self.ticks, self.origin, self.total, self.squares, self.error = ticks, origin, total, squares, error
-        return found
+        return floats(found)

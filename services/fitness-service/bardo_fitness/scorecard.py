@@ -30,6 +30,7 @@ from bardo_contracts.succession import Dimension
 from bardo_contracts.tasks import Task
 from bardo_contracts.ticks import Kind, Ticks
 from bardo_fitness import classic, gaps, measuring, series
+from bardo_fitness.arrays import np
 from bardo_fitness.measuring import Batch
 from bardo_fitness.memory import DimensionMemory, Memory, RegimeMemory, difference, freeze, patched, thaw
 from bardo_fitness.rivals import Rivals
@@ -162,17 +163,20 @@ def _score(
     runs = list(series.runs(regimes, count))
     batch = Batch(ticks, age, runs, card.scale, card.dimensions, card.settings, cause.place())
     shown = replace(batch, ticks=as_labels(ticks)) if task == "probabilities" else batch
-    measured, more = _MEASURE[task or card.kind](memory, shown), dict[str, Any]()
-    if task:
-        parts = Parts(card.judged, task, {"inference": inference} if inference else {})
-        judged = standard.Judgement(parts, batch, regimes, measured, card.decline)
-        fitness, notices = judged.fitness, judged.warnings.notices
-        upstaged = parts.part("rivals", Rivals).watch(batch, task, card.understudies) if ticks.understudies else []
-        more = {"declines": judged.warnings.gravest or None, "judged": parts.changes(count)}
-    else:
-        fitness = classic.fitness(memory, batch, measured)
-        notices = list(classic.declines(memory, batch, measured.accuracy, card.decline))
-        upstaged = list(_upstagings(memory, batch, card.understudies))
+    # Dividing by 0 or overflowing gives NaN or infinity, which the formulas allow for.
+    with np.errstate(all="ignore"):
+        measured, more = _MEASURE[task or card.kind](memory, shown), dict[str, Any]()
+        accuracy = measured.accuracy.tolist()
+        if task:
+            parts = Parts(card.judged, task, {"inference": inference} if inference else {})
+            judged = standard.Judgement(parts, batch, regimes, measured, card.decline)
+            fitness, notices = judged.fitness, judged.warnings.notices
+            upstaged = parts.part("rivals", Rivals).watch(batch, task, card.understudies) if ticks.understudies else []
+            more = {"declines": judged.warnings.gravest or None, "judged": parts.changes(count)}
+        else:
+            fitness = classic.fitness(memory, batch, measured)
+            notices = list(classic.declines(memory, batch, accuracy, card.decline))
+            upstaged = list(_upstagings(memory, batch, card.understudies))
     notices += _constants(memory, batch)
     too_young = max(0, min(count, card.settings.min_ticks - 1 - age))
     notices.sort(key=lambda notice: notice.age)
@@ -184,9 +188,9 @@ def _score(
         **more,
         before=card.totals,
         tick=ticks.tick,
-        fitness=[0.5] * too_young + fitness[too_young:],
-        accuracy=measured.accuracy,
-        naive=measured.naive,
+        fitness=[0.5] * too_young + fitness[too_young:] if too_young else fitness,
+        accuracy=accuracy,
+        naive=None if measured.naive is None else measured.naive.tolist(),
         measures=measured.measures,
         domains=measured.domains,
         confidence=ticks.confidence,

@@ -1,8 +1,10 @@
-"""Arithmetic on columns. Each loop is sequential, so a result never depends on where a batch was cut."""
+"""Arithmetic on columns. Sums run in the order of the ticks, so no result depends on where a batch was cut."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from bardo_fitness.arrays import Floats, floats, np
 
 
 class Run(NamedTuple):
@@ -24,35 +26,33 @@ def runs(regimes: Sequence[str] | None, count: int) -> Iterator[Run]:
         start = stop
 
 
-def average(level: float, rate: float, values: Sequence[float | None]) -> list[float]:
-    """An exponential moving average after each value. A missing value leaves it alone."""
-    return [level if value is None else (level := level + rate * (value - level)) for value in values]
+def averages(level: float, rate: float, values: Floats, seen: int | None = None) -> Floats:
+    """An exponential moving average: `level`, and then its level after each value.
+
+    Given how many values it has `seen`, it is their plain mean until that would move more slowly.
+    """
+    cells, levels = values.tolist(), [level]
+    young = 0 if seen is None else max(0, int(min(len(cells), 1 / rate + 1 - seen)))
+    for count, value in enumerate(cells[:young], (seen or 0) + 1):
+        levels.append(level := level + max(rate, 1 / count) * (value - level))
+    # Each level is rounded before the next is made from it, which no array operation can reproduce.
+    levels += [level := level + rate * (value - level) for value in (cells[young:] if young else cells)]
+    return floats(levels).copy()
 
 
-def weighted(columns: Sequence[Sequence[float | None]], weights: Sequence[float]) -> list[float]:
-    """The weighted mean of each tick's dimensions. One with no outcome is left out."""
+def followed(level: float, rate: float, values: Floats) -> Floats:
+    """The moving average after each value. A missing value leaves it alone."""
+    given = ~np.isnan(values)
+    return averages(level, rate, values[given]).take(given.cumsum())
+
+
+def weighted(columns: Sequence[Floats], weights: Sequence[float]) -> Floats:
+    """The weighted mean of each tick's dimensions. One with no value is left out."""
     if len(columns) == 1:
-        return list(columns[0])  # type: ignore[arg-type]  # A tick is not scored without an outcome.
-    sums = totals = [0.0] * len(columns[0])
+        return columns[0]
+    sums, totals = np.zeros((2, len(columns[0])))
     for cells, weight in zip(columns, weights, strict=True):
-        sums = [s if cell is None else s + weight * cell for s, cell in zip(sums, cells, strict=True)]
-        totals = [t if cell is None else t + weight for t, cell in zip(totals, cells, strict=True)]
-    return [s / total for s, total in zip(sums, totals, strict=True)]
-
-
-def weighted_or_none(columns: Sequence[Sequence[float | None]], weights: Sequence[float]) -> list[float | None]:
-    """The same, where a tick may have no value at all."""
-    if len(columns) == 1:
-        return list(columns[0])
-    rows = (
-        [(cell, it) for cell, it in zip(row, weights, strict=True) if cell is not None]
-        for row in zip(*columns, strict=True)
-    )
-    return [sum(cell * it for cell, it in row) / sum(it for _, it in row) if row else None for row in rows]
-
-
-def replaced(forecasts: list[Any], baseline: Sequence[object] | None) -> list[Any]:
-    """The user's own baseline stands in for a naive forecast wherever it is given."""
-    if baseline is None:
-        return forecasts
-    return [own if given is None else given for own, given in zip(forecasts, baseline, strict=True)]
+        given = ~np.isnan(cells)
+        sums, totals = sums + np.where(given, weight * cells, 0.0), totals + weight * given
+    means: Floats = sums / totals
+    return means

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 
 from bardo_contracts.tasks import Task
+from bardo_fitness.arrays import Floats, floats, np
 from bardo_fitness.standard.losses import typical_error
 from bardo_fitness.standard.reference import CLASS, OTHER, are_too_many
 from bardo_fitness.standard.watch import Watch
@@ -82,20 +83,22 @@ class Edge:
             if commonest > 1 - 2 * RARE:
                 self.lead = max(self.lead, self.informed / error)
 
-    def left(self, task: Task, excess: float) -> float:
+    def left(self, task: Task, excess: Floats) -> Floats:
         """The share of the edge that is left when the loss is `excess` above the usual."""
         if task != "numbers":
             return 1 - excess / max(self.chance - self.usual, _LEAST_EDGE[task])
         # A time that is harder for the naive forecaster too takes nothing from the edge.
         was = 1 - typical_error(self.usual) / max(typical_error(self.naive), 1e-9)
-        now = 1 - typical_error(self.usual + excess) / max(typical_error(max(self.naive, self.naive_lately)), 1e-9)
+        errors = floats([*map(typical_error, (self.usual + excess).tolist())])
+        now = 1 - errors / max(typical_error(max(self.naive, self.naive_lately)), 1e-9)
         return 1 - (was - now) / max(abs(was), _LEAST_EDGE[task])
 
-    def left_of_recalls(self, lost: float) -> float:
+    def left_of_recalls(self, lost: Floats) -> Floats:
         return 1 - lost / max(self.informed, 0.3)
 
 
-def fitness_of(share: float) -> float:
+def fitness_of(share: Floats) -> Floats:
     """Steeper than the share in the middle, so that a golem with a third of its edge left is clearly unfit."""
-    x = min(1.0, max(0.0, (share - 0.13) / 0.77))
-    return round(x * x * (3 - 2 * x), 3)
+    x = np.minimum(1.0, np.maximum(0.0, (share - 0.13) / 0.77))
+    fitness: Floats = np.rint(x * x * (3 - 2 * x) * 1_000) / 1_000
+    return fitness

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from math import sqrt
 
 from bardo_contracts.values import TickId
+from bardo_fitness.arrays import Floats
 from bardo_fitness.standard.series import SEGMENT, Series
 
 NEAR_ENOUGH = 0.5
 """A recovery must rule out that this much of a fall is left, in log odds."""
 SLOW_TICKS, FAST_TICKS = 200, 25
+_DISCOUNT_TICKS = 3
 
 
 @dataclass(slots=True)
@@ -29,15 +31,16 @@ class Stretch:
     segments: dict[str, list[float]] = field(default_factory=dict)
     """The ticks and excess loss of each."""
 
-    def extend(self, series: Series, expected: list[float]) -> None:
+    def extend(self, series: Series, expected: Floats) -> None:
+        usual = sum(expected.tolist())
         self.ticks += len(expected)
-        self.expected += sum(expected)
-        self.excess += sum(series.uncapped or series.losses) - sum(expected)
-        for names in (levels for factor, levels in series.factors.items() if factor.startswith(SEGMENT)):
-            for name, loss, usual in zip(names, series.losses, expected, strict=True):
+        self.expected += usual
+        self.excess += sum((series.losses if series.uncapped is None else series.uncapped).tolist()) - usual
+        for levels in (levels for factor, levels in series.factors.items() if factor.startswith(SEGMENT)):
+            for name, ticks, excess in levels.tallies(series.losses - expected):
                 if name:
                     tally = self.segments.setdefault(name, [0.0, 0.0])
-                    tally[0], tally[1] = tally[0] + 1, tally[1] + (loss - usual)
+                    tally[0], tally[1] = tally[0] + ticks, tally[1] + excess
 
     def mostly_in(self, dispersion: float) -> str | None:
         """The segment with most of the excess, if it has more than its ticks' share by more than chance."""
@@ -69,15 +72,25 @@ class Trouble:
     @property
     def discounted(self) -> float:
         """The ticks that set off a warning are the worst ones, so a mean of few overstates the fall."""
-        return self.excess * self.ticks / (self.ticks + 3)
+        return self.excess * self.ticks / (self.ticks + _DISCOUNT_TICKS)
 
-    def follow(self, capped: float, excess: float, rebound: float) -> None:
-        """The slow mean would keep a golem unfit long after an outage, so a clear rebound starts it again."""
-        self.ticks += self.ticks < SLOW_TICKS
-        self.variance += (min(1.0, (capped - self.excess) ** 2) - self.variance) / self.ticks
-        self.excess += (excess - self.excess) / self.ticks
-        self.lately += (excess - self.lately) / FAST_TICKS
-        if 2 * self.lately < self.excess:
-            level = self.was + (self.excess + self.lately) / 2
-            if self.excess - self.lately > rebound * sqrt(max(0.05, level * (1 - level))):
-                self.excess, self.ticks = self.lately, FAST_TICKS
+    def follow(self, capped: Floats, excesses: Floats, rebound: float) -> list[float]:
+        """Gives `discounted` after each tick.
+
+        The slow mean would keep a golem unfit long after an outage, so a clear rebound starts it again.
+        """
+        ticks, variance, mean, lately, found = self.ticks, self.variance, self.excess, self.lately, []
+        for held, excess in zip(capped.tolist(), excesses.tolist(), strict=True):
+            if ticks < SLOW_TICKS:
+                ticks += 1
+            square = (held - mean) * (held - mean)
+            variance += ((square if square < 1.0 else 1.0) - variance) / ticks
+            mean += (excess - mean) / ticks
+            lately += (excess - lately) / FAST_TICKS
+            if 2.0 * lately < mean:
+                level = self.was + (mean + lately) / 2
+                if mean - lately > rebound * sqrt(max(0.05, level * (1 - level))):
+                    mean, ticks = lately, FAST_TICKS
+            found.append(mean * ticks / (ticks + _DISCOUNT_TICKS))
+        self.ticks, self.variance, self.excess, self.lately = ticks, variance, mean, lately
+        return found

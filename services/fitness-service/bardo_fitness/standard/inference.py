@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from bardo_contracts.tasks import SETTLED_AFTER, THRESHOLD, Task, happened, inferred, number
@@ -15,9 +16,9 @@ class Inference:
 
     def changes(self, task: Task, kind: Kind, ticks: Ticks) -> Iterator[tuple[int, Task]]:
         """The index of each tick at which the task becomes another."""
-        if self.settled and task != "probabilities":
-            return
         predicted, actual = ticks.predicted or {}, ticks.actual or {}
+        if self.settled and not (task == "probabilities" and kind == "numbers" and _any_amount(actual)):
+            return
         for i in range(len(ticks.tick)):
             given = ([predicted[name][i], actual[name][i]] for name in sorted(predicted.keys() & actual.keys()))
             pairs, found = [pair for pair in given if None not in pair and "" not in pair], task
@@ -36,11 +37,15 @@ class Inference:
                 return
 
 
+def _any_amount(outcomes: dict[str, list[Any]]) -> bool:
+    return any(it is not None and happened(it) is None for cells in outcomes.values() for it in set(cells))
+
+
 def as_numbers(ticks: Ticks, task: Task, positive: str | None) -> Ticks:
     """A prediction that does not fit the task counts as blank. An outcome that does not is taken as 0."""
 
     def guess(cell: Any) -> Any:
-        value = number(cell)
+        value = cell if type(cell) is float else number(cell)
         return "" if value is None or (task == "probabilities" and not 0 <= value <= 1) else value
 
     def outcome(cell: Any) -> float:
@@ -64,5 +69,6 @@ def _converted(ticks: Ticks, guess: Callable[[Any], Any], outcome: Callable[[Any
 
     baseline = each(ticks.baseline, lambda cell: None if (value := guess(cell)) == "" else value)
     rivals = ticks.understudies and {name: each(columns, guess) for name, columns in ticks.understudies.items()}
-    changed = {"predicted": each(ticks.predicted, guess), "actual": each(ticks.actual, outcome)}
+    # Outcomes repeat, so each is converted once.
+    changed = {"predicted": each(ticks.predicted, guess), "actual": each(ticks.actual, cache(outcome))}
     return ticks.model_copy(update=changed | {"baseline": baseline, "understudies": rivals})

@@ -4,18 +4,19 @@ Fitness is 1 while a proven edge over the naive forecaster holds. It falls only 
 of that edge which is left. All that is learned is revised at fixed ages, so batches may be cut anywhere.
 """
 
-from collections import defaultdict
+from bisect import bisect_right
 from typing import Any
 
 from bardo_contracts.findings import Profile
 from bardo_contracts.fitness import MixShifted
 from bardo_contracts.settings import DeclineSettings, FitnessSettings
+from bardo_fitness.arrays import floats, np
 from bardo_fitness.measuring import Batch, Measured
 from bardo_fitness.standard.edge import Edge, fitness_of
 from bardo_fitness.standard.losses import MEASURES
 from bardo_fitness.standard.memory import WHOLE, Parts, Subject
 from bardo_fitness.standard.reference import CLASS
-from bardo_fitness.standard.series import SEGMENT
+from bardo_fitness.standard.series import SEGMENT, Series
 from bardo_fitness.standard.subjects import Subjects
 from bardo_fitness.standard.traffic import Mix, Record
 from bardo_fitness.standard.warnings import Warnings
@@ -52,16 +53,20 @@ class Judgement:
         before: Excesses = {
             it: parts.excess(it) for it in map(Subject.parse, self._overview.warned) if it.kind in _FATAL
         }
-        whole = parts.watch(WHOLE).run(subjects.whole.between(start, end), subjects.terms_of_whole(), until_alarm=True)
-        end = whole.alarms[0].at + 1 if whole.alarms else end
-        others = subjects.others(start, end)
-        courses = {WHOLE: whole} | {it: parts.watch(it).run(part, terms) for it, part, terms in others if part.losses}
-        self._count(start, end)
+        series = subjects.whole.between(start, end)
+        whole = parts.watch(WHOLE).run(series, subjects.terms_of_whole(), until_alarm=True)
+        if whole.alarms:
+            series = subjects.whole.between(start, end := whole.alarms[0].at + 1)
+        courses = {WHOLE: whole}
+        for subject, part, terms in subjects.others(series, start, end):
+            if len(part.at):
+                courses[subject] = parts.watch(subject).run(part, terms)
+        self._count(series, start, end)
         alarms = sorted((alarm.at, it != WHOLE, it, alarm) for it, course in courses.items() for alarm in course.alarms)
         for at, _, subject, alarm in alarms:
-            of_whole = (excess for i, excess in reversed(whole.excesses) if i <= at)
-            self.warnings.hear(subject, alarm, next(of_whole, before.get(WHOLE)))
-        self._set_fitness(before, {it: course for it, course in courses.items() if it.kind in _FATAL}, start, end)
+            changes = bisect_right(whole.at, at)
+            self.warnings.hear(subject, alarm, whole.excesses[changes - 1] if changes else before.get(WHOLE))
+        self.fitness += self._fitness(before, courses, start, end)
         if whole.alarms:
             # A later version is compared with the golem as it is now.
             parts.drop("record")
@@ -69,38 +74,38 @@ class Judgement:
                 self.warnings.rearm_unannounced()
         return end
 
-    def _count(self, start: int, end: int) -> None:
-        overview, losses, series = self._overview, self._subjects.losses, self._subjects.whole.between(start, end)
-        if losses.naive_gains:
-            overview.edge.new_ticks += len(series.at)
-            overview.edge.new_total += len(series.at) - sum(filter(None, losses.naive_gains[start:end]))
-        amounts = [losses.amounts[i] or 0.0 for i in series.at] if losses.amounts else None
-        self._parts.part("record", Record).add(series, amounts)
-        for factor, levels in self._subjects.every_tick.factors.items():
-            if (factor == CLASS or factor.startswith(SEGMENT)) and any(levels[start:end]):
-                overview.mixes.setdefault(factor, Mix()).count(levels[start:end])
+    def _count(self, series: Series, start: int, end: int) -> None:
+        overview, losses, record = self._overview, self._subjects.losses, self._parts.part("record", Record)
+        if ticks := len(series.at):
+            if losses.naive_gains is not None:
+                overview.edge.new_ticks += ticks
+                overview.edge.new_total += ticks - float(np.add.reduce(losses.naive_gains[series.at]))
+            values = 1 - series.losses if losses.amounts is None else losses.amounts[series.at]
+            record.add(self._subjects.strata.take(series.at), values)
+        for factor, every_level in self._subjects.every_tick.factors.items():
+            if factor == CLASS or factor.startswith(SEGMENT):
+                mix = overview.mixes.get(factor) or Mix()
+                mix.count(every_level.take(slice(start, end)))
+                if mix.lately:
+                    overview.mixes[factor] = mix
 
-    def _set_fitness(self, excesses: Excesses, courses: dict[Subject, Course], start: int, end: int) -> None:
-        changes = defaultdict(list)
-        for subject, course in courses.items():
-            for at, excess in course.excesses:
-                changes[at].append((subject, excess))
-        for at in sorted(changes):
-            self.fitness += [self._fitness(excesses)] * (at - start) if at > start else []
-            excesses.update(changes[at])
-            start = at
-        self.fitness += [self._fitness(excesses)] * (end - start)
-
-    def _fitness(self, excesses: Excesses) -> float:
-        edge, left, lost_recall = self._overview.edge, 1.0, 0.0
-        for (kind, _), excess in sorted(excesses.items()) if len(excesses) > 1 else excesses.items():
-            if excess is None or excess <= 0:
-                continue
-            if kind == "recall":
+    def _fitness(self, before: Excesses, courses: dict[Subject, Course], start: int, end: int) -> list[float]:
+        """Of each tick between two indexes, from the excesses `before` them and their courses since."""
+        edge = self._overview.edge
+        troubled = {*before, *(it for it, course in courses.items() if course.at and it.kind in _FATAL)}
+        if not troubled:
+            return [edge.fitness] * (end - start)
+        left, lost_recall, ticks = np.ones(end - start), np.zeros(end - start), np.arange(start, end)
+        for subject in sorted(troubled):
+            course = courses.get(subject) or Course([], [], [])
+            excesses = np.fmax(floats([before.get(subject) or 0.0, *course.excesses]), 0.0)
+            excess = excesses[np.array(course.at, np.intp).searchsorted(ticks, "right")]
+            if subject.kind == "recall":
                 lost_recall += excess
             else:
-                left = min(left, edge.left(self._parts.task, excess) if kind == "whole" else 0.0)
-        return min(edge.fitness, fitness_of(min(left, edge.left_of_recalls(lost_recall))))
+                share = edge.left(self._parts.task, excess) if subject == WHOLE else 0.0
+                left = np.where(excess > 0, np.minimum(left, share), left)
+        return list(np.minimum(edge.fitness, fitness_of(np.minimum(left, edge.left_of_recalls(lost_recall)))).data)
 
     def _revise(self, at: int) -> None:
         self._accept_new_levels(at)
@@ -108,8 +113,8 @@ class Judgement:
         overview.revision, overview.rival = next_revision(now.age), overview.rival_lately
         overview.runs_a_tick, overview.judged_share = (whole.noise.measured_runs - 1) / now.age, whole.ticks / now.age
         overview.edge.revise(self._parts.task, whole)
-        if (units := self._subjects.losses.units) and whole.ticks:
-            overview.unit = units[at]
+        if (units := self._subjects.losses.units) is not None and whole.ticks:
+            overview.unit = units.item(at)
         self._subjects.choose_classes()
         self._parts.part("record", Record).fade()
         for factor, mix in sorted(overview.mixes.items()):

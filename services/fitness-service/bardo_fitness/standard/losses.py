@@ -1,17 +1,16 @@
 """Turns each tick into a loss from 0 to 1, in the way that suits the golem's task."""
 
-from bisect import bisect_left, bisect_right, insort
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import isnan, nan
 from statistics import median
 from typing import Any, NamedTuple
 
 from bardo_contracts.tasks import Task
 from bardo_fitness import series
-from bardo_fitness.measuring import Batch, Measured
-from bardo_fitness.standard.series import COARSE, rounded
-
-Column = list[float | None]
+from bardo_fitness.arrays import Floats, Indexes, floats, np
+from bardo_fitness.measuring import Batch, Measured, Numbers
+from bardo_fitness.standard.series import rounded
 
 MEASURES: dict[Task, str] = {
     "labels": "accuracy",
@@ -29,16 +28,16 @@ _LARGEST_TRADE = 6
 
 
 class Losses(NamedTuple):
-    """A value for each tick of a batch. None where the tick says nothing."""
+    """A value for each tick of a batch. NaN where the tick says nothing."""
 
-    own: Column
-    naive_gains: Sequence[float | None] | None = None
+    own: Floats
+    naive_gains: "Floats | None" = None
     """1 less the loss of the better naive forecaster."""
-    least: Column | None = None
+    least: "Floats | None" = None
     """For numbers, the losses of the running mean or the owner's baseline, which a golem must not be worse than."""
-    amounts: Column | None = None
+    amounts: "Floats | None" = None
     """Errors or profits, for the tasks whose losses have no unit."""
-    units: Sequence[float] | None = None
+    units: "Floats | None" = None
     """The size of a typical error, or of the largest trade that counts in full."""
 
 
@@ -54,26 +53,31 @@ class Ranks:
     lead: int = 0
     """How many more outcomes were yes than no."""
 
-    def losses(self, predicted: Sequence[Any], actual: Sequence[Any]) -> Column:
-        windows, found = (self.no, self.yes), list[float | None]()
-        ordered = sorted(self.no), sorted(self.yes)
-        for guess, outcome in zip(predicted, actual, strict=True):
-            if outcome is None:
-                found.append(None)
-                continue
-            yes, blank = outcome == 1, guess in (None, "")
-            others, loss = ordered[not yes], None
-            if yes == (self.lead <= _LEAST_RANKED) and len(others) >= _LEAST_RANKED:
-                below = 0.0 if blank else (bisect_left(others, guess) + bisect_right(others, guess)) / 2 / len(others)
-                loss = 1.0 if blank else 1 - below if yes else below
-            found.append(loss)
-            self.lead += 1 if yes else -1
-            if not blank:
-                windows[yes].append(guess)
-                insort(ordered[yes], guess)
-                if len(windows[yes]) > _RANKED_AGAINST:
-                    del ordered[yes][bisect_left(ordered[yes], windows[yes].pop(0))]
+    def losses(self, predicted: Floats, actual: Floats) -> Floats:
+        yes, no, given = actual == 1, actual == 0, ~np.isnan(predicted)
+        votes = yes.astype(np.intp) - no
+        leads = votes.cumsum() + self.lead
+        yes_is_rarer, self.lead = leads - votes <= _LEAST_RANKED, leads.item(-1)
+        found = np.full(len(actual), nan)
+        sides = (True, yes & yes_is_rarer, self.no, no & given), (False, no & ~yes_is_rarer, self.yes, yes & given)
+        for happened, scored, window, joining in sides:
+            known, new = len(window), predicted[joining].tolist()
+            window += new
+            if len(rows := scored.nonzero()[0]):
+                share = _share_below(predicted[rows], floats(window), known + joining.cumsum()[rows])
+                found[rows] = np.where(given[rows] | np.isnan(share), 1 - share if happened else share, 1.0)
+            del window[:-_RANKED_AGAINST]
         return found
+
+
+def _share_below(guesses: Floats, others: Floats, ends: Indexes) -> Floats:
+    """Of the latest `others` before each one's end, with ties as halves. NaN where there are too few."""
+    padded = np.concatenate((np.full(_RANKED_AGAINST, nan), others))
+    # Row n is a view of the window that ends at n.
+    windows: Floats = np.ndarray((len(others) + 1, _RANKED_AGAINST), float, padded, 0, 2 * padded.strides)
+    recent, column = windows[ends], guesses[:, None]
+    halves = np.add.reduce((recent < column).view(np.uint8) + (recent <= column), 1, np.uint16)
+    return np.where(ends >= _LEAST_RANKED, halves / 2 / np.minimum(ends, _RANKED_AGAINST), nan)
 
 
 @dataclass(slots=True)
@@ -85,25 +89,29 @@ class Errors:
     lead: float = 0.0
     """How much better repeating the last outcome has lately done than the running mean."""
 
-    def losses(self, *columns: Sequence[Any]) -> tuple[Column, Column, Column, Column]:
-        """From predictions, outcomes and the two naive forecasts, the fields of `Losses`."""
-        own, naive, least, amounts = found = Column(), Column(), Column(), Column()
-        scale, lead = self.scale, self.lead
-        for guess, outcome, last, mean in zip(*columns, strict=True):
-            if outcome is None or last is None or mean is None or not scale:
-                if outcome is not None and not scale:
-                    scale = self._calibrate(abs(outcome - (guess or 0)), outcome)
-                for column in found:
-                    column.append(None)
-                continue
-            error = 1e6 * scale if guess is None or guess == "" else abs(guess - outcome)
-            by_last, by_mean = 1 - scale / (abs(last - outcome) + scale), 1 - scale / (abs(mean - outcome) + scale)
-            own.append(error / (error + scale))
-            naive.append(1 - (by_last if lead > 0.0 else by_mean))
-            least.append(by_mean)
-            amounts.append(error if error < _WILD_ERROR * scale else _WILD_ERROR * scale)
-            lead += 0.005 * (by_mean - by_last - lead)
-        self.scale, self.lead = scale, lead
+    def losses(self, numbers: Numbers) -> Floats:
+        """Four rows: the first fields of `Losses`."""
+        predicted, actual, last, mean = numbers
+        start = 0
+        while not self.scale and start < len(actual):
+            guess, outcome, start = predicted.item(start), actual.item(start), start + 1
+            if not isnan(outcome):
+                self.scale = self._calibrate(abs(outcome - (0 if isnan(guess) else guess)), outcome)
+        scale, errors = self.scale, np.abs(np.array((predicted, last, mean)) - actual)
+        judged = ~np.isnan(errors[1] + errors[2])
+        judged[:start] = False
+        errors = errors.compress(judged, axis=1)
+        error, (by_last, by_mean) = (
+            np.where(np.isnan(errors[0]), 1e6 * scale, errors[0]),
+            1 - scale / (errors[1:] + scale),
+        )
+        leads = series.averages(self.lead, 0.005, by_mean - by_last)
+        self.lead, naive = leads.item(-1), np.where(leads[:-1] > 0.0, by_last, by_mean)
+        rows = np.array((error / (error + scale), 1 - naive, by_mean, np.minimum(error, _WILD_ERROR * scale)))
+        if len(error) == len(actual):
+            return rows
+        found = np.full((len(rows), len(actual)), nan)
+        found[:, judged] = rows
         return found
 
     def _calibrate(self, error: float, outcome: float) -> float:
@@ -153,34 +161,26 @@ class Scales:
         if task == "pnl":
             self.trades = self.trades or Trades()
             trades: Any = batch.ticks.pnl
-            pairs = zip(trades, units := self.trades.units(trades), strict=True)
-            own: Any = rounded(min(1.0, max(0.0, 0.5 - pnl / unit / 2)) for pnl, unit in pairs)
-            return Losses(own, amounts=trades, units=units)
+            amounts, units = floats(trades), floats(self.trades.units(trades))
+            return Losses(rounded((0.5 - amounts / units / 2).clip(0.0, 1.0)), amounts=amounts, units=units)
         if task == "probabilities":
-            ranks = [(self.ranks.setdefault(d.name, Ranks()), d) for d in batch.dimensions]
-            columns = [it.losses(batch.cells("predicted", d), batch.cells("actual", d)) for it, d in ranks]
-            return Losses(_mean(batch, columns))
-        if task == "numbers":
-            tables = [
-                self.errors.setdefault(d.name, Errors()).losses(
-                    batch.cells("predicted", d), batch.cells("actual", d), *two
+            columns = [
+                self.ranks.setdefault(it.name, Ranks()).losses(
+                    floats(batch.cells("predicted", it)), floats(batch.cells("actual", it))
                 )
-                for d, two in zip(batch.dimensions, measured.forecasts, strict=True)
+                for it in batch.dimensions
             ]
-            own, naive, least, amounts = zip(*tables, strict=True)
+            return Losses(rounded(batch.weighted(columns)))
+        if task == "numbers":
+            pairs = zip(batch.dimensions, measured.numbers, strict=True)
+            tables = [self.errors.setdefault(it.name, Errors()).losses(numbers) for it, numbers in pairs]
+            own, naive, least, amounts = (batch.weighted([table[row] for table in tables]) for row in range(4))
             # Several dimensions have no unit in common, so their errors are told relative to the first ones.
-            units = [self.errors[batch.dimensions[0].name].scale if len(tables) == 1 else 1.0] * len(own[0])
-            return Losses(
-                _mean(batch, own),
-                _mean(batch, naive),
-                _mean(batch, least, exact=True),
-                _mean(batch, amounts, exact=True),
-                units,
-            )
-        missed: Any = [1.0 - value for value in measured.accuracy]
+            unit = self.errors[batch.dimensions[0].name].scale if len(tables) == 1 else 1.0
+            return Losses(rounded(own), rounded(naive), least, amounts, np.full(len(own), unit))
         if len(batch.dimensions) == 1:
-            return Losses(missed, measured.naive)
-        return Losses(list(rounded(missed)), measured.naive and rounded(measured.naive))
+            return Losses(1.0 - measured.accuracy, measured.naive)
+        return Losses(rounded(1.0 - measured.accuracy), None if measured.naive is None else rounded(measured.naive))
 
 
 def natural(measure: str, loss: float, unit: float) -> float:
@@ -188,9 +188,3 @@ def natural(measure: str, loss: float, unit: float) -> float:
     if measure == "typical_error":
         return typical_error(loss) * unit
     return (0.5 - loss) * 2 * unit if measure == "pnl" else min(1.0, max(0.0, 1 - loss))
-
-
-def _mean(batch: Batch, columns: Sequence[Sequence[float | None]], *, exact: bool = False) -> Column:
-    """Over the dimensions that have a value."""
-    means = series.weighted_or_none(columns, [dimension.weight for dimension in batch.dimensions])
-    return means if exact else [None if mean is None else mean + COARSE - COARSE for mean in means]

@@ -1,9 +1,9 @@
 """How much a mean of losses varies by chance, compared with a mean of independent hits and misses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import exp, sqrt
-from operator import mul
+
+from bardo_fitness.arrays import Floats, np
 
 _SHORT_TICKS, _SHORTS_IN_A_LONG = 25, 6
 _LEAST_DISPERSION = 0.01
@@ -21,11 +21,23 @@ class Sums:
     count: int = 0
     changes: float = 0.0
 
-    def close(self, usual_variance: float) -> float:
-        if self.count:
-            self.changes += min((self.open - self.last) ** 2, _WILD * usual_variance)
-        self.open, self.last, self.count = 0.0, self.open, self.count + 1
-        return self.last
+    def add(self, values: Floats, place: int, length: int, usual_variance: float) -> "Floats | None":
+        """Given that `place` values came before these, it gives the sum of each stretch that they complete."""
+        room = length - place % length
+        if len(values) < room:
+            self.open += float(np.add.reduce(values))
+            return None
+        totals = np.add.accumulate(values) + self.open
+        ends = totals[room - 1 :: length]
+        sums = ends.copy()
+        sums[1:] -= ends[:-1]
+        last, changes, most = self.last if self.count else sums.item(0), self.changes, _WILD * usual_variance
+        for total in sums.tolist():
+            change, last = (total - last) * (total - last), total
+            changes += change if change < most else most
+        self.open, self.last, self.changes = totals.item(-1) - ends.item(-1), last, changes
+        self.count += len(sums)
+        return sums
 
 
 @dataclass(slots=True)
@@ -47,23 +59,16 @@ class Noise:
     runs: float = 1.0
     """Over 1 where errors come in runs, since each then says less."""
 
-    def add(self, losses: Sequence[float], residuals: Sequence[float], *, binary: bool) -> None:
-        total = sum(losses)
-        self.total += total
-        self.total_squares += total if binary else sum(map(mul, losses, losses))
-        self.squares += sum(map(mul, residuals, residuals))
-        self.products += sum(map(mul, residuals, (self.last, *residuals)))
-        self.last, start = residuals[-1], 0
-        while start < len(residuals):
-            part = residuals[start : start + _SHORT_TICKS - self.ticks % _SHORT_TICKS]
-            self.short.open += (moved := sum(part))
-            self.drift += moved
-            self.ticks, start = self.ticks + len(part), start + len(part)
-            if self.ticks % _SHORT_TICKS == 0:
-                variance = 2 * _SHORT_TICKS * self.variance * self.runs
-                self.long.open += self.short.close(variance)
-                if self.short.count % _SHORTS_IN_A_LONG == 0:
-                    self.long.close(_SHORTS_IN_A_LONG * variance)
+    def add(self, losses: Floats, residuals: Floats) -> None:
+        self.total += float(np.add.reduce(losses))
+        self.total_squares += float(losses.dot(losses))
+        self.drift += float(np.add.reduce(residuals))
+        self.squares += float(residuals.dot(residuals))
+        self.products += self.last * residuals.item(0) + float(residuals[1:].dot(residuals[:-1]))
+        variance, shorts_before = 2 * _SHORT_TICKS * self.variance * self.runs, self.short.count
+        if (shorts := self.short.add(residuals, self.ticks, _SHORT_TICKS, variance)) is not None:
+            self.long.add(shorts, shorts_before, _SHORTS_IN_A_LONG, _SHORTS_IN_A_LONG * variance)
+        self.last, self.ticks = residuals.item(-1), self.ticks + len(residuals)
 
     def measure(self) -> None:
         if not (ticks := self.ticks):

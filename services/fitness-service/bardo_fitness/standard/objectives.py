@@ -7,9 +7,12 @@ from typing import Any
 
 from bardo_contracts.objectives import MEASURABLE, Objective
 from bardo_contracts.tasks import THRESHOLD, Task, happened
+from bardo_fitness.arrays import Floats, floats, listed, np
 from bardo_fitness.measuring import Batch
-from bardo_fitness.standard.losses import Column, Losses
+from bardo_fitness.standard.losses import Losses
 from bardo_fitness.standard.series import Series, rounded
+
+Column = list[float | None]
 
 REACH, STRICTER = 0.4, -2.5
 """A limit is exact, where a usual level is an estimate. So smaller breaches are looked for, on less evidence."""
@@ -25,7 +28,7 @@ class Weights:
     mean: float = 0.0
     largest: float = 0.0
 
-    def weighted(self, values: list[float], weights: Sequence[float | None], limit: float) -> tuple[Any, Any]:
+    def weighted(self, values: list[float], weights: Sequence[float | None], limit: float) -> tuple[Floats, Floats]:
         """Each value's distance from the limit is scaled by its weight, which keeps the sign of the weighted mean."""
         capped, uncapped = [], []
         for value, given in zip(values, weights, strict=True):
@@ -37,7 +40,7 @@ class Weights:
             # The mean of tiny weights can round to 0, and a value can be infinite against a tiny limit.
             share = self.mean and weight / self.mean
             uncapped.append(limit + (value - limit) * share if share else limit)
-        return rounded(capped), rounded(min(1e9, max(-1e9, value)) for value in uncapped)
+        return rounded(floats(capped)), rounded(floats([min(1e9, max(-1e9, value)) for value in uncapped]))
 
 
 def limit_of(objective: Objective) -> float:
@@ -60,30 +63,30 @@ def natural(objective: Objective, loss: float, unit: float) -> float:
 
 
 def series_of(
-    objective: Objective, memory: Weights, task: Task, batch: Batch, losses: Losses, accuracy: list[float]
+    objective: Objective, memory: Weights, task: Task, batch: Batch, losses: Losses, accuracy: Floats
 ) -> Series:
     applies = task in MEASURABLE[objective.measure].tasks
     column = _column(objective, task, batch, losses, accuracy) if applies else []
     at = [i for i, value in enumerate(column) if value is not None]
     weights = [batch.ticks.weight[i] for i in at] if batch.ticks.weight else [None] * len(at)
     capped, uncapped = memory.weighted([value for value in column if value is not None], weights, limit_of(objective))
-    return Series(at, capped, {}, uncapped=uncapped)
+    return Series(np.array(at, np.intp), capped, {}, uncapped)
 
 
-def _column(objective: Objective, task: Task, batch: Batch, losses: Losses, accuracy: list[float]) -> Column:
+def _column(objective: Objective, task: Task, batch: Batch, losses: Losses, accuracy: Floats) -> Column:
     measure, of, limit = objective
     trades: Any = batch.ticks.pnl
     if measure == "pnl":
-        pairs = zip(trades, losses.units or (), strict=True)
-        return [0.5 - (pnl - limit) / (unit + abs(limit)) / 2 for pnl, unit in pairs]
+        assert losses.units is not None
+        return listed(0.5 - (floats(trades) - limit) / (losses.units + abs(limit)) / 2)
     if measure == "win_rate":
         return [float(pnl <= 0) for pnl in trades]
     if measure == "score" and of:
         return [None if score is None else 1 - score for score in (batch.ticks.scores or {}).get(of, ())]
     if measure in ("score", "auc") or (measure, task) == ("accuracy", "labels"):
-        return losses.own
+        return listed(losses.own)
     if measure == "accuracy":
-        return [1 - it for it in accuracy]
+        return listed(1 - accuracy)
     loss = _loss_of_pair(objective, task, batch.settings.positive)
     predicted, actual = (batch.cells(name, batch.dimensions[0]) for name in ("predicted", "actual"))
     return [None if outcome is None else loss(guess, outcome) for guess, outcome in zip(predicted, actual, strict=True)]

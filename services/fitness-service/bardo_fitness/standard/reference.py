@@ -6,8 +6,9 @@ which stays small however many there are. New ticks are held aside, and learned 
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from math import exp, log, sqrt
+from math import exp, inf, log, sqrt
 
+from bardo_fitness.arrays import Coded, np, together
 from bardo_fitness.standard.series import COARSE, Series
 
 CLASS, WEEKDAY, HOUR = "class", "weekday", "hour"
@@ -58,14 +59,11 @@ class Reference:
         """The mean loss. Half a made-up miss keeps a lucky start from looking certain."""
         return (self.known[""][""][1] + 0.5) / (self.ticks + 1) if self.ticks else 0.5
 
-    def expected(self, series: Series) -> list[float | None]:
+    def expected(self, series: Series) -> Coded[float | None]:
         """The loss of each tick, or None until its regime and segments have been met."""
         names = [name for name in series.factors if name in self.effects or is_declared(name)]
-        if not names:
-            return [self.expect({})] * len(series.losses)
-        cells = list(zip(*(series.factors[name] for name in names), strict=True))
-        found = {cell: self.expect(dict(zip(names, cell, strict=True))) for cell in set(cells)}
-        return list(map(found.__getitem__, cells))
+        cells = together([series.factors[name] for name in names], len(series.at))
+        return Coded([self.expect(dict(zip(names, cell, strict=True))) for cell in cells.values], cells.codes)
 
     def expect(self, levels: Levels) -> float | None:
         if not self.ticks or any(level and self._is_new(factor, level) for factor, level in levels.items()):
@@ -77,10 +75,10 @@ class Reference:
         return min(0.9999, max(0.0001, loss)) + COARSE - COARSE
 
     def hold(self, series: Series) -> None:
-        _add(self.held, "", "", len(series.losses), sum(series.losses))
+        _add(self.held, "", "", len(series.losses), float(np.add.reduce(series.losses)))
         for factor, levels in series.factors.items():
             met = {*self.known.get(factor, ()), *self.held.get(factor, ())} if factor == CLASS else None
-            for level, (ticks, total) in series.tallies(levels).items():
+            for level, ticks, total in levels.tallies(series.losses, inf if met is None else MAX_CLASSES - len(met)):
                 if level is not None and met is not None:
                     met.add(level := level if level in met or len(met) < MAX_CLASSES else OTHER)
                 if level is not None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from math import log, sqrt
-from typing import Any
 
 from bardo_contracts.limits import MAX_NAMED_SCORES
 from bardo_contracts.objectives import Objective
+from bardo_fitness.arrays import floats, np
 from bardo_fitness.measuring import Batch, Measured
+from bardo_fitness.series import averages
 from bardo_fitness.standard import objectives
 from bardo_fitness.standard.edge import RARE, TOLERANCE
 from bardo_fitness.standard.falls import Moment
@@ -14,7 +15,7 @@ from bardo_fitness.standard.losses import Scales
 from bardo_fitness.standard.memory import NAIVE, WHOLE, Parts, Subject
 from bardo_fitness.standard.reference import CLASS, are_too_many
 from bardo_fitness.standard.series import SEGMENT, Series, rounded
-from bardo_fitness.standard.traffic import Segments
+from bardo_fitness.standard.traffic import Segments, strata
 from bardo_fitness.standard.watch import Terms
 
 _MAX_WATCHED_CLASSES = 8
@@ -29,11 +30,12 @@ class Subjects:
         scales = Scales() if self._task in ("labels", "score") else parts.part("scales", Scales)
         segments = parts.part("segments", Segments) if batch.ticks.segments else Segments()
         self.losses = scales.losses(self._task, batch, measured)
-        classes = self._task == "labels" and len(batch.dimensions) == 1
-        factors = segments.factors(batch, regimes, classes=classes)
-        own: Any = self.losses.own
-        self.every_tick = Series(range(len(own)), own, factors, binary=classes)
-        self.whole = self.every_tick.where(loss is not None for loss in own) if None in own else self.every_tick
+        self._classes = measured.labels[0] if self._task == "labels" and len(batch.dimensions) == 1 else None
+        own, factors = self.losses.own, segments.factors(batch, regimes, self._classes)
+        self.every_tick = self.whole = Series(np.arange(len(own)), own, factors)
+        if self._task in ("numbers", "probabilities"):
+            self.whole = self.every_tick.where(~np.isnan(own))
+        self.strata = strata(factors, len(own))
         self.objectives = {
             it: objectives.series_of(it, parts.weights(it), self._task, batch, self.losses, measured.accuracy)
             for it in map(Objective.parse, batch.settings.objectives or ())
@@ -47,36 +49,45 @@ class Subjects:
         # Ranks come from ticks that lie apart, so runs of errors hardly show in them.
         return Terms(self.moment, stricter=_easing(self._overview.judged_share), wary=self._task != "probabilities")
 
-    def others(self, start: int, end: int) -> Iterator[tuple[Subject, Series, Terms]]:
-        """All but the whole, between two indexes of the batch."""
-        batch, overview, series = self._batch, self._overview, self.whole.between(start, end)
+    def others(self, series: Series, start: int, end: int) -> Iterator[tuple[Subject, Series, Terms]]:
+        """All but the whole, which is `series`, between two indexes of the batch."""
+        overview, classes = self._overview, self._classes
         terms = Terms(self.moment, runs_a_tick=overview.runs_a_tick)
         for name, share in overview.classes.items():
-            sparse = terms._replace(stricter=_easing(share))
-            for kind, side in (("recall", "actual"), ("precision", "predicted"))[: 1 + (share < RARE)]:
-                labels = batch.cells(side, batch.dimensions[0])[start:end]
-                yield Subject(kind, name), series.where([it == name for it in labels], CLASS), sparse
+            if classes and (code := classes.book.get(name)):
+                sparse = terms._replace(stricter=_easing(share))
+                for kind, labels in (("recall", classes.actual), ("precision", classes.predicted))[
+                    : 1 + (share < RARE)
+                ]:
+                    yield Subject(kind, name), series.where(labels[start:end] == code, CLASS), sparse
         for name, scores in self._named_scores(start, end):
             yield Subject("score", name), scores, terms
         for factor in (factor for factor in series.factors if factor.startswith(SEGMENT)):
             for name, part in series.split(factor).items():
                 yield Subject("segment", name), part, terms._replace(stricter=_SEGMENTS_STRICTER)
-        terms = terms._replace(reach=objectives.REACH, stricter=objectives.STRICTER)
         for objective, part in self.objectives.items():
-            limited = terms._replace(limit=objectives.limit_of(objective))
-            yield Subject("objective", str(objective)), part.between(start, end), limited
+            yield (
+                Subject("objective", str(objective)),
+                part.between(start, end),
+                self._limited(objectives.limit_of(objective)),
+            )
         if self._task in TOLERANCE and (overview.edge.fitness < 1 or str(NAIVE) in overview.warned):
-            yield NAIVE, self._against_naive(series), terms._replace(limit=(1 + TOLERANCE[self._task]) / 2, wary=True)
+            yield NAIVE, self._against_naive(series), self._limited((1 + TOLERANCE[self._task]) / 2, wary=True)
+
+    def _limited(self, limit: float, *, wary: bool = False) -> Terms:
+        return Terms(self.moment, limit, objectives.REACH, objectives.STRICTER, wary, self._overview.runs_a_tick)
 
     def _named_scores(self, start: int, end: int) -> Iterator[tuple[str, Series]]:
-        known, columns = self._overview.scores, self._batch.ticks.scores or {}
-        found = {name: [it is not None for it in scores[start:end]] for name, scores in columns.items()}
-        for _, name in sorted((given.index(True), name) for name, given in found.items() if any(given)):
+        known, found = self._overview.scores, []
+        for name, cells in (self._batch.ticks.scores or {}).items():
+            losses = rounded(1 - floats(cells[start:end]))
+            series = self.every_tick.part(start, end)._replace(losses=losses).where(~np.isnan(losses))
+            found += [(series.at.item(0), name, series)] if len(series.at) else []
+        for _, name, series in sorted(found):
             if name not in known and len(known) < MAX_NAMED_SCORES:
                 known.append(name)
             if name in known:
-                losses = rounded(1 - score for score in columns[name][start:end] if score is not None)
-                yield name, self.every_tick.part(start, end).where(found[name])._replace(losses=losses, binary=False)
+                yield name, series
 
     def _against_naive(self, series: Series) -> Series:
         """A model that tells classes apart may lose to repeating the last outcome. It need only beat chance."""
@@ -85,14 +96,12 @@ class Subjects:
         strict = (
             self._task == "numbers" or len(self._batch.dimensions) > 1 or (edge.guessing and edge.naive < edge.chance)
         )
-        rivals: list[Any] = [edge.chance] * len(series.at)
-        for n, i in enumerate(series.at) if gains else ():
-            if gains and (strict or any(cells[i] is not None for cells in baselines)):
-                rivals[n] = least[i] if least else 1 - (gains[i] or 0.0)
-        for rival in rivals:
-            self._overview.rival_lately += 0.02 * (rival - self._overview.rival_lately)
-        gaps = rounded((1 + own - rival) / 2 for own, rival in zip(series.losses, rivals, strict=True))
-        return Series(series.at, gaps, {})
+        rivals = np.full(len(series.at), edge.chance)
+        if gains is not None and (strict or baselines):
+            held = strict or [any(cells[i] is not None for cells in baselines) for i in series.at.tolist()]
+            rivals = np.where(held, 1 - gains[series.at] if least is None else least[series.at], rivals)
+        self._overview.rival_lately = averages(self._overview.rival_lately, 0.02, rivals).item(-1)
+        return Series(series.at, rounded((1 + series.losses - rivals) / 2), {})
 
     def choose_classes(self) -> None:
         """A class is watched if it is clearly rarer than the commonest, which would hide its collapse."""

@@ -1,7 +1,7 @@
 """What kinds of tick a golem gets: each tick's levels, shifts in their mix, and its record on each kind."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import sqrt
 from typing import Any
@@ -9,14 +9,15 @@ from typing import Any
 from bardo_contracts.findings import PROFILE_TICKS, MixShift, Since, Stratum
 from bardo_contracts.limits import MAX_SEGMENT_COLUMNS, MAX_SEGMENTS
 from bardo_contracts.ticks import DEFAULT_SEGMENT
-from bardo_fitness.measuring import Batch
+from bardo_fitness.arrays import Coded, Floats, coded, floats, np, together
+from bardo_fitness.measuring import Batch, Labels
 from bardo_fitness.standard.falls import Moment
 from bardo_fitness.standard.reference import CLASS, HOUR, OTHER, WEEKDAY, Reference, is_declared
-from bardo_fitness.standard.series import SEGMENT, Series
+from bardo_fitness.standard.series import SEGMENT, Factor
 
-_DAYS = ("Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
-"""From the epoch on."""
-_HOURS = tuple(map(str, range(24)))
+_DAYS = (None, "Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday")
+"""No day, and then those from the epoch on."""
+_HOURS = (None, *map(str, range(24)))
 _LATELY_TICKS, _LEAST_SHIFT = 300, 0.2
 _MAX_STRATA = 500
 
@@ -27,21 +28,25 @@ class Segments:
 
     names: dict[str, list[str]] = field(default_factory=dict)
 
-    def factors(self, batch: Batch, regimes: list[str] | None, *, classes: bool) -> dict[str, Sequence[Any]]:
-        found: dict[str, Sequence[Any]] = {CLASS: batch.cells("actual", batch.dimensions[0])} if classes else {}
+    def factors(self, batch: Batch, regimes: list[str] | None, classes: Labels | None) -> dict[str, Factor]:
+        found: dict[str, Factor] = {CLASS: Coded(list(classes.book), classes.actual)} if classes else {}
         if regimes:
-            found["regime"] = [regime or None for regime in regimes]
-        if times := batch.ticks.time:
-            found[WEEKDAY] = [None if time is None else _DAYS[int(time // 86_400 % 7)] for time in times]
-            found[HOUR] = [None if time is None else _HOURS[int(time // 3_600 % 24)] for time in times]
-        if not batch.ticks.segments:
-            return found
-        columns: dict[str, Any] = dict(sorted(batch.ticks.segments.items()))
-        shown = {row: [*map(self._name, columns, row)] for row in dict.fromkeys(zip(*columns.values(), strict=True))}
-        rows = map(shown.__getitem__, zip(*columns.values(), strict=True))
-        return found | dict(zip((SEGMENT + column for column in columns), zip(*rows, strict=True), strict=False))
+            names, codes = coded(regimes)
+            found["regime"] = Coded([name or None for name in names], codes)
+        if batch.ticks.time:
+            times = floats(batch.ticks.time)
+            hours, stated = np.floor(times / 3_600).astype(np.intp), ~np.isnan(times)
+            days = hours // 24
+            found[WEEKDAY] = Coded(_DAYS, (days - days // 7 * 7 + 1) * stated)
+            found[HOUR] = Coded(_HOURS, (hours - days * 24 + 1) * stated)
+        if columns := dict(sorted((batch.ticks.segments or {}).items())):
+            rows = coded(list(zip(*columns.values(), strict=True)))
+            shown = [[*map(self._name, columns, row)] for row in rows.values]
+            for column, levels in zip(columns, zip(*shown, strict=True), strict=True):
+                found[SEGMENT + column] = coded(levels).take(rows.codes)
+        return found
 
-    def _name(self, column: str, value: str | None) -> str | None:
+    def _name(self, column: str, value: Any) -> str | None:
         if value is None or (column not in self.names and len(self.names) >= MAX_SEGMENT_COLUMNS):
             return None
         names = self.names.setdefault(column, [])
@@ -49,7 +54,7 @@ class Segments:
             names.append(value)
         value = value if value in names else OTHER
         # A bare value such as `plan=pro` would share its name, and so its watch, with another column's segment.
-        return value if column == DEFAULT_SEGMENT and "=" not in value else f"{column}={value}"
+        return str(value) if column == DEFAULT_SEGMENT and "=" not in value else f"{column}={value}"
 
 
 @dataclass(slots=True)
@@ -60,8 +65,8 @@ class Mix:
     usual: dict[str, int] = field(default_factory=dict)
     lately: dict[str, int] = field(default_factory=dict)
 
-    def count(self, levels: Sequence[str | None]) -> None:
-        for level, ticks in Counter(levels).items():
+    def count(self, levels: Factor) -> None:
+        for level, ticks, _ in levels.tallies(room=MAX_SEGMENTS - len(self.lately)):
             if level and (level in self.lately or len(self.lately) <= MAX_SEGMENTS):
                 self.lately[level] = self.lately.get(level, 0) + ticks
 
@@ -104,28 +109,17 @@ class Record:
 
     strata: dict[str, list[float]] = field(default_factory=dict)
 
-    def add(self, series: Series, amounts: Sequence[float] | None) -> None:
-        names = [name for name in series.factors if name != HOUR]
-        columns = [series.factors[name] for name in names]
-        cells: Sequence[Any] = (
-            columns[0] if len(names) == 1 else list(zip(*columns, strict=True)) or [()] * len(series.at)
-        )
-
-        def tally_of(cell: Any) -> list[float]:
-            return self._tally(dict(zip(names, (cell,) if len(names) == 1 else cell, strict=True)))
-
-        if series.binary:
-            for cell, (ticks, misses) in series.tallies(cells).items():
-                tally = tally_of(cell)
-                tally[:] = tally[0] + ticks, tally[1] + ticks - misses, tally[2] + ticks - misses
-            return
-        tallies = {cell: tally_of(cell) for cell in dict.fromkeys(cells)}
-        for tally, value in zip(
-            map(tallies.__getitem__, cells), amounts or [1 - it for it in series.losses], strict=True
-        ):
-            tally[0] += 1
-            tally[1] += value
-            tally[2] += value * value
+    def add(self, strata: Coded[str], values: Floats) -> None:
+        slots: dict[str, int] = {}
+        slot_of = dict.fromkeys(strata.values, 0)
+        for key, _, _ in strata.tallies(room=_MAX_STRATA - len(self.strata)):
+            slot_of[key] = slots.setdefault(self._admit(key), len(slots))
+        # Each value is added to its total in turn, since these sums are not exact.
+        table, rows = np.array([self.strata[key] for key in slots]).T, np.array([*slot_of.values()])[strata.codes]
+        np.add.at(table[0], rows, 1.0)
+        np.add.at(table[1], rows, values)
+        np.add.at(table[2], rows, values * values)
+        self.strata.update(zip(slots, table.T.tolist(), strict=True))
 
     def fade(self) -> None:
         if sum(tally[0] for tally in self.strata.values()) > PROFILE_TICKS:
@@ -137,12 +131,23 @@ class Record:
             day = {"weekend": True, "weekday": False}.get(weekend)
             yield Stratum(context=context, outcome=outcome, weekend=day, ticks=ticks, total=total, squares=squares)
 
-    def _tally(self, levels: Mapping[str, str | None]) -> list[float]:
-        day = levels.get(WEEKDAY) and ("weekend" if levels[WEEKDAY] in ("Saturday", "Sunday") else "weekday")
-        context = ", ".join(level for factor, level in levels.items() if level and is_declared(factor)).replace(
-            "\0", ""
-        )
-        key = f"{day or ''}\0{context}\0{levels.get(CLASS) or ''}"
+    def _admit(self, key: str) -> str:
+        """The key itself, or past the limit one that later strata share."""
         if key not in self.strata and len(self.strata) >= _MAX_STRATA:
-            key = f"\0{OTHER if context else ''}\0{OTHER if levels.get(CLASS) else ''}"
-        return self.strata.setdefault(key, [0.0, 0.0, 0.0])
+            _, context, outcome = key.split("\0", 2)
+            key = f"\0{OTHER if context else ''}\0{OTHER if outcome else ''}"
+        self.strata.setdefault(key, [0.0, 0.0, 0.0])
+        return key
+
+
+def strata(factors: Mapping[str, Factor], count: int) -> Coded[str]:
+    """Each tick's key in a `Record`."""
+    names = [name for name in factors if name != HOUR]
+    cells = together([factors[name] for name in names], count)
+    return coded([_stratum(dict(zip(names, cell, strict=True))) for cell in cells.values]).take(cells.codes)
+
+
+def _stratum(levels: Mapping[str, str | None]) -> str:
+    day = levels.get(WEEKDAY) and ("weekend" if levels[WEEKDAY] in ("Saturday", "Sunday") else "weekday")
+    context = ", ".join(level for factor, level in levels.items() if level and is_declared(factor)).replace("\0", "")
+    return f"{day or ''}\0{context}\0{levels.get(CLASS) or ''}"

@@ -5,17 +5,16 @@ the measured noise, so that runs of errors count for less and graded losses for 
 the other direction waits for the old level.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import repeat
 from math import exp, expm1, log, log1p, sqrt
-from operator import sub
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from bardo_fitness.arrays import Coded, Flags, Floats, np
 from bardo_fitness.standard.falls import FAST_TICKS, NEAR_ENOUGH, SLOW_TICKS, Moment, Stretch, Trouble
 from bardo_fitness.standard.noise import Noise
 from bardo_fitness.standard.reference import Reference, logit
-from bardo_fitness.standard.series import Series, rounded
+from bardo_fitness.standard.series import COARSE, Series
 
 _FALLS = (0.47, 0.92, 1.6, 2.5)
 """Log odds ratios: of 1.6, 2.5, 5 and 12."""
@@ -30,6 +29,8 @@ _CAUTION = 1.0
 _RECOVERY_THRESHOLD = 4.0
 _REBOUND = 3.5
 """By how many standard errors the latest losses must lie under a fall's mean for that mean to start again."""
+_GAIN_GRID, _DRIFT_GRID = 2.0**32, 2.0**16
+"""Adding one and taking it away again rounds to a multiple of 2⁻²⁰, or of 2⁻³⁶. Evidence then adds up exactly."""
 
 
 def next_revision(ticks: int) -> int:
@@ -65,8 +66,9 @@ class Alarm(NamedTuple):
 
 class Course(NamedTuple):
     alarms: list[Alarm]
-    excesses: list[tuple[int, float | None]]
-    """By index in the batch, the discounted excess while there is a warning, and None where it ends."""
+    at: list[int]
+    excesses: list[float | None]
+    """From each of those indexes in the batch on: the discounted excess during a warning, and None where it ends."""
 
 
 @dataclass(slots=True)
@@ -90,7 +92,7 @@ class Watch:
         return sqrt(self.inflation * usual * (1 - usual) / (self.reference.ticks + 1))
 
     def run(self, series: Series, terms: Terms, *, until_alarm: bool = False) -> Course:
-        course, start = Course([], []), 0
+        course, start = Course([], [], []), 0
         while start < len(series.losses) and not (until_alarm and course.alarms):
             part = series.part(start, start + self.revision - self.ticks)
             count = self._take(part, terms, course)
@@ -118,24 +120,31 @@ class Watch:
 
     def _take(self, part: Series, terms: Terms, course: Course) -> int:
         """Takes ticks up to the first alarm, and says how many."""
-        usual: Any = self.reference.expected(part)
+        usual = self.reference.expected(part)
         judged, was_warned, found = part, self.trouble is not None, None
-        if None in usual:
-            judged, usual = part.where(it is not None for it in usual), [it for it in usual if it is not None]
-        if usual:
-            expected = usual if terms.limit is None else rounded([min(0.9999, max(0.0001, terms.limit))]) * len(usual)
+        expected = Coded([loss or 0.5 for loss in usual.values], usual.codes)
+        if None in usual.values:
+            met = np.array([loss is not None for loss in usual.values])[usual.codes]
+            judged, expected = part.where(met), Coded(expected.values, usual.codes[met])
+        if len(judged.at):
+            each = np.array(expected.values)[expected.codes]
+            wanted = each
+            if terms.limit is not None:
+                limit = min(0.9999, max(0.0001, terms.limit)) + COARSE - COARSE
+                expected, wanted = Coded([limit], expected.codes), np.full(len(each), limit)
             if was_warned:
-                found = self._look_for_recovery(judged, expected, terms, course)
+                found = self._look_for_recovery(judged, expected, wanted, terms, course)
             else:
-                found = self._look_for_fall(judged, expected, terms)
+                found = self._look_for_fall(judged, expected, wanted, terms)
                 losses = judged.losses if found is None else judged.losses[: found + 1]
-                self.noise.add(losses, list(map(sub, losses, usual)), binary=judged.binary)
+                self.noise.add(losses, losses - each[: len(losses)])
             if found is not None:
-                part = part.between(0, judged.at[found] + 1)
+                part = part.between(0, judged.at.item(found) + 1)
         self.reference.hold(part)
         if found is not None:
-            course.alarms.append(self.alarm(part.at[-1], warned=not was_warned))
-            course.excesses.append((part.at[-1], None if was_warned else course.alarms[-1].trouble.discounted))
+            course.alarms.append(alarm := self.alarm(part.at.item(-1), warned=not was_warned))
+            course.at.append(alarm.at)
+            course.excesses.append(None if was_warned else alarm.trouble.discounted)
             if was_warned:
                 self.rearm()
         return len(part.losses)
@@ -151,9 +160,9 @@ class Watch:
         else:
             if not in_doubt:
                 self.noise.measure()
-            age = terms.moment(latest.at[-1]).age if terms.wary else None
+            age = terms.moment(latest.at.item(-1)).age if terms.wary else None
             self.noise.allow(1 + terms.runs_a_tick * self.ticks, age)
-        levels = {factor: levels[-1] for factor, levels in latest.factors.items()}
+        levels = {factor: levels.values[levels.codes[-1]] for factor, levels in latest.factors.items()}
         self.reference.learn(levels, self.inflation, in_doubt=in_doubt)
         self.revision = next_revision(self.ticks)
 
@@ -164,48 +173,36 @@ class Watch:
         return self.trouble is not None or evidence > _IN_DOUBT
 
     def _steps(
-        self, falls: Sequence[float], dispersion: float, expected: list[float], terms: Terms
-    ) -> tuple[list[float], Iterator[list[float]]]:
-        """For falls of these sizes: the evidence of a whole loss, and what each tick takes away from it."""
-        usual, sizes = self.reference.usual, [fall * terms.reach * sqrt(dispersion) for fall in falls]
+        self, falls: Sequence[float], dispersion: float, losses: Floats, expected: Coded[float], terms: Terms
+    ) -> Floats:
+        """For a fall of each of these sizes, a row of the evidence of each tick."""
+        usual, unit, rows = self.reference.usual, sqrt(dispersion), []
         caution = exp(min(3, _CAUTION * self.error / (usual * (1 - usual)))) if terms.limit is None else 1.0
-        pairs = [(min(1 / (dispersion * self.noise.runs), _LARGEST_STEP / size), size) for size in sizes]
-        drifts = {}
-        for loss in set(expected):
-            allowed = loss * caution / (1 - loss + loss * caution)
-            drifts[loss] = [gain * log1p(allowed * expm1(size)) for gain, size in pairs]
-        each = repeat(drifts[expected[0]]) if len(drifts) == 1 else map(drifts.__getitem__, expected)
-        return [gain * size for gain, size in pairs], each
+        allowed = [loss * caution / (1 - loss + loss * caution) for loss in expected.values]
+        for fall in falls:
+            size = fall * terms.reach * unit
+            gain, rise = min(1 / (dispersion * self.noise.runs), _LARGEST_STEP / size), expm1(size)
+            rows.append(row := [gain * size + _GAIN_GRID - _GAIN_GRID])
+            for loss in allowed:
+                row.append(gain * log1p(loss * rise) + _DRIFT_GRID - _DRIFT_GRID)
+        table = np.array(rows)
+        steps: Floats = table[:, :1] * losses
+        steps -= table[:, 1:] if len(allowed) == 1 else table[:, 1:].take(expected.codes, axis=1)
+        return steps
 
-    def _look_for_fall(self, series: Series, expected: list[float], terms: Terms) -> int | None:
-        (gain_a, gain_b, gain_c, gain_d), drifts = self._steps(_FALLS, self.noise.dispersion, expected, terms)
+    def _look_for_fall(self, series: Series, expected: Coded[float], each: Floats, terms: Terms) -> int | None:
+        sums = _cusums(self.sums, self._steps(_FALLS, self.noise.dispersion, series.losses, expected, terms))
         threshold = _THRESHOLD + terms.stricter + 1.2 * log(max(1, self.revision / _LONG_LIFE_TICKS))
-        (a, b, c, d), zero, found = self.sums, -1, None
-        # This loop is most of the judge's cost, which is why the four sums are spelled out.
-        for i, (loss, (drift_a, drift_b, drift_c, drift_d)) in enumerate(zip(series.losses, drifts, strict=False)):
-            if loss:
-                a, b = a + (gain_a * loss - drift_a), b + (gain_b * loss - drift_b)
-                c, d = c + (gain_c * loss - drift_c), d + (gain_d * loss - drift_d)
-                found = i if a > threshold or b > threshold or c > threshold or d > threshold else None
-            else:
-                a, b = a - drift_a, b - drift_b
-                c, d = c - drift_c, d - drift_d
-            if a < 0.0:
-                a = 0.0
-            if b <= 0.0:
-                b = 0.0
-                zero = zero if found is not None else i
-            if c < 0.0:
-                c = 0.0
-            if d < 0.0:
-                d = 0.0
-            if found is not None:
-                break
-        self.sums, self.stretch = [a, b, c, d], self.stretch if zero < 0 else None
-        end = len(expected) if found is None else found + 1
-        self._extend(series.part(zero + 1, end), expected[zero + 1 : end], terms)
+        found = (
+            _first((sums > threshold).any(axis=0) & (series.losses > 0)) if np.count_nonzero(sums > threshold) else None
+        )
+        end = len(each) if found is None else found + 1
+        start = (sums[1, :found] == 0.0).tobytes().rfind(1) + 1
+        self.sums, self.stretch = sums[:, end - 1].tolist(), None if start else self.stretch
+        if start < end:
+            self._extend(series.part(start, end), each[start:end], terms)
         if found is not None and (stretch := self.stretch):
-            excess, age = stretch.excess / stretch.ticks, terms.moment(series.at[found]).age
+            excess, age = stretch.excess / stretch.ticks, terms.moment(series.at.item(found)).age
             self.trouble = Trouble(
                 stretch.expected / stretch.ticks, excess, excess, min(stretch.ticks, SLOW_TICKS), age
             )
@@ -214,25 +211,40 @@ class Watch:
             self.trouble.variance = 2 * self.noise.variance
         return found
 
-    def _look_for_recovery(self, series: Series, expected: list[float], terms: Terms, course: Course) -> int | None:
-        trouble, found = self.trouble, None
+    def _look_for_recovery(
+        self, series: Series, expected: Coded[float], each: Floats, terms: Terms, course: Course
+    ) -> int | None:
+        trouble = self.trouble
         assert trouble
         dispersion = max(trouble.dispersion, self.noise.dispersion)
-        (gain,), drifts = self._steps([trouble.near], dispersion, expected, terms)
+        recovery = _cusums(
+            [trouble.recovery], -self._steps([trouble.near], dispersion, series.losses, expected, terms)
+        )[0]
+        if (found := _first(recovery > _RECOVERY_THRESHOLD)) is not None:
+            series, each = series.part(0, found + 1), each[: found + 1]
+        trouble.recovery = recovery.item(len(each) - 1)
         rebound = _REBOUND * sqrt(dispersion * self.noise.runs / (2 * FAST_TICKS))
-        rows = zip(series.at, series.losses, series.uncapped or series.losses, drifts, expected, strict=False)
-        for i, (at, loss, value, (drift,), usual) in enumerate(rows):
-            trouble.follow(loss - usual, value - usual, rebound)
-            trouble.recovery = max(0.0, trouble.recovery + (drift - gain * loss))
-            if trouble.recovery > _RECOVERY_THRESHOLD:
-                found = i
-                break
-            course.excesses.append((at, trouble.discounted))
-        end = len(expected) if found is None else found + 1
-        self._extend(series.part(0, end), expected[:end], terms)
+        capped = series.losses - each
+        excesses = trouble.follow(capped, capped if series.uncapped is None else series.uncapped - each, rebound)
+        course.at.extend(series.at[:found].tolist())
+        course.excesses.extend(excesses[:found])
+        self._extend(series, each, terms)
         return found
 
-    def _extend(self, series: Series, expected: list[float], terms: Terms) -> None:
-        if expected:
-            self.stretch = self.stretch or Stretch(terms.moment(series.at[0]))
-            self.stretch.extend(series, expected)
+    def _extend(self, series: Series, expected: Floats, terms: Terms) -> None:
+        self.stretch = self.stretch or Stretch(terms.moment(series.at.item(0)))
+        self.stretch.extend(series, expected)
+
+
+def _cusums(before: list[float], steps: Floats) -> Floats:
+    """Each row's running sum, floored at 0 after every step. That is the plain sum, less its lowest point below 0."""
+    steps[:, 0] += before
+    sums: Floats = np.add.accumulate(steps, 1, out=steps)
+    lowest = np.minimum.accumulate(sums, 1)
+    sums -= np.minimum(lowest, 0.0, out=lowest)
+    return sums
+
+
+def _first(flags: Flags) -> int | None:
+    at = flags.tobytes().find(1)
+    return None if at < 0 else at
