@@ -16,8 +16,9 @@ class Past:
 
     def __init__(self, scratch: Store, machine: Machine) -> None:
         self._scratch, self._machine = scratch, machine
-        self._index = Index(scratch, machine.whole_tags)
+        self._index = Index(scratch, machine.whole_tags, lambda position: self._flushed.get(position))
         self._records: list[Record] = []
+        self._flushed: dict[int, Record] = {}
         self._tags: list[tuple[str, int]] = []
         self._bytes = 0
 
@@ -29,12 +30,12 @@ class Past:
         if self._bytes >= PAGE_BYTES:
             self.flush()
 
-    def flush(self) -> list[Record]:
-        written = self._records
-        if written:
-            self._scratch.append(written, self._tags)
+    def flush(self) -> None:
+        if self._records:
+            self._scratch.append(self._records, self._tags)
+            self._flushed = {record.position: record for record in self._records}
         self._records, self._tags, self._bytes = [], [], 0
-        return written
 
     def events(self, tags: Collection[Tag]) -> Iterator[Event]:
-        return (record.event for record in self._scratch.get_each(self._index.find(tags, self.flush())))
+        self.flush()
+        return (record.event for record in self._scratch.get_each(self._index.find(tags)))

@@ -17,6 +17,8 @@ def main() -> None:
         from bardo_cli.main import app
 
         gc.freeze()
+        # Commands make many objects and few cycles. The default collects after every 700.
+        gc.set_threshold(50_000)
         gc.enable()
         app(prog_name="bardo")
     except KeyboardInterrupt:

@@ -18,7 +18,6 @@ from bardo_contracts.base import Model
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Report
 from bardo_contracts.senescence import ListVitals
-from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Death, ListRegistrations, Registration, Summon
 from bardo_contracts.values import quoted
 from bardo_files.golems import LoggedGolem
@@ -30,7 +29,7 @@ from bardo_operations.correcting import Correcting, copy_of_lives
 from bardo_operations.log_file import LogFile, Stage, read
 from bardo_operations.tasks import Purpose
 from bardo_runtime.transport import Batching
-from bardo_succession.births import conceive
+from bardo_succession.births import conceive, todays_defaults
 
 T = TypeVar("T")
 
@@ -169,7 +168,7 @@ class _Ingestion:
                     predecessor=latest.get(golem.lineage) if golem.version else None,
                     by=self.link.by,
                 )
-                conceive(golem.id, wishes[golem.id], None, Settings())
+                conceive(golem.id, wishes[golem.id], None, todays_defaults())
             except Refused as error:
                 raise Refused(f"golem {quoted(golem.id)}: {error}") from None
             latest[golem.lineage] = golem.id

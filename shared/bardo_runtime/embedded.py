@@ -47,8 +47,11 @@ class Embedded:
     def _open(self, services: Sequence[Service[Any]]) -> None:
         for service in services:
             for partition, store in enumerate(self._database.open(service.name, partitioned=service.partitioned)):
-                fetch = Fetcher(lambda log, request: self._workers[log].read_log(request))
+                fetch = Fetcher(lambda log, request: self._workers[log].read_log(request), self._at_hand)
                 self._workers[store.log] = Worker(service, partition, self.partitions, store, fetch)
+
+    def _at_hand(self, log: str, position: int) -> Record | None:
+        return self._workers[log].journal.recent_at(position)
 
     @property
     def partitions(self) -> int:
@@ -129,7 +132,8 @@ class Embedded:
             follower.journal.sync()
             seen, head = follower.journal.inputs.get(log, 0), source.store.head()
             while seen < head:
-                if follower.service.streams(source.service.name):
+                joined = any(model.TYPE in types for model in source.service.joins)
+                if follower.service.streams(source.service.name) or (source.journal.recent_at(seen + 1) and not joined):
                     page = source.records_after(seen)
                     through = page[-1].position
                 else:

@@ -56,22 +56,25 @@ class Hold:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._free_in: int | None = None
-        """The lease under which the log was seen to be free. Without a lease, another process may be erasing."""
+        self._store, self._epoch = store, store.epoch
+        self._free = False
+
+    def begin(self) -> None:
+        """A new transaction. Without a lease, another process may have begun to erase since the last."""
+        self._free = self._free and self._store.epoch is not None and self._store.epoch == self._epoch
+        self._epoch = self._store.epoch
 
     def forget(self) -> None:
-        self._free_in = None
+        self._free = False
 
     def check(self, events: Sequence[Event], cause: Cause) -> None:
         """Ticks and traces are still taken in, since they bring nothing from another log."""
-        store = self._store
-        free = store.epoch is not None and store.epoch == self._free_in
-        if free or (cause.id is None and all(event.BULKY for event in events)):
+        if self._free or (cause.id is None and all(event.BULKY for event in events)):
             return
-        if store.note(_CHECKED) is not None:
-            raise Unavailable(f"{store.log} waits for an erasure; if that was cut short, run `bardo erase` again")
-        self._free_in = store.epoch
+        if self._store.note(_CHECKED) is not None:
+            log = self._store.log
+            raise Unavailable(f"{log} waits for an erasure; if that was cut short, run `bardo erase` again")
+        self._free = True
 
 
 def recorded(store: Store, erasure: Erasure) -> list[Erased]:

@@ -23,13 +23,16 @@ _VALUES_IN_MEMORY = 4_000_000
 
 
 class Index:
-    def __init__(self, store: Store, tagger: Callable[[Record], Iterable[Tag]]) -> None:
-        self._store, self._tagger = store, tagger
+    def __init__(
+        self, store: Store, tagger: Callable[[Record], Iterable[Tag]], at_hand: Callable[[int], Record | None]
+    ) -> None:
+        """`at_hand` gives the event at a position if it need not be read back."""
+        self._store, self._tagger, self._at_hand = store, tagger, at_hand
         self._scopes: dict[str, HashedValues] = {}
         self._unsaved: dict[str, Note] = {}
 
-    def find(self, tags: Collection[Tag], recent: Collection[Record] = ()) -> list[int]:
-        """In order. Two values may share a hash, so it may hold more. `recent` events need not be read back."""
+    def find(self, tags: Collection[Tag]) -> list[int]:
+        """In order. Two values may share a hash, so it may hold more."""
         plain, found = [tag for tag in tags if isinstance(tag, str)], set[int]()
         for start in range(0, len(plain), _TAGS_AT_ONCE):
             found.update(self._store.tagged(plain[start : start + _TAGS_AT_ONCE]))
@@ -37,7 +40,7 @@ class Index:
         for bundle in (tag for tag in tags if isinstance(tag, Bundle)):
             wanted[bundle.scope].append(bundle.values)
         for scope, values in wanted.items():
-            if (hashed := self._loaded(scope, recent)) and (hits := hashed.find(chain(*values))):
+            if (hashed := self._loaded(scope)) and (hits := hashed.find(chain(*values))):
                 # Some may have been dropped since their hashes were loaded.
                 found |= hits.intersection(self._store.tagged([scope], after=min(hits) - 1))
         return sorted(found)
@@ -47,7 +50,7 @@ class Index:
             self._store.put_notes(self._unsaved)
             self._unsaved = {}
 
-    def _loaded(self, scope: str, recent: Collection[Record]) -> "HashedValues | None":
+    def _loaded(self, scope: str) -> "HashedValues | None":
         known = self._scopes.pop(scope, None)
         for position in self._store.tagged([scope], after=known.through if known else 0):
             # Only now, since NumPy is slow to import and most logs have no bundles.
@@ -55,7 +58,7 @@ class Index:
 
             name = f"{HASHES}{position}/{scope}"
             if (hashes := self._store.note(name)) is None:
-                record = next((it for it in recent if it.position == position), None) or self._store.get(position)
+                record = self._at_hand(position) or self._store.get(position)
                 bundles = (tag for tag in self._tagger(record) if isinstance(tag, Bundle) and tag.scope == scope)
                 hashes = hashes_of(chain.from_iterable(bundle.values for bundle in bundles))
                 self._unsaved[name] = Note(position, hashes)

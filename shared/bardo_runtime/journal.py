@@ -52,7 +52,7 @@ class Journal:
     ) -> None:
         self.store = store
         self.machine = Machine(service, partition, partitions, self._history, fetch, salted=True)
-        self.index = Index(store, self.machine.whole_tags)
+        self.index = Index(store, self.machine.whole_tags, self.recent_at)
         self.inputs: dict[str, int] = {}
         self.news: set[str] = set()
         """The types committed since a transport last took them."""
@@ -88,6 +88,10 @@ class Journal:
         """The rest of the log, if it is still in memory. Any thread may ask."""
         recent = list(self.recent)
         return recent[after + 1 - recent[0].position :] if recent and recent[0].position - 1 <= after else []
+
+    def recent_at(self, position: int) -> Record | None:
+        offset = position - self.recent[0].position if self.recent else -1
+        return self.recent[offset] if 0 <= offset < len(self.recent) else None
 
     def forget_recent(self) -> None:
         self.recent, self._recent_bytes = deque(), 0
@@ -128,6 +132,7 @@ class Journal:
         self.in_doubt = False
         if read:
             self.inputs[read[0]] = read[1]
+        self._trim_recent()
         for record in self._draft:
             self.news.add(record.type)
             self.written[record.type] += 1
@@ -174,11 +179,13 @@ class Journal:
                 machine.states[key] = state
         machine.rest_on(tip)
 
-    def _stored(self, record: Record) -> None:
-        self._committed = record
-        # Trimming first keeps a commit's last event even if it is larger than the limit.
+    def _trim_recent(self) -> None:
+        """Done before a commit's events are added, so that followers find all of them, however large."""
         while self._recent_bytes > _RECENT_BYTES:
             self._recent_bytes -= len(self.recent.popleft().stored)
+
+    def _stored(self, record: Record) -> None:
+        self._committed = record
         self.recent.append(record)
         self._recent_bytes += len(record.stored)
         self._unsaved.add(record.key)
@@ -200,7 +207,7 @@ class Journal:
     def _earlier(self, tags: Collection[Tag]) -> Iterator[Event]:
         try:
             # Anything later is another writer's, and this draft will conflict with it.
-            positions = [position for position in self.index.find(tags, self.recent) if position <= self.committed]
+            positions = [position for position in self.index.find(tags) if position <= self.committed]
             yield from (record.event for record in self.store.get_each(positions))
         except Damaged:
             if self.store.head() > self.committed:
@@ -222,6 +229,7 @@ class Journal:
             if broken:
                 raise Damaged(f"the log breaks after {machine.log}:{machine.position}")
             machine.apply(record, fold=record.position > saved_at.get(record.key, 0))
+            self._trim_recent()
             self._stored(record)
         return machine.position > start
 
@@ -246,7 +254,7 @@ class Journal:
         self._unsaved, self._saving, self._manifest = set(), set(), None
         self.rollback()
         self.forget_recent()
-        self.parked, self.index = 0, Index(self.store, machine.whole_tags)
+        self.parked, self.index = 0, Index(self.store, machine.whole_tags, self.recent_at)
         notes = self.store.notes(SNAPSHOT)
         saved_at = self._resume(notes)
         # Without a manifest, another writer may be in the middle of its first snapshot.

@@ -15,13 +15,19 @@ _READ_AHEAD = 100
 class Fetcher:
     """Marks come in the order of their inputs, so one request reads ahead for the next ones of the same type."""
 
-    def __init__(self, read_log: Callable[[str, ReadLog], LogPage]) -> None:
-        self._read_log = read_log
+    def __init__(
+        self, read_log: Callable[[str, ReadLog], LogPage], at_hand: Callable[[str, int], Record | None] | None = None
+    ) -> None:
+        """`at_hand` gives the event at a log's position if it is in memory."""
+        self._read_log, self._at_hand = read_log, at_hand
         self._ahead: dict[tuple[str, str], dict[int, Entry]] = {}
 
     def __call__(self, reference: Reference) -> Record:
         log, _, number = reference.id.partition(":")
         position, ahead = int(number), self._ahead.get((log, reference.type), {})
+        record = self._at_hand and self._at_hand(log, position)
+        if record and record.hash == reference.hash:
+            return record
         if position not in ahead:
             page = self._read_log(log, ReadLog(after=position - 1, limit=_READ_AHEAD, types=[reference.type]))
             ahead = self._ahead[log, reference.type] = {entry.position: entry for entry in page.entries}

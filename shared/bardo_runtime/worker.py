@@ -253,6 +253,7 @@ class Worker:
             if self.journal.in_doubt or not sure:
                 self.journal.sync()
             self._spans.clear()
+            self._hold.begin()
             try:
                 result, read = work()
                 stored = self.journal.commit(read)

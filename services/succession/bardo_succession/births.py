@@ -1,5 +1,9 @@
 """Turns the owner's wishes into all that is fixed at a birth."""
 
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
 from bardo_contracts.errors import Refused
 from bardo_contracts.objectives import MEASURABLE, Objective
 from bardo_contracts.settings import SCALES, FitnessSettings, Settings
@@ -18,9 +22,30 @@ MARKET = {
 }
 
 
+class _LastSettings:
+    """Golems that are born together ask for the same settings, which are most of a birth's cost."""
+
+    _last: tuple[Settings, str, Settings, Judge] | None = None
+
+    def settled(self, defaults: Settings, changes: Mapping[str, Any]) -> tuple[Settings, Judge]:
+        last, asked = self._last, repr(changes)
+        if last is None or last[0] is not defaults or last[1] != asked:
+            settings = defaults.changed(changes, defaults)
+            last = self._last = defaults, asked, settings, judge_for(settings)
+        return last[2:]
+
+
+_LAST = _LastSettings()
+
+
+@cache
+def todays_defaults() -> Settings:
+    return Settings()
+
+
 def conceive(golem: str, wish: Summon, predecessor: Birth | None, defaults: Settings) -> Birth:
-    settings = defaults.changed(wish.settings, defaults)
-    kind, judge = _kind(wish.kind, settings.fitness), judge_for(settings)
+    settings, judge = _LAST.settled(defaults, wish.settings)
+    kind = _kind(wish.kind, settings.fitness)
     declared = None if wish.kind == "numbers" and not wish.exactly else wish.kind
     task: Task | None = "probabilities" if settings.fitness.positive else declared
     task = task or (kind if kind in ("score", "pnl") else None)

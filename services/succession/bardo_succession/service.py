@@ -28,6 +28,7 @@ from bardo_contracts.succession import (
 from bardo_contracts.thanatopsis import TestamentWritten
 from bardo_runtime import Context, Environment, Outcome, Service
 from bardo_succession import assessment, inheritance, past, register, reinstatement
+from bardo_succession.births import todays_defaults
 
 
 def _defaults(context: Context[Registration]) -> Settings:
@@ -36,7 +37,7 @@ def _defaults(context: Context[Registration]) -> Settings:
         match record.event:
             case GolemBorn(birth=Birth(settings=settings)) | SettingsChanged(settings=settings):
                 return settings
-    return Settings()
+    return todays_defaults()
 
 
 def build(environment: Environment) -> Service[Registration]:
