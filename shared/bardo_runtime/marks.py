@@ -25,9 +25,8 @@ class Fetcher:
     def __call__(self, reference: Reference) -> Record:
         log, _, number = reference.id.partition(":")
         position, ahead = int(number), self._ahead.get((log, reference.type), {})
-        record = self._at_hand and self._at_hand(log, position)
-        if record and record.hash == reference.hash:
-            return record
+        if self._at_hand and (near := self._at_hand(log, position)) and near.hash == reference.hash:
+            return near
         if position not in ahead:
             page = self._read_log(log, ReadLog(after=position - 1, limit=_READ_AHEAD, types=[reference.type]))
             ahead = self._ahead[log, reference.type] = {entry.position: entry for entry in page.entries}
