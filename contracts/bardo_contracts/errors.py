@@ -27,6 +27,10 @@ class NoAnswer(Unavailable):
     """A request was sent and not answered in time. The service may still be working on it."""
 
 
+class Unwritable(Unavailable):
+    """A store is full or read-only. Waiting will not help, but the request may be repeated once that is mended."""
+
+
 class Damaged(BardoError):
     """A stored history is not what was written."""
 

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from eventsourcing.persistence import IntegrityError, InterfaceError, OperationalError, PersistenceError
@@ -23,6 +24,7 @@ from bardo_runtime.record import Record, log_name
 from bardo_runtime.retries import retried
 from bardo_runtime.store.compression import packed, unpacked
 from bardo_runtime.store.migrations import FORMAT, Migrated, Outdated, check_not_newer
+from bardo_runtime.store.unwritable import unwritable
 
 logger = logging.getLogger("bardo")
 
@@ -63,7 +65,7 @@ _PASSING_STATES = ("25P03", "25006")
 
 
 @contextmanager
-def faults(where: str) -> Iterator[None]:
+def faults(where: str, file: Path | None = None) -> Iterator[None]:
     try:
         yield
     except IntegrityError as error:
@@ -71,6 +73,8 @@ def faults(where: str) -> Iterator[None]:
     except (OperationalError, InterfaceError) as error:
         if str(error).startswith("no such "):  # SQLite files a missing table under passing faults.
             raise Damaged(f"the database of {where} has {error}") from error
+        if lasting := unwritable(error, file or where):
+            raise lasting from error
         raise Unavailable(f"the database of {where} failed: {str(error).strip()}") from error
     except PersistenceError as error:
         if getattr(error.__cause__ or error.__context__, "sqlstate", None) in _PASSING_STATES:

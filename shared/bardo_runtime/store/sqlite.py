@@ -17,6 +17,7 @@ from bardo_runtime.store import sqlite_migration
 from bardo_runtime.store.base import INPUTS, LEASES, SQLITE_NOW, Conflict, Database, Fenced, Run, Store, Tags, faults
 from bardo_runtime.store.compression import packed
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
+from bardo_runtime.store.unwritable import unwritable
 
 _LOCK_TIMEOUT_S = 30
 _OPEN_TIMEOUT_S = 1
@@ -61,7 +62,7 @@ class SQLiteStore(Store):
 
     def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
         rows = [(self.log, it.position, it.type, packed(it.stored)) for it in records]
-        with faults(self.log), self._datastore.transaction(commit=True) as cursor:
+        with faults(self.log, self._path), self._datastore.transaction(commit=True) as cursor:
             # The writes come first: SQLite fails a transaction that reads and then has to wait for the write lock.
             cursor.executemany(f"INSERT OR IGNORE INTO {self._tags} VALUES (?, ?)", tags)
             self._hold_lease(cursor)
@@ -100,7 +101,7 @@ class SQLiteStore(Store):
                     database.execute("VACUUM")
                 busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         except sqlite3.OperationalError as error:
-            raise Unavailable(f"cannot vacuum {self._path}: {error}") from None
+            raise unwritable(error, self._path) or Unavailable(f"cannot vacuum {self._path}: {error}") from None
         if busy and wholly:
             raise Unavailable(f"cannot empty the journal of {self._path} while another program reads it")
 
@@ -116,12 +117,12 @@ class SQLiteStore(Store):
 
     def select(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
         values = [json.dumps(value) if isinstance(value, list) else value for value in params]
-        with faults(self.log), self._datastore.transaction(commit=False) as cursor:
+        with faults(self.log, self._path), self._datastore.transaction(commit=False) as cursor:
             cursor.execute(sql, values)
             return [tuple(row) for row in cursor.fetchall()]
 
     def write(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        with faults(self.log), self._datastore.transaction(commit=True) as cursor:
+        with faults(self.log, self._path), self._datastore.transaction(commit=True) as cursor:
             cursor.executemany(sql, rows)
 
 
@@ -150,12 +151,12 @@ class SQLiteDatabase(Database):
             try:
                 if not path.exists():
                     _create(path)
-                with faults(service):
+                with faults(service, path):
                     self._adopt(service, *self._meta(datastore))
                     count = self.partitions if partitioned else 1
                     return [SQLiteStore(service, partition, datastore, path) for partition in range(count)]
             except (Conflict, Unavailable, sqlite3.OperationalError) as error:
-                raise Unavailable(f"cannot open {path}: {error}") from None
+                raise unwritable(error, path) or Unavailable(f"cannot open {path}: {error}") from None
             except sqlite3.DatabaseError as error:
                 raise Damaged(f"{path} cannot be read: {error}") from None
 
