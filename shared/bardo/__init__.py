@@ -6,6 +6,7 @@ from bardo.comparing import Comparison
 from bardo.decider import Decision
 from bardo.erasures import ErasureReport
 from bardo.golem import Golem
+from bardo.ingesting import Ingested
 from bardo.library import Library
 from bardo.lineages import Lineage
 from bardo.measures import Measures
@@ -45,6 +46,7 @@ __all__ = [
     "Golem",
     "GolemStatus",
     "Hindsight",
+    "Ingested",
     "Lesson",
     "Library",
     "Lineage",

@@ -183,7 +183,11 @@ class AsyncClade(_Threaded[Clade]):
     def events(self, *types: type[Event], golem: str | None = None) -> AsyncIterator[Record]:
         return self._paged(lambda: self._blocking.events(*types, golem=golem))
 
+    ingest = _awaited(Clade.ingest)
     status = _awaited(Clade.status)
+    status_frame = _awaited(Clade.status_frame)
+    history_frame = _awaited(Clade.history_frame)
+    events_frame = _awaited(Clade.events_frame)
     measures = _awaited(Clade.measures)
     compare = _awaited(Clade.compare)
     lineages = _awaited(Clade.lineages)

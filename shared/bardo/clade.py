@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from bardo.comparing import Comparison, compare, compare_understudy
 from bardo.correcting import Outcomes, correct
 from bardo.erasures import ErasureReport, Wish
 from bardo.golem import Golem, Tick
+from bardo.ingesting import Ingested, Ingesting
 from bardo.library import Library
 from bardo.lineages import Lineage, lineages
 from bardo.link import Link
@@ -46,6 +47,9 @@ from bardo_contracts.variables import WebhookVariables
 from bardo_runtime import Record, Service, transport
 from bardo_runtime.embedded import Embedded
 from bardo_runtime.topology import Topology
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _POLL_S = 0.1
 _LEASE_S = 0.2
@@ -192,11 +196,39 @@ class Clade:
         self._link.settle(golem, through="heirs" if birth.equip else "intake")
         return Golem(self._link, birth)
 
+    def ingest(self, log: object, **how: Unpack[Ingesting]) -> Ingested:
+        """Scores a pandas, Polars or Arrow frame, or a path or several, as `bardo ingest` does a file."""
+        if unknown := how.keys() - Ingesting.__optional_keys__:
+            raise TypeError(f"ingest() got an unexpected keyword argument {min(unknown)!r}")
+        if self._opened is None:
+            raise Refused("only a clade from `connect` can ingest")
+        ingest: Callable[..., Ingested] = resolve_name("bardo_operations.frames:ingest")
+        return ingest(self._opened[0], self._link, log, how)
+
     def status(self) -> CladeStatus:
         """Every golem as it stands after all that has been reported so far."""
         self._link.settle()
         golems = read_status(self._link, now=datetime.now(UTC))
         return CladeStatus(golems=golems, drops=self._link.ask(ListDrops())[0].drops)
+
+    def status_frame(self) -> "pl.DataFrame":
+        """A row for each golem. Like the other frames it is Polars', with `to_pandas` and `to_arrow`."""
+        # Polars takes a while to import, and few programs need it.
+        from bardo import frames
+
+        return frames.status(self.status().golems)
+
+    def history_frame(self, golem: str) -> "pl.DataFrame":
+        """A row for each tick of a life, as corrected: what was reported, its accuracy, and the fitness after it."""
+        from bardo import frames
+
+        return frames.history(self._link, self.attach(golem).status())
+
+    def events_frame(self, *types: type[Event], golem: str | None = None) -> "pl.DataFrame":
+        """A row for each of `events`, with its fields as JSON in the column `data`."""
+        from bardo import frames
+
+        return frames.events(self.events(*types, golem=golem))
 
     def measures(self, golem: str, *, lately: int = LATELY_TICKS, by_segment: bool = False) -> Measures:
         """The usual measures with their intervals, over the whole life and its last `lately` ticks.

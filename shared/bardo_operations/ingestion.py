@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 from bardo import Clade, CladeStatus, CorrectionReceipt, Receipt, Ticks
 from bardo.correcting import hinting
 from bardo.golem import send_ticks
+from bardo.ingesting import Ingested
 from bardo.link import Link
 from bardo.place import Place
 from bardo.retention import expired_note
-from bardo_contracts.base import Model
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import AdvanceClock, CheckReport, ListActivity, Report
 from bardo_contracts.senescence import ListVitals
@@ -39,30 +39,6 @@ _HOW_TO_CORRECT = "run `bardo ingest` with --correct, or first with --correct --
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
 
 
-class Ingested(Model):
-    """Each good row was accepted or a duplicate. Pending, too late and after death are among the accepted."""
-
-    accepted: int
-    duplicates: int
-    pending: int
-    too_late: int
-    expired: int
-    """Among the duplicates: as old as ticks that retention has dropped."""
-    after_death: int
-    skipped: int
-    corrected: int
-    """Those replaced and those withdrawn. They are neither accepted nor duplicates."""
-    replaced: int
-    withdrawn: int
-    overturned: list[str]
-    still_dead: list[str]
-    """Of the dead that were corrected, those whose deaths no longer follow, and the others."""
-    born: list[str]
-    died: dict[str, Death]
-    reading: dict[str, str]
-    notes: list[str]
-
-
 class Checked(NamedTuple):
     alone: Ingested
     status: CladeStatus
@@ -80,10 +56,11 @@ def ingest(
     batch_ticks: int | None = None,
     *,
     dry_run: bool = False,
+    link: Link | None = None,
 ) -> Ingested:
-    """A new home is created only after the file has been read and found good."""
+    """A new home is created only after the file has been read and found good. `link` is one that is open already."""
     with ExitStack() as stack:
-        real = connected(place, webhooks=True) if place.exists() else nullcontext()
+        real = connected(place, webhooks=True) if place.exists() and not link else nullcontext(link)
         link = stack.enter_context(copy_of_lives(place, stage) if dry_run else real)
         known = registrations(link) if link else {}
         log, purposes = read(stack, file, known, settings, stage)

@@ -1,0 +1,128 @@
+"""Ingests what a program holds: a pandas, Polars or Arrow frame, or paths."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bardo.ingesting import Ingested, Ingesting
+from bardo.link import Link
+from bardo.place import Place
+from bardo_contracts.conversion import plain
+from bardo_contracts.errors import Refused
+from bardo_contracts.values import quoted
+from bardo_files.header import key
+from bardo_files.predictions import LogOptions
+from bardo_files.sources import Frame, Source, name_of
+from bardo_operations import ingestion
+from bardo_operations.correcting import Correcting
+from bardo_operations.log_file import LogFile
+
+_OF_READING = ("golem", "columns", "segments", "subject", "skip_bad_rows", "date_order", "decimal", "encoding", "sheet")
+_SIMPLE = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+
+
+def ingest(place: Place, link: Link, log: object, how: Ingesting) -> Ingested:
+    source = _source(log, how)
+    reading: dict[str, Any] = {name: value for name, value in how.items() if name in _OF_READING}
+    if isinstance(segments := reading.get("segments"), str):
+        reading["segments"] = [segments]
+    options = LogOptions(
+        **reading,
+        outcomes=Path(outcomes) if (outcomes := how.get("outcomes")) else None,
+        labels={str(theirs): str(ours) for theirs, ours in how.get("labels", {}).items()},
+    )
+    why, withdraw_blank = how.get("why", ""), how.get("withdraw_blank", False)
+    if (why or withdraw_blank) and not how.get("correct"):
+        raise Refused("withdraw_blank and why go with correct=True")
+    correcting = Correcting(why or f"corrected from {name_of(source)}", withdraw_blank) if how.get("correct") else None
+    file = LogFile(source, options, how.get("funding"), how.get("kind"), correcting)
+    settings, dry_run = how.get("settings", {}), how.get("dry_run", False)
+    return ingestion.ingest(place, file, settings, unseen, dry_run=dry_run, link=link)
+
+
+@contextmanager
+def unseen(stage: str) -> Iterator[Callable[..., None]]:
+    """A stage whose progress nobody watches."""
+    yield lambda done, total=None: None
+
+
+def texts(name: str, cells: Sequence[Any]) -> pl.Series:
+    """Python's values of any type, or of several, as the text that a file would hold."""
+    types = set(map(type, cells)) - {type(None)}
+    if len(types) == 1 and (simple := _SIMPLE.get(types.pop())):
+        # Whole numbers of more than 64 bits take the slow way.
+        with suppress(OverflowError, TypeError):
+            series = pl.Series(name, cells, simple)
+            return (series.fill_nan(None) if simple == pl.Float64 else series).cast(pl.String)
+    return pl.Series(name, list(map(_text, cells)), pl.String)
+
+
+def _text(cell: object) -> str | None:
+    value = plain(cell)
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=_text)
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if value is None else str(value)
+
+
+def _source(log: Any, how: Ingesting) -> Source:
+    if isinstance(log, str | os.PathLike):
+        return Path(log)
+    if isinstance(log, list | tuple) and log and all(isinstance(one, str | os.PathLike) for one in log):
+        return [Path(one) for one in log]
+    data = _polars(log)
+    named = {key(name) for name in (*data.collect_schema().names(), *how.get("columns", ()))}
+    if "golem" not in named and not how.get("golem"):
+        raise Refused("say whose predictions these are: pass golem='NAME', or give the frame a column golem")
+    return Frame("the frame", data)
+
+
+def _polars(frame: Any) -> pl.DataFrame | pl.LazyFrame:
+    if isinstance(frame, pl.LazyFrame):
+        return frame
+    if isinstance(frame, pl.DataFrame):
+        objects = [column for column in frame if column.dtype == pl.Object]
+        return frame.with_columns(texts(column.name, column.to_list()) for column in objects)
+    if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        return _of_pandas(frame)
+    if hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "iloc"):
+        _check_names([*getattr(getattr(frame, "schema", None), "names", ())])
+        return pl.DataFrame(frame)
+    raise Refused(f"a log is a pandas, Polars or Arrow frame, or a path, and not a {type(frame).__name__}")
+
+
+def _of_pandas(frame: Any) -> pl.DataFrame:
+    """An index with a name is a column. So is one of times, if no column is called timestamp."""
+    columns = [("_".join(filter(None, map(str, n))) if isinstance(n, tuple) else str(n), it) for n, it in frame.items()]
+    taken = {key(name) for name, _ in columns}
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        name = "timestamp" if name is None and values.dtype.kind == "M" else name
+        if name is not None and key(str(name)) not in taken:
+            columns.append((str(name), values.to_series()))
+    _check_names([name for name, _ in columns])
+    return pl.DataFrame([_of_series(name, series) for name, series in columns])
+
+
+def _of_series(name: str, series: Any) -> pl.Series:
+    """Polars needs Arrow for most of pandas' types, and refuses objects of mixed types. Those are read as text."""
+    with suppress(ImportError, TypeError, ValueError, OverflowError):
+        if series.dtype.kind in "biufM" or str(series.dtype) in ("str", "string"):
+            return pl.Series(name, series.rename(name), nan_to_null=True)
+    cells = series.tolist()
+    if any(isinstance(cell, dict) for cell in cells[:100]):
+        with suppress(TypeError, pl.exceptions.PolarsError):
+            return pl.DataFrame([plain(cell) or {} for cell in cells], infer_schema_length=None).to_struct(name)
+    return texts(name, cells)
+
+
+def _check_names(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise Refused(f"the frame has two columns called {quoted(twice)}; drop or rename one")
