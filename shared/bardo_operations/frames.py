@@ -14,6 +14,7 @@ from bardo.link import Link
 from bardo.place import Place
 from bardo_contracts.conversion import plain
 from bardo_contracts.errors import Refused
+from bardo_contracts.limits import MAX_DIMENSIONS
 from bardo_contracts.values import quoted
 from bardo_files.header import key
 from bardo_files.predictions import LogOptions
@@ -116,9 +117,11 @@ def _of_series(name: str, series: Any) -> pl.Series:
         if series.dtype.kind in "biufM" or str(series.dtype) in ("str", "string"):
             return pl.Series(name, series.rename(name), nan_to_null=True)
     cells = series.tolist()
-    if any(isinstance(cell, dict) for cell in cells[:100]):
-        with suppress(TypeError, pl.exceptions.PolarsError):
-            return pl.DataFrame([plain(cell) or {} for cell in cells], infer_schema_length=None).to_struct(name)
+    if dict in map(type, cells[:100]) and all(type(cell) is dict or plain(cell) is None for cell in cells):
+        records = [plain(cell) or {} for cell in cells]
+        if 0 < len(fields := {str(it): it for record in records for it in record}) <= MAX_DIMENSIONS:
+            by_field = [texts(text, [record.get(it) for record in records]) for text, it in fields.items()]
+            return pl.DataFrame(by_field).to_struct(name)
     return texts(name, cells)
 
 

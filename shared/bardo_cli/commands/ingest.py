@@ -1,15 +1,18 @@
 """Commands that read a log of the user's own predictions."""
 
+from collections.abc import Collection
+from contextlib import closing, nullcontext
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bardo import Refused
+from bardo import Ingested, Refused
 from bardo.reasons import when
 from bardo_cli import options, views
 from bardo_cli.session import OptionGroup, Session
+from bardo_cli.stopping import until_stopped
 from bardo_cli.text import counted, progress_bar, say, table
 from bardo_contracts.settings import Settings
 from bardo_operations.parsing import pairs
@@ -23,9 +26,13 @@ _COUNTS_SHOWN = ("replaced", "withdrawn", "duplicates", "pending", "too_late", "
 
 def _log_file(
     log: Annotated[
-        list[Path],
-        typer.Argument(help="CSV, JSON, Parquet, Arrow or xlsx: files, folders or patterns. - is standard input."),
+        list[str],
+        typer.Argument(
+            help="CSV, JSON, Parquet, Arrow or xlsx: files, folders or patterns. - is standard input. "
+            "With --query, a postgresql:// URL or a SQLite file."
+        ),
     ],
+    query: Annotated[str | None, typer.Option(metavar="SQL", help="A SELECT whose rows are the log.")] = None,
     golem: Annotated[
         str | None, typer.Option(help="Whose log it is, if no column says. [default: the file's name]")
     ] = None,
@@ -63,7 +70,19 @@ def _log_file(
         sheet=sheet,
         labels=pairs(label, "--label", "LABEL_0=cat"),
     )
-    return LogFile(log[0] if len(log) == 1 else log, how, funding, kind)
+    paths = [Path(one) for one in log]
+    file = LogFile(paths[0] if len(paths) == 1 else paths, how, funding, kind)
+    if query is not None:
+        from bardo_operations.feeds.databases import database_at
+        from bardo_operations.feeds.queries import Query
+
+        if len(log) > 1:
+            raise Refused("--query reads one database; put the query in quotes")
+        return Query(database_at(log[0]), query).log(file)
+    # A URL may hold a password, so it must not reach a message about a missing file.
+    if any("://" in one for one in log):
+        raise Refused("a log is a path on this machine; to read a database, add --query 'SELECT ...'")
+    return file
 
 
 Log = Annotated["LogFile", OptionGroup(_log_file)]
@@ -85,6 +104,17 @@ def ingest(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Try it on a copy of the clade, and store nothing.")
     ] = False,
+    cursor: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="With --query: a column that rises, such as id. The next run resumes by it."),
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Go on reading as the file or the query grows, until Ctrl-C.")
+    ] = False,
+    every: Annotated[
+        float | None,
+        typer.Option(min=0.01, metavar="SECONDS", help="How often --follow looks. [default: 0.5, or 5 for a query]"),
+    ] = None,
     settings: options.BirthSettings,
 ) -> None:
     """Score a log of your agents' predictions. Unknown golems are born. Repeating it changes nothing."""
@@ -96,18 +126,18 @@ def ingest(
         raise Refused("--withdraw-blank and --why go with --correct")
     if correct:
         file = file._replace(correcting=Correcting(why or f"corrected from {name_of(file.path)}", withdraw_blank))
-    result = ingestion.ingest(session.place, file, settings, progress_bar, batch_size, dry_run=dry_run)
-    if result.born:
-        session.note("read as: " + "; ".join(f"{name}: {value}" for name, value in result.reading.items()))
-    for note in result.notes:
-        session.note(f"note: {note}")
+    if every and not follow:
+        raise Refused("--every goes with --follow")
+    if dry_run and (follow or cursor):
+        raise Refused("--dry-run tries the whole log once, so leave out --follow and --cursor")
+    if follow or cursor:
+        result = _in_parts(session, file, settings, batch_size, cursor=cursor, follow=follow, every_s=every)
+    else:
+        result = ingestion.ingest(session.place, file, settings, progress_bar, batch_size, dry_run=dry_run)
+        _note(session, result)
 
     def show() -> None:
-        counts = ((name, getattr(result, name)) for name in _COUNTS_SHOWN)
-        parts = "".join(f", {count:,} {name.replace('_', ' ')}" for name, count in counts if count)
-        say(f"{counted(result.accepted, 'tick')} accepted{parts}; {counted(len(result.born), 'golem')} born.")
-        for name, death in list(result.died.items())[:_DEATHS_SHOWN]:
-            say(f"{name} died {when(death)} ({death.cause}).", "red")
+        _say_counts(result, "In all, " if follow else "")
         for name in result.overturned[:_DEATHS_SHOWN]:
             say(f"The death of {name} is overturned. `bardo reinstate {quote(name)}` lets it live on.", "green")
         for name in result.still_dead[:_DEATHS_SHOWN]:
@@ -120,6 +150,48 @@ def ingest(
             say("`bardo status` shows who is fading.")
 
     session.answer(result, show)
+
+
+def _in_parts(
+    session: Session,
+    file: "LogFile",
+    settings: dict[str, Any],
+    batch_ticks: int | None,
+    *,
+    cursor: str | None,
+    follow: bool,
+    every_s: float | None,
+) -> Ingested:
+    from bardo_operations.feeds import following, parts
+
+    total, noted = parts.NOTHING, list[str]()
+    with until_stopped() if follow else nullcontext() as pause:
+        how = following.Following(cursor, pause, every_s)
+        with closing(following.follow(session.place, file, settings, how, batch_ticks)) as results:
+            for part in results:
+                _note(session, part, noted)
+                total, noted = parts.added(total, part), part.notes
+                if follow and part.reading and not session.json:
+                    _say_counts(part)
+                if pause and not pause(0):
+                    break
+    return total
+
+
+def _note(session: Session, result: Ingested, known: Collection[str] = ()) -> None:
+    if result.born:
+        session.note("read as: " + "; ".join(f"{name}: {value}" for name, value in result.reading.items()))
+    for note in result.notes:
+        if note not in known:
+            session.note(f"note: {note}")
+
+
+def _say_counts(result: Ingested, opening: str = "") -> None:
+    counts = ((name, getattr(result, name)) for name in _COUNTS_SHOWN)
+    parts = "".join(f", {count:,} {name.replace('_', ' ')}" for name, count in counts if count)
+    say(f"{opening}{counted(result.accepted, 'tick')} accepted{parts}; {counted(len(result.born), 'golem')} born.")
+    for name, death in list(result.died.items())[:_DEATHS_SHOWN]:
+        say(f"{name} died {when(death)} ({death.cause}).", "red")
 
 
 def check(session: Session, file: Log, settings: options.BirthSettings) -> None:
