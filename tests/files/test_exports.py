@@ -83,6 +83,7 @@ SHAPES = {
     "table, saved again": lambda: as_csv(
         table_rows(), lambda it: str(it).replace(".", ",") if isinstance(it, float) else it, delimiter=";"
     ).encode("utf-16"),
+    "table, under a title": lambda: "sep=,\nScores of March\n\n" + as_csv(table_rows()),
     "table, JSON": lambda: json.dumps(table_rows()).encode("utf-8-sig"),
     "blob, lines": lambda: gzip.compress(as_lines(blob_rows()).encode()),
     "blob, CSV": lambda: as_csv(blob_rows(), lambda it: "\\N" if it is None else it).encode(),

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
+from google.protobuf.json_format import ParseDict
 from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.log_exporter import OTLPLogExporter
@@ -254,11 +255,22 @@ def _many(record, count):
     return request.SerializeToString() * count
 
 
+def test_a_large_export_of_whole_prompts_is_taken(owner):
+    prompt = {"body": {"stringValue": "é" * 10_000}, "timeUnixNano": 1, "severityNumber": 9, "flags": 1}
+    request = export("verbose", [prompt] * 500 + [event(1, 1.0, traceId="", spanId="")])
+    body = ParseDict(request, ExportLogsServiceRequest()).SerializeToString()
+    assert owner.post("/v1/logs", content=body[:-3], headers=PROTOBUF).status_code == 400
+    assert owner.post("/v1/logs", content=body, headers=PROTOBUF).status_code == 200
+    assert scores(owner, "verbose") == [("quality", 1)]
+
+
 GZIP = {"Content-Encoding": "gzip"}
 BAD_BODIES = {
     "bomb": (lambda: gzip.compress(bytes(10**7)) * 500, PROTOBUF | GZIP, 413, "unpacks to more than"),
     "large": (lambda: bytes(MAX_EXPORT_BYTES + 1), PROTOBUF, 413, "larger than the limit"),
-    "records": (lambda: _many({}, MAX_EXPORT_OBJECTS + 1), PROTOBUF, 413, "records, events and attributes"),
+    "records": (lambda: b"\n\0" * (MAX_EXPORT_OBJECTS + 1), PROTOBUF, 413, "records, events and attributes"),
+    "fields": (lambda: gzip.compress(_many({}, 1_000_000), 1), PROTOBUF | GZIP, 413, "500,000 fields"),
+    "members": (lambda: gzip.compress(b"") * 101, JSON | GZIP, 413, "gzip members"),
     "evaluations": (lambda: _many({"event_name": EVENT}, MAX_EXPORT_EVALUATIONS + 1), PROTOBUF, 413, "evaluations"),
     "objects": (lambda: b'{"resourceLogs":[' + b"{}," * MAX_EXPORT_OBJECTS + b"{}]}", JSON, 413, "arrays and objects"),
     "agents": (

@@ -10,6 +10,7 @@ from typing import IO, Any
 from bardo_contracts.errors import Refused
 from bardo_files.exports.files import MAX_DOCUMENT_BYTES, Evaluation, document, field_key, opened, start_of_json
 from bardo_files.exports.origins import Origin
+from bardo_files.limits import MAX_TITLE_ROWS
 
 TITLE = "Langfuse scores"
 _NEEDED = {"id", "name", "timestamp", "source", "datatype"}
@@ -64,8 +65,8 @@ def _are_its_fields(names: Iterable[str]) -> bool:
 
 
 def _separator(head: str) -> str | None:
-    header = head.partition("\n")[0].replace('"', "")
-    return next((it for it in _SEPARATORS if _are_its_fields(header.split(it))), None)
+    lines = head.replace('"', "").splitlines()[: MAX_TITLE_ROWS + 1]
+    return next((it for line in lines for it in _SEPARATORS if _are_its_fields(line.split(it))), None)
 
 
 def _scores(value: Any) -> list[Any]:
@@ -92,7 +93,7 @@ def _rows(text: IO[str], separator: str, path: Path) -> Records:
     usual_limit = csv.field_size_limit(MAX_DOCUMENT_BYTES)
     try:
         filled = (row for row in rows if any(cell.strip() for cell in row))
-        names = next(filled)
+        names = next(filter(_are_its_fields, filled), [])
         for row in filled:
             if len(row) < len(names) or any(row[len(names) :]):
                 raise Refused(f"{path}, line {rows.line_num}: it has {len(row)} cells under {len(names)} columns")

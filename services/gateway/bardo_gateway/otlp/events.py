@@ -10,7 +10,7 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from bardo_contracts.errors import Refused
 from bardo_gateway.limits import MAX_EXPORT_EVALUATIONS, MAX_EXPORT_OBJECTS
-from bardo_gateway.otlp.wire import SMALLER
+from bardo_gateway.otlp.sizing import SMALLER
 
 T = TypeVar("T")
 Attributes: TypeAlias = dict[str, object]

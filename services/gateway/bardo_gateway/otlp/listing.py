@@ -2,6 +2,7 @@
 
 from collections import deque
 from datetime import UTC, datetime
+from math import fsum
 from urllib.parse import quote
 
 from bardo.link import Link
@@ -57,7 +58,7 @@ def read(link: Link, golem: str, trace_url: str | None, *, name: str | None, at_
                 latest.appendleft(row)
     known = [cost for cost in costs.values() if cost is not None]
     shown = [_evaluation(row, trace_url) for row in latest]
-    return Evaluations(evaluations=count, responses=len(costs), priced=len(known), cost=sum(known), latest=shown)
+    return Evaluations(evaluations=count, responses=len(costs), priced=len(known), cost=fsum(known), latest=shown)
 
 
 def _evaluation(row: Row, trace_url: str | None) -> Evaluation:

@@ -19,7 +19,8 @@ from bardo_gateway.otlp.births import Births
 from bardo_gateway.otlp.costs import Prices, cost_of
 from bardo_gateway.otlp.evaluations import Agent, agent_of, row_of, verdict_of
 from bardo_gateway.otlp.events import Event
-from bardo_gateway.otlp.wire import SMALLER, Wire
+from bardo_gateway.otlp.sizing import SMALLER
+from bardo_gateway.otlp.wire import Wire
 
 
 class _Scored(NamedTuple):

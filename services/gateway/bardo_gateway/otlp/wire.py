@@ -1,10 +1,7 @@
 """The bodies of OTLP over HTTP: protobuf or JSON, plain or gzipped, and answered in the same form."""
 
 import base64
-import gzip
-import io
 import json
-import zlib
 from typing import TypeVar
 
 from fastapi import Response
@@ -16,12 +13,11 @@ from starlette.datastructures import Headers
 
 from bardo_contracts.errors import Refused
 from bardo_gateway import errors
-from bardo_gateway.limits import MAX_EXPORT_BYTES, MAX_EXPORT_OBJECTS
+from bardo_gateway.otlp import sizing
 
 M = TypeVar("M", bound=Message)
 
 PATHS = ("/v1/logs", "/v1/traces")
-SMALLER = "send smaller batches"
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
 # Exporters repeat a request only after 429, 502, 503 or 504, and the protocol's status for bad data is 400.
 _STATUSES = {408: 503, 409: 400, 422: 400}
@@ -38,10 +34,11 @@ class Wire:
         body = self._unpacked(body)
         try:
             if self._type == _PROTOBUF:
+                sizing.check_protobuf(body, request.DESCRIPTOR)
                 request.ParseFromString(body)
             else:
                 json_format.ParseDict(_document(body), request, ignore_unknown_fields=True)
-        except (DecodeError, json_format.ParseError, ValueError, TypeError) as error:
+        except (DecodeError, json_format.ParseError, ValueError, TypeError, OverflowError) as error:
             raise Refused(f"the body is not an {request.DESCRIPTOR.name} in {self._type}: {error}") from None
         return request
 
@@ -73,20 +70,11 @@ class Wire:
             return body
         if self._encoding != "gzip":
             raise Refused("the only Content-Encoding that the gateway unpacks is gzip", "unsupported")
-        try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_EXPORT_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise Refused(f"the body is not whole gzip: {error}") from None
-        if len(body) > MAX_EXPORT_BYTES:
-            problem = f"the body unpacks to more than the limit of {MAX_EXPORT_BYTES:,} bytes"
-            raise Refused(f"{problem}; {SMALLER}", "too_large")
-        return body
+        return sizing.gunzipped(body)
 
 
 def _document(body: bytes) -> dict[str, object]:
-    # Building messages from JSON is slow, so their number is bounded first. Brackets in strings count too.
-    if body.count(b"{") + body.count(b"[") > MAX_EXPORT_OBJECTS:
-        raise Refused(f"the body holds more than {MAX_EXPORT_OBJECTS:,} arrays and objects; {SMALLER}", "too_large")
+    sizing.check_json(body)
     document = from_json(body.removeprefix(b"\xef\xbb\xbf"))
     if not isinstance(document, dict):
         raise ValueError("it is not an object")
