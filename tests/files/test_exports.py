@@ -123,6 +123,14 @@ def test_options_name_the_fields_of_an_export(cli, saved):
     assert "'nowhere'" in cli("check", path, "--segment", "nowhere", status=2).err
 
 
+def test_a_score_that_was_changed_takes_a_correction(cli, saved):
+    cli("ingest", saved(as_lines(table_rows())))
+    changed = saved(as_lines(row | {"value": 1} if row["name"] == "grounded" else row for row in table_rows()))
+    assert "--correct" in cli("ingest", changed, status=2).err
+    assert cli("ingest", changed, "--correct", "--json").json["replaced"] == 3
+    assert means(cli, "support")["grounded"] == 1
+
+
 def test_an_export_whose_columns_are_mapped_is_an_ordinary_log(cli, saved):
     path = saved(as_csv([row | {"comment": ""} for row in table_rows() if row["name"] == "grounded"]))
     assert cli("ingest", path, "--column", "score=value", "--column", "tick=id", "--json").json["accepted"] == 4

@@ -208,6 +208,17 @@ def test_a_tick_leads_to_its_trace_and_a_responses_cost_counts_once(serving):
     ]
 
 
+def test_a_harsher_evaluator_is_no_decline_but_may_breach_its_objective(owner):
+    rng = Random(3)
+    owner.ok("PUT", at("strict"), {"kind": "score", "settings": {"fitness.objectives": ["score[harsh] >= 0.8"]}})
+    names = ["kind"] * 300 + ["kind", "harsh"] * 200
+    events = [event(n, rng.random() < {"kind": 0.9, "harsh": 0.4}[name], name) for n, name in enumerate(names)]
+    for golem in ("lenient", "strict"):
+        send(owner, golem, events)
+    assert owner.ok("GET", at("lenient"))["declines"] == []
+    assert [it["of"] for it in owner.ok("GET", at("strict"))["declines"]] == ["harsh"]
+
+
 def test_tokens_are_priced_unless_a_cost_is_stated(serving):
     used = {"gen_ai.request.model": "large", "gen_ai.usage.input_tokens": 2_000, "gen_ai.usage.output_tokens": 100}
     abouts = [used, used | {"gen_ai.usage.cost.amount": 0.0}, used | {"gen_ai.request.model": "other"}]
