@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from pydantic import SerializeAsAny
+from pydantic import SerializeAsAny, model_validator
 
 from bardo_contracts.base import LifeEvent, Listing, Model
 from bardo_contracts.findings import Decline, MixShift, Profile
-from bardo_contracts.intake import EndFields, EndRequested, StudyAdmitted, StudyFields
-from bardo_contracts.runtime import Joined, Mark
+from bardo_contracts.intake import EndFields, EndRequested, StudyAdmitted, StudyFields, TicksAdmitted
+from bardo_contracts.packed import Packed, pack_names, pack_numbers
+from bardo_contracts.runtime import Joined, Mark, Reference
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth
 from bardo_contracts.tasks import Task
+from bardo_contracts.ticks import Ticks
 from bardo_contracts.values import TickId
 
 TREND_TICKS = 100
@@ -118,31 +120,16 @@ class Average(Model):
         return cls(start=start, rate=rate, end=level)
 
 
-class TicksScored(LifeEvent):
-    """Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's."""
+class ScoredFields(LifeEvent):
+    """What is said of a scored batch besides its columns."""
 
-    TYPE = "fitness.ticks-scored"
     BULKY = True
     FREQUENT = True
 
     before: Totals
-    tick: list[SerializeAsAny[TickId]]
-    fitness: list[float]
-    accuracy: list[float]
-    naive: list[float] | None = None
-    measures: dict[str, list[float] | Average]
-    domains: dict[str, list[float] | Average]
-    """Each dimension's own fitness."""
-    confidence: list[float | None] | None = None
-    regime: list[str] | None = None
-    pnl: list[float] | None = None
-    cited: list[list[str] | None] | None = None
     warned: list[int] | None = None
     """The ages at which a decline warning fell."""
     upstaged: list[Upstaging] | None = None
-    balance: list[float | None] | None = None
-    time: list[float] | float
-    pending: list[int] | int
     earlier_fitness: list[float]
     """Fitness 100 ticks before each of the first 100 ticks."""
     first_decline: FirstDecline | None = None
@@ -154,6 +141,112 @@ class TicksScored(LifeEvent):
     """The same for the standard judge's memory."""
     declines: list[tuple[int, Decline | None]] | None = None
     """From each of these ages on, the gravest open warning."""
+
+    def scored_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ScoredFields.__pydantic_fields__}
+
+
+class BatchScored(ScoredFields, Mark):
+    """Scores for a large batch, packed, and without the columns that intake's event holds.
+
+    Ask for `fitness.ticks-scored` to get the two joined.
+    """
+
+    TYPE = "fitness.batch-scored"
+
+    skipped: int
+    """How many of the input's ticks were scored in earlier events, as they are when the task changes among them."""
+    after: Totals
+    figures: Figures
+    latest_fitness: list[float]
+    """Of the last 100 ticks."""
+    fitness: Packed[float] | list[float]
+    accuracy: Packed[float] | list[float] | None = None
+    """Null where it is the reported score."""
+    naive: Packed[float] | list[float] | None = None
+    measures: dict[str, list[float] | Average]
+    domains: dict[str, list[float] | Average]
+    regime: Packed[str] | None = None
+
+    def joined(self, admitted: TicksAdmitted) -> "TicksScored":
+        count, ticks, pending = self.after.ticks - self.before.ticks, admitted.ready(), admitted.pending()
+        assert ticks
+        if count < len(ticks.tick):
+            ticks = ticks.take(range(self.skipped, self.skipped + count))
+            pending = pending[self.skipped : self.skipped + count] if isinstance(pending, list) else pending
+        columns = {"fitness": self.fitness, "accuracy": self.accuracy or admitted.ticks.score, "naive": self.naive}
+        return TicksScored.of(
+            ticks,
+            admitted.received,
+            **self.scored_fields(),
+            **{name: it.cells(count) if isinstance(it, Packed) else it for name, it in columns.items()},
+            measures=self.measures,
+            domains=self.domains,
+            regime=self.regime and self.regime.cells(count),
+            pending=pending,
+        )
+
+
+class TicksScored(ScoredFields, Joined):
+    """Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's.
+
+    A small batch is stored in this form. A large one is stored as `fitness.batch-scored`, and joined when asked for.
+    """
+
+    TYPE = "fitness.ticks-scored"
+    MARK, INPUT = BatchScored, TicksAdmitted
+
+    tick: list[SerializeAsAny[TickId]]
+    fitness: list[float]
+    accuracy: list[float]
+    naive: list[float] | None = None
+    measures: dict[str, list[float] | Average]
+    domains: dict[str, list[float] | Average]
+    """Each dimension's own fitness."""
+    confidence: list[float | None] | None = None
+    regime: list[str] | None = None
+    pnl: list[float] | None = None
+    cited: list[list[str] | None] | None = None
+    balance: list[float | None] | None = None
+    time: list[float] | float
+    pending: list[int] | int
+
+    @model_validator(mode="before")
+    @classmethod
+    def _join(cls, fields: Any) -> Any:
+        """The runtime makes a `Joined` event from the fields of its mark and of its input."""
+        if isinstance(fields, dict) and isinstance(fields.get("ticks"), Ticks):
+            return dict(BatchScored.model_construct(**fields).joined(TicksAdmitted.model_construct(**fields)))
+        return fields
+
+    @classmethod
+    def of(cls, ticks: Ticks, received: list[float] | float, **scores: Any) -> "TicksScored":
+        """When a tick was `received` stands in for the time of one that states none."""
+        times: Any = ticks.time or received
+        if ticks.time and not all(times):
+            stand_ins = received if isinstance(received, list) else [received] * len(times)
+            times = [stand_in if time is None else time for time, stand_in in zip(times, stand_ins, strict=True)]
+        reported = {name: getattr(ticks, name) for name in ("tick", "confidence", "pnl", "cited", "balance")}
+        # These columns come from validated input, so they are not checked again.
+        return cls.model_construct(None, **reported, **scores, time=times)
+
+    def packed(self, admitted: TicksAdmitted, reference: Reference, skipped: int) -> BatchScored:
+        after = self.totals_after(len(self.tick))
+        return BatchScored.model_construct(
+            None,
+            **self.scored_fields(),
+            input=reference,
+            skipped=skipped,
+            after=after,
+            figures=self.figures_after(len(self.tick), after),
+            latest_fitness=self.fitness[-TREND_TICKS:],
+            fitness=pack_numbers(self.fitness),
+            accuracy=None if admitted.ticks.score == self.accuracy else pack_numbers(self.accuracy),
+            naive=self.naive and pack_numbers(self.naive),
+            measures=self.measures,
+            domains=self.domains,
+            regime=self.regime and pack_names(self.regime),
+        )
 
     def totals_after(self, count: int) -> Totals:
         """The life's totals after the first `count` ticks of this batch."""

@@ -17,8 +17,8 @@ from bardo_contracts.daimon import (
     TrustChanged,
     WentFlat,
 )
-from bardo_contracts.fitness import ScoringReached, TicksScored
-from bardo_contracts.intake import LifeOpened, SettingsApplied, StudyAdmitted
+from bardo_contracts.fitness import BatchScored, ScoringReached, TicksScored
+from bardo_contracts.intake import LifeOpened, SettingsApplied, StudyAdmitted, TicksAdmitted
 from bardo_contracts.senescence import Died
 from bardo_daimon import appraisal, feelings, past, psyche, validation, views
 from bardo_daimon.psyche import Psyche
@@ -39,11 +39,14 @@ def build(environment: Environment) -> Service[Psyche]:
     service.on(StudyAdmitted, after=ScoringReached)(lambda it, study: feelings.of_study(it.state, study, it.history))
     past.register(service)
 
-    @service.on(TicksScored)
-    def feel(context: Context[Psyche], scored: TicksScored) -> Iterable[Event]:
+    def feel(context: Context[Psyche], event: TicksScored | TicksAdmitted) -> Iterable[Event]:
         if not ((own := context.state) and (who := own.attuned)):
             return ()
+        scored = event if isinstance(event, TicksScored) else context.mark(BatchScored).joined(event)
         return feelings.of_ticks(own, scored, lambda: psyche.siblings(context.states, who.lineage, who.archetype))
+
+    service.on(TicksScored)(feel)
+    service.on(TicksAdmitted, after=BatchScored)(feel)
 
     @service.query(ReadArc)
     def read_arc(context: Context[Psyche], wish: ReadArc) -> Arc:

@@ -8,6 +8,7 @@ from typing import Any
 from bardo_contracts.base import Event, LifeEvent, Model
 from bardo_contracts.fitness import (
     TREND_TICKS,
+    BatchScored,
     DeclineWarned,
     Figures,
     FirstDecline,
@@ -39,6 +40,8 @@ from bardo_fitness.standard.inference import Inference, as_labels, as_numbers
 from bardo_fitness.standard.memory import Parts
 from bardo_fitness.understudies import Audition
 
+PACKED_FROM_TICKS = 500
+"""A smaller batch is cheaper to store whole than to have each follower fetch its ticks from intake."""
 MAX_REGIMES = 256
 OTHER_REGIMES = "(other)"
 _MEASURE = {
@@ -72,7 +75,9 @@ class Scorecard(Model):
 
 
 def evolve(
-    card: Scorecard, event: ScoringBegan | ScoringRetuned | TaskInferred | TicksScored, header: Header | None = None
+    card: Scorecard,
+    event: ScoringBegan | ScoringRetuned | TaskInferred | TicksScored | BatchScored,
+    header: Header | None = None,
 ) -> Scorecard:
     match event:
         case ScoringBegan(birth=birth):
@@ -95,16 +100,19 @@ def evolve(
             return card.model_copy(update={"task": task, "memory": {}, "judged": kept})
         case TicksScored():
             totals = event.totals_after(len(event.tick))
-            return card.model_copy(
-                update={
-                    "totals": totals,
-                    "figures": event.figures_after(len(event.tick), totals),
-                    "latest_fitness": (card.latest_fitness + event.fitness[-TREND_TICKS:])[-TREND_TICKS:],
-                    "first_decline": event.first_decline,
-                    "memory": patched(card.memory, event.carry),
-                    "judged": patched(card.judged, event.judged or {}),
-                }
-            )
+            figures, fitness = event.figures_after(len(event.tick), totals), event.fitness[-TREND_TICKS:]
+        case BatchScored():
+            totals, figures, fitness = event.after, event.figures, event.latest_fitness
+    return card.model_copy(
+        update={
+            "totals": totals,
+            "figures": figures,
+            "latest_fitness": (card.latest_fitness + fitness)[-TREND_TICKS:],
+            "first_decline": event.first_decline,
+            "memory": patched(card.memory, event.carry),
+            "judged": patched(card.judged, event.judged or {}),
+        }
+    )
 
 
 def reach(card: Scorecard | None, event: LifeEvent, reference: Reference) -> list[Event]:
@@ -123,6 +131,15 @@ def reach(card: Scorecard | None, event: LifeEvent, reference: Reference) -> lis
 def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
     ticks = admitted.ready()
     return score_ticks(card, admitted, ticks, admitted.pending(), admitted.received) if ticks else []
+
+
+def score_and_pack(card: Scorecard, admitted: TicksAdmitted, reference: Reference) -> list[Event]:
+    return [
+        event.packed(admitted, reference, event.before.ticks - card.totals.ticks)
+        if isinstance(event, TicksScored) and len(event.tick) >= PACKED_FROM_TICKS
+        else event
+        for event in score(card, admitted)
+    ]
 
 
 def score_ticks(
@@ -181,26 +198,20 @@ def _score(
     too_young = max(0, min(count, card.settings.min_ticks - 1 - age))
     notices.sort(key=lambda notice: notice.age)
     warnings = [FirstDecline(age=n.age, tick=n.tick) for n in notices if isinstance(n, DeclineWarned)]
-    # These columns were computed from validated input, so they are not checked again.
-    scored = TicksScored.model_construct(
-        None,
+    scored = TicksScored.of(
+        ticks,
+        received,
         **batch.place,
         **more,
         before=card.totals,
-        tick=ticks.tick,
         fitness=[0.5] * too_young + fitness[too_young:] if too_young else fitness,
         accuracy=accuracy,
         naive=None if measured.naive is None else measured.naive.tolist(),
         measures=measured.measures,
         domains=measured.domains,
-        confidence=ticks.confidence,
         regime=regimes,
-        pnl=ticks.pnl,
-        cited=ticks.cited,
         warned=[warning.age for warning in warnings] or None,
         upstaged=upstaged or None,
-        balance=ticks.balance,
-        time=_times(ticks, received),
         pending=pending,
         earlier_fitness=card.latest_fitness[:count],
         first_decline=card.first_decline or next(iter(warnings), None),
@@ -231,14 +242,6 @@ def _regimes(memory: Memory, ticks: Ticks) -> list[str] | None:
             memory.regimes[name] = RegimeMemory()
         names[tag] = name
     return [names[tag] for tag in ticks.regime] if ticks.regime else None
-
-
-def _times(ticks: Ticks, received: list[float] | float) -> list[float] | float:
-    """When a tick was received stands in for the time of one that states none."""
-    if not ticks.time:
-        return received
-    stand_ins = received if isinstance(received, list) else [received] * len(ticks.time)
-    return [stand_in if time is None else time for time, stand_in in zip(ticks.time, stand_ins, strict=True)]
 
 
 def _upstagings(memory: Memory, batch: Batch, settings: UnderstudySettings) -> Iterator[Upstaging]:

@@ -15,6 +15,7 @@ from bardo_contracts.corrections import (
     WaypointPassed,
 )
 from bardo_contracts.fitness import (
+    BatchScored,
     DeclineCleared,
     DeclineWarned,
     EndReached,
@@ -44,18 +45,23 @@ def _reach(context: Context[Scorecard], event: LifeEvent) -> list[Event]:
     return scorecard.reach(context.state, event, context.followed.reference())
 
 
+def _score(context: Context[Scorecard], admitted: TicksAdmitted) -> list[Event]:
+    assert context.followed
+    return scorecard.score_and_pack(context.states[admitted.golem], admitted, context.followed.reference())
+
+
 def build(environment: Environment) -> Service[Scorecard]:
     service = Service("fitness", Scorecard, partitioned=True)
-    service.fold(ScoringBegan, ScoringRetuned, TaskInferred, TicksScored)(scorecard.evolve)
+    service.fold(ScoringBegan, ScoringRetuned, TaskInferred, TicksScored, BatchScored)(scorecard.evolve)
     service.fold(ScoringRewound, Rescored, ScoringRestated)(restating.evolve)
     service.sieve = WaypointSieve
     service.tag(ScoringSaved)(lambda saved: [saved.waypoint.tag(saved.golem)])
     service.announce(DeclineWarned, DeclineCleared)
     service.gauge("golems_by_fitness", "Scored golems, living or dead, in each tenth.", _by_tenth, by="band")
-    service.joins = (StudyScored, EndReached)
+    service.joins = (StudyScored, EndReached, TicksScored)
     past.register(service)
 
-    service.on(TicksAdmitted)(lambda context, admitted: scorecard.score(context.states[admitted.golem], admitted))
+    service.on(TicksAdmitted, logic=2)(_score)
     for turning_point in TURNING_POINTS:
         service.on(turning_point, logic=2)(_reach)
     service.on(WaypointPassed)(lambda context, passed: restating.save(context.states[passed.golem], passed))

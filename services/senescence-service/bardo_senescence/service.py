@@ -17,8 +17,8 @@ from bardo_contracts.corrections import (
     ScoringRewound,
     ScoringSaved,
 )
-from bardo_contracts.fitness import ScoringReached, TicksScored
-from bardo_contracts.intake import EndRequested, LifeOpened, LifeResumed, SettingsApplied
+from bardo_contracts.fitness import BatchScored, ScoringReached, TicksScored
+from bardo_contracts.intake import EndRequested, LifeOpened, LifeResumed, SettingsApplied, TicksAdmitted
 from bardo_contracts.senescence import (
     Aged,
     AllVitals,
@@ -53,11 +53,14 @@ def build_with(keyring: dice.Keyring) -> Service[Mortal]:
     service.joins = (Studied,)
     past.register(service, keyring)
 
-    @service.on(TicksScored)
-    def age(context: Context[Mortal], scored: TicksScored) -> Iterable[Event]:
-        if (golem := context.states[scored.golem]).verdict:
+    def age(context: Context[Mortal], event: TicksScored | TicksAdmitted) -> Iterable[Event]:
+        if (golem := context.states[event.golem]).verdict:
             return ()
+        scored = event if isinstance(event, TicksScored) else context.mark(BatchScored).joined(event)
         return (restating.age_unseen if golem.death else clocks.age)(golem, scored, keyring)
+
+    service.on(TicksScored)(age)
+    service.on(TicksAdmitted, after=BatchScored)(age)
 
     @service.on(ScoringReached)
     def mark(context: Context[Mortal], reached: ScoringReached) -> Iterator[Event]:
