@@ -156,17 +156,23 @@ class BatchScored(ScoredFields, Mark):
 
     skipped: int
     """How many of the input's ticks were scored in earlier events, as they are when the task changes among them."""
+    first_tick: TickId
     after: Totals
     figures: Figures
     latest_fitness: list[float]
     """Of the last 100 ticks."""
     fitness: Packed[float] | list[float]
-    accuracy: Packed[float] | list[float] | None = None
-    """Null where it is the reported score."""
+    accuracy: Packed[float] | list[float]
     naive: Packed[float] | list[float] | None = None
     measures: dict[str, list[float] | Average]
     domains: dict[str, list[float] | Average]
     regime: Packed[str] | None = None
+
+    def columns(self) -> dict[str, Any]:
+        """Those that may be packed, as lists."""
+        columns = {"fitness": self.fitness, "accuracy": self.accuracy, "naive": self.naive, "regime": self.regime}
+        count = self.after.ticks - self.before.ticks
+        return {name: it.cells(count) if isinstance(it, Packed) else it for name, it in columns.items()}
 
     def joined(self, admitted: TicksAdmitted) -> "TicksScored":
         count, ticks, pending = self.after.ticks - self.before.ticks, admitted.ready(), admitted.pending()
@@ -174,15 +180,13 @@ class BatchScored(ScoredFields, Mark):
         if count < len(ticks.tick):
             ticks = ticks.take(range(self.skipped, self.skipped + count))
             pending = pending[self.skipped : self.skipped + count] if isinstance(pending, list) else pending
-        columns = {"fitness": self.fitness, "accuracy": self.accuracy or admitted.ticks.score, "naive": self.naive}
         return TicksScored.of(
             ticks,
             admitted.received,
             **self.scored_fields(),
-            **{name: it.cells(count) if isinstance(it, Packed) else it for name, it in columns.items()},
+            **self.columns(),
             measures=self.measures,
             domains=self.domains,
-            regime=self.regime and self.regime.cells(count),
             pending=pending,
         )
 
@@ -230,18 +234,19 @@ class TicksScored(ScoredFields, Joined):
         # These columns come from validated input, so they are not checked again.
         return cls.model_construct(None, **reported, **scores, time=times)
 
-    def packed(self, admitted: TicksAdmitted, reference: Reference, skipped: int) -> BatchScored:
+    def packed(self, reference: Reference, skipped: int) -> BatchScored:
         after = self.totals_after(len(self.tick))
         return BatchScored.model_construct(
             None,
             **self.scored_fields(),
             input=reference,
             skipped=skipped,
+            first_tick=self.tick[0],
             after=after,
             figures=self.figures_after(len(self.tick), after),
             latest_fitness=self.fitness[-TREND_TICKS:],
             fitness=pack_numbers(self.fitness),
-            accuracy=None if admitted.ticks.score == self.accuracy else pack_numbers(self.accuracy),
+            accuracy=pack_numbers(self.accuracy),
             naive=self.naive and pack_numbers(self.naive),
             measures=self.measures,
             domains=self.domains,

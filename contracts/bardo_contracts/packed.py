@@ -35,6 +35,8 @@ class Packed(Model, Generic[T]):
 
 def pack_numbers(cells: list[float]) -> Packed[float] | list[float]:
     """The list itself, if it has too many distinct values to gain from packing."""
+    if cells[0] == cells[-1] and cells.count(cells[0]) == len(cells):
+        return Packed[float](values=cells[:1], words=[])
     import numpy as np
 
     # Adding 0 turns -0 into 0, of which a sort might otherwise keep either.

@@ -10,7 +10,7 @@ from threading import Lock
 from bardo.link import Link
 from bardo_contracts.base import Event
 from bardo_contracts.corrections import ClocksRewound, LifeRestated, Relived, Rescored, ScoringRewound
-from bardo_contracts.fitness import TicksScored
+from bardo_contracts.fitness import BatchScored, TicksScored
 from bardo_contracts.runtime import Head
 from bardo_contracts.senescence import DeathAdvised, Died, StageChanged
 from bardo_runtime.transport import records
@@ -19,6 +19,7 @@ MOST_BUCKETS = 256
 MOST_MARKS = 60
 _FOLLOWED = (
     TicksScored,
+    BatchScored,
     Rescored,
     ScoringRewound,
     StageChanged,
@@ -53,18 +54,26 @@ class Curve:
     """`declines`, `falls`, `advised` and `died` hold ages, in ticks."""
     first_tick: str = ""
     last_tick: str = ""
+    _died_at: str = ""
 
-    def take(self, scored: TicksScored) -> None:
-        self.dropped = self.dropped if self.age else scored.before.ticks
-        count = len(scored.tick) if self.died is None else min(len(scored.tick), self.died - self.dropped - self.age)
-        if count <= 0:
+    def take(self, scored: TicksScored | BatchScored) -> None:
+        cells = scored.columns() if isinstance(scored, BatchScored) else dict(scored)
+        self.dropped, count = self.dropped if self.age else scored.before.ticks, len(cells["fitness"])
+        lived = count if self.died is None else self.died - self.dropped - self.age
+        if lived <= 0:
             return
-        self.first_tick, self.last_tick = self.first_tick or str(scored.tick[0]), str(scored.tick[count - 1])
+        first, last = (
+            (scored.first_tick, scored.figures.tick)
+            if isinstance(scored, BatchScored)
+            else (scored.tick[0], scored.tick[-1])
+        )
+        self.first_tick, self.last_tick = self.first_tick or str(first), self._died_at if lived < count else str(last)
+        count = min(count, lived)
         for age in scored.warned or ():
             self.mark(self.declines, age)
         while self.age + count > MOST_BUCKETS * self.width:
             self._halve()
-        columns = (self.fitness, scored.fitness), (self.accuracy, scored.accuracy), (self.naive, scored.naive)
+        columns = (self.fitness, cells["fitness"]), (self.accuracy, cells["accuracy"]), (self.naive, cells["naive"])
         start = 0
         while start < count:
             stop = min(count, start + self.width - self.age % self.width)
@@ -73,14 +82,14 @@ class Curve:
                     sums[-1] += sum(values[start:stop])
                 elif values:
                     sums.append(sum(values[start:stop]))
-            if scored.regime and len(self.regimes) < len(self.fitness):
-                self.regimes += [""] * (len(self.fitness) - len(self.regimes) - 1) + [scored.regime[start]]
+            if cells["regime"] and len(self.regimes) < len(self.fitness):
+                self.regimes += [""] * (len(self.fitness) - len(self.regimes) - 1) + [cells["regime"][start]]
             self.age, start = self.age + stop - start, stop
 
     def follow(self, event: Event | None) -> None:
         """Takes in an event of fitness or senescence. A restatement replaces all that came after its waypoint."""
         match event:
-            case TicksScored():
+            case TicksScored() | BatchScored():
                 self.take(event)
             case Rescored():
                 self.follow(event.scored)
@@ -99,9 +108,9 @@ class Curve:
                     [at for at in ages if at <= waypoint.age] for ages in (self.falls, self.advised)
                 )
             case Died():
-                self.died = event.age
+                self.died, self._died_at = event.age, str(event.tick)
             case LifeRestated():
-                self.died = event.died.age if event.died else None
+                self.died, self._died_at = (event.died.age, str(event.died.tick)) if event.died else (None, "")
 
     def _rewind(self, age: int) -> None:
         """The bucket that the age cuts through keeps its mean."""

@@ -6,7 +6,7 @@ import pytest
 
 import bardo
 from bardo import Ticks
-from bardo_contracts.senescence import ClocksStarted, DeathAdvised, Died, PhaseChanged, StageChanged
+from bardo_contracts.senescence import Aged, ClocksStarted, DeathAdvised, Died, PhaseChanged, StageChanged
 from tests.support.streams import fates, guesses, send
 
 # With a rate of a half, a few equal scores in a row put raw fitness where the test wants it.
@@ -138,3 +138,21 @@ def test_a_changed_clade_key_stops_the_clock_and_loses_nothing(home, monkeypatch
     monkeypatch.delenv("BARDO_CLADE_KEY")
     with bardo.connect(home) as clade:
         assert clade.attach("g").status().ticks == 1
+
+
+def test_an_advised_golem_counts_every_unwell_tick_however_they_are_batched(clade):
+    hits = [True] * 600 + [False] * 2_400 + [True] * 900
+    clocks = []
+    for size in (1_300, 50):
+        golem = clade.summon(f"by-{size}", settings={"senescence.mode": "advise"})
+        for start in range(0, len(hits), size):
+            ticks = list(range(start, start + size))
+            actual = ["ab"[tick * tick % 7 % 2] for tick in ticks]
+            predicted = [label if hits[tick] else "c" for tick, label in zip(ticks, actual, strict=True)]
+            golem.report(Ticks(tick=ticks, predicted={"outcome": predicted}, actual={"outcome": actual}))
+        turns = [record.event for record in clade.events(StageChanged, golem=f"by-{size}")]
+        *_, last = clade.events(Aged, golem=f"by-{size}")
+        assert [turn.stage for turn in turns] == ["warning", "senescent", "healthy"]
+        assert last.event.clock.unwell_ticks == turns[-1].age - turns[0].age
+        clocks.append(last.event.clock)
+    assert clocks[0] == clocks[1]

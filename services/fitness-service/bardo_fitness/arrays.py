@@ -74,6 +74,8 @@ class Coded(NamedTuple, Generic[T]):
 
         If there are more than the caller has `room` for, they are in the order in which they first occur.
         """
+        if len(self.codes) == 1:
+            return [(self.values[self.codes.item()], 1, 1 if amounts is None else amounts.item())]
         counts = np.bincount(self.codes).tolist()
         totals = counts if amounts is None else np.bincount(self.codes, amounts).tolist()
         present = [code for code, count in enumerate(counts) if count]
@@ -90,6 +92,8 @@ def together(columns: Sequence[Coded[T]], count: int) -> Coded[tuple[T, ...]]:
     """The combinations that occur, of a value from each column."""
     rows: list[tuple[T, ...]] = [()]
     codes: Indexes = np.zeros(count, np.intp)
+    if count == 1:
+        return Coded([tuple([values[own.item()] for values, own in columns])], codes)
     for values, own in columns:
         width = len(values)
         keys = codes * width + own if len(rows) > 1 else own

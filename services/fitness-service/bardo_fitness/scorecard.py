@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from pydantic import Field
+
 from bardo_contracts.base import Event, LifeEvent, Model
 from bardo_contracts.fitness import (
     TREND_TICKS,
@@ -36,7 +38,7 @@ from bardo_fitness.measuring import Batch
 from bardo_fitness.memory import DimensionMemory, Memory, RegimeMemory, difference, freeze, patched, thaw
 from bardo_fitness.rivals import Rivals
 from bardo_fitness.standard import judge as standard
-from bardo_fitness.standard.inference import Inference, as_labels, as_numbers
+from bardo_fitness.standard.inference import Inference, as_labels, as_numbers, is_final
 from bardo_fitness.standard.memory import Parts
 from bardo_fitness.understudies import Audition
 
@@ -60,9 +62,10 @@ class Scorecard(Model):
     settings: Shared[FitnessSettings]
     decline: Shared[DeclineSettings]
     understudies: Shared[UnderstudySettings]
-    totals: Totals = Totals()
-    figures: Figures = Figures()
-    latest_fitness: list[float] = [0.5] * TREND_TICKS
+    # Pydantic would make a deep copy of a plain default at each birth.
+    totals: Totals = Field(default_factory=Totals)
+    figures: Figures = Field(default_factory=Figures)
+    latest_fitness: list[float] = Field(default_factory=lambda: [0.5] * TREND_TICKS)
     first_decline: FirstDecline | None = None
     memory: dict[str, Any] = {}
     task: Task | None = None
@@ -135,7 +138,7 @@ def score(card: Scorecard, admitted: TicksAdmitted) -> list[Event]:
 
 def score_and_pack(card: Scorecard, admitted: TicksAdmitted, reference: Reference) -> list[Event]:
     return [
-        event.packed(admitted, reference, event.before.ticks - card.totals.ticks)
+        event.packed(reference, event.before.ticks - card.totals.ticks)
         if isinstance(event, TicksScored) and len(event.tick) >= PACKED_FROM_TICKS
         else event
         for event in score(card, admitted)
@@ -145,7 +148,7 @@ def score_and_pack(card: Scorecard, admitted: TicksAdmitted, reference: Referenc
 def score_ticks(
     card: Scorecard, cause: LifeEvent, ticks: Ticks, pending: list[int] | int, received: list[float] | float
 ) -> list[Event]:
-    if card.declared or not card.task:
+    if card.declared or not card.task or is_final(card.judged.get("inference", {}), card.task, card.kind, ticks):
         return _score(card, cause, ticks, pending, received)
     inference = thaw(card.judged.get("inference", {}), Inference)
     changes, events = dict(inference.changes(card.task, card.kind, ticks)), list[Any]()
@@ -174,7 +177,7 @@ def _score(
     for dimension in card.dimensions:
         if dimension.name not in memory.dimensions:
             memory.dimensions[dimension.name] = DimensionMemory()
-    regimes = _regimes(memory, ticks)
+    regimes = _regimes(memory, ticks, classic=not task)
     if task == "probabilities" or (task, card.kind) == ("numbers", "labels"):
         ticks = as_numbers(ticks, task or "numbers", card.settings.positive)
     runs = list(series.runs(regimes, count))
@@ -231,14 +234,14 @@ def view(card: Scorecard, *, profile: bool = True) -> Score:
     return Score(figures=card.figures, constant=constant, understudies=parts.part("rivals", Rivals).view(), **judged)
 
 
-def _regimes(memory: Memory, ticks: Ticks) -> list[str] | None:
+def _regimes(memory: Memory, ticks: Ticks, *, classic: bool) -> list[str] | None:
     """Each tick's regime. Past the limit new ones share a name, so that a unique tag buys no grace."""
     names = {}
     for tag in dict.fromkeys(ticks.regime or (None,)):
         name = tag or ""
         if name and name not in memory.regimes and len(memory.regimes) >= MAX_REGIMES:
             name = OTHER_REGIMES
-        if name not in memory.regimes:
+        if name not in memory.regimes and (name or classic):
             memory.regimes[name] = RegimeMemory()
         names[tag] = name
     return [names[tag] for tag in ticks.regime] if ticks.regime else None

@@ -15,6 +15,8 @@ from bardo_senescence.lived import lived
 from bardo_senescence.mortal import Mortal
 from bardo_senescence.vitality import fitness_keeping, hazard, next_phase, vitality
 
+_NO_FITNESS = 1.0, 0.0
+
 
 class Strike(NamedTuple):
     cause: CauseOfDeath
@@ -52,15 +54,17 @@ class _Clocks:
     def run(self) -> Iterator[Event]:
         fitness = self.scored.fitness
         last = len(fitness) - 1
-        low, high = self._uneventful()
+        low, high = self._uneventful() if last else _NO_FITNESS
         calm = not self.upstaged and low < min(fitness) and max(fitness) < high
+        self.unwell_ticks += last * (calm and self.stage != "healthy")
         for i, value in [(last, fitness[last])] if calm else enumerate(fitness):
             if low < value < high and i != last and i not in self.upstaged:
+                self.unwell_ticks += self.stage != "healthy"
                 continue
             yield from self._tick(i, value)
             if self.stage == "dead":
                 return
-            low, high = self._uneventful()
+            low, high = self._uneventful() if i < last else _NO_FITNESS
         yield Aged(
             **self.scored.place(),
             age=self.scored.before.ticks + len(fitness),
@@ -86,13 +90,23 @@ class _Clocks:
         return counts, sheltered
 
     def _uneventful(self) -> tuple[float, float]:
-        """The fitness between which a tick changes nothing, so that it can be skipped."""
+        """The fitness between which a tick changes nothing but the count of unwell ticks, so that it can be skipped."""
         settings, limit = self.settings, self.settings.senescence.max_age_ticks
         too_old = limit is not None and self.scored.before.ticks + len(self.scored.fitness) >= limit
-        if self.stage != "healthy" or self.dice or self.mortal.funding or settings.vitality.age_drag or too_old:
-            return 1.0, 0.0
-        low, high = fitness_keeping(self.phase, settings.vitality)
-        return max(low, settings.senescence.threshold), high
+        # An advisory clock that has struck stays silent until the golem recovers.
+        spent = self.stage == "senescent" and settings.senescence.mode == "advise" and "epistemic" in self.advised
+        if (
+            not (self.stage == "healthy" or spent)
+            or self.dice
+            or self.mortal.funding
+            or settings.vitality.age_drag
+            or too_old
+        ):
+            return _NO_FITNESS
+        (low, high), threshold = fitness_keeping(self.phase, settings.vitality), settings.senescence.threshold
+        return (
+            (low, min(high, threshold + settings.senescence.recovery_margin)) if spent else (max(low, threshold), high)
+        )
 
     def _tick(self, i: int, fitness: float) -> Iterator[Event]:
         scored, funding, age = self.scored, self.mortal.funding, self.scored.before.ticks + i + 1

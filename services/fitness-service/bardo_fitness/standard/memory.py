@@ -72,6 +72,7 @@ class Parts:
     def __init__(self, frozen: Json, task: Task, opened: dict[str, Any]) -> None:
         self.task = task
         self._frozen, self._open, self._dropped = frozen, opened, set[str]()
+        self.overview = self.part("overview", Overview)
 
     def part(self, name: object, kind: type[T]) -> T:
         """A private copy, which a decision may change."""
@@ -91,10 +92,6 @@ class Parts:
     def changes(self, ticks: int) -> Json:
         before = {key: self._frozen[key] for key in (*self._open, *self._dropped) if key in self._frozen}
         return difference(before, {key: freeze(part) for key, part in self._open.items()}, ticks)
-
-    @property
-    def overview(self) -> Overview:
-        return self.part("overview", Overview)
 
     def watch(self, subject: Subject) -> Watch:
         return self.part(subject, Watch)

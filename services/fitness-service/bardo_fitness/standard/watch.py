@@ -120,26 +120,10 @@ class Watch:
 
     def _take(self, part: Series, terms: Terms, course: Course) -> int:
         """Takes ticks up to the first alarm, and says how many."""
-        usual = self.reference.expected(part)
-        judged, was_warned, found = part, self.trouble is not None, None
-        expected = Coded([loss or 0.5 for loss in usual.values], usual.codes)
-        if None in usual.values:
-            met = np.array([loss is not None for loss in usual.values])[usual.codes]
-            judged, expected = part.where(met), Coded(expected.values, usual.codes[met])
-        if len(judged.at):
-            each = np.array(expected.values)[expected.codes]
-            wanted = each
-            if terms.limit is not None:
-                limit = min(0.9999, max(0.0001, terms.limit)) + COARSE - COARSE
-                expected, wanted = Coded([limit], expected.codes), np.full(len(each), limit)
-            if was_warned:
-                found = self._look_for_recovery(judged, expected, wanted, terms, course)
-            else:
-                found = self._look_for_fall(judged, expected, wanted, terms)
-                losses = judged.losses if found is None else judged.losses[: found + 1]
-                self.noise.add(losses, losses - each[: len(losses)])
-            if found is not None:
-                part = part.between(0, judged.at.item(found) + 1)
+        was_warned = self.trouble is not None
+        found = self._test(part, terms, course) if self.reference.ticks else None
+        if found is not None:
+            part = part.between(0, found + 1)
         self.reference.hold(part)
         if found is not None:
             course.alarms.append(alarm := self.alarm(part.at.item(-1), warned=not was_warned))
@@ -148,6 +132,27 @@ class Watch:
             if was_warned:
                 self.rearm()
         return len(part.losses)
+
+    def _test(self, series: Series, terms: Terms, course: Course) -> int | None:
+        """The index in the batch of the first alarm, among the ticks of which a loss is expected."""
+        losses, codes = self.reference.expected(series)
+        if None in losses:
+            met = np.array([loss is not None for loss in losses])[codes]
+            series, codes = series.where(met), codes[met]
+            if not len(codes):
+                return None
+        expected = Coded([loss or 0.5 for loss in losses], codes)
+        each = usual = np.array(expected.values)[codes]
+        if terms.limit is not None:
+            limit = min(0.9999, max(0.0001, terms.limit)) + COARSE - COARSE
+            expected, each = Coded([limit], codes), np.full(len(codes), limit)
+        if self.trouble:
+            found = self._look_for_recovery(series, expected, each, terms, course)
+        else:
+            found = self._look_for_fall(series, expected, each, terms)
+            taken = series.losses if found is None else series.losses[: found + 1]
+            self.noise.add(taken, taken - usual[: len(taken)])
+        return None if found is None else series.at.item(found)
 
     def _revise(self, latest: Series, terms: Terms) -> None:
         in_doubt = terms.limit is None and self._is_in_doubt()
@@ -193,9 +198,8 @@ class Watch:
     def _look_for_fall(self, series: Series, expected: Coded[float], each: Floats, terms: Terms) -> int | None:
         sums = _cusums(self.sums, self._steps(_FALLS, self.noise.dispersion, series.losses, expected, terms))
         threshold = _THRESHOLD + terms.stricter + 1.2 * log(max(1, self.revision / _LONG_LIFE_TICKS))
-        found = (
-            _first((sums > threshold).any(axis=0) & (series.losses > 0)) if np.count_nonzero(sums > threshold) else None
-        )
+        over = sums > threshold
+        found = _first(over.any(axis=0) & (series.losses > 0)) if np.count_nonzero(over) else None
         end = len(each) if found is None else found + 1
         start = (sums[1, :found] == 0.0).tobytes().rfind(1) + 1
         self.sums, self.stretch = sums[:, end - 1].tolist(), None if start else self.stretch
@@ -238,7 +242,8 @@ class Watch:
 
 def _cusums(before: list[float], steps: Floats) -> Floats:
     """Each row's running sum, floored at 0 after every step. That is the plain sum, less its lowest point below 0."""
-    steps[:, 0] += before
+    first = steps[:, 0]
+    first += before
     sums: Floats = np.add.accumulate(steps, 1, out=steps)
     lowest = np.minimum.accumulate(sums, 1)
     sums -= np.minimum(lowest, 0.0, out=lowest)
