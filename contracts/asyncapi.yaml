@@ -802,6 +802,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/WentFlat'
+  fitness.batch-scored:
+    address: bardo.{clade}.event.fitness.{partition}.batch-scored.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: fitness.batch-scored
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/BatchScored'
   fitness.began:
     address: bardo.{clade}.event.fitness.{partition}.began.{golem}
     parameters:
@@ -6461,6 +6491,11 @@ operations:
     summary: Nearly every tick draws the same emotion. The daimon is more sensitive until that ends.
     channel:
       $ref: '#/channels/daimon.went-flat'
+  fitness.batch-scored:
+    action: send
+    summary: Scores for a large batch, packed, and without the columns that intake's event holds.
+    channel:
+      $ref: '#/channels/fitness.batch-scored'
   fitness.began:
     action: send
     summary: Scoring starts, on the terms of this birth.
@@ -8402,6 +8437,167 @@ components:
       - rate
       - end
       title: Average
+      type: object
+    BatchScored:
+      description: 'Scores for a large batch, packed, and without the columns that intake''s event holds.
+
+
+        Ask for `fitness.ticks-scored` to get the two joined.'
+      properties:
+        input:
+          $ref: '#/components/schemas/Reference'
+        golem:
+          title: Golem
+          type: string
+        seq:
+          title: Seq
+          type: integer
+        settings_version:
+          title: Settings Version
+          type: integer
+        before:
+          $ref: '#/components/schemas/Totals'
+        warned:
+          anyOf:
+          - items:
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          title: Warned
+        upstaged:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Upstaging'
+            type: array
+          - type: 'null'
+          default: null
+          title: Upstaged
+        earlier_fitness:
+          items:
+            type: number
+          title: Earlier Fitness
+          type: array
+        first_decline:
+          anyOf:
+          - $ref: '#/components/schemas/FirstDecline'
+          - type: 'null'
+          default: null
+        min_ticks:
+          title: Min Ticks
+          type: integer
+        failing_below:
+          title: Failing Below
+          type: number
+        carry:
+          additionalProperties: true
+          title: Carry
+          type: object
+        judged:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          title: Judged
+        declines:
+          anyOf:
+          - items:
+              maxItems: 2
+              minItems: 2
+              prefixItems:
+              - type: integer
+              - anyOf:
+                - $ref: '#/components/schemas/Decline'
+                - type: 'null'
+              type: array
+            type: array
+          - type: 'null'
+          default: null
+          title: Declines
+        skipped:
+          title: Skipped
+          type: integer
+        first_tick:
+          anyOf:
+          - type: integer
+          - type: string
+          title: First Tick
+        after:
+          $ref: '#/components/schemas/Totals'
+        figures:
+          $ref: '#/components/schemas/Figures'
+        latest_fitness:
+          items:
+            type: number
+          title: Latest Fitness
+          type: array
+        fitness:
+          anyOf:
+          - $ref: '#/components/schemas/Packed_float_'
+          - items:
+              type: number
+            type: array
+          title: Fitness
+        accuracy:
+          anyOf:
+          - $ref: '#/components/schemas/Packed_float_'
+          - items:
+              type: number
+            type: array
+          title: Accuracy
+        naive:
+          anyOf:
+          - $ref: '#/components/schemas/Packed_float_'
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          default: null
+          title: Naive
+        measures:
+          additionalProperties:
+            anyOf:
+            - items:
+                type: number
+              type: array
+            - $ref: '#/components/schemas/Average'
+          title: Measures
+          type: object
+        domains:
+          additionalProperties:
+            anyOf:
+            - items:
+                type: number
+              type: array
+            - $ref: '#/components/schemas/Average'
+          title: Domains
+          type: object
+        regime:
+          anyOf:
+          - $ref: '#/components/schemas/Packed_str_'
+          - type: 'null'
+          default: null
+      required:
+      - input
+      - golem
+      - seq
+      - settings_version
+      - before
+      - earlier_fitness
+      - min_ticks
+      - failing_below
+      - carry
+      - skipped
+      - first_tick
+      - after
+      - figures
+      - latest_fitness
+      - fitness
+      - accuracy
+      - measures
+      - domains
+      title: BatchScored
       type: object
     Birth:
       description: All that is fixed when a golem is born.
@@ -14150,6 +14346,40 @@ components:
       - golem
       title: OverturnRegistered
       type: object
+    Packed_float_:
+      properties:
+        values:
+          items:
+            type: number
+          title: Values
+          type: array
+        words:
+          items:
+            type: integer
+          title: Words
+          type: array
+      required:
+      - values
+      - words
+      title: Packed[float]
+      type: object
+    Packed_str_:
+      properties:
+        values:
+          items:
+            type: string
+          title: Values
+          type: array
+        words:
+          items:
+            type: integer
+          title: Words
+          type: array
+      required:
+      - values
+      - words
+      title: Packed[str]
+      type: object
     Pair:
       additionalProperties: false
       properties:
@@ -18550,7 +18780,10 @@ components:
       title: TicksCorrected
       type: object
     TicksScored:
-      description: Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death's.
+      description: 'Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death''s.
+
+
+        A small batch is stored in this form. A large one is stored as `fitness.batch-scored`, and joined when asked for.'
       properties:
         golem:
           title: Golem
@@ -18563,6 +18796,64 @@ components:
           type: integer
         before:
           $ref: '#/components/schemas/Totals'
+        warned:
+          anyOf:
+          - items:
+              type: integer
+            type: array
+          - type: 'null'
+          default: null
+          title: Warned
+        upstaged:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Upstaging'
+            type: array
+          - type: 'null'
+          default: null
+          title: Upstaged
+        earlier_fitness:
+          items:
+            type: number
+          title: Earlier Fitness
+          type: array
+        first_decline:
+          anyOf:
+          - $ref: '#/components/schemas/FirstDecline'
+          - type: 'null'
+          default: null
+        min_ticks:
+          title: Min Ticks
+          type: integer
+        failing_below:
+          title: Failing Below
+          type: number
+        carry:
+          additionalProperties: true
+          title: Carry
+          type: object
+        judged:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          title: Judged
+        declines:
+          anyOf:
+          - items:
+              maxItems: 2
+              minItems: 2
+              prefixItems:
+              - type: integer
+              - anyOf:
+                - $ref: '#/components/schemas/Decline'
+                - type: 'null'
+              type: array
+            type: array
+          - type: 'null'
+          default: null
+          title: Declines
         tick:
           items:
             anyOf:
@@ -18644,22 +18935,6 @@ components:
           - type: 'null'
           default: null
           title: Cited
-        warned:
-          anyOf:
-          - items:
-              type: integer
-            type: array
-          - type: 'null'
-          default: null
-          title: Warned
-        upstaged:
-          anyOf:
-          - items:
-              $ref: '#/components/schemas/Upstaging'
-            type: array
-          - type: 'null'
-          default: null
-          title: Upstaged
         balance:
           anyOf:
           - items:
@@ -18684,53 +18959,15 @@ components:
             type: array
           - type: integer
           title: Pending
-        earlier_fitness:
-          items:
-            type: number
-          title: Earlier Fitness
-          type: array
-        first_decline:
-          anyOf:
-          - $ref: '#/components/schemas/FirstDecline'
-          - type: 'null'
-          default: null
-        min_ticks:
-          title: Min Ticks
-          type: integer
-        failing_below:
-          title: Failing Below
-          type: number
-        carry:
-          additionalProperties: true
-          title: Carry
-          type: object
-        judged:
-          anyOf:
-          - additionalProperties: true
-            type: object
-          - type: 'null'
-          default: null
-          title: Judged
-        declines:
-          anyOf:
-          - items:
-              maxItems: 2
-              minItems: 2
-              prefixItems:
-              - type: integer
-              - anyOf:
-                - $ref: '#/components/schemas/Decline'
-                - type: 'null'
-              type: array
-            type: array
-          - type: 'null'
-          default: null
-          title: Declines
       required:
       - golem
       - seq
       - settings_version
       - before
+      - earlier_fitness
+      - min_ticks
+      - failing_below
+      - carry
       - tick
       - fitness
       - accuracy
@@ -18738,10 +18975,6 @@ components:
       - domains
       - time
       - pending
-      - earlier_fitness
-      - min_ticks
-      - failing_below
-      - carry
       title: TicksScored
       type: object
     Totals:
