@@ -38,6 +38,7 @@ Predictions = Annotated[
     dict[Name, Annotated[list[SerializeAsAny[Cell]], Each(conversion.prediction)]], Field(max_length=MAX_DIMENSIONS)
 ]
 Scores = Annotated[list[Share | None], Each(conversion.score)]
+Sizes = Annotated[list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None], Each(conversion.amount)]
 Amounts = Annotated[list[Amount | None], Each(conversion.amount)]
 
 Column: TypeAlias = tuple[str, str]
@@ -79,11 +80,11 @@ class Ticks(Input):
     """The part of the traffic that each tick belongs to, in one or more named columns such as `country`."""
     scores: Annotated[dict[Name, Scores], Field(max_length=MAX_NAMED_SCORES)] | None = None
     """Named scores. Where `score` is not given, it is their mean."""
-    weight: Annotated[list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None], Each(conversion.amount)] | None = None
+    weight: Sizes | None = None
     """How much each tick counts in measures and objectives. Null means 1."""
     subject: Annotated[list[SubjectKey | None], Each(conversion.identifier)] | None = None
     """The person that each tick is about, by which it can be erased."""
-    cost: list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None] | None = None
+    cost: Sizes | None = None
     """What the work behind each tick cost, in the owner's currency. It is recorded, and never judged."""
 
     @model_validator(mode="after")

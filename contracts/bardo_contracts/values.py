@@ -25,6 +25,8 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Full-width and half-width forms, and no-break spaces. NFKC on the whole text would also turn 10² into 102.
 _OTHER_WIDTHS = re.compile(r"[\uff00-\uffef\u3000\xa0\u202f]+")
 _EMPTY_OR_WHOLE_LINE = re.compile(rf"\n(?:{_WHOLE.pattern})?\n")
+# A quarter of the cost, and it finds whatever the exact pattern does.
+_LINE_OF_DIGITS = re.compile(r"\n[-.0-9]*+\n")
 _PRINTABLE_ASCII = bytes(range(32, 127))
 _ITEM = r""""(?:[^"\\]|\\.)*+"|'[^'\\]*+'|[^\s,:'"\[\]{}][^,:'"\[\]{}]*+"""
 _LIST = re.compile(rf"[\[{{]\s*+(?:(?:{_ITEM})\s*+,?\s*+)*+[\]}}]")
@@ -105,7 +107,8 @@ def _are_settled_texts(values: list[Any]) -> bool:
     else:
         printable = "".join(values).isprintable()
     padded = " " in lines and (" \n" in lines or "\n " in lines)
-    return printable and not padded and max(map(len, values)) <= MAX_ID_CHARS and not _EMPTY_OR_WHOLE_LINE.search(lines)
+    numbered = _LINE_OF_DIGITS.search(lines) and _EMPTY_OR_WHOLE_LINE.search(lines)
+    return printable and not (padded or numbered) and max(map(len, values)) <= MAX_ID_CHARS
 
 
 def label(value: str | float) -> str:

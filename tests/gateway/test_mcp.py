@@ -124,3 +124,22 @@ def test_segments_weights_and_named_scores_arrive_over_http_and_mcp(gateway, own
     events = owner.ok("GET", "/v1/events", golem="graded", type="ticks-admitted")["items"]
     stored = [event["data"]["ticks"] for event in events]
     assert [(it["score"], it["segments"], it["weight"]) for it in stored] == [([0.75], {"country": ["de"]}, [2])] * 2
+
+
+def test_words_mean_over_mcp_and_http_what_they_mean_in_the_client(gateway, owner):
+    ticks = [{"predicted": "yes", "actual": 1}, {"predicted": ["b", "a"], "actual": ["a", "b"]}]
+    ticks += [{"predicted": "a", "actual": "NULL"}]
+    scores = [{"score": "PASS"}, {"score": False}, {"score": {"tone": "pass", "facts": True}}, {"score": "n/a"}]
+
+    async def report():
+        async with over_http(gateway, gateway.token("owner")) as client:
+            for golem, kind, rows in (("worded", None, ticks), ("graded", "score", scores)):
+                await call(client, "summon", golem=golem, kind=kind)
+                for tick, row in enumerate(rows):
+                    await call(client, "report", golem=golem, tick=tick, **row)
+                    assert owner.post(at(golem, "/ticks"), json={"tick": tick, **row}).json()["duplicates"] == 1
+            return [await call(client, "status", golem=golem) for golem in ("worded", "graded")]
+
+    assert [(it["accuracy"], it["pending"]) for it in asyncio.run(report())] == [(1, 1), (pytest.approx(2 / 3), 1)]
+    blanks = {"tick": 9, "predicted": "a", "actual": "N/A", "confidence": "N/A", "time": "2025-03-01"}
+    assert owner.post(at("worded", "/ticks"), json=blanks).json()["pending"] == 1

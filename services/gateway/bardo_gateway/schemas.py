@@ -26,14 +26,9 @@ from bardo_contracts.traces import Value, epoch
 from bardo_contracts.values import Cell, Name, Note, SubjectKey, TickId
 from bardo_gateway.tokens import Credential
 
-# Python's JSON writes a missing number as NaN, which `plain` turns into null.
-Labels: TypeAlias = Annotated[
-    Cell | Annotated[list[Cell], Field(max_length=MAX_LABEL_CHARS)], BeforeValidator(conversion.plain)
-]
+Labels: TypeAlias = Cell | Annotated[list[Cell], Field(max_length=MAX_LABEL_CHARS)]
 Answer: TypeAlias = Labels | dict[Name, Labels]
-Segment: TypeAlias = Annotated[
-    Cell | Annotated[dict[Name, Cell], Field(max_length=MAX_SEGMENT_COLUMNS)], BeforeValidator(conversion.plain)
-]
+Segment: TypeAlias = Cell | Annotated[dict[Name, Cell], Field(max_length=MAX_SEGMENT_COLUMNS)]
 Score: TypeAlias = Share | StrictBool | Note
 Scores: TypeAlias = Score | Annotated[dict[Name, Score | None], Field(max_length=MAX_NAMED_SCORES)]
 _MaybeMissing = BeforeValidator(conversion.amount)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from itertools import filterfalse
-from math import fsum
+from math import fsum, hypot
 from typing import Any
 
 from bardo_contracts.errors import Refused
@@ -131,7 +131,8 @@ def _are_numbers(cells: list[Any], blank: str | None, low: float, high: float) -
         cells = [0.0, *filter(None, cells)]
         if set(map(type, cells)) != {float}:
             return False
-    return bool(low <= min(cells) and max(cells) <= high)
+    # No number is further from zero than `hypot`, which is far quicker than `min` and `max`.
+    return hypot(*cells) <= min(-low, high) or bool(low <= min(cells) and max(cells) <= high)
 
 
 def _number(cell: str | float, column: Column, blank: str | None, low: float, high: float) -> Cell:
