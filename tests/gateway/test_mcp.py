@@ -133,12 +133,12 @@ def test_words_mean_over_mcp_and_http_what_they_mean_in_the_client(gateway, owne
 
     async def report():
         async with over_http(gateway, gateway.token("owner")) as client:
-            for golem, kind, rows in (("worded", None, ticks), ("graded", "score", scores)):
+            for golem, kind, rows in (("worded", None, ticks), ("verdicts", "score", scores)):
                 await call(client, "summon", golem=golem, kind=kind)
                 for tick, row in enumerate(rows):
                     await call(client, "report", golem=golem, tick=tick, **row)
                     assert owner.post(at(golem, "/ticks"), json={"tick": tick, **row}).json()["duplicates"] == 1
-            return [await call(client, "status", golem=golem) for golem in ("worded", "graded")]
+            return [await call(client, "status", golem=golem) for golem in ("worded", "verdicts")]
 
     assert [(it["accuracy"], it["pending"]) for it in asyncio.run(report())] == [(1, 1), (pytest.approx(2 / 3), 1)]
     blanks = {"tick": 9, "predicted": "a", "actual": "N/A", "confidence": "N/A", "time": "2025-03-01"}
