@@ -15,6 +15,7 @@ class Past:
     """Keeps them in a scratch store, so that memory is bounded. They are written many at a time."""
 
     def __init__(self, scratch: Store, machine: Machine) -> None:
+        scratch.pack = bytes  # It lasts only as long as the audit, so compressing it would be wasted.
         self._scratch, self._machine = scratch, machine
         self._index = Index(scratch, machine.whole_tags, lambda position: self._flushed.get(position))
         self._records: list[Record] = []

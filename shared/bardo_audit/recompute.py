@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import zip_longest
 from typing import Any, NoReturn
 
 from bardo.services import CORE
+from bardo_audit.decoded import Decoded
 from bardo_audit.findings import Finding, Found, first_difference
 from bardo_audit.past import Past
 from bardo_contracts.base import Event
@@ -37,11 +39,13 @@ class Recomputation:
         partition: int,
         head: LogHead,
         scratch: Store,
-        golem: str = "",
+        golem: str,
+        decoded: Decoded,
     ) -> None:
         """`scratch` holds the index of earlier events. With `golem`, only its decisions are made again."""
         self.machine = Machine(service, partition, topology.partitions, self._history, self._fetch)
-        self._fetcher = Fetcher(transport.request)
+        self._decoded = decoded
+        self._fetcher = Fetcher(transport.request, self._decoded.at_hand)
         self._transport, self._head, self._golem = transport, head, golem
         self._past = Past(scratch, self.machine)
         self._start = start = start_of(transport, self.machine.log, head.position)
@@ -70,10 +74,11 @@ class Recomputation:
         """The keys whose states lack text that they had at the time."""
         self._fetched_less = False
 
-    def run(self) -> None:
-        """Raises `Found` at the first difference."""
+    def steps(self) -> Iterator[datetime]:
+        """Pauses before each decision, and gives its time. Raises `Found` at the first difference."""
         machine, through = self.machine, self._begin()
         for decision in _decisions(self._own(records(self._transport, machine.log, until=self._head.position))):
+            yield decision[0].time
             try:
                 self._check(decision) if decision[0].position > through else self._note_parked(decision[0])
                 for record in decision:
@@ -113,7 +118,7 @@ class Recomputation:
         return bool(followed and followed.BULKY) and int(position) <= self._dropped.get(log, 0)
 
     def _own(self, history: Iterable[Record]) -> Iterator[Record]:
-        return (record for record in history if self._golem in ("", record.key))
+        return (self._decoded.shared(record) for record in history if self._golem in ("", record.key))
 
     def _history(self, tags: Collection[Tag]) -> Iterator[Event]:
         return self._past.events(tags)

@@ -2,8 +2,12 @@
 
 import json
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from datetime import datetime
+from heapq import merge
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +16,7 @@ from bardo.services import CORE
 from bardo_audit import archives
 from bardo_audit.chains import check_chain, check_tails
 from bardo_audit.checkpoints import Checkpointed, check_allowed, check_causes
+from bardo_audit.decoded import Decoded
 from bardo_audit.export.format import Kept
 from bardo_audit.findings import Finding, Found, first_difference
 from bardo_audit.heads import check_kept
@@ -95,25 +100,33 @@ def verify(
         tempfile.TemporaryDirectory() as folder,
         closing(SQLiteDatabase(Path(folder), topology.partitions)) as scratch,
     ):
-        for name in only or (_OF_ONE_LIFE if golem else [*CORE, *(further or ())]):
-            for partition, store in enumerate(scratch.open(name, partitioned=topology.partitioned[name])):
-                if (head := heads.get(store.log)) is None:
-                    continue
-                again = Recomputation(transport, topology, services[name], partition, head, store, golem)
-                try:
-                    again.run()
-                    if views:
-                        findings += _check_view(transport, again.machine, store.tag_totals(), head, golem)
-                except Found as found:
-                    findings.append(found.finding)
-                except Damaged as error:
-                    findings.append(Finding(kind="changed", at=store.log, problem=str(error)))
-                start = starts.get(store.log)
-                done += head.position - (start.checkpoint.dropped if start else 0)
-                recomputed += head.position - (start.through if start else 0)
-                trusted |= {store.log: again.trusted} if again.trusted else {}
-                if progress:
-                    progress(done, events)
+        audited = only or (_OF_ONE_LIFE if golem else [*CORE, *(further or ())])
+        stores = {it.log: it for name in audited for it in scratch.open(name, partitioned=topology.partitioned[name])}
+        problems: dict[str, list[Finding]] = {log: [] for log in stores if log in heads}
+
+        def recompute(log: str, decoded: Decoded) -> Iterator[datetime]:
+            nonlocal done, recomputed
+            (name, _, partition), head, store, start = log.partition("."), heads[log], stores[log], starts.get(log)
+            again = Recomputation(transport, topology, services[name], int(partition), head, store, golem, decoded)
+            try:
+                yield from again.steps()
+                if views:
+                    problems[log] += _check_view(transport, again.machine, store.tag_totals(), head, golem)
+            except Found as found:
+                problems[log].append(found.finding)
+            except Damaged as error:
+                problems[log].append(Finding(kind="changed", at=log, problem=str(error)))
+            done += head.position - (start.checkpoint.dropped if start else 0)
+            recomputed += head.position - (start.through if start else 0)
+            trusted.update({log: again.trusted} if again.trusted else {})
+            if progress:
+                progress(done, events)
+
+        # A partition's logs go forward together in time, so each event is read by its followers while it is at hand.
+        for partition in range(topology.partitions):
+            decoded = Decoded()
+            deque(merge(*(recompute(log, decoded) for log in problems if log.endswith(f".{partition}"))), maxlen=0)
+        findings = list(chain(*problems.values()))
     accounts = (record.event for record in records(transport, "succession.0", types=[Erased.TYPE]))
     erasures = len({account.erasure for account in accounts if isinstance(account, Erased)})
     more: dict[str, Any] = {"sealed": keyring.sealed(), "erasures": erasures, "trusted": trusted}

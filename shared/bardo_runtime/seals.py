@@ -1,7 +1,7 @@
 """A digest of an event that stays true when some of its strings are erased, and when nothing else changes.
 
-It covers the bytes outside the strings, the order in which the distinct strings occur, and a salted hash of each.
-Erasing a string keeps its hash and destroys its salt. The other strings keep theirs, so they can still be checked.
+It covers the event's outline, in which each distinct string is replaced by its number, and a salted hash of each
+string. Erasing a string keeps its hash and destroys its salt. The others keep theirs, so they can still be checked.
 
 The text ids of a large batch of ticks count as one string, since a hash for each would double the cost of a report.
 Once one of them is erased, the seal no longer vouches for the other ids of that batch.
@@ -12,15 +12,15 @@ import re
 import struct
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from itertools import count
+from functools import lru_cache
 from operator import add
 
 from bardo_contracts.erasure import is_erased
 from bardo_contracts.runtime import Header, Redaction
 
 _LEAF_BYTES = 16
-_MANY_IDS = re.compile(rb'"tick":\[(?:"[^"]*+",){256,}+"[^"]*+"\]')
-_BETWEEN_IDS = b"\3"
+_MANY_IDS = re.compile(rb'"tick":\[((?:"[^"]*+",){256,}+"[^"]*+")\]')
+# JSON holds no raw control characters, so 1 and 2 can mask escapes, 3 stand for a run of ids, and 4 mark a number.
 
 
 def split(document: bytes) -> list[bytes]:
@@ -33,43 +33,47 @@ def _masked(document: bytes) -> bytes:
     return document.replace(b"\\\\", b"\1").replace(b'\\"', b"\2") if b"\\" in document else document
 
 
-def _sealed_pieces(document: bytes) -> list[bytes]:
-    return _MANY_IDS.sub(_as_one_string, _masked(document)).split(b'"')
-
-
-def _as_one_string(ids: re.Match[bytes]) -> bytes:
-    return b'"tick":["%b"]' % ids[0][len(b'"tick":["') : -len(b'"]')].replace(b'"', _BETWEEN_IDS)
-
-
 def unmasked(piece: bytes) -> bytes:
     return piece.replace(b"\1", b"\\\\").replace(b"\2", b'\\"')
 
 
 def digest(document: bytes, header: Header) -> str:
     """Empty if the header's proof does not fit the document."""
-    pieces = _sealed_pieces(document)
-    strings = pieces[1::2]
-    distinct = list(dict.fromkeys(strings))
+    outline, distinct = _outlined(document)
     leaves, gone = _leaves(header, len(distinct))
     if len(leaves) != len(distinct) or not all(0 <= i < len(leaves) and is_erased(distinct[i].decode()) for i in gone):
         return ""
     hashes = _salted(leaves, distinct)
     for index in gone:
         hashes[index] = leaves[index]
-    order = dict(zip(distinct, count()))
-    pattern = struct.pack(f"<{len(strings)}I", *map(order.__getitem__, strings))
-    return hashlib.sha256(b"".join((b'"'.join(pieces[::2]), b"\0", pattern, *hashes))).hexdigest()[:32]
+    return hashlib.sha256(b"".join((outline, b"\0", *hashes))).hexdigest()[:32]
 
 
 def redaction(document: bytes, header: Header, was: str, is_swapped: Callable[[bytes], bool]) -> Redaction:
     """The proof for the same document once the chosen strings have been replaced."""
-    distinct = list(dict.fromkeys(_sealed_pieces(document)[1::2]))
+    _, distinct = _outlined(document)
     leaves, gone = _leaves(header, len(distinct))
     for index, salted in enumerate(_salted(leaves, distinct)):
-        if index not in gone and any(map(is_swapped, distinct[index].split(_BETWEEN_IDS)[::2])):
+        if index not in gone and any(map(is_swapped, distinct[index].split(b'"')[1::2] or [distinct[index]])):
             leaves[index] = salted
             gone.add(index)
     return Redaction(was=was, gone=sorted(gone), leaves=b64encode(b"".join(leaves)).decode())
+
+
+def _outlined(document: bytes) -> tuple[bytes, list[bytes]]:
+    """The outline, and the distinct strings in the order in which they first occur, followed by any runs of ids."""
+    parts = _MANY_IDS.split(_masked(document))
+    pieces = b"\3".join(parts[::2]).split(b'"')
+    strings = pieces[1::2]
+    distinct = dict.fromkeys(strings)
+    numbers = dict(zip(distinct, _numbers(len(distinct).bit_length()), strict=False))
+    pieces[1::2] = map(numbers.__getitem__, strings)
+    return b"".join(pieces), [*distinct, *parts[1::2]]
+
+
+@lru_cache(maxsize=16)
+def _numbers(bits: int) -> list[bytes]:
+    return [b"\4%x\4" % number for number in range(2**bits)]
 
 
 def _salted(salts: list[bytes], strings: list[bytes]) -> list[bytes]:

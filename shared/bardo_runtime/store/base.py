@@ -99,6 +99,7 @@ class Store(ABC):
         self.leases = f"{prefix}leases"
         self.epoch: int | None = None
         """The epoch of the lease under which it writes. An embedded writer has none."""
+        self.pack: Callable[[bytes], bytes] = packed
         self._partition = partition
         # Partitions share one table of inputs, so each row's name starts with its reader.
         self._reader = f"{partition}<"
@@ -165,11 +166,11 @@ class Store(ABC):
         where, changed = "WHERE originator_id = ? AND originator_version = ?", iter(replaced)
         notes = f"DELETE FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
         with faults(self.log), self._unguarded() as run:
-            rows = [(self.log, it.position, it.type, packed(it.stored)) for it in appended]
+            rows = [(self.log, it.position, it.type, self.pack(it.stored)) for it in appended]
             columns = "originator_id, originator_version, topic, state"
             run(f"INSERT INTO {self._events} ({columns}) VALUES (?, ?, ?, ?)", rows)
             if first := next(changed, None):
-                updates = ((packed(it.stored), self.log, it.position) for it in chain([first], changed))
+                updates = ((self.pack(it.stored), self.log, it.position) for it in chain([first], changed))
                 run(f"UPDATE {self._events} SET state = ? {where}", updates)
                 run(f"DELETE FROM {self._tags}", [()])
                 run(notes, [(len(SNAPSHOT), SNAPSHOT), (len(HASHES), HASHES)])
@@ -247,7 +248,7 @@ class Store(ABC):
         self.write(
             f"INSERT INTO {self._notes} AS n SELECT ?, ?, ? WHERE NOT EXISTS ({erased}) ON CONFLICT (name) DO UPDATE "
             "SET position = excluded.position, body = excluded.body WHERE n.position <= excluded.position",
-            [(name, at, packed(body), self.log, Erased.TYPE, at) for name, (at, body) in sorted(notes.items())],
+            [(name, at, self.pack(body), self.log, Erased.TYPE, at) for name, (at, body) in sorted(notes.items())],
         )
 
     def drop_notes(self, prefix: str) -> None:

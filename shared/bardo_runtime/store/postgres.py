@@ -15,7 +15,6 @@ from bardo_contracts.subjects import NAME
 from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
 from bardo_runtime.store.base import INPUTS, LEASES, Conflict, Database, Fenced, Run, Store, Tags, faults
-from bardo_runtime.store.compression import packed
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
 from bardo_runtime.store.postgres_migration import migrate
 
@@ -94,7 +93,7 @@ class PostgresStore(Store):
             "log": self.log,
             "positions": [record.position for record in records],
             "types": [record.type for record in records],
-            "bodies": [packed(record.stored) for record in records],
+            "bodies": [self.pack(record.stored) for record in records],
             "tags": [tag for tag, _ in tags],
             "tagged": [position for _, position in tags],
         }

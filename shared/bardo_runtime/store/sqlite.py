@@ -15,7 +15,6 @@ from bardo_runtime.record import Record
 from bardo_runtime.retries import retried
 from bardo_runtime.store import sqlite_migration
 from bardo_runtime.store.base import INPUTS, LEASES, SQLITE_NOW, Conflict, Database, Fenced, Run, Store, Tags, faults
-from bardo_runtime.store.compression import packed
 from bardo_runtime.store.migrations import FORMAT, Migrated, check_not_newer
 from bardo_runtime.store.unwritable import unwritable
 
@@ -61,7 +60,7 @@ class SQLiteStore(Store):
             )
 
     def append(self, records: Sequence[Record], tags: Tags = (), read: tuple[str, int] | None = None) -> None:
-        rows = [(self.log, it.position, it.type, packed(it.stored)) for it in records]
+        rows = [(self.log, it.position, it.type, self.pack(it.stored)) for it in records]
         with faults(self.log, self._path), self._datastore.transaction(commit=True) as cursor:
             # The writes come first: SQLite fails a transaction that reads and then has to wait for the write lock.
             cursor.executemany(f"INSERT OR IGNORE INTO {self._tags} VALUES (?, ?)", tags)
