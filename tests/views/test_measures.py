@@ -109,7 +109,7 @@ def test_the_reliability_table_is_scikit_learns_calibration_curve_and_a_classic_
     happened, predicted = calibration_curve([y == "yes" for _, y in pairs], [p for p, _ in pairs], n_bins=10)
     assert [band.happened.value for band in found.reliability] == pytest.approx(happened)
     assert [band.predicted for band in found.reliability] == pytest.approx(predicted)
-    assert (found.task, {one.of for one in found.measures}) == ("probabilities", {None, "yes", "no"})
+    assert (found.task, {one.of for one in found.measures}) == ("probabilities", {None, "1", "0"})
 
 
 def test_scores_trades_and_dimensions_are_measured_by_their_weights(any_clade):
