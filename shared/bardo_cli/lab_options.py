@@ -26,9 +26,12 @@ def _columns(
 
 
 def _formats(
-    skip_bad_rows: options.SkipBadRows = False, date_order: options.DateOrder = None, decimal: options.Decimal = None
+    skip_bad_rows: options.SkipBadRows = False,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
 ) -> dict[str, Any]:
-    return {"skip_bad_rows": skip_bad_rows, "date_order": date_order, "decimal": decimal}
+    return {"skip_bad_rows": skip_bad_rows, "date_order": date_order, "decimal": decimal, "encoding": encoding}
 
 
 Columns = Annotated["observations.Columns", OptionGroup(_columns)]

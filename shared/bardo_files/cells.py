@@ -1,93 +1,127 @@
-"""Turns columns of text into values: a whole chunk at once where it is plain, else once per distinct cell."""
+"""Turns columns into values: Polars takes the plainly written cells, and each other distinct cell is looked at once."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from itertools import compress
-from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from pydantic_core import from_json
+import polars as pl
 
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_NUMBER, MAX_WHOLE_TICK
-from bardo_contracts.values import checked_id, label, quoted, tick_id
-from bardo_files.chunks import Chunk, Problem, Rejects
-from bardo_files.numbers import AMBIGUOUS, PLAIN, Numbers, is_broken, is_number, readings
+from bardo_contracts.limits import MAX_ID_CHARS, MAX_NUMBER
+from bardo_contracts.values import checked_id, plain_label, quoted, tick_id
+from bardo_files.chunks import Problem, Rejects
+from bardo_files.numbers import AMBIGUOUS, DECIMAL, PLAIN, Numbers, is_broken, is_number, readings
+from bardo_files.parts import Part, as_text, only
 from bardo_files.table import Table
-from bardo_files.times import Times, usual_seconds
+from bardo_files.times import Times
 
 K = TypeVar("K")
 
-_REMEMBERED_CELLS = 512
+_UNSKIPPABLE = "\0"
+"""Starts a fault that skipping the row would not cure."""
+_REMEMBERED_CELLS = 10_000
 # No-break spaces come with text copied from a web page, and nobody can see them.
 _PLAIN_SPACES = str.maketrans("\xa0\u202f", "  ")
-_FLOAT_CHARACTERS = re.compile(r"[0-9.eE+\-\n]*")
-_DECIMAL_LINES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,30}+)(?:\.[0-9]{1,40}+)?+\n|\n)*+")
 _SPELLED_WHOLE = re.compile(r"-?[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+|-?[0-9]+,0+|[0-9][.,]?[0-9]*[eE]\+[0-9]+")
 # A short hash such as 1e234567 is an id, though it reads as too large a number.
 _HASH = re.compile(r"[0-9]+e[0-9]{4,}|[0-9]{2,}e[0-9]+", re.IGNORECASE)
+# Digits alone, or printable ASCII with a character that no number, NaN, infinity or #ERROR has.
+_PLAIN_ID = r'^(?:[0-9]+|(?:[!"$-~][ -~]*)?[b-dghj-mo-su-xzB-DGHJ-MO-SU-XZ_:][ -~]*)$'
+
+
+class Converted(NamedTuple):
+    values: pl.Series
+    faults: pl.Series | None = None
+    """What is wrong with each bad cell, and null for a good one. None if all are good."""
 
 
 class Converter:
-    """Converts one column. A bad cell becomes the tuple (message, skippable); no good value is a tuple."""
+    """`one` gives a cell's value or refuses it. `quick` does many cells at once, with null for any that it leaves."""
 
     def __init__(
         self,
         index: int,
         one: Callable[[str], Any],
-        many: Callable[[list[str]], list[Any] | None] | None = None,
+        quick: Callable[[pl.Series], pl.Series] | None = None,
+        dtype: type[pl.DataType] = pl.String,
     ) -> None:
         self.index = index
-        self._one = one
-        self._many = many
+        self.one = one
+        self._quick = quick
+        self._dtype = dtype
         self._known: dict[str, Any] = {}
 
     def __call__(self, cells: list[str]) -> tuple[list[Any], bool]:
-        """The values, and whether any is bad."""
-        try:
-            if len(cells) > 1:
-                return list(itemgetter(*cells)(self._known)), False
-        except KeyError:
-            pass
-        if self._many and (values := self._many(cells)) is not None:
-            return values, False
-        known, bad = self._known, []
-        for cell in set(cells).difference(known):
+        """The values by `one`, and whether any is bad. A bad cell becomes the tuple (message, skippable)."""
+        if len(self._known) > _REMEMBERED_CELLS:
+            self._known.clear()
+        for cell in set(cells).difference(self._known):
             try:
-                known[cell] = self._one(cell)
+                self._known[cell] = self.one(cell)
             except Refused as error:
-                known[cell] = (str(error), error.code != AMBIGUOUS)
-                bad.append(cell)
-        values = list(map(known.__getitem__, cells))
-        if bad or len(known) > _REMEMBERED_CELLS:
-            known.clear()
-        return values, bool(bad)
+                self._known[cell] = (str(error), error.code != AMBIGUOUS)
+        values = list(map(self._known.__getitem__, cells))
+        return values, tuple in map(type, values)
+
+    def convert(self, cells: pl.Series) -> Converted:
+        if cells.dtype == pl.String and len(cells) > 200 and cells.head(200).n_unique() < 100:
+            cells = as_text(cells)
+            distinct = cells.unique()
+            values, faults = self._each(distinct)
+            return Converted(
+                _spread(cells, distinct, values), None if faults is None else _spread(cells, distinct, faults)
+            )
+        return self._each(cells)
+
+    def _each(self, cells: pl.Series) -> Converted:
+        quick = self._quick(cells) if self._quick and len(cells) else None
+        if quick is not None and not quick.has_nulls():
+            return Converted(quick)
+        cells = as_text(cells)
+        left = (cells if quick is None else cells.filter(quick.is_null())).unique()
+        answers, bad = self(left.to_list())
+        good = pl.Series([None if type(it) is tuple else it for it in answers], dtype=self._dtype, strict=False)
+        values = _spread(cells, left, good, whole=quick is None)
+        if quick is not None:
+            values = quick.zip_with(quick.is_not_null(), values)
+        if not bad:
+            return Converted(values)
+        faults = [_UNSKIPPABLE * (not it[1]) + it[0] if type(it) is tuple else None for it in answers]
+        return Converted(values, _spread(cells, left, pl.Series(faults, dtype=pl.String), whole=False))
 
 
-def convert(
-    table: Table, chunk: Chunk, converters: Mapping[K, Converter], postponed: Collection[K] = ()
-) -> tuple[dict[K, list[Any]], dict[int, Problem]]:
-    """The values, and each bad row's first fault. In `postponed` columns, faults stay among the values."""
-    columns: dict[K, list[Any]] = {}
-    faults: dict[int, Problem] = {}
-    for name, converter in converters.items():
-        columns[name], bad = converter(chunk.columns[converter.index])
-        if bad and name not in postponed:
-            for row, value in enumerate(columns[name]):
-                if isinstance(value, tuple):
-                    faults.setdefault(row, Problem(chunk.lines[row], table.names[converter.index], *value))
-    return columns, faults
+def _spread(cells: pl.Series, distinct: pl.Series, values: pl.Series, *, whole: bool = True) -> pl.Series:
+    """The value of each cell, from those of the distinct ones. With `whole`, those are all that there are."""
+    if whole and values.equals(distinct, check_dtypes=True):
+        return cells
+    if values.null_count() == len(values):
+        return values.clear(len(cells))
+    if whole and values.n_unique() == 1:
+        return values.new_from_index(0, len(cells))
+    return values.gather(cells.cast(pl.Enum(distinct), strict=False).to_physical())
 
 
-def drop_bad_rows(
-    table: Table, chunk: Chunk, columns: dict[K, list[Any]], faults: dict[int, Problem], rejects: Rejects
-) -> dict[K, list[Any]]:
-    for problem in sorted([*chunk.problems, *faults.values()], key=lambda problem: problem.line):
-        rejects.add(table.file, problem)
-    if not faults:
-        return columns
-    good = [row not in faults for row in range(len(chunk.lines))]
-    return {name: list(compress(cells, good)) for name, cells in columns.items()}
+def fault_of(text: str) -> tuple[str, bool]:
+    """A fault's message, and whether its row may be skipped."""
+    return text.removeprefix(_UNSKIPPABLE), not text.startswith(_UNSKIPPABLE)
+
+
+def reject(table: Table, part: Part, faults: list[tuple[int, pl.Series | None]], rejects: Rejects) -> pl.Series | None:
+    """Reports each bad row by its first fault, from those of the columns by index. Gives which rows are good."""
+    problems, good = list(part.problems), None
+    for index, found in faults:
+        if found is not None:
+            new = found.is_not_null() if good is None else found.is_not_null() & good
+            bad = zip(part.lines.filter(new), found.filter(new), strict=True)
+            problems += [Problem(line, table.names[index], *fault_of(text)) for line, text in bad]
+            good = ~new if good is None else good & ~new
+    for problem in sorted(problems, key=lambda problem: problem.line):
+        rejects.add(table.file, problem, table.unit)
+    return good
+
+
+def converted(part: Part, converters: Mapping[K, Converter]) -> dict[K, Converted]:
+    return {name: converter.convert(part.columns[converter.index]) for name, converter in converters.items()}
 
 
 def amounts(
@@ -109,22 +143,14 @@ def amounts(
             raise Refused(f"{quoted(cell)} is not between {low:g} and {high:g}{advice}")
         return float(plain)
 
-    def many(cells: list[str]) -> list[Any] | None:
-        text = "\n".join(cells)
-        if not _FLOAT_CHARACTERS.fullmatch(text) or not numbers.points_are_decimal(text):
-            return None
-        try:
-            values = list(map(float, filter(None, cells)))
-        except ValueError:
-            return None
-        if not values or min(values) < low or max(values) > high:
-            return None
-        if len(values) == len(cells):
-            return values
-        found = iter(values)
-        return [next(found) if cell else None for cell in cells]
+    def quick(cells: pl.Series) -> pl.Series:
+        # Through text, the 32-bit 0.1 is 0.1 and not 0.10000000149.
+        values = (
+            cells if cells.dtype == pl.Float64 else numbers.undoubted(as_text(cells)).cast(pl.Float64, strict=False)
+        )
+        return only(values, values.is_between(low, high))
 
-    return Converter(index, one, many)
+    return Converter(index, one, quick, pl.Float64)
 
 
 def labels(index: int, numbers: Numbers, *, blanks: Collection[str] = ("",), blank: str | None = None) -> Converter:
@@ -139,64 +165,54 @@ def labels(index: int, numbers: Numbers, *, blanks: Collection[str] = ("",), bla
             cell = numbers.plain(cell) or cell
         return settled_label(cell)
 
-    def many(cells: list[str]) -> list[Any] | None:
-        """A fast path for measurements, which seldom repeat and so gain nothing from the cache of known cells."""
-        if len(set(cells[:200])) < 100:
-            return None
-        if not are_decimals(cells) or not numbers.points_are_decimal("\n".join(cells)):
-            return None
-        values = [cell.rstrip("0").rstrip(".") if "." in cell else cell or blank for cell in cells]
-        return ["0" if value == "-0" else value for value in values] if "-0" in values else values
+    def quick(cells: pl.Series) -> pl.Series:
+        cells = as_text(cells)
+        cells = numbers.undoubted(only(cells, cells.str.contains(DECIMAL)))
+        trimmed = cells.str.strip_chars_end("0").str.strip_suffix(".")
+        values = trimmed.zip_with(cells.str.contains(".", literal=True), cells)
+        return only(values, values != "-0")
 
-    return Converter(index, one, many)
-
-
-def are_decimals(cells: list[str]) -> bool:
-    """Whether all cells are blank or like -12.50."""
-    text = "\n".join(cells) + "\n"
-    return text.count("\n") == len(cells) and bool(_DECIMAL_LINES.fullmatch(text))
+    return Converter(index, one, quick)
 
 
 def settled_label(cell: str) -> str:
     """Normalises twice: case folding can lengthen a label, and the service that receives it folds it again."""
-    text = label(cell)
-    return text if cell.isascii() else label(label(text.translate(_PLAIN_SPACES)))
+    text = plain_label(cell)
+    return text if cell.isascii() else plain_label(plain_label(text.translate(_PLAIN_SPACES)))
 
 
 def tick_ids(index: int, numbers: Numbers) -> Converter:
+    """A column comes out as whole numbers if it holds nothing else, and as text otherwise."""
+
     def one(cell: str) -> int | str:
         if not _HASH.fullmatch(cell):
             refuse_broken(cell)
         if _SPELLED_WHOLE.fullmatch(cell):
-            whole = tick_id(label(numbers.plain(cell) or cell))
+            whole = tick_id(plain_label(numbers.plain(cell) or cell))
             if isinstance(whole, int):
                 return whole
         return tick_id(cell)
 
-    def many(cells: list[str]) -> list[Any] | None:
-        text = ",".join(cells).encode(errors="replace")
-        if text.translate(None, b"0123456789,"):
-            return None
-        try:
-            # JSON has no leading zeros, so 007 fails here and stays text.
-            values: list[int] = from_json(b"[%b]" % text)
-        except ValueError:
-            return None
-        if len(values) != len(cells):
-            return None
-        # Summing is faster than finding the maximum, and nearly always settles the question.
-        return values if sum(values) <= MAX_WHOLE_TICK or max(values) <= MAX_WHOLE_TICK else None
+    def quick(cells: pl.Series) -> pl.Series:
+        if cells.dtype.is_signed_integer() and cells.dtype != pl.Int128 and not cells.has_nulls():
+            return cells.cast(pl.Int64)
+        cells = as_text(cells)
+        if cells[0].isdecimal():
+            whole = cells.cast(pl.Int64, strict=False)
+            if whole.cast(pl.String).equals(cells):
+                return whole
+        return only(cells, cells.str.contains(_PLAIN_ID) & (cells.str.len_bytes() <= MAX_ID_CHARS))
 
-    return Converter(index, one, many)
+    return Converter(index, one, quick)
 
 
 def instants(index: int, times: Times, *, required: bool) -> Converter:
     def one(cell: str) -> float | None:
         if not cell and required:
             raise Refused("the time is empty")
-        return times.seconds(cell) if cell else None
+        return times.counted(cell) if cell else None
 
-    return Converter(index, one, usual_seconds)
+    return Converter(index, one, times.parsed, pl.Float64)
 
 
 def ids(index: int, what: str, *, required: bool) -> Converter:

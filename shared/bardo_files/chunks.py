@@ -1,4 +1,4 @@
-"""Rows in chunks of columns, so that most work on them is done by loops in C; and the handling of bad rows."""
+"""Rows as lists of text, and the handling of bad rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -38,9 +38,9 @@ class Rejects:
         self._skip = skip
         self._shown: list[str] = []
 
-    def add(self, file: str, problem: Problem) -> None:
+    def add(self, file: str, problem: Problem, unit: str = "line") -> None:
         column = "" if problem.column is None else f", column {quoted(problem.column)}"
-        message = f"{file}, line {problem.line}{column}: {problem.text}"
+        message = f"{file}, {unit} {problem.line}{column}: {problem.text}"
         if not problem.skippable:
             raise Refused(message)
         if not self._skip:

@@ -1,17 +1,21 @@
-"""Splits the lines below a header into cells."""
+"""Text with a separator. Polars reads it, and the csv module reads a block that has odd rows, to name them."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from itertools import compress
+
+import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import quoted
-from bardo_files.chunks import Chunk, Problem
-from bardo_files.decoding import Block
-from bardo_files.header import Header, key
-from bardo_files.limits import MAX_FIELD_CHARS, MAX_LINE_BYTES
+from bardo_files.chunks import Problem, listed
+from bardo_files.decoding import Block, Progress, StoredFile
+from bardo_files.header import SEPARATORS, find_header, key
+from bardo_files.limits import MAX_LINE_CHARS
+from bardo_files.parts import Part, Rows, counting
 
 # A Markdown rule or code fence, or the end-of-file mark of DOS.
 _DECORATION = re.compile(r":?-{3,}:?|```\w*|\x1a|")
@@ -23,10 +27,16 @@ _TOTALS = {
 }
 
 
-class Splitter:
-    def __init__(self, file: str, header: Header) -> None:
+class Delimited(Rows):
+    def __init__(self, file: StoredFile, top: list[str], expected: Callable[[str], bool]) -> None:
+        # The limit is the whole process's, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE_CHARS))
         self._file = file
-        self._header = header
+        self._header = header = find_header(file.name, top, expected)
+        self.names, self.separator = header.names, header.separator
+        self.form = f"text separated by {SEPARATORS.get(header.separator, quoted(header.separator))}"
+        above = (line.strip(' \n"' + header.separator) for line in top[: header.line - 1])
+        self._titles = [line for line in above if line and not line.lower().startswith(("sep=", "```"))]
         self._width = len(header.names)
         self._keys = [key(name) for name in header.names]
         self._lead = next(index for index, name in enumerate(header.names) if name)
@@ -35,83 +45,93 @@ class Splitter:
         for name in header.names:
             self._suspect |= {name, name.lower(), name.upper(), name.title()}
 
-    def chunks(self, blocks: Iterable[Block]) -> Iterator[Chunk]:
-        held: Chunk | None = None
-        earlier: list[str] = []
-        for chunk in self._split(blocks):
-            if held and (chunk.lines or len(held.problems) > 10_000):
+    def notes(self) -> list[str]:
+        titles = [f"{self._file.name}: ignored above the header: {listed(self._titles, 3)}"] if self._titles else []
+        return titles + self._file.notes()
+
+    def parts(self, indexes: Sequence[int], progress: Progress | None) -> Iterator[Part]:
+        held: Part | None = None
+        earlier = pl.Series(dtype=pl.String)
+        for part in self._split(sorted({*indexes, self._lead}), progress):
+            if held and (len(part.lines) or len(held.problems) > 10_000):
                 earlier = held.columns[self._lead]
                 yield held
             elif held:
-                held.problems += chunk.problems
-                continue
-            held = chunk
+                part = held._replace(problems=[*held.problems, *part.problems])
+            held = part
         if held:
             yield self._without_total(held, earlier)
 
-    def _split(self, blocks: Iterable[Block]) -> Iterator[Chunk]:
+    def _split(self, indexes: list[int], progress: Progress | None) -> Iterator[Part]:
         unfinished: Block | None = None
-        for line, text in blocks:
+        for block in self._file.blocks(progress):
+            line, text, feeds = block
             if unfinished:
-                line, text = unfinished.line, unfinished.text + text
+                block = Block(unfinished.line, unfinished.text + text, unfinished.feeds + feeds)
             elif line <= self._header.last_line:
                 *above, text = text.split("\n", self._header.last_line - line + 1)
-                line += len(above)
-            chunk = self._quickly(line, text)
-            if chunk is None:
-                chunk, unfinished = self._carefully(line, text)
-            if unfinished and len(unfinished.text) > MAX_LINE_BYTES:
+                block = Block(line + len(above), text, feeds - len(above))
+            part, unfinished = self._regular(block, indexes), None
+            if part is None:
+                part, unfinished = self._irregular(block, indexes)
+            if unfinished and len(unfinished.text) > MAX_LINE_CHARS:
                 break
-            yield chunk
+            yield part
         if unfinished:
             raise self._misquoted(unfinished.line)
 
-    def _quickly(self, line: int, text: str) -> Chunk | None:
-        """For blocks without quotes in which every line is a full row of data."""
-        if '"' in text or len(text) > MAX_FIELD_CHARS:
+    def _regular(self, block: Block, indexes: list[int]) -> Part | None:
+        """None unless every line is a full row of data. Polars would fill a short row with blanks, and say nothing."""
+        separator, text = self._header.separator, block.text
+        if not text or not separator.isascii():
             return None
-        separator, rows, stride = self._header.separator, text.count("\n"), self._width + 1
-        cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
-        cells.pop()
-        if len(cells) != rows * stride or cells[self._width :: stride].count("\n") != rows:
+        mark = f"\\x{ord(separator):02x}"
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+        try:
+            if not pl.Series([text]).str.contains(rf"\A(?:{cell}(?:{mark}{cell}){{{self._width - 1}}}\n)*\z").item():
+                return None
+            frame = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                separator=separator,
+                infer_schema=False,
+                columns=indexes,
+                quote_char='"' if '"' in text else None,
+            )
+        except pl.exceptions.PolarsError:
             return None
-        columns = [cells[index::stride] for index in range(self._width)]
-        if not text.isascii() or any(space in text for space in " \t\v\f\x1c\x1d\x1e\x1f"):
-            columns = [list(map(str.strip, column)) for column in columns]
-        if not self._suspect.isdisjoint(columns[self._lead]):
+        cells = pl.all().fill_null("")
+        spaced = not text.isascii() or any(space in text for space in " \t\v\f")
+        columns = dict(zip(indexes, frame.select(cells.str.strip_chars() if spaced else cells), strict=True))
+        if frame.height != block.feeds or columns[self._lead].is_in(list(self._suspect)).any():
             return None
-        return Chunk(range(line, line + rows), columns)
+        return Part(counting(block.line, frame.height), columns)
 
-    def _carefully(self, line: int, text: str) -> tuple[Chunk, Block | None]:
+    def _irregular(self, block: Block, indexes: list[int]) -> tuple[Part, Block | None]:
         """Also returns the start of a row whose quoted cell goes on in the next block."""
-        texts = io.StringIO(text, newline="\n").readlines()
+        with closing(io.StringIO(block.text, newline="\n")) as stream:
+            texts = stream.readlines()
         # Only a row with an open quote reaches into the extra line.
         reader = csv.reader([*texts, "\n"], delimiter=self._header.separator, skipinitialspace=True)
-        rows: list[list[str]] = []
+        kept: list[str] = []
         lines: list[int] = []
         problems: list[Problem] = []
         start, unfinished = 0, None
-        try:
-            for cells in reader:
-                end = reader.line_num
-                if end > len(texts):
-                    unfinished = Block(line + start, "".join(texts[start:])) if cells else None
-                    break
-                if end - start > 1:
-                    self._check_quotes(texts[start:end], line + start)
-                if (len(cells) == self._width and cells[self._lead].strip() not in self._suspect) or (
-                    self._is_data(cells, line + start) and self._fits(cells, line + start, problems)
-                ):
-                    rows.append(cells)
-                    lines.append(line + start)
-                start = end
-        except csv.Error:
-            raise Refused(
-                f"{self._file}, line {line + start}: a cell is over the limit of {MAX_FIELD_CHARS:,} "
-                "characters; shorten it, or close its quote"
-            ) from None
-        columns = [list(map(str.strip, column)) for column in zip(*rows, strict=True)]
-        return Chunk(lines, columns or [[] for _ in self._keys], problems), unfinished
+        for cells in reader:
+            line, end = block.line + start, reader.line_num
+            if end > len(texts):
+                unfinished = Block(line, "".join(texts[start:]), len(texts) - start) if cells else None
+                break
+            if end - start > 1:
+                self._check_quotes(texts[start:end], line)
+            if (len(cells) == self._width and cells[self._lead].strip() not in self._suspect) or (
+                self._is_data(cells, line) and self._fits(cells, line, problems)
+            ):
+                kept += cells
+                lines.append(line)
+            start = end
+        columns = {index: pl.Series(kept[index :: self._width], dtype=pl.String).str.strip_chars() for index in indexes}
+        return Part(pl.Series(lines, dtype=pl.Int64), columns, problems), unfinished
 
     def _check_quotes(self, texts: list[str], line: int) -> None:
         """Two stray quotes would otherwise swallow the rows between them."""
@@ -130,7 +150,7 @@ class Splitter:
             return False
         if len(set(filter(None, names)).intersection(self._keys)) > max(1, self._width / 2):
             raise Refused(
-                f"{self._file}, line {line}: a second header differs from the one on line "
+                f"{self._file.name}, line {line}: a second header differs from the one on line "
                 f"{self._header.line}; read the joined files one at a time"
             )
         return True
@@ -151,19 +171,22 @@ class Splitter:
         del cells[self._width :]
         return True
 
-    def _without_total(self, chunk: Chunk, earlier: list[str]) -> Chunk:
-        lead = earlier + chunk.columns[self._lead]
-        if not chunk.lines or lead[-1] not in _TOTALS or lead.count(lead[-1]) > 1:
-            return chunk
+    def _without_total(self, part: Part, earlier: pl.Series) -> Part:
+        if not len(part.lines) or (last := part.columns[self._lead][-1]) not in _TOTALS:
+            return part
+        above = pl.concat([earlier, part.columns[self._lead]]).head(-1)
         # Among other words, and in a full row, "total" is a name like any other.
-        if all(column[-1] for column in chunk.columns) and not all(cell[:1].isdigit() for cell in lead[:-1]):
-            return chunk
-        text = f"{quoted(lead[-1])} starts a row of totals, which is not data"
-        problems = [*chunk.problems, Problem(chunk.lines[-1], self._header.names[self._lead], text)]
-        return Chunk(chunk.lines[:-1], [column[:-1] for column in chunk.columns], problems)
+        named = all(cells[-1] for cells in part.columns.values()) and not above.str.contains(r"^\d").all()
+        if named or last in above:
+            return part
+        total = Problem(
+            part.lines[-1], self.names[self._lead], f"{quoted(last)} starts a row of totals, which is not data"
+        )
+        columns = {index: cells.head(-1) for index, cells in part.columns.items()}
+        return Part(part.lines.head(-1), columns, [*part.problems, total])
 
     def _misquoted(self, line: int) -> Refused:
         return Refused(
-            f"{self._file}, line {line}: a quote opens in this row and does not close at the end of a cell; "
+            f"{self._file.name}, line {line}: a quote opens in this row and does not close at the end of a cell; "
             'close it, and write a quote inside a cell as ""'
         )

@@ -1,16 +1,17 @@
 """The golems that a log names."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import Kind
 from bardo_contracts.values import checked_id, quoted
-from bardo_files.buckets import Bucket
-from bardo_files.layout import GOLEM, LINE, VERSION, Layout, location
 from bardo_files.limits import MAX_GOLEMS
-from bardo_files.log_rows import Columns
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class LoggedGolem:
     first_balance: float | None
 
 
+class Start(NamedTuple):
+    """Where a golem's rows begin. The tick is None unless its ticks are numbers."""
+
+    time: float | None
+    tick: int | None
+    line: int
+
+
 def default_name(source: Path, given: str | None) -> str:
     if given is not None:
         return checked_id(given.strip())
@@ -39,62 +48,58 @@ def default_name(source: Path, given: str | None) -> str:
 
 
 class Roster:
-    """Gives each pair of name and version in a log its golem's id."""
+    """Gives each pair of name and version in a log a number, and its golem's id."""
 
-    def __init__(self, layouts: list[Layout]) -> None:
-        self.names: dict[str, tuple[str, str | None]] = {}
-        """The lineage and version of each id."""
-        self._layouts = layouts
-        self._ids: dict[tuple[str, str | None], str] = {}
+    def __init__(self, location: Callable[[int], str]) -> None:
+        self.ids: list[str] = []
+        self.names: list[tuple[str, str | None]] = []
+        """By number, each golem's lineage and version."""
+        self._location = location
+        self._numbers: dict[str, int] = {}
 
-    def ids(self, columns: Columns) -> list[str]:
+    def numbers(self, names: pl.Series, versions: pl.Series | None, lines: pl.Series) -> pl.Series:
         """The golem of each row."""
-        names = columns[GOLEM]
-        if VERSION not in columns:
-            for name in set(names).difference(self.names):
-                self._enrol(name, None, columns)
-            return names
-        pairs = list(zip(names, columns[VERSION], strict=True))
-        for name, version in dict.fromkeys(pairs):
-            if (name, version) not in self._ids:
-                self._ids[name, version] = self._enrol(name, version, columns)
-        return list(map(self._ids.__getitem__, pairs))
+        # No id holds a control character, so one can part the two.
+        pairs = names if versions is None else names + ("\0" + versions).fill_null("")
+        distinct = pairs.unique(maintain_order=True)
+        numbers = []
+        for pair in distinct.to_list():
+            name, _, version = pair.partition("\0")
+            try:
+                numbers.append(self._enrol(name, version or None))
+            except Refused as error:
+                raise Refused(f"{self._location(lines.filter(pairs == pair)[0])}: {error}") from None
+        return pl.Series(numbers, dtype=pl.UInt32).gather(pairs.cast(pl.Enum(distinct)).to_physical())
 
-    def in_order(self, buckets: dict[str, Bucket]) -> list[str]:
-        """The golems' ids, sorted by lineage and then by when each version began."""
+    def in_order(self, starts: Mapping[int, Start]) -> list[int]:
+        """The golems, sorted by lineage and then by when each version began."""
         ordered = []
-        for _, group in groupby(sorted(buckets, key=self._lineage), self._lineage):
-            versions = {golem: buckets[golem] for golem in group}
+        for _, group in groupby(sorted(starts, key=self._lineage), self._lineage):
+            versions = {golem: starts[golem] for golem in group}
             # Time comes first because a new version may count its ticks from 1 again.
-            timed = all(bucket.first_time is not None for bucket in versions.values())
-            counted = all(bucket.numbered for bucket in versions.values())
-            starts = [
-                (
-                    bucket.first_time if timed else 0,
-                    bucket.lowest_tick if counted else 0,
-                    bucket.first_line,
-                    golem,
-                )
-                for golem, bucket in versions.items()
+            timed = all(start.time is not None for start in versions.values())
+            counted = all(start.tick is not None for start in versions.values())
+            ranks = [
+                (start.time if timed else 0, start.tick if counted else 0, start.line, self.ids[golem], golem)
+                for golem, start in versions.items()
             ]
-            ordered += [start[-1] for start in sorted(starts)]
+            ordered += [rank[-1] for rank in sorted(ranks)]
         return ordered
 
-    def _lineage(self, golem: str) -> str:
+    def _lineage(self, golem: int) -> str:
         return self.names[golem][0]
 
-    def _enrol(self, name: str, version: str | None, columns: Columns) -> str:
+    def _enrol(self, name: str, version: str | None) -> int:
         golem = name if version is None else f"{name}@{version}"
-        try:
-            if self.names.setdefault(checked_id(golem), (name, version)) != (name, version):
-                raise Refused(f"two golems would both be {quoted(golem)}; rename the one with @ in its name")
-            if len(self.names) > MAX_GOLEMS:
-                raise Refused(
-                    f"the log names more than the limit of {MAX_GOLEMS:,} golems; "
-                    "check that the golem column does not hold the ids of rows"
-                )
-        except Refused as error:
-            versions = columns.get(VERSION) or [None] * len(columns[GOLEM])
-            row = list(zip(columns[GOLEM], versions, strict=True)).index((name, version))
-            raise Refused(f"{location(self._layouts, columns[LINE][row])}: {error}") from None
-        return golem
+        number = self._numbers.setdefault(golem, len(self.ids))
+        if number == len(self.ids):
+            self.ids.append(checked_id(golem))
+            self.names.append((name, version))
+        if self.names[number] != (name, version):
+            raise Refused(f"two golems would both be {quoted(golem)}; rename the one with @ in its name")
+        if len(self.ids) > MAX_GOLEMS:
+            raise Refused(
+                f"the log names more than the limit of {MAX_GOLEMS:,} golems; "
+                "check that the golem column does not hold the ids of rows"
+            )
+        return number

@@ -24,9 +24,15 @@ CONFIDENCE: Column = ("confidence", "")
 WEIGHT: Column = ("weight", "")
 SEGMENT: Column = ("segments", DEFAULT_SEGMENT)
 SUBJECT: Column = ("subject", "")
-LINE: Column = ("line", "")
-"""Where a row came from. Lines of the outcomes file count from `OUTCOME_LINES`."""
-OUTCOME_LINES = 1 << 48
+
+# The columns that a frame of rows has besides its roles.
+WHO = "who"
+"""The golem's number."""
+NUMBER, TEXT = "number", "text"
+"""The tick. Text that is all digits, such as 007, has a number too."""
+LINE = "line"
+"""Where a row came from. The lines of each file count from another multiple of `FILE_LINES`."""
+FILE_LINES = 1 << 40
 
 _PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pnl")}
 _PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
@@ -110,9 +116,40 @@ class Layout:
         return self.table.names[self.indexes[column]]
 
 
-def location(layouts: list[Layout], line: int) -> str:
-    file, line = divmod(line, OUTCOME_LINES)
-    return f"{layouts[file].table.file}, line {line}"
+class Files:
+    """The layouts of a log's files, and last that of its outcomes if they are kept apart."""
+
+    def __init__(self, logs: list[Layout], outcomes: Layout | None) -> None:
+        self.logs, self.outcomes = logs, outcomes
+        self.layouts = [*logs, outcomes] if outcomes else logs
+        self.outcome_lines = len(logs) * FILE_LINES
+        self.name = logs[0].table.file + (f" and {len(logs) - 1:,} more" if len(logs) > 1 else "")
+        self.columns = sorted({it for layout in self.layouts for it in layout.indexes} - {TICK, GOLEM, VERSION})
+        """The roles that hold values."""
+        for other in logs:
+            if other.identity != logs[0].identity:
+                lacking, having = (
+                    (logs[0], other) if other.identity == TICK or not logs[0].identity else (other, logs[0])
+                )
+                raise Refused(
+                    f"{having.table.file} has a {display_name(having.identity or TICK)} column and "
+                    f"{lacking.table.file} has none; read them one at a time"
+                )
+
+    def layout_at(self, line: int) -> Layout:
+        return self.layouts[line // FILE_LINES]
+
+    def location(self, line: int) -> str:
+        return self.layout_at(line).table.at(line % FILE_LINES)
+
+
+def named(column: Column) -> str:
+    """The name of a role in a frame of rows."""
+    return f"{column[0]}:{column[1]}"
+
+
+def faults_of(column: Column) -> str:
+    return f"faults:{named(column)}"
 
 
 def lay_out(

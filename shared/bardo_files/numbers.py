@@ -1,4 +1,4 @@
-"""Numbers as people and spreadsheets write them."""
+"""Numbers that are not written plainly, such as 1.234,5 or 80%, and the evidence for a file's decimal mark."""
 
 import re
 import unicodedata
@@ -7,24 +7,28 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
+import polars as pl
+
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NUMBER
-from bardo_contracts.values import quoted
+from bardo_contracts.values import is_missing, quoted
+from bardo_files.parts import only
 from bardo_files.table import Table
 
 Mark: TypeAlias = Literal[".", ","]
 
 AMBIGUOUS = "ambiguous"
 """The code of a refusal that skipping the row would not cure."""
-MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"})
-"""How exports spell a missing number, in lower case."""
 
 PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+DECIMAL = r"^-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,40})?$"
 _BROKEN = re.compile(r"[+-]?(?:nan|inf|infinity|∞)|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!)", re.IGNORECASE)
 _DRESSED = re.compile(
     r"(?P<sign>[+-]?)(?:[$€£¥₹] ?)?(?P<inner>-?)(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)"
     r"(?P<exponent>[eE][+-]?[0-9]{1,4})?(?: ?(?P<percent>%)| ?[$€£¥₹])?(?P<after>-?)"
 )
+_EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}(?:[^0-9.,]|$)"
+_CELLS_OF_EVIDENCE = 1_000
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
 
 
@@ -93,7 +97,8 @@ class Numbers:
     """Reads the numbers of some columns. Only `1.234` and `1,234` need the rest of the file to be read."""
 
     def __init__(self, decimals: Decimals, indexes: Sequence[int]) -> None:
-        self._decimals = decimals
+        stored_as_numbers = decimals.table.numeric.issuperset(indexes)
+        self._decimals = decimals._replace(given=".") if stored_as_numbers else decimals
         self._indexes = indexes
 
     def plain(self, cell: str) -> str | None:
@@ -105,7 +110,7 @@ class Numbers:
             return next(iter(found.values()), None)
         if self._mark:
             return found[self._mark]
-        if "." in cell and self.points_are_decimal("1.234"):
+        if "." in cell and self._points_are_decimal:
             return found["."]
         raise Refused(
             f"{quoted(cell)} is {found['.']} with a decimal point and {found[',']} with a decimal comma, "
@@ -113,25 +118,27 @@ class Numbers:
             AMBIGUOUS,
         )
 
-    def points_are_decimal(self, text: str) -> bool:
-        """Whether every point in these lines of plain numbers is a decimal point."""
-        table, given, _ = self._decimals
-        if given or "." not in text:
-            return given != "," or "." not in text
-        if not re.search(r"\.[0-9]{3}(?![0-9])", text):
-            return True
-        if not re.search(r"(?m)^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])", text):
-            return True
+    def undoubted(self, cells: pl.Series) -> pl.Series:
+        """The cells, with null for each whose point may not be a decimal point."""
+        if self._decimals.given == ".":
+            return cells
+        doubtful = cells.str.contains(r"\." if self._decimals.given else _EITHER)
+        if not doubtful.any() or (not self._decimals.given and self._points_are_decimal):
+            return cells
+        return only(cells, ~doubtful)
+
+    @property
+    def _points_are_decimal(self) -> bool:
         # Semicolons are what spreadsheets write where the comma is the decimal mark.
-        return self._mark == "." or (self._mark is None and table.separator != ";")
+        return self._mark == "." or (self._mark is None and self._decimals.table.separator != ";")
 
     @cached_property
     def fill_their_columns(self) -> bool:
         """Whether the columns hold no words."""
         return all(
-            is_number(cell) or cell.lower() in MISSING or is_broken(cell)
-            for cells in self._decimals.table.distinct(self._indexes)
-            for cell in cells
+            is_number(cell) or is_missing(cell) or is_broken(cell)
+            for cells in self._decimals.table.texts(self._indexes)
+            for cell in not_decimals(cells)
         )
 
     @property
@@ -142,9 +149,15 @@ class Numbers:
     def _mark(self) -> Mark | None:
         table, _, witnesses = self._decimals
         for indexes in (self._indexes, [index for index in witnesses if index not in self._indexes]):
-            for cells in table.distinct(indexes) if indexes else ():
-                found = (readings(cell) for cell in cells if "." in cell or "," in cell)
-                marks = {mark for allowed in found if len(allowed) == 1 for mark in allowed}
-                if marks:
-                    return marks.pop() if len(marks) == 1 else None
+            for cells in table.texts(indexes) if indexes else ():
+                telling = cells.filter(cells.str.contains(r"^[^a-df-zA-DF-Z]*[.,]") & ~cells.str.contains(_EITHER))
+                for start in range(0, len(telling), _CELLS_OF_EVIDENCE):
+                    found = map(readings, telling.slice(start, _CELLS_OF_EVIDENCE).unique())
+                    if marks := {mark for allowed in found if len(allowed) == 1 for mark in allowed}:
+                        return marks.pop() if len(marks) == 1 else None
         return None
+
+
+def not_decimals(cells: pl.Series) -> list[str]:
+    """The distinct cells that are not like -12.50."""
+    return cells.filter(~cells.str.contains(DECIMAL)).unique(maintain_order=True).to_list()

@@ -3,24 +3,27 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import repeat
-from operator import itemgetter
 from pathlib import Path
 
+import polars as pl
+
 from bardo_contracts.errors import Refused
-from bardo_contracts.values import quoted
+from bardo_contracts.values import MISSING, is_missing, quoted
 from bardo_files import cells
 from bardo_files.chunks import Rejects
+from bardo_files.frames import Frames
 from bardo_files.header import key
-from bardo_files.numbers import MISSING, Decimals, Mark, Numbers, is_broken, is_number
-from bardo_files.spool import Record, Spool, scratch
+from bardo_files.numbers import Decimals, Mark, Numbers, is_broken, is_number, not_decimals
+from bardo_files.parts import as_text
+from bardo_files.spool import scratch
 from bardo_files.table import Table, open_table
 from bardo_files.times import DateOrder, Times
 
 _BLANK_ANSWERS = frozenset({"", "?"})
-# "None" and "-" may be classes, so they are missing only among numbers.
-_BLANK_LABELS = MISSING - {"none", "-"}
-_PAGE_CELLS = 20_000
+_BLANK_NUMBERS = MISSING | {""}
+# Other words, such as "None" and "-", may be classes, so they are missing only among numbers.
+_BLANK_LABELS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+_TIME = "time"
 
 
 @dataclass
@@ -30,12 +33,12 @@ class Observations:
     notes: list[str]
     features: list[str]
     _names: list[str] = field(repr=False)
-    _spool: Spool = field(repr=False)
-    _offsets: list[int] = field(repr=False)
+    _frames: Frames = field(repr=False)
 
     def __iter__(self) -> Iterator[tuple[float | None, dict[str, str | float | None]]]:
-        for record in self._spool.get_all(self._offsets):
-            yield record[-1], dict(zip(self._names, record, strict=False))
+        for frame in self._frames:
+            for time, *values in frame.iter_rows():
+                yield time, dict(zip(self._names, values, strict=True))
 
 
 @contextmanager
@@ -49,11 +52,12 @@ def read_observations(
     skip_bad_rows: bool = False,
     date_order: DateOrder | None = None,
     decimal: Mark | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Observations]:
     """Checks the whole file before it yields. Rows come in time order if `time` names a column."""
     required = [*required, *(name for name in numeric if name not in (*required, *(features or ())))]
     expected = {key(name) for name in (*required, *(features or ()), time) if name}
-    with open_table(source, expected.__contains__) as table, scratch() as (_, spool):
+    with open_table(source, expected.__contains__, encoding=encoding) as table, scratch() as (_, spool):
         answers = {name: table.require(name) for name in required}
         clock = None if time is None else table.require(time)
         inputs = _features(table, features, answers, clock)
@@ -65,36 +69,34 @@ def read_observations(
         for name, index in indexes.items():
             numbers = Numbers(decimals, [index])
             if name in answers:
-                read = cells.amounts if name in numeric else cells.labels
-                converters[name] = read(index, numbers, blanks=_BLANK_ANSWERS)
+                make = cells.amounts if name in numeric else cells.labels
+                converters[name] = make(index, numbers, blanks=_BLANK_ANSWERS)
             elif index in words:
                 converters[name] = cells.labels(index, numbers, blanks=_BLANK_LABELS)
             else:
-                converters[name] = cells.amounts(index, numbers, blanks=MISSING)
+                converters[name] = cells.amounts(index, numbers, blanks=_BLANK_NUMBERS)
         times = None
         if clock is not None:
             times = Times(table, clock, date_order, Numbers(decimals, [clock]))
             converters[None] = cells.instants(clock, times, required=True)
 
-        rejects, rows = Rejects(skip_bad_rows), 0
-
-        def in_file_order() -> Iterator[Record]:
-            nonlocal rows
-            for chunk in table.chunks():
-                columns, faults = cells.convert(table, chunk, converters)
-                columns = cells.drop_bad_rows(table, chunk, columns, faults, rejects)
-                good = len(chunk.lines) - len(faults)
-                rows += good
-                instants = columns.pop(None, repeat(None, good))
-                yield from zip(*columns.values(), instants, strict=True)
-
-        width = len(indexes) + 1
-        records = in_file_order() if clock is None else spool.sorted(in_file_order(), itemgetter(-1), width)
-        offsets = spool.put_all(records, _PAGE_CELLS // width)
-        if not rows:
+        rejects, rows = Rejects(skip_bad_rows), Frames(spool)
+        for part in table.parts([converter.index for converter in converters.values()]):
+            read = cells.converted(part, converters)
+            good = cells.reject(
+                table, part, [(it.index, read[name].faults) for name, it in converters.items()], rejects
+            )
+            instants = read.pop(None).values if times else part.lines.clear(len(part.lines))
+            frame = pl.DataFrame({_TIME: instants} | {str(at): it.values for at, it in enumerate(read.values())})
+            rows.add(frame if good is None else frame.filter(good))
+        if times:
+            unsorted, rows = rows, rows.another()
+            for frame in unsorted.sorted([_TIME]):
+                rows.add(frame)
+        if not rows.rows:
             raise rejects.nothing_left(table.file)
         notes = [*table.notes(), *notes, *(times.notes() if times else ()), *rejects.notes()]
-        yield Observations(rows, rejects.count, notes, list(inputs), list(indexes), spool, offsets)
+        yield Observations(rows.rows, rejects.count, notes, list(inputs), list(indexes), rows)
 
 
 def _features(table: Table, names: Sequence[str] | None, answers: dict[str, int], clock: int | None) -> dict[str, int]:
@@ -119,19 +121,15 @@ def _text_columns(table: Table, indexes: list[int]) -> tuple[set[int], list[str]
     """The columns that hold something other than numbers, and notes on those that hold little else."""
     words: set[int] = set()
     notes = []
-    for chunk in table.chunks() if indexes else ():
-        for index in indexes:
-            column = chunk.columns[index]
-            if index in words or cells.are_decimals(column):
-                continue
-            distinct = {cell for cell in set(column) if cell.lower() not in MISSING and not is_broken(cell)}
-            odd = {cell for cell in distinct if not is_number(cell)}
-            if odd:
+    for part in table.parts(indexes) if indexes else ():
+        for index in (index for index in indexes if index not in words):
+            column = as_text(part.columns[index])
+            if odd := [it for it in not_decimals(column) if not (is_missing(it) or is_broken(it) or is_number(it))]:
                 words.add(index)
-                row = next(row for row, cell in enumerate(column) if cell in odd)
-                if len(odd) < len(distinct) / 2:
+                blank = sum(is_missing(it) or is_broken(it) for it in not_decimals(column))
+                if len(odd) < (column.n_unique() - blank) / 2:
                     notes.append(
-                        f"{table.file}: the column {quoted(table.names[index])} is read as labels, not "
-                        f"numbers, because line {chunk.lines[row]} holds {quoted(column[row])}"
+                        f"{table.file}: the column {quoted(table.names[index])} is read as labels, not numbers, "
+                        f"because {table.unit} {part.lines.filter(column == odd[0])[0]} holds {quoted(odd[0])}"
                     )
     return words, notes

@@ -1,155 +1,202 @@
-"""Puts a golem's rows in order, with one row for each tick."""
+"""Puts each golem's rows in order, with one good row for each tick."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, groupby
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from math import inf
+
+import polars as pl
 
 from bardo_contracts.errors import Refused
-from bardo_contracts.limits import MAX_NUMBER
-from bardo_contracts.ticks import TICK, Row, merged
-from bardo_contracts.values import quoted
-from bardo_files.buckets import Bucket, Buckets, Seen, number_of
+from bardo_contracts.limits import MAX_ID_CHARS, MAX_NUMBER, MAX_WHOLE_TICK
+from bardo_contracts.ticks import EXTRAS, TICK, Column, Kind, Row, merged
+from bardo_contracts.values import MISSING, quoted
+from bardo_files.cells import Converter, fault_of
 from bardo_files.chunks import Problem, Rejects
+from bardo_files.frames import Frames, ordered, together
 from bardo_files.kinds import Shape
-from bardo_files.layout import OUTCOME_LINES, TIME, Layout, is_by_dimension, location
+from bardo_files.layout import (
+    BALANCE,
+    FILE_LINES,
+    LINE,
+    NUMBER,
+    TEXT,
+    TIME,
+    WHO,
+    Files,
+    faults_of,
+    is_by_dimension,
+    named,
+)
 from bardo_files.numbers import as_number
-from bardo_files.spool import Record, pages
+from bardo_files.parts import only
+from bardo_files.survey import Held, Seen
 
-_PAGE_CELLS = 20_000
-_NEVER = float("inf")
+_KEY, _ORDER, _TIE, _GROUP = "key", "order", "tie", "group"
+_ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 
 
 class Sorter:
-    """Sorts and merges each golem's records. A record is a tuple that starts with its tick and its line."""
-
     def __init__(
         self,
-        buckets: Buckets,
-        layouts: list[Layout],
+        files: Files,
+        ids: Sequence[str],
+        held: Mapping[int, Held],
+        shapes: Mapping[int, Shape],
         rejects: Rejects,
-        tick_names: Callable[[list[Any]], list[Any]],
+        no_outcome: list[str],
     ) -> None:
         self.folded = [0, 0]
         """Rows of the log and of the outcomes that went into another row."""
         self.dropped = 0
-        self._buckets = buckets
-        self._layouts = layouts
-        self._rejects = rejects
-        self._tick_names = tick_names
-        self._time = buckets.position.get(TIME)
-        self._predicted = [index for index, column in enumerate(buckets.columns) if column[0] == "predicted"]
+        self._files, self._ids, self._held, self._shapes = files, ids, held, shapes
+        self._rejects, self._no_outcome = rejects, no_outcome
+        self._users = {it: [golem for golem, shape in shapes.items() if it in shape.columns] for it in files.columns}
         self._rejected: set[int] = set()
 
-    def finished(self, golem: str, bucket: Bucket, shape: Shape) -> Bucket:
-        buckets, width = self._buckets, len(self._buckets.columns)
-        suspect = Seen.FAULT | (Seen.WORD | Seen.UNFIT if shape.kind == "numbers" else 0)
-        doubtful = [
-            buckets.position[column]
-            for column in shape.columns
-            # Beside a score or a profit, a column with a dimension is an understudy's, and was read as labels.
-            if buckets.seen(bucket, column) & suspect or (is_by_dimension(column) and not shape.dimensions)
-        ]
-        if bucket.ordered and not doubtful:
-            return bucket
-        records = buckets.records(bucket)
-        if doubtful:
-            records = (record for record in records if self._is_good(record, doubtful, shape))
-        if not bucket.ordered:
-            by_tick = buckets.spool.sorted(records, _by_number if bucket.numbered else _by_text, width)
-            if bucket.numbered:
-                records = map(itemgetter(1), self._ticks(golem, by_tick, shape))
-            else:
-                timed = ((*record, time) for time, record in self._ticks(golem, by_tick, shape))
-                records = (record[:-1] for record in buckets.spool.sorted(timed, itemgetter(-1, 1), width))
-        result = Bucket(width)
-        for page in pages(records, _PAGE_CELLS // width):
-            buckets.put(result, list(zip(*page, strict=True)))
-        result.first_line, result.seen = bucket.first_line, bucket.seen
-        return result
+    def in_order(self, rows: Frames) -> Iterator[pl.DataFrame]:
+        """Drains the rows, golem by golem. Ticks that are numbers give the order, or else times and then lines."""
+        keyed, single, padded = rows.another(), rows.another(), False
+        for frame in rows.drained():
+            # Rows of one tick have equal keys, and those of different ticks hardly ever do.
+            key = pl.col(NUMBER).reinterpret(signed=False)
+            if frame[TEXT].null_count() < frame.height:
+                key = pl.when(pl.col(TEXT).is_null()).then(key).otherwise(pl.col(TEXT).hash())
+            key += pl.col(WHO).cast(pl.UInt64) * pl.lit(_ODD_MULTIPLIER, pl.UInt64)
+            keyed.add(self._good(frame).with_columns(key.alias(_KEY)))
+        numbered = [golem for golem, held in self._held.items() if held.numbered]
+        counted = pl.col(WHO).is_in(numbered) if 0 < len(numbered) < len(self._held) else pl.lit(bool(numbered))
+        for frame in keyed.apart([_KEY]):
+            frame = self._one_row_each(frame)
+            when = (pl.col(_ORDER) * 10**6).round().cast(pl.Int64).fill_null(MAX_WHOLE_TICK)
+            frame = frame.with_columns(pl.when(counted).then(NUMBER).otherwise(when).alias(_ORDER))
+            if numbered and frame[TEXT].null_count() < frame.height:
+                # 7 and "007" sort together, but are two ticks. So do all numbers too large to be whole ticks.
+                wide = pl.when(pl.col(NUMBER) == MAX_WHOLE_TICK).then(pl.col(TEXT).str.zfill(MAX_ID_CHARS))
+                frame, padded = frame.with_columns(pl.when(counted).then(wide.otherwise(TEXT)).alias(_TIE)), True
+            single.add(frame)
+        frame = pl.DataFrame()  # Lets go of the rows before they are sorted.
+        keys = [WHO, _ORDER, *[_TIE] * padded, *[LINE] * (len(numbered) < len(self._held))]
+        return (it.drop(_ORDER, _TIE, strict=False) for it in single.sorted(keys) if it.height)
 
-    def _is_good(self, record: Record, doubtful: list[int], shape: Shape) -> bool:
+    def _good(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Which cells must be good, and whether they must be numbers, depends on the golem's kind."""
-        for index in doubtful:
-            cell = record[index]
-            if shape.kind != "labels" and cell and isinstance(cell, str):
-                number, share = as_number(cell), shape.kind == "score"
-                if number is None or (share and not 0 <= number <= 1):
-                    bounds = "from 0 to 1" if share else f"up to {MAX_NUMBER:g}"
-                    fault = f"{quoted(cell)} is not a number {bounds}, as this golem's values must be"
-                    cell = (f"{fault}; leave the cell empty if there is none", True)
-            if isinstance(cell, tuple):
-                file, line = divmod(record[1], OUTCOME_LINES)
-                # One outcome may serve many golems, but it is one bad row.
-                if record[1] not in self._rejected:
-                    layout = self._layouts[file]
-                    column = layout.name(self._buckets.columns[index])
-                    self._rejects.add(layout.table.file, Problem(line, column, *cell))
-                    self.dropped += 1
-                if file:
-                    self._rejected.add(record[1])
-                return False
-        return True
+        problems: dict[int, tuple[Column, str]] = {}
+        for column in self._files.columns:
+            for faults, golems in self._faults(frame, column):
+                bad = faults.is_not_null() & frame[WHO].is_in(golems)
+                for line, fault in zip(frame[LINE].filter(bad), faults.filter(bad), strict=True):
+                    problems.setdefault(line, (column, fault))
+                frame = frame.with_columns(only(frame[WHO], ~bad).alias(WHO))
+        for line, (column, fault) in sorted(problems.items()):
+            # One outcome may serve many golems, but it is one bad row.
+            if line not in self._rejected:
+                layout = self._files.layout_at(line)
+                problem = Problem(line % FILE_LINES, layout.name(column), *fault_of(fault))
+                self._rejects.add(layout.table.file, problem, layout.table.unit)
+                self.dropped += 1
+            if line >= self._files.outcome_lines:
+                self._rejected.add(line)
+        frame = frame.drop(map(faults_of, self._files.columns), strict=False)
+        return frame.drop_nulls(WHO) if problems else frame
 
-    def _ticks(self, golem: str, records: Iterable[Record], shape: Shape) -> Iterator[tuple[float, Record]]:
-        """Each tick as one record, with the time at which it was predicted."""
-        for _, group in groupby(records, itemgetter(0)):
-            first, second = next(group), next(group, None)  # noqa: B031
-            if second is None:
-                yield self._time_of(first), first
-            else:
-                yield self._folded(golem, first, second, group, shape)  # noqa: B031
+    def _faults(self, frame: pl.DataFrame, column: Column) -> Iterator[tuple[pl.Series, list[int]]]:
+        """Faults in a column, each time with the golems that they count for."""
+        if faults_of(column) in frame.columns:
+            yield frame[faults_of(column)], self._users[column]
+        doubtful: dict[Kind, list[int]] = {}
+        for golem in self._users[column] if is_by_dimension(column) else ():
+            kind = self._shapes[golem].kind
+            # Beside a score or a profit, a column with a dimension is an understudy's, and was read as labels.
+            if kind != "labels" and (kind != "numbers" or self._held[golem].seen[column] & (Seen.WORD | Seen.UNFIT)):
+                doubtful.setdefault(kind, []).append(golem)
+        for kind, golems in doubtful.items():
+            faults = Converter(0, partial(_check_number, column, kind)).convert(frame[named(column)]).faults
+            if faults is not None:
+                yield faults, golems
 
-    def _folded(
-        self, golem: str, first: Record, second: Record, others: Iterator[Record], shape: Shape
-    ) -> tuple[float, Record]:
+    def _one_row_each(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """`_ORDER` is then the time at which each tick was predicted."""
+        time = pl.col(named(TIME)) if TIME in self._files.columns else pl.lit(None, pl.Float64)
+        keys, frame = frame[_KEY], frame.drop(_KEY).with_columns(time.alias(_ORDER))
+        if keys.n_unique() == len(keys):
+            return frame
+        repeated = keys.is_duplicated()
+        return together([frame.filter(~repeated), self._folded(frame.filter(repeated))])
+
+    def _folded(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Does to all rows at once what `merged` does to two reports of a tick."""
+        columns = [column for column in self._files.columns if self._users[column]]
+        rows = rows.with_columns(
+            *(pl.when(pl.col(WHO).is_in(self._users[it])).then(named(it)) for it in columns),
+            pl.col(_ORDER).fill_null(inf),
+        )
         # Time order makes the result the same whichever way round the file is sorted.
-        group = self._buckets.spool.sorted(chain((first, second), others), self._by_time, len(first))
-        known: Row = {}
-        sources: list[tuple[int, Row]] = []
-        start = (True, _NEVER, 0)
-        for record in group:
-            row = {c: cell for c in shape.columns if (cell := record[self._buckets.position[c]]) is not None}
-            try:
-                grown = row | merged(known, row) if known else row
-            except Refused:
-                raise self._conflict(golem, sources, record[1], row) from None
-            if grown != known:
-                sources.append((record[1], row))
-            known = grown
-            self.folded[record[1] >= OUTCOME_LINES] += 1
-            predicts = any(record[index] for index in self._predicted)
-            rank = (not predicts, self._time_of(record), record[1])
-            start = min(start, rank) if start[2] else rank
-        self.folded[start[2] >= OUTCOME_LINES] -= 1
-        return start[1], (first[0], start[2], *map(known.get, self._buckets.columns[2:]))
+        tick = [WHO, NUMBER, TEXT]
+        rows = ordered(rows, [*tick, _ORDER, LINE]).with_columns(pl.struct(tick).rle_id().cast(pl.Int64).alias(_GROUP))
+        said = {it: self._said(it) for it in columns if it not in (TIME, BALANCE) and it[0] not in EXTRAS}
+        adds, starts = pl.col(_GROUP).is_first_distinct(), pl.col(_GROUP).is_first_distinct()
+        for column, value in said.items():
+            # A value says more than a blank, and a blank more than nothing. Each tick starts above the one before.
+            rank = 3 * pl.col(_GROUP) + value.is_not_null() + pl.col(named(column)).is_not_null()
+            adds |= rank > rank.cum_max().shift(fill_value=-1)
+            before = pl.when(starts | value.is_not_null()).then(pl.int_range(pl.len())).forward_fill().shift()
+            for group in rows.filter(~starts & (value != value.gather(before)))[_GROUP].head(1):
+                raise self._conflict(rows.filter(pl.col(_GROUP) == group), said)
 
-    def _conflict(self, golem: str, sources: list[tuple[int, Row]], line: int, row: Row) -> Refused:
-        row = row | {TICK: self._tick_names([row[TICK]])[0]}
-        for earlier, before in sources:
-            try:
-                merged(before | {TICK: row[TICK]}, row)
-            except Refused as error:
-                advice = "Remove one of the rows, or give each prediction its own tick"
-                if self._layouts[0].identity == TIME:
-                    advice = "Without a tick column the timestamp identifies a row, so add one"
-                where = f"{location(self._layouts, earlier)} and {location(self._layouts, line)}"
-                return Refused(f"{where}: for golem {quoted(golem)}, {error}. {advice}", error.code)
-        raise AssertionError("every merged cell comes from one of the rows")
+        def pick(*choices: pl.Expr, last: bool = False) -> pl.Series:
+            """For each tick, its first value by the first choice that has any."""
+            frame = rows.select(_GROUP, *(choice.alias(str(at)) for at, choice in enumerate(choices)))
+            each = [pl.col(str(at)).first(ignore_nulls=True) for at in range(len(choices))]
+            each[0] = pl.col("0").last(ignore_nulls=True) if last else each[0]
+            return (
+                frame.group_by(_GROUP, maintain_order=True)
+                .agg(each)
+                .select(pl.coalesce(pl.exclude(_GROUP)))
+                .to_series()
+            )
 
-    def _time_of(self, record: Record) -> float:
-        time = None if self._time is None else record[self._time]
-        return _NEVER if time is None else float(time)
+        predicts = pl.any_horizontal(False, *(said[it].is_not_null() for it in said if it[0] == "predicted"))
+        place = pl.int_range(pl.len())
+        result = rows.select(*tick, LINE, _ORDER)[pick(pl.when(predicts).then(place), place)]
+        for column in columns:
+            cells = pl.col(named(column))
+            best = pl.when(adds).then(cells) if column in (TIME, BALANCE) else said.get(column, cells)
+            result = result.with_columns(pick(best, cells, last=column in (TIME, BALANCE)).alias(named(column)))
+        before_folding, after = (int((it[LINE] >= self._files.outcome_lines).sum()) for it in (rows, result))
+        outcomes = before_folding - after
+        self.folded = [self.folded[0] + rows.height - result.height - outcomes, self.folded[1] + outcomes]
+        return result.with_columns(pl.col(_ORDER).replace(inf, None))
 
-    def _by_time(self, record: Record) -> tuple[float, int]:
-        return self._time_of(record), record[1]
+    def _said(self, column: Column) -> pl.Expr:
+        """A column's values, without its blanks and its words for no outcome."""
+        cells = pl.col(named(column))
+        return pl.when(~cells.is_in(["", *self._no_outcome])).then(cells) if is_by_dimension(column) else cells
+
+    def _conflict(self, rows: pl.DataFrame, said: Mapping[Column, pl.Expr]) -> Refused:
+        golem, number, text = rows.select(WHO, NUMBER, TEXT).row(0)
+        reports = rows.select(LINE, *said.values()).unique([*map(named, said)], keep="first", maintain_order=True)
+        earlier: list[tuple[int, Row]] = []
+        for line, *cells in reports.iter_rows():
+            row = {column: cell for column, cell in zip(said, cells, strict=True) if cell is not None}
+            row[TICK] = text or number
+            for other, before in earlier:
+                try:
+                    merged(before, row)
+                except Refused as error:
+                    advice = "Remove one of the rows, or give each prediction its own tick"
+                    if self._files.layouts[0].identity == TIME:
+                        advice = "Without a tick column the timestamp joins an outcome to its prediction, so add one"
+                    where = f"{self._files.location(other)} and {self._files.location(line)}"
+                    return Refused(f"{where}: for golem {quoted(self._ids[golem])}, {error}. {advice}", error.code)
+            earlier.append((line, row))
+        raise AssertionError("two of the rows differ in a column")
 
 
-def _by_number(record: Record) -> tuple[int | float, str]:
-    """7 and "007" sort together, but are two ticks."""
-    tick = record[0]
-    return (number_of(tick), tick) if isinstance(tick, str) else (tick, "")
-
-
-def _by_text(record: Record) -> str:
-    return str(record[0])
+def _check_number(column: Column, kind: Kind, cell: str) -> None:
+    if not cell or (cell in MISSING and column[0] != "predicted"):
+        return
+    number = as_number(cell)
+    if number is None or (kind == "score" and not 0 <= number <= 1):
+        bounds = "from 0 to 1" if kind == "score" else f"up to {MAX_NUMBER:g}"
+        fault = f"{quoted(cell)} is not a number {bounds}, as this golem's values must be"
+        raise Refused(f"{fault}; leave the cell empty if there is none")

@@ -1,19 +1,16 @@
 """Joins outcomes that do not name their golem and tick in the way that the log does."""
 
-import marshal
-import sqlite3
 from collections.abc import Iterable
-from itertools import repeat
-from pathlib import Path
-from typing import Any
+
+import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import TICK, Column
-from bardo_files.layout import GOLEM, LINE, OUTCOME_LINES, TIME, VERSION, Layout
-from bardo_files.log_rows import Columns
-from bardo_files.spool import no_room
+from bardo_files.frames import Frames
+from bardo_files.golems import Roster
+from bardo_files.layout import GOLEM, LINE, NUMBER, TEXT, TIME, VERSION, WHO, Layout, named
 
-_KEYS_PER_QUERY = 500
+_WHEN = "when"
 
 
 def join_column(log: Layout, outcomes: Layout) -> Column:
@@ -36,61 +33,27 @@ def can_be_appended(log: Layout, outcomes: Layout) -> bool:
     )
 
 
-class OutcomeIndex:
-    """Outcomes on disk, looked up for each chunk of predictions."""
-
-    def __init__(self, path: Path, log: Layout, outcomes: Layout) -> None:
-        self._on = [join_column(log, outcomes)]
-        self._on += [GOLEM] * (GOLEM in outcomes.indexes)
-        self._on += [VERSION] * (VERSION in outcomes.indexes and VERSION in log.indexes)
-        self._carried = [LINE, *(c for c in outcomes.indexes if c not in (GOLEM, VERSION, TICK))]
-        self._used = bytearray()
-        self._database = sqlite3.connect(path)
-        self._database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;CREATE TABLE outcome (key TEXT, cells BLOB);"
+def join(rows: Frames, outcomes: Iterable[pl.DataFrame], log: Layout, apart: Layout, roster: Roster) -> int:
+    """Adds each outcome to the `rows` of every tick that it serves. Gives how many outcomes served one."""
+    by_tick = join_column(log, apart) == TICK
+    keys = [NUMBER, TEXT] if by_tick else [named(TIME)]
+    narrowing = [named(GOLEM)] * (GOLEM in apart.indexes)
+    narrowing += [named(VERSION)] * (VERSION in apart.indexes and VERSION in log.indexes)
+    names = pl.DataFrame(roster.names, {named(GOLEM): pl.String, named(VERSION): pl.String}, orient="row")
+    both, used = rows.another(), 0
+    for frame in rows:
+        both.add(frame.select({WHO, NUMBER, TEXT, *keys}).with_columns(pl.struct(keys).hash().alias(_WHEN)))
+    for frame in outcomes:
+        # An outcome without a time matches no prediction, not even one that has none either.
+        both.add((frame if by_tick else frame.drop_nulls(keys)).with_columns(pl.struct(keys).hash().alias(_WHEN)))
+    for frame in both.apart([_WHEN]):
+        if LINE not in frame.columns:
+            continue
+        owners = frame.filter(pl.col(WHO).is_not_null()).select({WHO, NUMBER, TEXT, *keys}).unique()
+        found = frame.filter(pl.col(WHO).is_null()).drop({WHO, NUMBER, TEXT, _WHEN}.difference(keys))
+        served = found.join(
+            owners.hstack(names[owners[WHO]]), [*keys, *narrowing], nulls_equal=True, maintain_order="left"
         )
-
-    @property
-    def used(self) -> int:
-        """How many outcomes have matched a prediction."""
-        return self._used.count(1)
-
-    def load(self, chunks: Iterable[Columns]) -> None:
-        try:
-            for columns in chunks:
-                records = map(marshal.dumps, zip(*(columns[c] for c in self._carried), strict=True))
-                entries = zip(self._keys(columns), records, strict=True)
-                # An outcome without a time matches no prediction, not even one that has none either.
-                timed = (e for e, on in zip(entries, columns[self._on[0]], strict=True) if on is not None)
-                self._database.executemany("INSERT INTO outcome VALUES (?, ?)", timed)
-                self._used += bytes(columns[LINE][-1] - OUTCOME_LINES + 1 - len(self._used))
-            self._database.execute("CREATE INDEX by_key ON outcome (key)")
-        except sqlite3.OperationalError as error:
-            raise no_room(error) from None
-
-    def matching(self, log: Columns) -> Iterable[Columns]:
-        """The outcomes of these predictions, each with its prediction's golem and tick."""
-        names = [column for column in (GOLEM, VERSION, TICK) if column in log]
-        owners: dict[str, dict[tuple[Any, ...], None]] = {}
-        for key, owner in zip(self._keys(log), zip(*(log[c] for c in names), strict=True), strict=True):
-            owners.setdefault(key, {})[owner] = None
-        keys = list(owners)
-        records = []
-        for start in range(0, len(keys), _KEYS_PER_QUERY):
-            some = keys[start : start + _KEYS_PER_QUERY]
-            query = f"SELECT key, cells FROM outcome WHERE key IN ({','.join(repeat('?', len(some)))})"
-            for key, data in self._database.execute(query, some):
-                outcome = marshal.loads(data)
-                self._used[outcome[0] - OUTCOME_LINES] = 1
-                records += [owner + outcome for owner in owners[key]]
-                if len(records) >= len(log[LINE]):
-                    yield dict(zip(names + self._carried, map(list, zip(*records, strict=True)), strict=True))
-                    records = []
-        if records:
-            yield dict(zip(names + self._carried, map(list, zip(*records, strict=True)), strict=True))
-
-    def close(self) -> None:
-        self._database.close()
-
-    def _keys(self, columns: Columns) -> list[str]:
-        return list(map(ascii, zip(*(columns[column] for column in self._on), strict=True)))
+        used += served[LINE].n_unique()
+        rows.add(served.select(pl.exclude("^(golem|version):.*$")))
+    return used

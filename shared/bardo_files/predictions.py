@@ -1,44 +1,55 @@
 """Reads a log of predictions. All of it is checked before any of it is handed on."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
-from bardo_contracts.ticks import TICK, Kind, Ticks
-from bardo_contracts.values import quoted
-from bardo_files import summary
-from bardo_files.buckets import Bucket, Buckets, Seen
-from bardo_files.chunks import Rejects
-from bardo_files.decoding import Progress
-from bardo_files.golems import LoggedGolem, Roster, default_name
+from bardo_contracts.ticks import UNDERSTUDY, Column, Kind, Ticks
+from bardo_contracts.values import quoted, subject_key
+from bardo_files import naming, summary
+from bardo_files.chunks import Rejects, listed
+from bardo_files.decoding import Progress, StoredFile
+from bardo_files.frames import Frames, together
+from bardo_files.golems import LoggedGolem, Roster, Start, default_name
 from bardo_files.header import key
 from bardo_files.kinds import Kinds, Shape, fractions_as_labels
 from bardo_files.layout import (
+    FILE_LINES,
     GOLEM,
     LINE,
-    OUTCOME_LINES,
+    NUMBER,
     SCORE,
-    Layout,
+    SUBJECT,
+    TEXT,
+    TIME,
+    VERSION,
+    WHO,
+    Files,
     checked_mapping,
     is_by_dimension,
     is_scored,
     lay_out,
-    location,
+    named,
     role,
 )
-from bardo_files.log_rows import Columns, LogRows
+from bardo_files.log_rows import LogRows
+from bardo_files.meaning import Meaning
 from bardo_files.numbers import Mark, as_share
 from bardo_files.ordering import Sorter
-from bardo_files.outcomes import OutcomeIndex, can_be_appended
-from bardo_files.sources import Frame, Source
+from bardo_files.outcomes import can_be_appended, join
+from bardo_files.sorted_ticks import SortedTicks, tick_ids
+from bardo_files.sources import Frame, Source, files_of
 from bardo_files.spool import Spool, scratch
-from bardo_files.table import open_table
-from bardo_files.times import DateOrder
+from bardo_files.survey import Held, Seen, survey
+from bardo_files.table import Table
+from bardo_files.times import DateOrder, isos
 
 __all__ = ["BATCH_TICKS", "LogOptions", "LoggedGolem", "PredictionLog", "read_log"]
 
@@ -83,6 +94,13 @@ class Sample(NamedTuple):
     """Whether all its values are numbers, in the whole file."""
 
 
+class _Entry(NamedTuple):
+    number: int
+    shape: Shape
+    held: Held
+    exists: bool
+
+
 @dataclass
 class PredictionLog:
     rows: int
@@ -94,81 +112,109 @@ class PredictionLog:
     notes: list[str]
     latest_time: float | None
     golems: list[LoggedGolem]
-    _buckets: Buckets = field(repr=False)
-    _shapes: dict[str, Shape] = field(repr=False)
-    _tick_names: Callable[[list[Any]], list[Any]] = field(repr=False)
-    _layouts: list[Layout] = field(repr=False)
+    _ticks: SortedTicks = field(repr=False)
+    _entries: dict[str, _Entry] = field(repr=False)
+    _files: Files = field(repr=False)
+    _no_outcome: list[str] = field(repr=False)
     _respelled: set[str] = field(repr=False, default_factory=set)
 
     @property
     def names_ticks(self) -> bool:
         """False if a row is known only by its number and the file's content, so that no other file can name it."""
-        return self._layouts[0].identity is not None
+        return self._files.logs[0].identity is not None
 
     @property
     def has_outcomes(self) -> bool:
-        return any(layout.has("actual", "score", "scores", "pnl") for layout in self._layouts)
+        return any(layout.has("actual", "score", "scores", "pnl") for layout in self._files.layouts)
 
     def batches(self, golem: LoggedGolem) -> Iterator[Ticks]:
         """The golem's ticks in order, each once."""
-        buckets = self._buckets
-        held: Columns = {column: [] for column in self._shapes[golem.id].columns}
-        for page in map(buckets.spool.get, buckets.by_golem[golem.id].offsets):
-            for column, cells in held.items():
-                cells += page[buckets.position[column]]
-            while len(held[TICK]) >= BATCH_TICKS:
-                yield self._ticks(golem, {column: cells[:BATCH_TICKS] for column, cells in held.items()})
-                for cells in held.values():
-                    del cells[:BATCH_TICKS]
-        if held[TICK]:
-            yield self._ticks(golem, held)
+        entry = self._entries[golem.id]
+        for page in self._ticks.pages(entry.number, BATCH_TICKS):
+            fields: dict[str, Any] = {"tick": tick_ids(page)}
+            for column in entry.shape.columns:
+                name, dimension = column
+                cells = self._cells(golem, column, page)
+                if name.startswith(UNDERSTUDY):
+                    fields.setdefault("understudies", {}).setdefault(name.removeprefix(UNDERSTUDY), {})[dimension] = (
+                        cells
+                    )
+                elif dimension:
+                    fields.setdefault(name, {})[dimension] = cells
+                else:
+                    fields[name] = cells
+            # Every value has been checked, and checking it again would take longer than reading it did.
+            yield Ticks.model_construct(**fields)
 
     def sample(self, golem: LoggedGolem, most: int) -> Sample:
-        buckets, bucket = self._buckets, self._buckets.by_golem[golem.id]
-        columns = [column for column in self._shapes[golem.id].columns if is_by_dimension(column)]
+        entry, blanks = self._entries[golem.id], {None, "", *self._no_outcome}
+        columns = [column for column in entry.shape.columns if is_by_dimension(column)]
         pairs: dict[str, list[tuple[str, str]]] = {name: [] for name in golem.dimensions}
         guesses: list[str] = []
-        for page in map(buckets.spool.get, bucket.offsets):
-            cells = {column: page[buckets.position[column]] for column in columns}
+        for page in self._ticks.pages(entry.number, 2 * most):
+            cells = {column: page.get_column(named(column)).to_list() for column in columns}
             for name, found in pairs.items():
                 predicted, actual = cells.get(("predicted", name), ()), cells.get(("actual", name), ())
-                found += islice(filter(all, zip(predicted, actual, strict=False)), most - len(found))
+                whole = (pair for pair in zip(predicted, actual, strict=False) if pair[0] and pair[1] not in blanks)
+                found += islice(whole, most - len(found))
                 guesses += islice(filter(None, predicted), most - len(guesses))
             if all(len(found) == most for found in pairs.values()):
                 break
-        seen = [buckets.seen(bucket, column) for column in columns]
+        seen = [entry.held.seen[column] for column in columns]
         fractions = any(it & Seen.FRACTION for it in seen)
         numeric = not any(it & (Seen.WORD | Seen.UNFIT) for it in seen)
         return Sample([found for found in pairs.values() if found], guesses, fractions, numeric)
 
+    def labels(self, golem: LoggedGolem, dimension: str) -> Iterator[tuple[set[str], set[str]]]:
+        """The labels that have been predicted and those that have come about, as they grow page by page."""
+        entry, found = self._entries[golem.id], (set[str](), set[str]())
+        columns = [("predicted", dimension), ("actual", dimension)]
+        for page in self._ticks.pages(entry.number, BATCH_TICKS) if set(columns) <= set(entry.shape.columns) else ():
+            for labels, column in zip(found, columns, strict=True):
+                labels.update(page.get_column(named(column)).to_list())
+                labels -= {None, "", *self._no_outcome}
+            yield found
+
     def take_as_probabilities(self, golem: LoggedGolem) -> None:
         """Refuses a prediction that is not one. Beside outcomes that are words, 80% was read as a label until now."""
-        buckets, bucket = self._buckets, self._buckets.by_golem[golem.id]
-        columns = [column for column in self._shapes[golem.id].columns if column[0] == "predicted"]
-        for page, column in ((page, c) for page in map(buckets.spool.get, bucket.offsets) for c in columns):
-            cells = page[buckets.position[column]]
-            if not buckets.seen(bucket, column) & (Seen.WORD | Seen.UNFIT):
-                values = list(map(float, filter(None, cells)))
-                if 0 <= min(values, default=0) <= max(values, default=0) <= 1:
+        entry = self._entries[golem.id]
+        columns = [column for column in entry.shape.columns if column[0] == "predicted"]
+        for page, column in (
+            (page, it) for page in self._ticks.pages(entry.number, 10 * BATCH_TICKS) for it in columns
+        ):
+            cells = page.get_column(named(column))
+            if not entry.held.seen[column] & (Seen.WORD | Seen.UNFIT):
+                values = cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+                if 0 <= values.min(initial=0) <= values.max(initial=0) <= 1:
                     continue
-            for line, cell in zip(page[1], cells, strict=True):
+            for line, cell in zip(page[LINE], cells, strict=True):
                 if cell and as_share(cell) is None:
                     fault = f"the prediction {quoted(cell)} is not a probability from 0 to 1, such as 0.8 or 80%"
-                    raise Refused(f"{location(self._layouts, line)}: {fault}; leave the cell empty if there is none")
+                    raise Refused(f"{self._files.location(line)}: {fault}; leave the cell empty if there is none")
             self._respelled.add(golem.id)
         self.notes = [note for note in self.notes if not note.startswith(fractions_as_labels(golem.id))]
 
-    def _ticks(self, golem: LoggedGolem, columns: Columns) -> Ticks:
-        columns[TICK] = self._tick_names(columns[TICK])
-        for column, cells in columns.items():
-            if golem.kind != "labels" and is_by_dimension(column):
-                columns[column] = [cell and float(cell) for cell in cells]
-            elif golem.id in self._respelled and is_by_dimension(column) and column[0] != "actual":
-                columns[column] = [cell and (as_share(cell) or cell) for cell in cells]
-            elif column[0] == "scores" and SCORE in columns:
-                # A blank score is pending, and the mean of the named ones must not take its place.
-                columns[column] = [None if own is None else it for own, it in zip(columns[SCORE], cells, strict=True)]
-        return Ticks.of_columns(columns)
+    def _cells(self, golem: LoggedGolem, column: Column, page: pl.DataFrame) -> list[Any]:
+        cells, entry = page.get_column(named(column)), self._entries[golem.id]
+        if column[0] == "scores" and SCORE in entry.shape.columns:
+            # A blank score is pending, and the mean of the named ones must not take its place.
+            return [None if own is None else it for own, it in zip(page[named(SCORE)], cells, strict=True)]
+        if column == SUBJECT:
+            return [cell and subject_key(cell) for cell in cells.to_list()]
+        if not is_by_dimension(column):
+            return cells.to_list()
+        if golem.kind != "labels":
+            numbers = cells.cast(pl.Float64, strict=False)
+            if column[0] != "predicted" or numbers.null_count() == cells.null_count():
+                return numbers.to_list()
+            return [cell and number for cell, number in zip(cells.to_list(), numbers.to_list(), strict=True)]
+        labels = cells.to_list()
+        # A golem that exists may have predicted such a word before, which only intake knows.
+        if self._no_outcome and column[0] in ("actual", "baseline") and not entry.exists:
+            labels = list(map(dict.fromkeys(self._no_outcome).get, labels, labels))
+        if golem.id in self._respelled and column[0] != "actual":
+            return [cell and (as_share(cell) or cell) for cell in labels]
+        return labels
 
 
 @contextmanager
@@ -180,107 +226,152 @@ def read_log(
     known: Callable[[str], Kind | None] | None = None,
 ) -> Iterator[PredictionLog]:
     """`Path("-")` is standard input. `known` gives the kind of a golem that exists, by its id."""
+    with scratch() as room:
+        files, names = _opened(source, options, progress, room)
+        reader = _Reader(files, names, options)
+        yield reader.finish(reader.rows(room[1]), known or (lambda _: None))
+
+
+def _opened(
+    source: Source, options: LogOptions, progress: Progress | None, room: tuple[Path, Spool]
+) -> tuple[Files, list[str | None]]:
+    """The files, and for each of the log's the golem of its rows if no column names it."""
     mapping = checked_mapping(options.columns)
     theirs = {key(name) for name in (*mapping.values(), *options.segments, options.subject) if name}
-    with ExitStack() as stack:
-        folder, spool = stack.enter_context(scratch())
-        source = _one_file(source, folder)
-        paths = [source] if options.outcomes is None else [source, options.outcomes]
-        if paths == [Path("-")] * 2:
-            raise Refused("the log and its outcomes cannot both be standard input")
-        tables = [
-            stack.enter_context(open_table(path, lambda name: name in theirs or bool(role(name)), report))
-            for path, report in zip(paths, (progress, None), strict=False)
-        ]
-        layouts = lay_out(tables, mapping, options.segments, options.subject, extras=not options.classic)
-        name = None if GOLEM in layouts[0].indexes else default_name(source, options.golem)
-        reader = _Reader(layouts, spool, options, name)
-        reader.read_rows(folder)
-        yield reader.finish(known or (lambda _: None))
 
+    def table(source: Path | Frame, progress: Progress | None) -> Table:
+        stored = source if isinstance(source, Frame) else StoredFile(source, room[0], options.encoding)
+        return Table(stored, room, lambda name: name in theirs or bool(role(name)), progress, options.sheet)
 
-def _one_file(source: Source, folder: Path) -> Path:
+    tables: list[tuple[Table, Path]] = []
     if isinstance(source, Frame):
-        import polars as pl
-
-        parts = [source.data] if isinstance(source.data, pl.DataFrame | pl.LazyFrame) else source.data
-        path = folder / f"{source.name.replace('/', '_')}.jsonl"
-        pl.concat([part.lazy() for part in parts], how="diagonal_relaxed").sink_ndjson(path)
-        return path
-    if isinstance(source, Path):
-        return source
-    if len(source) > 1:
-        raise Refused("name one file")
-    return source[0]
+        tables.append((table(source, progress), Path(f"{source.name.replace('/', '_')}.frame")))
+    else:
+        found = files_of([source] if isinstance(source, Path) else source)
+        if options.outcomes == Path("-") and any(file.path == Path("-") for file in found):
+            raise Refused("the log and its outcomes cannot both be standard input")
+        # A folder may hold the outcomes too.
+        for file in (
+            it
+            for it in found
+            if not (it.folder and options.outcomes and it.path.resolve() == options.outcomes.resolve())
+        ):
+            tables.append(
+                (table(file.path, progress), Path(f"{file.folder.resolve().name}.folder") if file.folder else file.path)
+            )
+            for name, value in file.constants():
+                tables[-1][0].add_constant(name, value)
+        if not tables:
+            raise Refused(f"{options.outcomes} is the only file, so there are no predictions")
+    apart = [] if options.outcomes is None else [table(options.outcomes, None)]
+    laid = [
+        lay_out([it, *apart], mapping, options.segments, options.subject, extras=not options.classic)
+        for it, _ in tables
+    ]
+    names = [
+        None if GOLEM in it[0].indexes else default_name(path, options.golem)
+        for it, (_, path) in zip(laid, tables, strict=True)
+    ]
+    return Files([it[0] for it in laid], laid[0][1] if apart else None), names
 
 
 class _Reader:
-    def __init__(self, layouts: list[Layout], spool: Spool, options: LogOptions, name: str | None) -> None:
-        self._layouts = layouts
-        self._options = options
-        self._name = name
-        self._files = [LogRows(layout, options.date_order, options.decimal) for layout in layouts]
+    def __init__(self, files: Files, names: list[str | None], options: LogOptions) -> None:
+        self._files, self._names, self._options = files, names, options
+        self._meaning = Meaning(options.labels)
+        self._read = [LogRows(layout, options.date_order, options.decimal, self._meaning) for layout in files.layouts]
         self._rejects = Rejects(options.skip_bad_rows)
-        self._roster = Roster(layouts)
-        self._buckets = Buckets(spool, sorted({column for layout in layouts for column in layout.indexes}))
+        self._roster = Roster(files.location)
         self._joined: int | None = None
+        self._shared = 0
 
-    def read_rows(self, folder: Path) -> None:
-        """Reads every row into its golem's bucket."""
-        scored = [column for column in self._buckets.columns if is_scored(column)]
-        # With several kinds of column, a bad cell matters only if its golem turns out to be of that kind.
-        postponed = scored if len({field * (not dimension) for field, dimension in scored}) > 1 else []
-        log, *apart = (
-            file.read(self._rejects, {*postponed, *file.layout.optional}, number * OUTCOME_LINES)
-            for number, file in enumerate(self._files)
-        )
-        if apart and not can_be_appended(*self._layouts):
-            with closing(OutcomeIndex(folder / "outcomes", *self._layouts)) as index:
-                index.load(apart[0])
-                for columns in log:
-                    self._add(columns)
-                    for outcomes in index.matching(columns):
-                        self._add(outcomes)
-                self._joined = index.used
-        else:
-            for columns in chain(log, *apart):
-                self._add(columns)
-        self._buckets.flush()
+    def rows(self, spool: Spool) -> Frames:
+        """Every good row, with its golem and its tick."""
+        files, log, rows = self._files, self._files.logs[0], Frames(spool)
+        for number, name in enumerate(self._names):
+            for frame in self._frames(number):
+                rows.add(self._with_golems(frame, name))
+        if not rows.rows:
+            raise self._rejects.nothing_left(files.name)
+        if log.identity is None:
+            rows = naming.by_content(rows, [file.digest() for file in self._read])
+        elif log.identity == TIME:
+            rows, self._shared = naming.by_time(rows, files.columns, self._meaning.no_outcome)
+        if files.outcomes:
+            outcomes = self._frames(len(files.logs))
+            if self._shared or not all(can_be_appended(it, files.outcomes) for it in files.logs) or not log.identity:
+                self._joined = join(rows, outcomes, log, files.outcomes, self._roster)
+            else:
+                for frame in outcomes:
+                    ticks = [isos(frame[named(TIME)]).alias(TEXT)] if log.identity == TIME else []
+                    rows.add(self._with_golems(frame.with_columns(ticks), None))
+        return rows
 
-    def finish(self, known: Callable[[str], Kind | None]) -> PredictionLog:
-        buckets, layouts, log = self._buckets, self._layouts, self._files[0]
-        file = layouts[0].table.file
-        kinds = Kinds(layouts, buckets)
-        sorter = Sorter(buckets, layouts, self._rejects, log.tick_names)
-        shapes = {}
-        for golem, bucket in buckets.by_golem.items():
-            shapes[golem] = kinds.shape(golem, bucket, known(golem) or self._options.kind)
-            buckets.by_golem[golem] = sorter.finished(golem, bucket, shapes[golem])
-        living = {golem: bucket for golem, bucket in buckets.by_golem.items() if bucket.rows}
-        if not living or not log.count:
-            raise self._rejects.nothing_left(file)
-        times = [bucket.last_time for bucket in living.values() if bucket.last_time is not None]
-        notes = summary.notes(self._files, buckets, shapes, kinds.unusable, self._options.golem, self._joined)
+    def finish(self, rows: Frames, known: Callable[[str], Kind | None]) -> PredictionLog:
+        files, roster, no_outcome = self._files, self._roster, self._meaning.no_outcome
+        held = survey(rows, files.columns, no_outcome)
+        kinds = Kinds(files, rows, held)
+        shapes = {it: kinds.shape(roster.ids[it], held[it], known(roster.ids[it]) or self._options.kind) for it in held}
+        sorter = Sorter(files, roster.ids, held, shapes, self._rejects, no_outcome)
+        ticks = SortedTicks(sorter.in_order(rows), rows.another())
+        spans = ticks.spans
+        if not spans:
+            raise self._rejects.nothing_left(files.name)
+        starts = {
+            it: Start(
+                min(span.times, default=None), span.lowest_tick if held[it].numbered else None, held[it].first_line
+            )
+            for it, span in spans.items()
+        }
+        notes = summary.notes(self._read, held, shapes, kinds.unusable, self._options.golem, self._joined)
+        if self._shared:
+            notes.append(f"{self._shared:,} rows share their time with an earlier one, and are ticks of their own")
+        if no_outcome:
+            notes.append(
+                f"an outcome of {listed(no_outcome)} is taken as missing, unless the golem predicts that word too"
+            )
         return PredictionLog(
-            rows=sum(file.count for file in self._files) - sorter.dropped,
+            rows=sum(file.count for file in self._read) - sorter.dropped,
             skipped=self._rejects.count,
             merged=sorter.folded[0] + (sorter.folded[1] if self._joined is None else self._joined),
-            reading=summary.reading(layouts, self._name, living.values(), shapes.values()),
-            notes=notes + kinds.notes + self._rejects.notes(),
-            latest_time=max(times, default=None),
-            golems=[self._logged(g, living[g], shapes[g]) for g in self._roster.in_order(living)],
-            _buckets=buckets,
-            _shapes=shapes,
-            _tick_names=log.tick_names,
-            _layouts=layouts,
+            reading=summary.reading(files, set(filter(None, self._names)), [held[it] for it in spans], shapes.values()),
+            notes=notes + self._meaning.notes() + kinds.notes + self._rejects.notes(),
+            latest_time=max((time for span in spans.values() for time in span.times), default=None),
+            golems=[
+                LoggedGolem(
+                    roster.ids[it],
+                    *roster.names[it],
+                    shapes[it].kind,
+                    list(shapes[it].dimensions),
+                    spans[it].rows,
+                    spans[it].first_balance,
+                )
+                for it in roster.in_order(starts)
+            ],
+            _ticks=ticks,
+            _entries={roster.ids[it]: _Entry(it, shapes[it], held[it], bool(known(roster.ids[it]))) for it in spans},
+            _files=files,
+            _no_outcome=no_outcome,
         )
 
-    def _add(self, columns: Columns) -> None:
-        if GOLEM not in columns:
-            columns[GOLEM] = [self._name] * len(columns[LINE])
-        self._buckets.add(self._roster.ids(columns), columns)
+    def _frames(self, number: int) -> Iterator[pl.DataFrame]:
+        """The rows of one file, with every column of the log."""
+        file, columns = self._read[number], self._files.columns
+        scored = [column for column in columns if is_scored(column)]
+        # With several kinds of column, a bad cell matters only if its golem turns out to be of that kind.
+        postponed = scored if len({field * (not dimension) for field, dimension in scored}) > 1 else []
+        texts = [it for it in columns if is_by_dimension(it) or it[0] in ("regime", "segments", "subject")]
+        schema = {named(it): pl.String if it in texts else pl.Float64 for it in columns} | {
+            NUMBER: pl.Int64,
+            TEXT: pl.String,
+        }
+        empty = pl.DataFrame(schema=schema)
+        return (
+            together([empty, it])
+            for it in file.read(self._rejects, {*postponed, *file.layout.optional}, number * FILE_LINES)
+        )
 
-    def _logged(self, golem: str, bucket: Bucket, shape: Shape) -> LoggedGolem:
-        lineage, version = self._roster.names[golem]
-        dimensions = list(shape.dimensions)
-        return LoggedGolem(golem, lineage, version, shape.kind, dimensions, bucket.rows, bucket.first_balance)
+    def _with_golems(self, frame: pl.DataFrame, name: str | None) -> pl.DataFrame:
+        names = frame[named(GOLEM)] if name is None else pl.repeat(name, frame.height, eager=True)
+        numbers = self._roster.numbers(names, frame.get_column(named(VERSION), default=None), frame[LINE])
+        return frame.drop(named(GOLEM), named(VERSION), strict=False).with_columns(numbers.alias(WHO))

@@ -1,4 +1,4 @@
-"""A file as named columns of text, whatever its format."""
+"""A file as named columns, whatever its format."""
 
 import difflib
 import re
@@ -6,64 +6,84 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
+
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import quoted
+from bardo_files import typed
 from bardo_files.chunks import Chunk, listed
-from bardo_files.decoding import Progress, Source
-from bardo_files.delimited import Splitter
-from bardo_files.header import SEPARATORS, find_header, key
-from bardo_files.jsonlines import JsonLines
-from bardo_files.limits import MAX_LINE_BYTES, MAX_TITLE_ROWS
+from bardo_files.decoding import Progress, StoredFile
+from bardo_files.delimited import Delimited
+from bardo_files.header import key
+from bardo_files.limits import MAX_LINE_CHARS, MAX_TITLE_ROWS
+from bardo_files.objects import Objects
+from bardo_files.parts import Part, Rows, as_text
+from bardo_files.sources import Frame
 from bardo_files.spool import Spool, scratch
 
-_UNNAMED = re.compile(r"(unnamed:_\d+)?")  # What pandas calls its index, when saved once or twice.
+_UNNAMED = re.compile(r"(unnamed:_\d+|__index_level_\d+__)?")  # What pandas calls its index, when it is saved.
 _JSON_START = re.compile(r'\s*(?:(?:```|#|//).*\s*+)*+(\[\s*)?\{\s*["\'}]')
 _JSON_LINE = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*$')
+_TOP_CHARS = 1 << 16
 
 
 class Table:
     """`expected` says whether a column's key is one that the caller knows. It tells a header from a title."""
 
     def __init__(
-        self, source: Source, spool: Spool, expected: Callable[[str], bool], progress: Progress | None
+        self,
+        source: StoredFile | Frame,
+        room: tuple[Path, Spool],
+        expected: Callable[[str], bool],
+        progress: Progress | None = None,
+        sheet: str | None = None,
     ) -> None:
         self.file = source.name
-        self.separator: str | None = None
-        self.nested: set[int] = set()
-        self._source = source
         self._progress = progress
-        self._titles: list[str] = []
-        self._rows: JsonLines | Splitter
-        top = _top(source)
-        json = _JSON_START.match("".join(top))
-        # A log that was cut by size starts in the middle of an object.
-        if json or sum(bool(_JSON_LINE.match(line)) for line in top) >= len(top) / 2:
-            if json and json[1]:
-                raise Refused(f"{self.file} is a JSON array; write one object a line, as `jq -c '.[]'` does")
-            self._rows = JsonLines(self.file, source.blocks(progress), spool)
-            self.names, self.nested = self._rows.names, self._rows.nested
-            if not self.names:
-                for line, _, text, _ in (problem for chunk in self.chunks() for problem in chunk.problems):
-                    raise Refused(f"{self.file}, line {line}: {text}")
-        else:
-            header = find_header(self.file, top, expected)
-            self._rows = Splitter(self.file, header)
-            self.names, self.separator = header.names, header.separator
-            above = (line.strip(' \n"' + header.separator) for line in top[: header.line - 1])
-            self._titles = [line for line in above if line and not line.lower().startswith(("sep=", "```"))]
+        self._said: dict[str, str] = {}
+        self._notes: list[str] = []
+        self._rows = rows = self._opened(source, room, expected, sheet)
+        self.names, self.separator, self.nested = list(rows.names), rows.separator, rows.nested
+        self.unit, self.numeric, self.sparse = rows.unit, rows.numeric, rows.sparse
         self.keys = ["" if _UNNAMED.fullmatch(name) else name for name in map(key, self.names)]
         """Empty for a column without a name."""
+        self._constants: dict[int, str] = {}
+        if not self.names:
+            for line, _, text, _ in (problem for part in self.parts([]) for problem in part.problems):
+                raise Refused(f"{self.file}, line {line}: {text}")
+            raise Refused(f"{self.file} is empty")
+
+    def add_constant(self, name: str, value: str) -> None:
+        """A column that has one value in every row, unless the file has that column itself."""
+        if key(name) not in self.keys:
+            self._constants[len(self.names)] = value
+            self.names.append(name)
+            self.keys.append(key(name))
+
+    def parts(self, indexes: Sequence[int], *, announce: bool = False) -> Iterator[Part]:
+        """Reads some columns from the top. Only a pass with `announce` reports its progress."""
+        own = sorted(set(indexes).difference(self._constants)) or [0]
+        for part in self._rows.parts(own, self._progress if announce else None):
+            for index, value in self._constants.items():
+                part.columns[index] = pl.repeat(value, len(part.lines), eager=True)
+            yield part
 
     def chunks(self, *, announce: bool = False) -> Iterator[Chunk]:
-        """Reads the rows from the top. Only a pass with `announce` reports its progress."""
-        if isinstance(self._rows, JsonLines):
-            return self._rows.chunks()
-        return self._rows.chunks(self._source.blocks(self._progress if announce else None))
+        """All columns, as lists of text."""
+        indexes = range(len(self.names))
+        for lines, columns, problems in self.parts(indexes, announce=announce):
+            nulls = {it: columns[it].is_null().arg_true().to_list() for it in indexes if self.sparse}
+            absent = {index: rows for index, rows in nulls.items() if rows}
+            yield Chunk(lines.to_list(), [as_text(columns[it]).to_list() for it in indexes], [*problems], absent)
 
-    def distinct(self, indexes: Sequence[int]) -> Iterator[set[str]]:
-        """The distinct values of some columns, a chunk at a time, for questions that need the whole column."""
-        for chunk in self.chunks():
-            yield set().union(*(chunk.columns[index] for index in indexes))
+    def texts(self, indexes: Sequence[int]) -> Iterator[pl.Series]:
+        """The cells of some columns, row by row, for questions that need the whole column."""
+        for part in self.parts(indexes):
+            cells = pl.concat([as_text(part.columns[index]) for index in indexes])
+            yield cells.gather(pl.concat([part.lines] * len(indexes)).to_numpy().argsort(kind="stable"))
+
+    def at(self, line: int) -> str:
+        return f"{self.file}, {self.unit} {line}"
 
     def find(self, name: str) -> int | None:
         found = [index for index, own in enumerate(self.keys) if own and own == key(name)]
@@ -91,33 +111,68 @@ class Table:
         )
 
     def reading(self) -> dict[str, str]:
-        """How the file was read. The encoding is known once all rows have been."""
-        form = "JSON Lines"
-        if self.separator:
-            form = f"text separated by {SEPARATORS.get(self.separator, quoted(self.separator))}"
-        return {"encoding": self._source.encoding, "format": form + ", gzipped" * self._source.gzipped}
+        """How the file was read."""
+        return self._said
 
     def notes(self) -> list[str]:
-        titles = [f"{self.file}: ignored above the header: {listed(self._titles, 3)}"] if self._titles else []
-        return titles + self._source.notes()
+        return self._notes + self._rows.notes()
+
+    def _opened(
+        self, source: StoredFile | Frame, room: tuple[Path, Spool], expected: Callable[[str], bool], sheet: str | None
+    ) -> Rows:
+        folder, spool = room
+        rows: Rows
+        if sheet is not None and (isinstance(source, Frame) or source.format != "xlsx"):
+            self._notes.append(f"ignored --sheet, because {self.file} is not a workbook")
+        if isinstance(source, Frame):
+            rows = typed.of_frame(source, spool)
+        elif source.format == "text":
+            rows = self._of_text(source, spool, expected)
+            self._said["encoding"] = source.encoding
+        elif source.format == "xlsx":
+            from bardo_files.workbook import sheet_as_text
+
+            text, name, others = sheet_as_text(source, sheet, folder)
+            rows = Delimited(text, _top(text), expected)
+            rows.form, rows.unit = f"xlsx, sheet {quoted(name)}", "row"
+            if others:
+                self._notes.append(f"{self.file}: read the sheet {quoted(name)}; --sheet names {listed(others)}")
+        else:
+            rows = typed.of_parquet(source) if source.format == "Parquet" else typed.of_arrow(source, spool)
+        self._said["format"] = rows.form + ", gzipped" * (isinstance(source, StoredFile) and source.gzipped)
+        return rows
+
+    def _of_text(self, file: StoredFile, spool: Spool, expected: Callable[[str], bool]) -> Rows:
+        start = next((block.text for block in file.blocks(size=_TOP_CHARS, whole_lines=False)), "")
+        if json := _JSON_START.match(start):
+            return Objects(file, spool, self._progress, array=bool(json[1]))
+        top = _top(file)
+        # A log that was cut by size starts in the middle of an object.
+        if sum(bool(_JSON_LINE.match(line)) for line in top) >= len(top) / 2:
+            return Objects(file, spool, self._progress, array=False)
+        return Delimited(file, top, expected)
 
 
-def _top(source: Source) -> list[str]:
+def _top(file: StoredFile) -> list[str]:
     """Enough lines to hold the titles, the header and some data."""
     text = ""
-    for block in source.blocks():
+    for block in file.blocks(size=_TOP_CHARS):
         text += block.text
-        if text.count("\n") > 2 * MAX_TITLE_ROWS or len(text) > MAX_LINE_BYTES:
+        if block.line + block.feeds > 2 * MAX_TITLE_ROWS or len(text) > MAX_LINE_CHARS // 4:
             break
     if not text.strip():
-        raise Refused(f"{source.name} is empty, or starts with many empty lines")
+        raise Refused(f"{file.name} is empty, or starts with many empty lines")
     return [f"{line}\n" for line in text.split("\n")[:-1][: 2 * MAX_TITLE_ROWS]]
 
 
 @contextmanager
 def open_table(
-    path: Path, expected: Callable[[str], bool] = lambda _: False, progress: Progress | None = None
+    path: Path,
+    expected: Callable[[str], bool] = lambda _: False,
+    progress: Progress | None = None,
+    *,
+    encoding: str | None = None,
 ) -> Iterator[Table]:
     """`Path("-")` is standard input."""
-    with scratch() as (folder, spool):
-        yield Table(Source(path, folder / "piped", progress), spool, expected, progress)
+    with scratch() as room:
+        yield Table(StoredFile(path, room[0], encoding), room, expected, progress)

@@ -2,23 +2,25 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_ATTRIBUTES
 from bardo_contracts.traces import YEAR_9000_S
-from bardo_contracts.values import checked_id, label, quoted
+from bardo_contracts.values import checked_id, is_missing, plain_label, quoted
 from bardo_files import cells
 from bardo_files.chunks import Rejects
 from bardo_files.header import key
-from bardo_files.numbers import AMBIGUOUS, MISSING, Decimals, Mark, Numbers, is_broken
+from bardo_files.numbers import Decimals, Mark, Numbers, is_broken
+from bardo_files.parts import as_text, only
 from bardo_files.table import Table
-from bardo_files.times import DateOrder, Times, usual_seconds
+from bardo_files.times import DateOrder, Times
 
 _BLANK_ANSWERS = frozenset({"", "?"})
-# These four are kept as values, because they may be real classes: "NA" is also a region.
-_BLANK_FEATURES = MISSING - {"none", "-", "na", "n/a"}
+# Other words for "missing" are kept as values, because they may be real classes: "NA" is also a region.
+_BLANK_FEATURES = frozenset({"", "?", "#n/a", "<na>", "nan", "null", "\\n"})
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class TraceRows:
                 # Both columns share one way of reading numbers, or equal cells could get different values.
                 self._converters[role] = _codes(index, Numbers(decimals, answers), _BLANK_ANSWERS)
             elif role in ("time", "outcome_time"):
-                self._times.append(Times(table, index, date_order, numbers))
+                self._times.append(Times(table, index, date_order, numbers, (0, YEAR_9000_S)))
                 self._converters[role] = _instants(index, self._times[-1], required=role == "time")
             elif role == "id":
                 self._converters[role] = _ids(index, numbers)
@@ -77,23 +79,36 @@ class TraceRows:
         for index in self.features.values():
             self._converters[index] = _codes(index, Numbers(decimals, [index]), _BLANK_FEATURES)
 
-    def read(self, golem: str, rejects: Rejects) -> Iterator[Row]:
+    def read(self, golem: str, rejects: Rejects) -> Iterator[pl.DataFrame]:
         """The rows that have a decision, in the file's order. `golem` is the node of a file that names none."""
-        for chunk in self._table.chunks(announce=True):
-            columns, faults = cells.convert(self._table, chunk, self._converters)
+        absent = {"node": golem, "id": ""}
+        for part in self._table.parts([it.index for it in self._converters.values()], announce=True):
+            read = cells.converted(part, self._converters)
+            decided = read["decision"].values.is_not_null()
+            if (faults := read["decision"].faults) is not None:
+                decided |= faults.is_not_null()
             # An undecided row may lack a time or a node without being a fault. A time that cannot be read still is one.
-            for row in [row for row in faults if columns["decision"][row] is None]:
-                written = chunk.columns[self.roles["time"]][row].lower() not in MISSING
-                if not (written and isinstance(columns["time"][row], tuple)):
-                    del faults[row]
-            columns["line"] = list(chunk.lines)
-            columns = cells.drop_bad_rows(self._table, chunk, columns, faults, rejects)
-            self.undecided += columns["decision"].count(None)
-            absent = {"node": golem, "id": ""}
-            fields = [columns.get(name, repeat(absent.get(name))) for name in Row._fields[:-1]]
-            features = zip(*map(columns.__getitem__, self.features.values()), strict=True)
-            rows = map(Row._make, zip(*fields, features if self.features else repeat(()), strict=False))
-            yield from (row for row in rows if row.decision is not None)
+            counts = decided
+            if (faults := read["time"].faults) is not None:
+                times = as_text(part.columns[self.roles["time"]])
+                blanks = list(filter(is_missing, times.filter(faults.is_not_null()).unique()))
+                counts = decided | (faults.is_not_null() & ~times.is_in(blanks))
+            found = [
+                (self._converters[name].index, only(it.faults, counts))
+                for name, it in read.items()
+                if it.faults is not None
+            ]
+            good = cells.reject(self._table, part, [*found], rejects)
+            columns = {str(name): it.values for name, it in read.items()} | {"line": part.lines}
+            frame = pl.DataFrame(columns).select(
+                *(
+                    name if name in columns else pl.lit(absent.get(name), pl.String).alias(name)
+                    for name in Row._fields[:-1]
+                ),
+                *map(str, self.features.values()),
+            )
+            self.undecided += int((~decided if good is None else ~decided & good).sum())
+            yield frame.filter(decided if good is None else decided & good)
 
     def notes(self) -> list[str]:
         return [note for times in self._times for note in times.notes()]
@@ -126,38 +141,24 @@ def _codes(index: int, numbers: Numbers, blanks: Collection[str]) -> cells.Conve
         cell = cell.replace("\xa0", " ").replace("\u202f", " ")
         # In a column of words, "INF" or "123e4567" is a name and not a broken number.
         if is_broken(cell) and cell[0] != "#" and cell.lower() != "nan" and not numbers.fill_their_columns:
-            return cell if label(cell) else None
-        value: str = _converted(labels, cell)
-        return cell if label(cell) == value else value
+            return cell if plain_label(cell) else None
+        value: str = labels.one(cell)
+        return cell if plain_label(cell) == value else value
 
     return cells.Converter(index, one)
 
 
 def _ids(index: int, numbers: Numbers) -> cells.Converter:
     ticks = cells.tick_ids(index, numbers)
-    return cells.Converter(index, lambda cell: str(_converted(ticks, checked_id(cell, "trace id"))))
+    return cells.Converter(index, lambda cell: str(ticks.one(checked_id(cell, "trace id"))))
 
 
 def _instants(index: int, times: Times, *, required: bool) -> cells.Converter:
     def one(cell: str) -> float | None:
-        if not required and cell.lower() in MISSING:
+        if not required and is_missing(cell):
             return None
         if not cell:
             raise Refused("the time is empty")
-        if not 0 <= (seconds := times.seconds(cell)) <= YEAR_9000_S:
-            raise Refused(f"{quoted(cell)} is not a time between the years 1970 and 9000")
-        return seconds
+        return times.counted(cell)
 
-    def many(column: list[str]) -> list[float] | None:
-        found = usual_seconds(column)
-        return found if found and min(found) >= 0 else None
-
-    return cells.Converter(index, one, many)
-
-
-def _converted(converter: cells.Converter, cell: str) -> Any:
-    (value,), bad = converter([cell])
-    if bad:
-        fault, skippable = value
-        raise Refused(fault) if skippable else Refused(fault, AMBIGUOUS)
-    return value
+    return cells.Converter(index, one, times.parsed, pl.Float64)

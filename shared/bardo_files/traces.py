@@ -2,14 +2,16 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from math import inf
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.trace_admission import stored_answer
@@ -17,9 +19,10 @@ from bardo_contracts.traces import DAY_S, RuleKind, Trace, latest_allowed, spell
 from bardo_contracts.values import quoted
 from bardo_files.chunks import Problem, Rejects, listed
 from bardo_files.decoding import Progress
+from bardo_files.frames import Frames
 from bardo_files.header import key
 from bardo_files.numbers import Mark
-from bardo_files.spool import Record, Spool, scratch
+from bardo_files.spool import Spool, scratch
 from bardo_files.table import Table, open_table
 from bardo_files.times import DateOrder, iso
 from bardo_files.trace_rows import Row, TraceColumns, TraceRows
@@ -27,7 +30,9 @@ from bardo_files.trace_rows import Row, TraceColumns, TraceRows
 __all__ = ["Arrival", "TraceColumns", "TraceFile", "TraceOptions", "read_traces"]
 
 MAX_NODES = 1_000
-_PAGE_CELLS = 20_000
+_PAGE_CELLS = 200_000
+_FIELDS = {"node": pl.String, "id": pl.String, "time": pl.Float64, "line": pl.Int64, "decision": pl.String}
+_FIELDS |= {"outcome": pl.String, "outcome_time": pl.Float64, "subject": pl.String}
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class TraceOptions:
     skip_bad_rows: bool = False
     date_order: DateOrder | None = None
     decimal: Mark | None = None
+    encoding: str | None = None
 
 
 class Arrival(NamedTuple):
@@ -61,19 +67,20 @@ class TraceFile:
         self._rejects = Rejects(options.skip_bad_rows)
         reader = TraceRows(table, columns, options.date_order, options.decimal)
         self.features = list(reader.features)
-        self._width = len(Row._fields) + len(self.features)
+        self._schema = _FIELDS | {str(index): pl.String for index in reader.features.values()}
 
-        rows = self._admissible(self._sorted(reader.read(options.golem, self._rejects), attrgetter("time")))
+        read = self._held(reader.read(options.golem, self._rejects))
+        rows = self._admissible(_rows(read.sorted(["time"])))
         if columns.id is None:
-            rows = self._numbered(self._sorted(map(self._with_digest_id, rows), attrgetter("node", "id", "line")))
+            rows = self._numbered(self._sorted(map(self._with_digest_id, rows), "node", "id", "line"))
         else:
-            rows = self._merged_by_id(self._sorted(rows, attrgetter("node", "id")))
-        self._by_id = self._put(self._counted(rows))
+            rows = self._merged_by_id(self._sorted(rows, "node", "id"))
+        self._by_id = self._held(self._framed(self._counted(rows)))
         if not self.traces:
             if reader.undecided and not self._rejects.count:
                 raise Refused(f"{self.name} has no decisions: the column {quoted(columns.decision)} is blank")
             raise self._rejects.nothing_left(self.name)
-        self._by_day = self._put(spool.sorted(self._timeline(), itemgetter(slice(5)), self._width))
+        self._by_day = self._held(self._held(self._timeline()).sorted(["day", "node", "is_outcome", "at", "line"]))
 
         self.undecided, self.skipped = reader.undecided, self._rejects.count
         self.reading = table.reading() | {
@@ -86,12 +93,17 @@ class TraceFile:
 
     def arrivals(self) -> Iterator[Arrival]:
         """Day by day and node by node: its traces in time order, and then the outcomes that came that day."""
-        for day, node, is_outcome, _, _, content in self._spool.get_all(self._by_day):
-            yield Arrival(day, node, content if is_outcome else self._trace(Row._make(content), self.late_outcomes))
+        for frame in self._by_day:
+            for day, is_outcome, row in zip(
+                frame["day"], frame["is_outcome"], _rows([frame.select(*self._schema)]), strict=True
+            ):
+                yield Arrival(
+                    day, row.node, (row.id, str(row.outcome)) if is_outcome else self._trace(row, self.late_outcomes)
+                )
 
     def by_id(self) -> Iterator[tuple[str, int, Trace]]:
         """Each trace with its node and line, and with its outcome however late, sorted by node and id."""
-        return ((row.node, row.line, self._trace(row, False)) for row in self._rows())
+        return ((row.node, row.line, self._trace(row, False)) for row in _rows(self._by_id))
 
     def _trace(self, row: Row, withheld: bool) -> Trace:
         outcome = None if withheld else row.outcome
@@ -107,14 +119,20 @@ class TraceFile:
             pending=outcome is None and self._columns.outcome is not None,
         )
 
-    def _sorted(self, rows: Iterable[Row], order: Callable[[Any], Any]) -> Iterator[Row]:
-        return map(Row._make, self._spool.sorted(rows, order, self._width))
+    def _sorted(self, rows: Iterable[Row], *keys: str) -> Iterator[Row]:
+        return _rows(self._held(self._framed(rows)).sorted(keys))
 
-    def _put(self, records: Iterable[Record]) -> list[int]:
-        return self._spool.put_all(map(tuple, records), _PAGE_CELLS // self._width)
+    def _framed(self, rows: Iterable[Row]) -> Iterator[pl.DataFrame]:
+        flat = ((*row[:-1], *row.features) for row in rows)
+        while page := list(islice(flat, _PAGE_CELLS // len(self._schema))):
+            yield pl.DataFrame(page, self._schema, orient="row")
 
-    def _rows(self) -> Iterator[Row]:
-        return map(Row._make, self._spool.get_all(self._by_id))
+    def _held(self, frames: Iterable[pl.DataFrame]) -> Frames:
+        # Several copies of the rows are alive at once, so none is kept in memory.
+        held = Frames(self._spool, large=True)
+        for frame in frames:
+            held.add(frame)
+        return held
 
     def _admissible(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Leaves out what intake would refuse. The rows come in time order."""
@@ -153,7 +171,7 @@ class TraceFile:
                 yield from (row._replace(id=f"{row.id}-{number}") for number, row in enumerate(same, 1))
 
         # Ids sort as text, in which "-10" comes before "-2", so the rows are sorted again.
-        return self._sorted(numbered(), attrgetter("node", "id"))
+        return self._sorted(numbered(), "node", "id")
 
     def _merged_by_id(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Rows of one id are one trace, at the earliest of their times. A later one may bring the outcome."""
@@ -189,13 +207,23 @@ class TraceFile:
             self.first_s, self.last_s = min(self.first_s, row.time), max(self.last_s, row.time)
             yield row
 
-    def _timeline(self) -> Iterator[Record]:
-        for row in self._rows():
-            yield row.time // DAY_S, row.node, False, row.time, row.line, tuple(row)
-            if self.late_outcomes and row.outcome is not None:
-                self._undated += row.outcome_time is None
-                known = inf if row.outcome_time is None else max(row.time, row.outcome_time)
-                yield known // DAY_S if known < inf else inf, row.node, True, known, row.line, (row.id, row.outcome)
+    def _timeline(self) -> Iterator[pl.DataFrame]:
+        known = pl.when(pl.col("outcome_time").is_null()).then(inf).otherwise(pl.max_horizontal("time", "outcome_time"))
+        for frame in self._by_id:
+            events = [frame.with_columns(is_outcome=False, at="time")]
+            if self.late_outcomes:
+                events.append(frame.drop_nulls("outcome").with_columns(is_outcome=True, at=known))
+                self._undated += events[-1]["outcome_time"].null_count()
+            for it in events:
+                # Dividing whole numbers keeps midnight in its own day.
+                day = pl.col("at").cast(pl.Int64, strict=False) // int(DAY_S)
+                yield it.with_columns(day=day.cast(pl.Float64).fill_null(inf))
+
+
+def _rows(frames: Iterable[pl.DataFrame]) -> Iterator[Row]:
+    return (
+        Row._make((*cells[: len(_FIELDS)], cells[len(_FIELDS) :])) for frame in frames for cells in frame.iter_rows()
+    )
 
 
 @contextmanager
@@ -205,5 +233,8 @@ def read_traces(
     """`Path("-")` is standard input."""
     if columns.outcome_time is not None and columns.outcome is None:
         raise Refused("--outcome-time says when the outcome came, so it needs --outcome")
-    with open_table(source, columns.keys().__contains__, progress) as table, scratch() as (_, spool):
+    with (
+        open_table(source, columns.keys().__contains__, progress, encoding=options.encoding) as table,
+        scratch() as (_, spool),
+    ):
         yield TraceFile(table, spool, columns, options)

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 from bardo_contracts.errors import Refused
 from bardo_contracts.settings import SCALES, Settings
 from bardo_contracts.ticks import DEFAULT_DIMENSION
-from bardo_contracts.values import quoted
-from bardo_files.numbers import MISSING, as_number
+from bardo_contracts.values import MISSING, quoted
+from bardo_files.numbers import as_number
 from bardo_files.observations import Observations, read_observations
 from bardo_lab.market import market_dimensions, market_observations
 from bardo_lab.observation import Observation

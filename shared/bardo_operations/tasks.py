@@ -16,6 +16,7 @@ from bardo_files.predictions import LoggedGolem, PredictionLog, Sample
 from bardo_succession.births import judge_for
 
 _SAMPLE = 1_000
+_LEAST_TO_MEET = 20
 
 
 class Purpose(NamedTuple):
@@ -59,9 +60,33 @@ def settle(
             log.golems[place] = replace(golem, kind="numbers" if numeric else "labels")
         purposes[golem.id] = purpose
         latest[golem.lineage] = chosen, purpose
+    for golem in log.golems if wanted != "labels" else ():
+        if golem.kind == "labels" and purposes[golem.id].task != "probabilities" and not purposes[golem.id].positive:
+            _check_labels_meet(log, golem)
     log.reading["kind"] = ", ".join(sorted({purposes[golem.id].task or golem.kind for golem in log.golems}))
     log.notes += [f"{listed(golems, 3)}: {note}" for note, golems in notes.items()]
     return purposes
+
+
+def _check_labels_meet(log: PredictionLog, golem: LoggedGolem) -> None:
+    """A golem that is often wrong still names the right classes. One that never does is spelling them otherwise."""
+    for dimension in golem.dimensions if golem.rows >= _LEAST_TO_MEET else ():
+        predicted = actual = set[str]()
+        for predicted, actual in log.labels(golem, dimension):
+            if not predicted.isdisjoint(actual) or len(predicted) > _SAMPLE:
+                break
+        if not predicted.isdisjoint(actual) or min(len(predicted), len(actual)) < 2:
+            continue
+        # Whole numbers with too few outcomes to tell their kind may be amounts, which need not meet.
+        if all(map(is_number, predicted | actual)) and min(len(predicted), len(actual)) > 5:
+            continue
+        if any(len(pairs) >= _LEAST_TO_MEET for pairs in log.sample(golem, _LEAST_TO_MEET).pairs):
+            raise Refused(
+                f"golem {quoted(golem.id)} predicts {listed(sorted(predicted))}, but its outcomes are "
+                f"{listed(sorted(actual))}, so every prediction would be wrong. Say which is which with "
+                f"--label FROM=TO, as in --label {quoted(f'{min(predicted)}={min(actual)}')}, "
+                "or pass --kind labels to score them as they are"
+            )
 
 
 def _declared(birth: Birth) -> Purpose:
@@ -101,7 +126,7 @@ def _of_probabilities(
             f"golem {quoted(golem.id)} predicts probabilities, and its outcomes are {listed(sorted(outcomes), 5)}. "
             "Name the one that they are the probability of with --set fitness.positive=LABEL, or pass another --kind"
         )
-    return Purpose("probabilities", "yes" if outcomes & {"yes", "no"} else None if sample.numeric else "1")
+    return Purpose("probabilities", None if sample.numeric else "1")
 
 
 def _task(sample: Sample, read_as: Task, before: Task | None, settings: FitnessSettings) -> Task | None:

@@ -53,7 +53,7 @@ def test_a_backfill_is_counted_not_dropped(cli, ingest):
     assert (january["accepted"], january["too_late"], golems(cli)["log"]["ticks"]) == (1_500, 1_500, 1_500)
 
 
-@pytest.mark.parametrize("row", ["g,2,NaN", "g,2,1e999", "g,2"])
+@pytest.mark.parametrize("row", ["g,2,inf", "g,2,1e999", "g,2"])
 def test_a_bad_row_is_named_and_nothing_is_stored_unless_it_may_be_skipped(home, ingest, row):
     lines = ["golem,tick,score", "g,1,0.5", row, "g,3,0.5"]
     refused = ingest(*lines, status=2)

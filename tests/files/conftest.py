@@ -4,7 +4,7 @@ import pytest
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import title
-from bardo_files import buckets, decoding, spool
+from bardo_files import decoding, frames, typed
 from bardo_files.predictions import LogOptions, read_log
 
 
@@ -25,7 +25,8 @@ def read(save):
     def read(content, *, name="bot.csv", outcomes=None, known=None, **options):
         if outcomes is not None:
             options["outcomes"] = save(outcomes, "truth.csv")
-        with read_log(save(content, name), LogOptions(**options), known=known) as log:
+        source = save(content, name) if isinstance(content, str | bytes) else content
+        with read_log(source, LogOptions(**options), known=known) as log:
             ticks = {
                 golem.id: [
                     {title(column): cell for column, cell in row.items()}
@@ -58,7 +59,6 @@ def refusal(read):
 @pytest.fixture
 def small_buffers(monkeypatch):
     """Makes a file of a few hundred rows cross every boundary that a huge one does."""
-    monkeypatch.setattr(decoding, "BLOCK_BYTES", 61)
-    monkeypatch.setattr(buckets, "BUFFERED_CHUNKS", 2)
-    monkeypatch.setattr(spool, "RUN_CELLS", 20)
-    monkeypatch.setattr(spool, "MERGE_WAYS", 3)
+    monkeypatch.setattr(decoding, "BLOCK_CHARS", 1_500)
+    monkeypatch.setattr(frames, "HELD_ROWS", 200)
+    monkeypatch.setattr(typed, "CELLS_PER_PART", 400)

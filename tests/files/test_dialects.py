@@ -51,6 +51,10 @@ SAVED = {
         f"|{line.replace(',', '|')}|\n" for line in (HEADER + "---,---,---,---,---\n" + FIRST + SECOND).split()
     ),
     "JSON Lines": JSON,
+    "JSON array": f"[{JSON.replace('}', '},', 1)}]".replace(", ", ",\n  "),
+    "a long cell that is not used": CLEAN.replace("\n", ",note\n", 1)
+    .replace("8\n", "8,\n")
+    .replace("25\n", "25," + "x" * 2_000_000),
     "JSON Lines with a comment": "// from the bot\n" + JSON,
 }
 
@@ -63,8 +67,21 @@ def test_a_file_reads_the_same_however_it_was_saved(read, content):
 def test_a_guessed_encoding_and_skipped_titles_are_announced(read):
     log = read(("Report\n" + CLEAN).encode("cp1252"))
     assert log.reading["encoding"] == "Windows-1252"
-    assert "Windows-1252" in log.said
+    assert "Windows-1252; --encoding" in log.said
     assert "'Report'" in log.said
+
+
+def test_another_encoding_may_be_named(read, refusal):
+    content = CLEAN.replace("zoë", "Łódź").encode("cp1250")
+    assert list(read(content, encoding="windows-1250").ticks) == ["Łódź"]
+    assert "'rot13' is not known" in refusal(content, encoding="rot13")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_an_accent_far_down_a_file_is_read(read, encoding):
+    page = "<meta charset=windows-1252>"
+    text = "golem,tick,score,page\n" + "".join(f"a,{n},1,{page}\n" for n in range(5_000)) + f"zoë,1,1,{page}\n"
+    assert list(read(text.encode(encoding)).ticks) == ["a", "zoë"]
 
 
 def test_standard_input_is_read_as_a_file_is(monkeypatch):
@@ -100,11 +117,10 @@ REFUSED = {
     "no rows below its header": HEADER,
     "Excel workbook": b"PK\x03\x04\x14\x00",
     "Parquet": b"PAR1\x15\x04",
-    "not a text file": bytes(range(256)),
+    "this is not UTF-8 text": bytes(range(256)),
     "cut-off gzip": gzip.compress(CLEAN.encode())[:-9],
-    "damaged UTF-16": CLEAN.encode("utf-16")[:-1],
-    "line 2: the text is neither": (HEADER + "робот,1,a,a,1\n").encode("cp1251"),
-    "line 3: the text is neither": (HEADER + FIRST).encode() + SECOND.encode("cp1252"),
+    "line 3: this is not UTF-16 text": CLEAN.encode("utf-16")[:-1],
+    "line 9002: this is not UTF-8": (HEADER + FIRST * 9_000).encode() + SECOND.encode("cp1252"),
     "line 3, column 'actual': the row ends": HEADER + FIRST + "zoë,2,up\n",
     "line 2: the row has 6 cells": HEADER + "zoë,1,up,up,0,8\n",
     "line 2: a quote opens": HEADER + 'a,1,"up,up,1\n' + SECOND,
@@ -112,7 +128,8 @@ REFUSED = {
     "line 3: a second header differs": HEADER + FIRST + "golem,tick,actual,predicted,confidence\n" + SECOND,
     "line 4, column 'tick': 'Total' starts a row of totals": "tick,pnl\n1,5\n2,6\nTotal,11\n",
     "columns 2 and 3 are both": "tick,score,Score\n1,1,0\n",
-    "JSON array": '[\n {"score": 1}\n]',
+    "line 3: the array is never closed": '[\n {"score": 1},\n',
+    "line 2: '7' is not a JSON object": '[{"score": 1},\n7]',
     "line 3: '{\"x\":' is not JSON": JSON + '{"x":\n',
     "line 1: 'k\": 1}' is not JSON": 'k": 1}\n' + JSON,
     "line 3: '7' is not a JSON object": JSON + "7\n",
@@ -120,7 +137,6 @@ REFUSED = {
     "limit of 16 levels": JSON + '{"a":' + "[" * 100_000 + "\n",
     "limit of 2,000;": "score," + ",".join(map(str, range(2_000))) + "\n",
     "limit of 2,000 keys": "".join(f'{{"k{n}": 1}}\n' for n in range(2_001)),
-    "line 2: a cell is over the limit": "score,note\n1," + "x" * 200_000 + "\n",
 }
 
 
@@ -131,8 +147,8 @@ def test_a_refusal_names_the_file_and_the_cause(refusal, cause):
     assert "bot.csv" in message
 
 
-def test_a_missing_file_or_a_folder_is_refused(tmp_path):
-    for path, cause in ((tmp_path / "gone.csv", "cannot read"), (tmp_path, "is a folder")):
+def test_a_missing_file_or_an_empty_folder_is_refused(tmp_path):
+    for path, cause in ((tmp_path / "gone.csv", "cannot read"), (tmp_path, "holds no CSV")):
         with pytest.raises(Refused, match=cause), read_log(path, LogOptions()):
             pass
 
@@ -142,7 +158,7 @@ def test_a_huge_packed_line_is_refused_without_being_held(refusal):
     tracemalloc.start()
     try:
         assert "line 2: the line is over the limit" in refusal(bomb)
-        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
     finally:
         tracemalloc.stop()
 

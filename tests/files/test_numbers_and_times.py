@@ -38,7 +38,7 @@ def test_numbers_are_read_as_people_write_them(read, cell, number):
     assert read(column("balance", [cell])).column("balance") == [number]
 
 
-@pytest.mark.parametrize("cell", ["NaN", "-inf", "1e999", "1e101", "#DIV/0!", "about 3", "1_000", "1,2,3", "--1"])
+@pytest.mark.parametrize("cell", ["-inf", "1e999", "1e101", "#DIV/0!", "about 3", "1_000", "1,2,3", "--1"])
 def test_a_bad_number_is_named_with_its_line_and_column(refusal, cell):
     assert f"line 3, column 'balance': {cell!r}" in refusal(column("balance", ["1", cell, "2"]))
 
@@ -106,7 +106,7 @@ def test_a_fraction_of_a_second_is_the_same_in_every_spelling(read):
 
 @pytest.mark.parametrize(
     "cell",
-    ["NaN", "1e999", "soon", "10:00Z", "2024-02-30", "13/13/2024", "0001-01-01", "2024-03-14 10:00 IST"],
+    ["1e999", "soon", "10:00Z", "2024-02-30", "13/13/2024", "0001-01-01", "2024-03-14 10:00 IST"],
 )
 def test_a_bad_time_is_named_with_its_line_and_column(refusal, cell):
     assert f"line 3, column 'timestamp': {cell!r}" in refusal(column("timestamp", ["2024-01-01", cell]))

@@ -39,7 +39,7 @@ def test_text_ticks_keep_the_order_of_their_predictions(read):
 
 
 def test_faults_in_the_outcomes_name_their_file(refusal):
-    assert "truth.csv, line 2, column 'actual'" in refusal(LOG, outcomes="tick,actual\n1,NaN\n")
+    assert "truth.csv, line 2, column 'actual'" in refusal(LOG, outcomes="tick,actual\n1,inf\n")
     assert "truth.csv, line 3: for golem 'a'" in refusal(LOG, outcomes="tick,actual\n1,up\n1,down\n")
     assert "cannot be joined" in refusal(LOG, outcomes="actual\nup\n")
     assert "truth.csv needs the columns actual" in refusal(LOG, outcomes="tick,truth\n1,up\n")

@@ -94,7 +94,9 @@ def test_a_conflict_names_both_lines_and_is_never_skipped(read):
 
 
 def test_a_conflict_without_ticks_names_the_instant(refusal):
-    assert "'2024-01-01T00:00:00Z'" in refusal("timestamp,score\n2024-01-01,1\n2024-01-01,0\n")
+    assert "'2024-01-01T00:00:00Z'" in refusal(
+        "timestamp,predicted\n2024-01-01,a\n", outcomes="timestamp,actual\n2024-01-01,a\n2024-01-01,b\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.traces import Trace
-from bardo_files import decoding, spool
+from bardo_files import decoding, frames
 from bardo_files.traces import TraceColumns, TraceOptions, read_traces
 
 PLAIN = "time,queue,team\n2024-03-02 10:00,007,Billing\n2024-03-01 10:00,web,Support\n"
@@ -123,8 +123,7 @@ def test_what_skipping_cannot_cure_is_refused(read, content, columns, said):
 def test_a_file_larger_than_the_buffers_reads_the_same(read, monkeypatch):
     content = "time,queue,team\n" + "".join(f"2024-03-{n * 7 % 28 + 1:02},q{n % 3},t{n % 2}\n" for n in range(400))
     whole = read(content).traces
-    monkeypatch.setattr(decoding, "BLOCK_BYTES", 61)
-    monkeypatch.setattr(spool, "RUN_CELLS", 20)
-    monkeypatch.setattr(spool, "MERGE_WAYS", 3)
+    monkeypatch.setattr(decoding, "BLOCK_CHARS", 1_500)
+    monkeypatch.setattr(frames, "HELD_ROWS", 200)
     assert read(content).traces == whole
     assert [trace.time for trace in whole] == sorted(trace.time for trace in whole)

@@ -9,7 +9,7 @@ import typer
 
 from bardo.library import Filters, Library
 from bardo_cli.library.views import admission, entries_counted
-from bardo_cli.options import DateOrder
+from bardo_cli.options import DateOrder, Encoding
 from bardo_cli.session import Session
 from bardo_cli.text import counted, say
 from bardo_contracts.errors import Refused
@@ -29,12 +29,13 @@ def import_file(
         str | None, typer.Option(metavar="FINGERPRINT", help="Accept only a bundle from this signer.")
     ] = None,
     date_order: DateOrder = None,
+    encoding: Encoding = None,
 ) -> None:
     """Add lessons from a file. All of it is checked before any is stored, and repeating it changes nothing."""
     from bardo_files.lessons.importing import read
     from bardo_operations.library.transfers import import_lessons
 
-    lessons = read(file, trust, date_order)
+    lessons = read(file, trust, date_order, encoding)
     for note in lessons.notes:
         session.note(note)
     with session.link(create=True) as link:

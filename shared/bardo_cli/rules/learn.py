@@ -44,6 +44,7 @@ def learn(
     skip_bad_rows: options.SkipBadRows = False,
     date_order: options.DateOrder = None,
     decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     sets: options.Set = None,
 ) -> None:
@@ -55,7 +56,7 @@ def learn(
     columns = TraceColumns(decision, time, options.names(features) or None, outcome, outcome_time, node, id, subject)
     task = checked_id((decision if task is None else task).strip(), "task")
     owner = checked_id((decision if golem is None else golem).strip())
-    how = TraceOptions(task, owner, kind, skip_bad_rows, date_order, decimal)
+    how = TraceOptions(task, owner, kind, skip_bad_rows, date_order, decimal, encoding)
     with ExitStack() as stack:
         with progress_bar("Reading") as progress:
             traces = stack.enter_context(read_traces(file, columns, how, progress))

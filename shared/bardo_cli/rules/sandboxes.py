@@ -70,6 +70,7 @@ def state(
     confidence: Annotated[list[str] | None, typer.Option(metavar="ENTRY=0.9", help="Another confidence.")] = None,
     domain: Annotated[list[str] | None, typer.Option(metavar="ENTRY=NAME", help="Another domain.")] = None,
     edit: Annotated[list[str] | None, typer.Option(metavar="ENTRY=TEXT", help="Another text.")] = None,
+    encoding: options.Encoding = None,
     budget: Budget = 1_000,
     at: At = None,
     dry_run: DryRun = False,
@@ -78,7 +79,7 @@ def state(
     from bardo_files.lessons import importing
     from bardo_sandbox.experiments import StateHypothesis
 
-    lessons = importing.read(add) if add else importing.LessonFile()
+    lessons = importing.read(add, encoding=encoding) if add else importing.LessonFile()
     for note in lessons.notes:
         session.note(f"note: {note}")
     diff = StateHypothesis.checked(

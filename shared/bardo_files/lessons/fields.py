@@ -12,9 +12,9 @@ from bardo_contracts.errors import Refused, explain
 from bardo_contracts.knowledge import Category, Lesson
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.library_requests import Arrival
-from bardo_contracts.values import quoted
+from bardo_contracts.values import is_missing, quoted
 from bardo_files.header import key
-from bardo_files.numbers import MISSING, readings
+from bardo_files.numbers import readings
 
 _OF_ARRIVAL = ("origin", "validations", "created_at")
 KNOWN = frozenset({*Lesson.model_fields, *_OF_ARRIVAL})
@@ -117,7 +117,7 @@ def _category(text: str) -> str:
 
 def _confidence(text: str) -> float | None:
     # NaN is refused, since it comes from a failed calculation that the default confidence would hide.
-    if text.lower() in MISSING - {"nan"}:
+    if is_missing(text) and text.lower() != "nan":
         return None
     # Only one reading of `1.000` or `0,850` is a share, so the decimal mark needs no option.
     for plain in readings(text).values():
@@ -128,7 +128,7 @@ def _confidence(text: str) -> float | None:
 
 def _moment(value: Any) -> datetime | None:
     text = str(value).strip()
-    if text.lower() in MISSING:
+    if is_missing(text):
         return None
     try:
         if re.fullmatch(r"[0-9]{9,10}(\.[0-9]+)?|[0-9]{12,13}", text):

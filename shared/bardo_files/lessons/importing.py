@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+import polars as pl
+
 from bardo_contracts.errors import Refused
 from bardo_contracts.library_requests import Arrival
-from bardo_contracts.values import quoted
+from bardo_contracts.values import is_missing, quoted
 from bardo_files.chunks import listed
-from bardo_files.decoding import Source
+from bardo_files.decoding import StoredFile
 from bardo_files.lessons import json_rows, markdown, signing
 from bardo_files.lessons.exporting import unguarded
 from bardo_files.lessons.fields import KNOWN, Row, arrival, field_name
-from bardo_files.numbers import MISSING, Decimals, Numbers
+from bardo_files.numbers import Decimals, Numbers
 from bardo_files.spool import Spool, scratch
 from bardo_files.table import Table
 from bardo_files.times import DateOrder, Times, iso
@@ -31,10 +33,12 @@ class LessonFile:
     signer: str | None = None
 
 
-def read(path: Path, trust: str | None = None, date_order: DateOrder | None = None) -> LessonFile:
+def read(
+    path: Path, trust: str | None = None, date_order: DateOrder | None = None, encoding: str | None = None
+) -> LessonFile:
     delivery, unknown = LessonFile(), dict[str, None]()
     with scratch() as (folder, spool):
-        reader = _Reader(folder / "piped", spool, delivery.notes, date_order)
+        reader = _Reader(folder, spool, delivery.notes, date_order, encoding)
         rows = reader.folder(path) if path.is_dir() and str(path) != "-" else reader.file(path)
         first = next(rows, None)
         if first is None:
@@ -57,15 +61,18 @@ def read(path: Path, trust: str | None = None, date_order: DateOrder | None = No
 
 
 class _Reader:
-    def __init__(self, scratch_file: Path, spool: Spool, notes: list[str], date_order: DateOrder | None) -> None:
+    def __init__(
+        self, folder: Path, spool: Spool, notes: list[str], date_order: DateOrder | None, encoding: str | None
+    ) -> None:
         self._date_order = date_order
-        self._scratch = scratch_file
+        self._encoding = encoding
+        self._scratch = folder
         self._spool = spool
         self._notes = notes
         self._chars = 0
 
     def file(self, path: Path) -> Iterator[Row]:
-        source = Source(path, self._scratch)
+        source = StoredFile(path, self._scratch, self._encoding)
         text = self._text(source)
         if not text.strip():
             return
@@ -81,7 +88,7 @@ class _Reader:
         for page in sorted(path.rglob("*")):
             hidden = any(part.startswith(".") for part in page.relative_to(path).parts)
             if page.suffix.lower() in _PAGES and page.is_file() and not hidden:
-                source = Source(page, self._scratch)
+                source = StoredFile(page, self._scratch, self._encoding)
                 if markdown.has_front_matter(text := self._text(source)):
                     yield markdown.row(source.name, text)
                 else:
@@ -89,13 +96,13 @@ class _Reader:
         if plain:
             self._notes.append(f"skipped pages without front matter: {listed(plain)}")
 
-    def _other(self, source: Source, text: str, suffix: str) -> Iterator[Row]:
+    def _other(self, source: StoredFile, text: str, suffix: str) -> Iterator[Row]:
         """Reads a table. A file that is none goes to the reader for its suffix, which says what is wrong with it."""
         if suffix in _PAGES:
             yield markdown.row(source.name, text)
             return
         named_json = suffix in (".json", ".jsonl", ".ndjson")
-        table = None if named_json else Table(source, self._spool, KNOWN.__contains__, None)
+        table = None if named_json else Table(source, (self._scratch, self._spool), KNOWN.__contains__)
         if table is None or table.separator is None:
             yield from json_rows.rows(source.name, text)
         else:
@@ -112,10 +119,17 @@ class _Reader:
         for chunk in table.chunks():
             for line, column, problem, _ in chunk.problems:
                 raise Refused(f"{table.file}, line {line}{f', field {quoted(column)}' if column else ''}: {problem}")
-            for line, *cells in zip(chunk.lines, *chunk.columns, strict=True):
+            parsed = {
+                index: times.parsed(pl.Series(chunk.columns[index], dtype=pl.String)).to_list()
+                for index, times in dates.items()
+            }
+            for row, (line, *cells) in enumerate(zip(chunk.lines, *chunk.columns, strict=True)):
                 for index, times in dates.items():
                     try:
-                        cells[index] = "" if cells[index].lower() in MISSING else iso(times.seconds(cells[index]))
+                        seconds = parsed[index][row]
+                        if seconds is None and not is_missing(cells[index]):
+                            seconds = times.counted(cells[index])
+                        cells[index] = "" if seconds is None else iso(seconds)
                     except Refused as error:
                         raise Refused(f"{table.file}, line {line}, field 'created_at': {error}") from None
                 named = zip(table.names, table.keys, cells, strict=True)
@@ -123,7 +137,7 @@ class _Reader:
         self._notes += [note for note in table.notes() if note not in self._notes]
         self._notes += [note for times in dates.values() for note in times.notes()]
 
-    def _text(self, source: Source) -> str:
+    def _text(self, source: StoredFile) -> str:
         blocks = []
         for block in source.blocks():
             self._chars += len(block.text)

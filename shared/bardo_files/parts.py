@@ -1,0 +1,64 @@
+"""Rows as Polars columns, a part of a file at a time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from bardo_files.chunks import Problem
+from bardo_files.decoding import Progress
+
+
+class Part(NamedTuple):
+    lines: pl.Series
+    """The line on which each row starts."""
+    columns: dict[int, pl.Series]
+    """Text without outer spaces, or numbers and times where the format has them."""
+    problems: Sequence[Problem] = ()
+    """Rows that could not be split into cells. They are not in `columns`."""
+
+
+class Rows:
+    """What a format gives to a `Table`."""
+
+    names: list[str]
+    form: str
+    unit = "line"
+    separator: str | None = None
+    nested: frozenset[int] | set[int] = frozenset()
+    numeric: frozenset[int] = frozenset()
+    """The columns that the format itself stores as numbers."""
+    sparse = False
+    """Whether a null cell means that the row lacks the key."""
+
+    def parts(self, indexes: Sequence[int], progress: Progress | None) -> Iterator[Part]:
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        return []
+
+
+def counting(start: int, count: int) -> pl.Series:
+    return pl.int_range(start, start + count, eager=True)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells of any type as a CSV file would hold them."""
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        texts = [
+            json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else cell
+            for cell in cells.to_list()
+        ]
+        cells = pl.Series([None if text is None else str(text) for text in texts], dtype=pl.String)
+    elif cells.dtype == pl.Duration:
+        cells = cells.dt.to_string("iso")
+    cells = cells.cast(pl.String)
+    return cells.fill_null("") if cells.has_nulls() else cells
+
+
+def only(cells: pl.Series, kept: pl.Series) -> pl.Series:
+    """The cells, with null where `kept` is not true."""
+    if kept.all() and not kept.has_nulls():
+        return cells
+    return pl.select(pl.when(kept).then(cells)).to_series()
