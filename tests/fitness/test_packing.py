@@ -1,13 +1,17 @@
 """A large batch is stored packed, and every reader gets what small batches would have given it."""
 
+import asyncio
+import json
 import subprocess
 import sys
 from random import Random
 
+import nats
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bardo
 from bardo import Ticks
 from bardo_contracts.fitness import BatchScored, TicksScored
 from bardo_contracts.packed import Packed, pack_names, pack_numbers
@@ -65,3 +69,35 @@ def test_a_packed_batch_is_small_and_repeats_few_ids(clade):
 def test_loading_the_service_does_not_import_numpy():
     check = "import sys, bardo_fitness.service, bardo_senescence.service; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def orders(count=600):
+    labels = {"outcome": Random(0).choices("ab", k=count)}
+    return Ticks(
+        tick=[f"order-{i}-of-zyqx" if i == 7 else f"order-{i}" for i in range(count)], predicted=labels, actual=labels
+    )
+
+
+def test_followers_of_a_packed_batch_pass_their_audit_after_an_erasure_from_its_ticks(home, cli):
+    with bardo.connect(home) as clade:
+        golem = clade.summon("g", settings={"affect.enabled": True})
+        golem.report(orders())
+        assert golem.mood()
+        assert clade.erase(matching="zyqx", yes=True).erased
+        (record,) = clade.events(TicksScored)
+        assert (len(record.event.tick), b"zyqx" in record.data) == (600, False)
+    assert cli("audit", "verify", "--json").json["ok"]
+
+
+def test_a_plain_subscriber_hears_of_a_large_batch_as_released(fleet):
+    async def listen():
+        async with await nats.connect(fleet.nats) as client:
+            subscription = await client.subscribe(f"bardo.{fleet.clade}.event.fitness.*.ticks-scored.*")
+            await client.flush()
+            with fleet.connect() as clade:
+                await asyncio.to_thread(lambda: clade.summon("g").report(orders()))
+                assert (await asyncio.to_thread(lambda: clade.attach("g").status())).ticks == 600
+            return json.loads((await subscription.next_msg(30)).data)["event"]["data"]
+
+    heard = asyncio.run(listen())
+    assert (heard["tick"], heard["accuracy"], len(heard["fitness"])) == (orders().tick, [1.0] * 600, 600)
