@@ -107,6 +107,10 @@ class Request(Message, Input, Generic[R]):
 
     REPLY: ClassVar[type[Model]]
 
+    def __class_getitem__(cls, reply: Any) -> type[Self]:
+        """The reply's type is for type checkers. Pydantic would make a class for each, which slows every start."""
+        return cls
+
 
 class Listing(Request[R]):
     """A question about the golem in the subject, or else about those in a range of ids."""

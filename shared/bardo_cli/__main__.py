@@ -14,8 +14,9 @@ def main() -> None:
     try:
         # Imports create no garbage, so collecting during them would only slow every command down.
         gc.disable()
-        from bardo_cli.main import app
+        from bardo_cli.contents import build
 
+        app = build("".join(sys.argv[1:2]))
         gc.freeze()
         # Commands make many objects and few cycles. The default collects after every 700.
         gc.set_threshold(50_000)
@@ -23,6 +24,9 @@ def main() -> None:
         app(prog_name="bardo")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        # Python would otherwise look for cycles among all its objects, several times, on its way out.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from itertools import count
 
 from bardo.link import Link
 from bardo.services import CORE
-from bardo_contracts.base import CATALOGUE, Event
+from bardo_contracts.base import CATALOGUE, Event, own_messages
 from bardo_contracts.errors import Refused
 from bardo_contracts.runtime import Head, LogHead
 from bardo_contracts.values import quoted
@@ -44,7 +44,7 @@ def history(link: Link, after: dict[str, int] | None = None, types: Sequence[str
 
 def types_named(texts: Sequence[str], hint: str | None = None) -> list[str]:
     """The full names of event types. A refusal ends with the `hint`, or else with the nearest name."""
-    known = [name for name, model in CATALOGUE.items() if issubclass(model, Event)]
+    known = sorted({model.TYPE for model in (*own_messages(), *CATALOGUE.values()) if issubclass(model, Event)})
     found: set[str] = set()
     for text in texts:
         matches = [name for name in known if text in (name, name.partition(".")[2])]

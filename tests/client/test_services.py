@@ -26,7 +26,7 @@ def test_no_event_subclasses_another():
 
 
 def test_the_command_line_knows_every_core_event_without_building_a_service():
-    code = "import bardo_cli.main; from bardo_contracts.base import CATALOGUE; print(*CATALOGUE)"
+    code = "import bardo_cli.contents; from bardo_contracts.base import CATALOGUE; print(*CATALOGUE)"
     known = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     events = [model for model in own_messages() if issubclass(model, Event) and model.owner() in CORE]
     assert [model.TYPE for model in events if model.TYPE not in known] == [], "import their module in the client"
