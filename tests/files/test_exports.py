@@ -116,6 +116,12 @@ def test_every_shape_of_a_langfuse_export_gives_the_same_ticks(cli, saved, shape
     assert cli("ingest", saved(as_lines(table_rows())), "--json").json["accepted"] == 0
 
 
+def test_another_encoding_is_announced_and_may_be_named(cli, saved):
+    path = saved(as_csv([row | {"traceName": "Łódź"} for row in table_rows()[:3]]).encode("cp1250"))
+    assert any("--encoding" in note for note in cli("check", path, "--json").json["notes"])
+    assert cli("ingest", path, "--encoding", "cp1250", "--json").json["born"] == ["Łódź"]
+
+
 def test_options_name_the_fields_of_an_export(cli, saved):
     path = saved(SHAPES["table, CSV"]())
     options = ["--golem", "bot", "--column", "version=metadata.release", "--segment", "source", "--subject", "userId"]
@@ -226,7 +232,6 @@ def test_a_folder_of_runs_is_one_life_and_is_not_mixed_with_other_logs(cli, save
         (lambda: LOGS["json"](inspect_log() | {"samples": None}), "a.json", "no score"),
         (lambda: LOGS["json"](inspect_log() | {"samples": [{}]}), "a.json", "samples.0.id"),
         (lambda: as_csv(table_rows()[:3])[:-70], "a.csv", "cells under"),
-        (lambda: as_csv(table_rows()[:3]).encode("cp1250"), "a.csv", "--encoding"),
         (lambda: as_lines([table_rows()[0], 7]), "a.jsonl", "line 2"),
     ],
 )

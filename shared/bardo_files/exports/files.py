@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import io
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,11 +11,12 @@ from typing import IO, Any, NamedTuple
 from pydantic_core import from_json
 
 from bardo_contracts.errors import Refused
+from bardo_files.decoding import StoredFile
 from bardo_files.exports.origins import Origin
 
 MAX_DOCUMENT_BYTES = 500_000_000
 """Of one JSON document once it is unpacked, since that is held in memory whole."""
-_HEAD_CHARS = 100_000
+_HEAD_BYTES = 100_000
 
 
 class Evaluation(NamedTuple):
@@ -41,25 +41,24 @@ def field_key(name: str) -> str:
 
 
 @contextmanager
-def opened(path: Path, encoding: str | None, errors: str = "strict") -> Iterator[IO[str]]:
+def opened(file: StoredFile) -> Iterator[IO[str]]:
+    """As a stream, since a JSON document may be one line that is longer than a log's may be."""
+    try:
+        with file.path.open(encoding="utf-8-sig" if file.encoding == "UTF-8" else file.encoding, newline="") as text:
+            yield text
+    except UnicodeError:
+        raise Refused(f"{file.name} is not {file.encoding} text; name its encoding with --encoding") from None
+
+
+def head(path: Path) -> str:
+    """Enough to find the names of fields, which are ASCII. Empty if it cannot be read, as the reader will explain."""
     try:
         with path.open("rb") as raw:
-            stream: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-            wide = stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            yield io.TextIOWrapper(stream, encoding or ("utf-16" if wide else "utf-8-sig"), errors, newline="")
-    except UnicodeError:
-        raise Refused(f"{path} is not {encoding or 'UTF-8'}; name its encoding with --encoding") from None
-    except (OSError, EOFError, LookupError, zlib.error) as error:
-        raise Refused(f"{path} cannot be read: {error}") from None
-
-
-def head(path: Path, encoding: str | None) -> str:
-    """Empty if it cannot be read, which the reader of logs will explain."""
-    try:
-        with opened(path, encoding, "replace") as text:
-            return text.read(_HEAD_CHARS).lstrip()
-    except Refused:
+            start = (gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw).read(_HEAD_BYTES)
+    except (OSError, EOFError, zlib.error):
         return ""
+    wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return start.decode("utf-16" if wide else "utf-8-sig", "replace").lstrip()
 
 
 def start_of_json(text: str) -> Any:

@@ -53,7 +53,7 @@ class Conversion:
         )
 
     def _rows(self, export: Export) -> Iterator[tuple[object, ...]]:
-        for one in export.evaluations():
+        for one in export.evaluations(self.notes):
             try:
                 if row := self._row(one):
                     yield row

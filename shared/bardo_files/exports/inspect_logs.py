@@ -11,8 +11,10 @@ import zstandard
 from pydantic import BaseModel, ValidationError
 
 from bardo_contracts.errors import Refused, explain
+from bardo_files.decoding import StoredFile
 from bardo_files.exports.files import MAX_DOCUMENT_BYTES, Evaluation, document, opened, start_of_json
 from bardo_files.exports.origins import Origin
+from bardo_files.limits import check_unpacked
 
 TITLE = "Inspect log"
 _HEADER, _START, _SUMMARIES = "header.json", "_journal/start.json", "summaries.json"
@@ -67,11 +69,11 @@ def recognises(path: Path, head: str) -> bool:
     return False
 
 
-def read(path: Path, head: str, encoding: str | None) -> Iterator[Evaluation]:
+def read(file: StoredFile, head: str) -> Iterator[Evaluation]:
     try:
-        log = _from_archive(path) if head.startswith("PK") else _from_document(path, encoding)
+        log = _from_archive(file) if head.startswith("PK") else _from_document(file)
     except ValidationError as error:
-        raise Refused(f"{path} is not an Inspect log as Bardo knows them: {explain(error)}") from None
+        raise Refused(f"{file.name} is not an Inspect log as Bardo knows them: {explain(error)}") from None
     except (
         zipfile.BadZipFile,
         zstandard.ZstdError,
@@ -81,7 +83,7 @@ def read(path: Path, head: str, encoding: str | None) -> Iterator[Evaluation]:
         EOFError,
         RuntimeError,
     ) as error:
-        raise Refused(f"{path} is damaged or incomplete: {error}") from None
+        raise Refused(f"{file.name} is damaged or incomplete: {error}") from None
     spec = log.eval
     for sample in log.samples or ():
         # A retried run keeps its task's id, so the samples that it takes over count once.
@@ -107,17 +109,20 @@ def _values(sample: _Sample) -> Iterator[tuple[str, object]]:
             yield scorer, score.value
 
 
-def _from_document(path: Path, encoding: str | None) -> _Log:
-    with opened(path, encoding) as text:
-        return _Log.model_validate(document(text.read(MAX_DOCUMENT_BYTES + 1), str(path)))
+def _from_document(file: StoredFile) -> _Log:
+    with opened(file) as text:
+        return _Log.model_validate(document(text.read(MAX_DOCUMENT_BYTES + 1), file.name))
 
 
-def _from_archive(path: Path) -> _Log:
-    with zipfile.ZipFile(path) as archive:
-        names = dict.fromkeys(archive.namelist())
+def _from_archive(file: StoredFile) -> _Log:
+    with zipfile.ZipFile(file.path) as archive:
+        names, unpacked = dict.fromkeys(archive.namelist()), 0
 
         def member(name: str) -> Any:
-            return document(_unpacked(path, archive, archive.getinfo(name)), f"{name} in {path}")
+            nonlocal unpacked
+            info = archive.getinfo(name)
+            check_unpacked(file.name, file.size, unpacked := unpacked + info.file_size)
+            return document(_unpacked(file, archive, info), f"{name} in {file.name}")
 
         # A run that is still going, or was killed, has neither a header nor summaries yet.
         start = member(_HEADER if _HEADER in names else _START)
@@ -128,17 +133,17 @@ def _from_archive(path: Path) -> _Log:
         return _Log(eval=log.eval, samples=[_Sample.model_validate(member(name)) for name in whole])
 
 
-def _unpacked(path: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+def _unpacked(file: StoredFile, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
     if info.file_size > MAX_DOCUMENT_BYTES:
-        raise Refused(f"{info.filename} in {path} unpacks to more than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+        raise Refused(f"{info.filename} in {file.name} unpacks to more than the limit of {MAX_DOCUMENT_BYTES:,} bytes")
     if info.compress_type != _ZSTANDARD:
         with archive.open(info) as member:
             return member.read(info.file_size)
     # Python's zipfile reads Zstandard only from 3.14 on.
-    with path.open("rb") as file:
-        file.seek(info.header_offset)
-        file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), 1)
-        data = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read(info.file_size)
+    with file.path.open("rb") as raw:
+        raw.seek(info.header_offset)
+        raw.seek(sum(_LOCAL_HEADER.unpack(raw.read(_LOCAL_HEADER.size))), 1)
+        data = zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True).read(info.file_size)
     if zlib.crc32(data) != info.CRC:
         raise zipfile.BadZipFile(f"the checksum of {info.filename} is wrong")
     return data

@@ -4,10 +4,10 @@ import csv
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any
 
 from bardo_contracts.errors import Refused
+from bardo_files.decoding import StoredFile
 from bardo_files.exports.files import MAX_DOCUMENT_BYTES, Evaluation, document, field_key, opened, start_of_json
 from bardo_files.exports.origins import Origin
 from bardo_files.limits import MAX_TITLE_ROWS
@@ -28,13 +28,13 @@ def recognises(head: str) -> bool:
     return isinstance(first, dict) and _are_its_fields(first)
 
 
-def read(path: Path, head: str, encoding: str | None) -> Iterator[Evaluation]:
-    with opened(path, encoding) as text:
+def read(file: StoredFile, head: str) -> Iterator[Evaluation]:
+    with opened(file) as text:
         separator = _separator(head)
-        for place, record in _rows(text, separator, path) if separator else _objects(text, head, path):
+        for place, record in _rows(text, separator, file.name) if separator else _objects(text, head, file.name):
             fields = {field_key(name): it for name, it in record.items()} if isinstance(record, dict) else {}
             if not fields.get("id"):
-                raise Refused(f"{path}, {place}: this is not a score with an id")
+                raise Refused(f"{file.name}, {place}: this is not a score with an id")
             yield _evaluation(place, fields)
 
 
@@ -76,18 +76,18 @@ def _scores(value: Any) -> list[Any]:
     return [score for page in pages for score in page]
 
 
-def _objects(text: IO[str], head: str, path: Path) -> Records:
+def _objects(text: IO[str], head: str, file: str) -> Records:
     first_line = head.partition("\n")[0].rstrip()
     if not (first_line.startswith("{") and first_line.endswith("}")) and "\n" in head:
-        whole = document(text.read(MAX_DOCUMENT_BYTES + 1), str(path))
+        whole = document(text.read(MAX_DOCUMENT_BYTES + 1), file)
         yield from ((f"score {number}", score) for number, score in enumerate(_scores(whole), 1))
         return
     for number, line in enumerate(iter(lambda: text.readline(MAX_DOCUMENT_BYTES + 1), ""), 1):
         if line.strip():
-            yield from ((f"line {number}", score) for score in _scores(document(line, f"{path}, line {number}")))
+            yield from ((f"line {number}", score) for score in _scores(document(line, f"{file}, line {number}")))
 
 
-def _rows(text: IO[str], separator: str, path: Path) -> Records:
+def _rows(text: IO[str], separator: str, file: str) -> Records:
     rows = csv.reader(iter(lambda: text.readline(MAX_DOCUMENT_BYTES), ""), delimiter=separator)
     # An evaluator's comment may be longer than the csv module allows a cell by default.
     usual_limit = csv.field_size_limit(MAX_DOCUMENT_BYTES)
@@ -96,10 +96,10 @@ def _rows(text: IO[str], separator: str, path: Path) -> Records:
         names = next(filter(_are_its_fields, filled), [])
         for row in filled:
             if len(row) < len(names) or any(row[len(names) :]):
-                raise Refused(f"{path}, line {rows.line_num}: it has {len(row)} cells under {len(names)} columns")
+                raise Refused(f"{file}, line {rows.line_num}: it has {len(row)} cells under {len(names)} columns")
             yield f"line {rows.line_num}", dict(zip(names, map(_cell, row), strict=False))
     except csv.Error as error:
-        raise Refused(f"{path}, line {rows.line_num}: {error}") from None
+        raise Refused(f"{file}, line {rows.line_num}: {error}") from None
     finally:
         csv.field_size_limit(usual_limit)
 
