@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from bardo.ingesting import Ingested, Ingesting
@@ -74,9 +75,9 @@ def _text(cell: object) -> str | None:
 
 def _source(log: Any, how: Ingesting) -> Source:
     if isinstance(log, str | os.PathLike):
-        return Path(log)
+        return Path(log).expanduser()
     if isinstance(log, list | tuple) and log and all(isinstance(one, str | os.PathLike) for one in log):
-        return [Path(one) for one in log]
+        return [Path(one).expanduser() for one in log]
     data = _polars(log)
     named = {key(name) for name in (*data.collect_schema().names(), *how.get("columns", ()))}
     if "golem" not in named and not how.get("golem"):
@@ -94,7 +95,9 @@ def _polars(frame: Any) -> pl.DataFrame | pl.LazyFrame:
         return _of_pandas(frame)
     if hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "iloc"):
         _check_names([*getattr(getattr(frame, "schema", None), "names", ())])
-        return pl.DataFrame(frame)
+        # A stream may also be of one bare column.
+        with suppress(pl.exceptions.InvalidOperationError):
+            return pl.DataFrame(frame)
     raise Refused(f"a log is a pandas, Polars or Arrow frame, or a path, and not a {type(frame).__name__}")
 
 
@@ -112,13 +115,15 @@ def _of_pandas(frame: Any) -> pl.DataFrame:
 
 
 def _of_series(name: str, series: Any) -> pl.Series:
-    """Polars needs Arrow for most of pandas' types, and refuses objects of mixed types. Those are read as text."""
-    with suppress(ImportError, TypeError, ValueError, OverflowError):
-        if series.dtype.kind in "biufM" or str(series.dtype) in ("str", "string"):
-            return pl.Series(name, series.rename(name), nan_to_null=True)
-    cells = series.tolist()
-    if dict in map(type, cells[:100]) and all(type(cell) is dict or plain(cell) is None for cell in cells):
-        records = [plain(cell) or {} for cell in cells]
+    """Polars' own conversion needs pyarrow for most of pandas' types, and refuses objects of mixed types."""
+    if getattr(series.dtype, "tz", None):
+        series = series.dt.tz_convert(None)
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufM":
+        values = series.to_numpy("datetime64[us]" if series.dtype.kind == "M" else None)
+        return pl.Series(name, values, nan_to_null=True)
+    cells = series.astype(object).where(series.notna(), None).tolist()
+    if dict in map(type, cells[:100]) and all(cell is None or type(cell) is dict for cell in cells):
+        records = [cell or {} for cell in cells]
         if 0 < len(fields := {str(it): it for record in records for it in record}) <= MAX_DIMENSIONS:
             by_field = [texts(text, [record.get(it) for record in records]) for text, it in fields.items()]
             return pl.DataFrame(by_field).to_struct(name)

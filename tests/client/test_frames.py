@@ -56,6 +56,7 @@ def test_a_pandas_frame_may_hold_any_objects(clade):
         (pd.DataFrame(COLUMNS), {}, "pass golem="),
         (pd.DataFrame(COLUMNS).rename(columns={"guess": "actual"}), HOW, "two columns called 'actual'"),
         (pd.Series([1]), HOW, "not a Series"),
+        (pa.chunked_array([[1]]), HOW, "not a ChunkedArray"),
         (pl.DataFrame({"tick": [1], "score": [7.0]}), {"golem": "g"}, "score"),
         (pl.DataFrame(COLUMNS), HOW | {"why": "because"}, "correct=True"),
     ],

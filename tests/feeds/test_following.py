@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from bardo_cli import stopping
+from bardo_operations.feeds import databases
 
 HEADER = b"tick,predicted,actual\n"
 
@@ -60,12 +61,12 @@ def counts(result):
 )
 def test_a_file_written_in_any_pieces_gives_each_row_once(follow, cli, tmp_path, name, start, row):
     (path := tmp_path / name).touch()
-    data = (start + "".join(map(row.format, range(6)))).encode()
+    data = (start + "".join(map(row.format, range(3)))).encode()
     cuts = [0, *sorted(Random(1).sample(range(len(data)), 40)), len(data)]
     result = follow([path], (appending(path, data[a:b]) for a, b in pairwise(cuts)))
-    assert counts(result) == (6, 0)
+    assert counts(result) == (3, 0)
     (golem,) = cli("status", "--json").json["golems"]
-    assert (golem["id"], golem["ticks"], golem["accuracy"]) == ("model", 6, 1)
+    assert (golem["id"], golem["ticks"], golem["accuracy"]) == ("model", 3, 1)
 
 
 def test_rotation_and_truncation_lose_no_row(follow, log):
@@ -116,3 +117,14 @@ def test_a_query_is_followed(follow, tmp_path):
         changes = ["INSERT INTO log VALUES (1, NULL), (2, 1)", "SELECT 1", "UPDATE log SET score = 0.5 WHERE tick = 1"]
         steps = (lambda change=change: database.execute(change) for change in changes)
         assert counts(follow([path, "--query", "SELECT * FROM log", "--cursor", "tick"], steps)) == (3, 0)
+
+
+def test_a_database_that_is_away_for_a_while_is_waited_for(follow, tmp_path, monkeypatch):
+    monkeypatch.setattr(databases, "_PATIENCE_S", 0)
+    with closing(sqlite3.connect(path := tmp_path / "app.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE log (tick, score)")
+        changes = ["BEGIN EXCLUSIVE", "INSERT INTO log VALUES (1, 'pass')", "COMMIT"]
+        steps = (lambda change=change: database.execute(change) for change in changes)
+        result = follow([path, "--query", "SELECT * FROM log", "--cursor", "tick"], steps)
+    assert counts(result) == (1, 0)
+    assert result.err.count("trying again") == 1

@@ -143,3 +143,8 @@ def test_no_message_shows_a_password(postgres, cli, password):
 def test_what_cannot_resume_is_refused(lite, cli, more, cause):
     lite.add(1, 1)
     assert cause in cli("ingest", lite.place, "--query", QUERY, *more, status=2).err
+
+
+def test_a_bad_row_is_named_by_its_tick(lite, cli):
+    query = "SELECT 10 AS tick, 1 AS score UNION SELECT 20, 7"
+    assert "tick '20', column 'score'" in cli("ingest", lite.place, "--query", query, "--cursor", "tick", status=2).err

@@ -142,8 +142,4 @@ class GrowingFile:
 
         # Naming the column makes the reader refuse a JSON log that lacks it.
         columns = {"tick": self._to.tick_column(), **self._to.file.options.columns}
-        try:
-            result = self._to.take(part, lines, columns=columns)
-        except Refused as error:
-            raise Refused(placed(str(error)), error.code) from None
-        return result.model_copy(update={"notes": list(map(placed, result.notes))})
+        return self._to.take(part, lines, placed, columns=columns)

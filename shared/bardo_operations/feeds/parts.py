@@ -1,6 +1,6 @@
 """Ingests a log that comes in parts, and adds up what became of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,17 +42,19 @@ class Destination:
             "name one as in --column tick=id"
         )
 
-    def take(self, part: Source, rows: int, **options: Any) -> Ingested:
+    def take(self, part: Source, rows: int, placed: Callable[[str], str], **options: Any) -> Ingested:
+        """`placed` rewrites a message about a row of the part, so that the user can find that row in the whole."""
         file = self.file._replace(path=part, options=replace(self.file.options, **options))
         try:
-            return ingestion.ingest(self.place, file, self.settings, unseen, self.batch_ticks, link=self.link)
+            result = ingestion.ingest(self.place, file, self.settings, unseen, self.batch_ticks, link=self.link)
         except Refused as error:
             # A whole log with no good row is a mistake, but a part may well be one bad row.
             if not (file.options.skip_bad_rows and "no good rows" in str(error)):
-                raise
-            return NOTHING.model_copy(
+                raise Refused(placed(str(error)), error.code) from None
+            result = NOTHING.model_copy(
                 update={"skipped": rows, "notes": [str(error).replace("no good rows", "no good new rows")]}
             )
+        return result.model_copy(update={"notes": list(map(placed, result.notes))})
 
 
 def added(total: Ingested, part: Ingested) -> Ingested:

@@ -1,9 +1,11 @@
 """Takes the rows of a query as a log: all of them, or those that are new since the last time."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -31,6 +33,7 @@ class Query:
 
     def __init__(self, database: Database, text: str) -> None:
         self.database, self.text = database, text
+        self.name = Path(database.name).stem
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         pages = self.database.pages(self.text)
@@ -41,7 +44,7 @@ class Query:
     def log(self, like: LogFile) -> LogFile:
         """A database writes numbers with a point, so 1.234 is never a thousand."""
         options = replace(like.options, decimal=like.options.decimal or ".")
-        return like._replace(path=Frame(Path(self.database.name).stem, self), options=options)
+        return like._replace(path=Frame(self.name, self), options=options)
 
 
 def catch_up(query: Query, cursor: str, to: Destination) -> Iterator[Ingested]:
@@ -57,13 +60,22 @@ def catch_up(query: Query, cursor: str, to: Destination) -> Iterator[Ingested]:
         while part := list(islice(left, PAGES_IN_A_PART)):
             rows, noted = (pl.concat(pl.read_parquet(file / name) for file in part) for name in ("rows", "noted"))
             new = rows.filter(~noted["digest"].is_in(seen))
-            result = None if new.is_empty() else to.take(Frame(Path(query.database.name).stem, new), len(new))
+            result = None if new.is_empty() else _ingested(query, new, to)
             progress.add(noted)
             reached = progress.bookmark(_heads(to) if result else start.heads, finished=part[-1] == files[-1])
             if reached and reached != start:
                 reached.model_copy(update={"heads": _heads(to)}).save(path)
             if result:
                 yield result
+
+
+def _ingested(query: Query, rows: pl.DataFrame, to: Destination) -> Ingested:
+    ticks = next(column for column in rows if key(column.name) == key(to.tick_column()))
+
+    def by_tick(found: re.Match[str]) -> str:
+        return f", tick {quoted(ticks[int(found[1]) - 1])}" if 0 < int(found[1]) <= len(ticks) else found[0]
+
+    return to.take(Frame(query.name, rows), len(rows), partial(re.sub, r", row ([0-9]+)", by_tick))
 
 
 def _as_text(page: Page) -> pl.DataFrame:
