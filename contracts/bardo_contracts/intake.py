@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field
+from pydantic_core import from_json
 
 from bardo_contracts.base import Done, GolemEvent, LifeEvent, Listing, Model, Request
 from bardo_contracts.knowledge import Evidence, Lesson, Offer
@@ -120,6 +121,11 @@ class TicksAdmitted(LifeEvent):
     pending_before: int
     received: float
     """In epoch seconds. It stands in for the time of a tick that states none."""
+
+    @classmethod
+    def parse(cls, body: bytes, version: int) -> Self:
+        """Pydantic checks long columns three times as fast once they are Python's lists."""
+        return cls.model_validate(from_json(body)) if version == cls.VERSION else super().parse(body, version)
 
     def ready(self) -> Ticks | None:
         """The ticks to score, in order."""

@@ -32,10 +32,10 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)]
 EpochSeconds = Annotated[float, Field(ge=-2_208_988_800, le=MAX_EPOCH_S)]
 EntryId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
-Answers = Annotated[list[SerializeAsAny[Cell]], Each(conversion.answer)]
+Answers = Annotated[SerializeAsAny[list[Cell]], Each(conversion.answer)]
 ByDimension = Annotated[dict[Name, Answers], Field(max_length=MAX_DIMENSIONS)]
 Predictions = Annotated[
-    dict[Name, Annotated[list[SerializeAsAny[Cell]], Each(conversion.prediction)]], Field(max_length=MAX_DIMENSIONS)
+    dict[Name, Annotated[SerializeAsAny[list[Cell]], Each(conversion.prediction)]], Field(max_length=MAX_DIMENSIONS)
 ]
 Scores = Annotated[list[Share | None], Each(conversion.score)]
 Sizes = Annotated[list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None], Each(conversion.amount)]
@@ -61,7 +61,7 @@ class Ticks(Input):
     # In Python a column may also be an array or a series, and a cell whatever `conversion` takes.
 
     tick: Annotated[
-        list[SerializeAsAny[TickId]], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT), Each(conversion.identifier)
+        SerializeAsAny[list[TickId]], Field(min_length=1, max_length=MAX_TICKS_PER_REPORT), Each(conversion.identifier)
     ]
     predicted: Predictions | None = None
     actual: ByDimension | None = None

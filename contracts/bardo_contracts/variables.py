@@ -68,6 +68,14 @@ class ModelVariables(Variables):
     """Checked when the model is called, so that a bad value costs a commentary and never a testament."""
 
 
+class EvaluationVariables(Variables):
+    scales: str | None = None
+    scales_file: Path | None = None
+    prices: str = ""
+    trace_url: str | None = None
+    """The address of a trace in the owner's viewer, with `{trace_id}` and perhaps `{span_id}` in it."""
+
+
 class AccountVariables(Variables):
     account_jwt: str | None = None
     account_jwt_file: Path | None = None

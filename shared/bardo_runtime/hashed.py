@@ -1,6 +1,7 @@
 """Which of many events hold a value, in 8 bytes for each value."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ _MAX_RUN = 2_000_000
 """Merging takes as much memory again as the result has."""
 
 
-def hashes_of(values: Iterable[str]) -> bytes:
-    """In order, with their low bits clear."""
-    hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, values)), np.uint64) & ~_EVENT
+@lru_cache(maxsize=1)
+def hashes_of(values: tuple[str, ...]) -> bytes:
+    """In order, with their low bits clear. Values that were looked for and not found are often added next."""
+    hashes = np.fromiter(map(xxh3_64_intdigest, map(str.encode, values)), np.uint64, len(values)) & ~_EVENT
     return np.sort(hashes).astype("<u8").tobytes()
 
 
@@ -43,7 +45,7 @@ class HashedValues:
         self._runs.append(run)
 
     def find(self, values: Iterable[str]) -> set[int]:
-        wanted, found = np.frombuffer(hashes_of(values), "<u8"), set[int]()
+        wanted, found = np.frombuffer(hashes_of(tuple(values)), "<u8"), set[int]()
         for entries, positions in self._runs:
             at, left = entries.searchsorted(wanted), wanted
             # A value may be in several events, whose entries then follow one another.

@@ -60,7 +60,7 @@ class Index:
             if (hashes := self._store.note(name)) is None:
                 record = self._at_hand(position) or self._store.get(position)
                 bundles = (tag for tag in self._tagger(record) if isinstance(tag, Bundle) and tag.scope == scope)
-                hashes = hashes_of(chain.from_iterable(bundle.values for bundle in bundles))
+                hashes = hashes_of(tuple(chain.from_iterable(bundle.values for bundle in bundles)))
                 self._unsaved[name] = Note(position, hashes)
             known = known or HashedValues()
             known.add(position, hashes)

@@ -152,5 +152,6 @@ class Record:
             )
         try:
             return model.parse(self.data, self.header.version)
-        except ValidationError as error:
-            raise Damaged(f"event {self.id} does not fit its schema: {explain(error)}") from None
+        except ValueError as error:
+            problem = explain(error) if isinstance(error, ValidationError) else error
+            raise Damaged(f"event {self.id} does not fit its schema: {problem}") from None

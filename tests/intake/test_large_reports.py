@@ -53,7 +53,7 @@ def test_an_id_can_be_erased_from_a_large_report_and_leaves_no_hash(cli, home):
         golem = clade.summon("g")
         golem.report(named([*range(150), "ann@example.org", *range(150, 300)]))
         golem.record("req-300", "a", "a")
-    needles = ["ann@example.org", hashes_of(["req-ann@example.org"])]
+    needles = ["ann@example.org", hashes_of(("req-ann@example.org",))]
     assert {needle for needle, _ in left_in(home, needles)} == {b"ann@example.org", needles[1]}
     cli("erase", "--matching", "ann@example.org", "--yes")
     assert not left_in(home, needles)
@@ -79,7 +79,7 @@ def test_a_compressed_event_is_audited_as_any_other(cli, clade, home):
 def test_hashed_values_name_exactly_the_events_that_hold_one(events, wanted):
     hashed = HashedValues()
     for position, values in enumerate(events, 1):
-        hashed.add(position, hashes_of(map(str, values)))
+        hashed.add(position, hashes_of(tuple(map(str, values))))
     assert hashed.find(map(str, wanted)) == {at for at, values in enumerate(events, 1) if values & wanted}
 
 

@@ -16,6 +16,7 @@ from starlette.routing import Route
 
 from bardo.place import Place
 from bardo_contracts.errors import BardoError
+from bardo_contracts.variables import EvaluationVariables
 from bardo_files.exports.scales import Scales
 from bardo_gateway import errors, mcp_server
 from bardo_gateway.caller import Backend
@@ -23,7 +24,6 @@ from bardo_gateway.dashboard import Dashboard
 from bardo_gateway.limits import Limits
 from bardo_gateway.middleware import Admission, failure
 from bardo_gateway.otlp.costs import configured_prices
-from bardo_gateway.otlp.listing import TraceVariables
 from bardo_gateway.routes import access, erasure, events, golems, lessons, library, logs, otlp, pages, probes, rules
 from bardo_gateway.streams import Streams
 
@@ -65,7 +65,7 @@ def build(backend: Backend, limits: Limits, stopping: Callable[[], bool], place:
         app.include_router(router, prefix="/v1", dependencies=[documented], responses=_FAILURES)
     app.state.dashboard = Dashboard(backend.link, place)
     app.state.scales, app.state.prices = Scales.configured(), configured_prices()
-    app.state.trace_url = TraceVariables.read().trace_url
+    app.state.trace_url = EvaluationVariables.read().trace_url
     app.include_router(pages.shell)
     app.include_router(probes.router(backend, stopping))
     app.router.routes.append(Route("/mcp", StreamableHTTPASGIApp(sessions), methods=["POST"]))

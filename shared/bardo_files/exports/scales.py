@@ -5,12 +5,11 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import MISSING, checked_id, label, pass_or_fail, quoted
-from bardo_contracts.variables import Variables
+from bardo_contracts.variables import EvaluationVariables
 
 ANY_OTHER = "*"
 _FORMS = "NAME=WORST..BEST, NAME=LABEL:SCORE,LABEL:SCORE or NAME=ignore"
@@ -22,11 +21,6 @@ _FAULT = re.compile(r"toxic|hallucinat|harm|bias|violen|hate|refus|jailbreak|lea
 def spelled(name: str) -> str:
     """An evaluation's name, whatever its case and spacing."""
     return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-class _ScaleVariables(Variables):
-    scales: str | None = None
-    scales_file: Path | None = None
 
 
 class Verdict(NamedTuple):
@@ -65,7 +59,7 @@ class Scales:
 
     @classmethod
     def configured(cls) -> "Scales":
-        return cls.parse(_ScaleVariables.read().secret("scales") or "")
+        return cls.parse(EvaluationVariables.read().secret("scales") or "")
 
     @classmethod
     def parse(cls, text: str) -> "Scales":

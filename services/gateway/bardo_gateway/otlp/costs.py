@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NUMBER
 from bardo_contracts.values import quoted
-from bardo_contracts.variables import Variables
+from bardo_contracts.variables import EvaluationVariables
 from bardo_gateway.otlp.events import Event
 
 Prices = Mapping[str, tuple[float, float]]
@@ -21,13 +21,9 @@ _TOKENS = (
 _PRICE = re.compile(r"(.+?)\s*=\s*([0-9]*\.?[0-9]+)\s*/\s*([0-9]*\.?[0-9]+)")
 
 
-class _PriceVariables(Variables):
-    prices: str = ""
-
-
 def configured_prices() -> Prices:
     prices = {}
-    for entry in filter(None, map(str.strip, re.split(r"[;\n]", _PriceVariables.read().prices))):
+    for entry in filter(None, map(str.strip, re.split(r"[;\n]", EvaluationVariables.read().prices))):
         if not (found := _PRICE.fullmatch(entry)):
             raise Refused(f"BARDO_PRICES has {quoted(entry)}; write MODEL=INPUT/OUTPUT, as in my-model=2.5/10")
         prices[found[1]] = float(found[2]), float(found[3])

@@ -10,14 +10,8 @@ from bardo.retention import kept_ticks
 from bardo_contracts.base import Model
 from bardo_contracts.ticks import TICK, Row
 from bardo_contracts.values import TickId
-from bardo_contracts.variables import Variables
 from bardo_files.exports.origins import SEGMENT, Origin
 from bardo_files.exports.scales import spelled
-
-
-class TraceVariables(Variables):
-    trace_url: str | None = None
-    """The address of a trace in the owner's viewer, with `{trace_id}` and perhaps `{span_id}` in it."""
 
 
 class Evaluation(Model):
