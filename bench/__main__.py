@@ -7,6 +7,7 @@ from bench.report import Report
 
 PARTS = (
     "embedded",
+    "reading",
     "fleet",
     "corrections",
     "erasure",

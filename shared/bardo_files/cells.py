@@ -33,6 +33,8 @@ class Converted(NamedTuple):
     values: pl.Series
     faults: pl.Series | None = None
     """What is wrong with each bad cell, and null for a good one. None if all are good."""
+    distinct: pl.Series | None = None
+    """The value of each distinct cell, if they were found on the way."""
 
 
 class Converter:
@@ -63,15 +65,17 @@ class Converter:
         values = list(map(self._known.__getitem__, cells))
         return values, tuple in map(type, values)
 
-    def convert(self, cells: pl.Series) -> Converted:
-        if cells.dtype == pl.String and len(cells) > 200 and cells.head(200).n_unique() < 100:
-            cells = as_text(cells)
-            distinct = cells.unique()
-            values, faults = self._each(distinct)
-            return Converted(
-                _spread(cells, distinct, values), None if faults is None else _spread(cells, distinct, faults)
-            )
-        return self._each(cells)
+    def convert(self, cells: pl.Series, distinct: pl.Series | None = None) -> Converted:
+        if distinct is None and not (
+            cells.dtype == pl.String and len(cells) > 200 and cells.head(200).n_unique() < 100
+        ):
+            return self._each(cells)
+        cells = as_text(cells)
+        distinct = (cells if distinct is None else as_text(distinct)).unique()
+        values, faults, _ = self._each(distinct)
+        return Converted(
+            _spread(cells, distinct, values), faults if faults is None else _spread(cells, distinct, faults), values
+        )
 
     def _each(self, cells: pl.Series) -> Converted:
         quick = self._quick(cells) if self._quick and len(cells) else None

@@ -24,7 +24,18 @@ Progress: TypeAlias = Callable[[int, int | None], None]
 
 BLOCK_CHARS = 1 << 22
 _PIECE_BYTES = 1 << 16
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+_ENCODINGS = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "utf-32-le",
+    "utf-32-be",
+    "cp1252",
+)
 _NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp1252": "Windows-1252"}
 _TABLES = {b"PAR1\x15": "Parquet", b"ARROW1\0": "Arrow", b"\xff\xff\xff\xff": "Arrow stream", b"PK\x03\x04": "xlsx"}
 _EXPORT = "save it as CSV or JSON Lines"
@@ -89,7 +100,7 @@ class StoredFile:
     def blocks(self, progress: Progress | None = None, size: int = 0, *, whole_lines: bool = True) -> Iterator[Block]:
         if self.format != "text":
             raise Refused(f"{self.name} is {self.format}, not text; {_EXPORT}")
-        line, total = 1, self.path.stat().st_size
+        line, total = 1, self.path.stat().st_size or 1
         try:
             with self.path.open("rb") as raw, TextIOWrapper(raw, self._codec) as stream:
                 while text := stream.read(size or BLOCK_CHARS):
@@ -116,12 +127,12 @@ class StoredFile:
                 raise Refused(f"--encoding {quoted(self._given)} is not known; try a name such as cp1250") from None
             return codecs.lookup(self._given).name
         with self.path.open("rb") as stream:
-            # A long file may start with much plain ASCII, which says nothing of its encoding.
-            sample = first = stream.read(_PIECE_BYTES)
-            while sample and sample.isascii():
+            # A long file may start with much plain text, which says nothing of its encoding.
+            sample = stream.read(_PIECE_BYTES)
+            while sample and sample.isascii() and b"\0" not in sample:
                 sample = stream.read(_PIECE_BYTES)
-            sample = sample + stream.read(_PIECE_BYTES) if sample else first[:4096]
-        found = chardet.detect(sample, include_encodings=("ascii", *_ENCODINGS), compat_names=False)
+            sample += stream.read(_PIECE_BYTES)
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
         return found["encoding"] or "utf-8"
 
     def _head(self) -> bytes:

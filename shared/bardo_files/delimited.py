@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import compress
 
 import polars as pl
@@ -15,7 +16,7 @@ from bardo_files.chunks import Problem, listed
 from bardo_files.decoding import Block, Progress, StoredFile
 from bardo_files.header import SEPARATORS, find_header, key
 from bardo_files.limits import MAX_LINE_CHARS
-from bardo_files.parts import Part, Rows, counting
+from bardo_files.parts import Part, Rows, ahead, counting, matches
 
 # A Markdown rule or code fence, or the end-of-file mark of DOS.
 _DECORATION = re.compile(r":?-{3,}:?|```\w*|\x1a|")
@@ -64,15 +65,10 @@ class Delimited(Rows):
 
     def _split(self, indexes: list[int], progress: Progress | None) -> Iterator[Part]:
         unfinished: Block | None = None
-        for block in self._file.blocks(progress):
-            line, text, feeds = block
+        for block, part in ahead(partial(self._regular, indexes=indexes), self._below_header(progress)):
             if unfinished:
-                block = Block(unfinished.line, unfinished.text + text, unfinished.feeds + feeds)
-            elif line <= self._header.last_line:
-                *above, text = text.split("\n", self._header.last_line - line + 1)
-                block = Block(line + len(above), text, feeds - len(above))
-            part, unfinished = self._regular(block, indexes), None
-            if part is None:
+                block = Block(unfinished.line, unfinished.text + block.text, unfinished.feeds + block.feeds)
+            if unfinished or part is None:
                 part, unfinished = self._irregular(block, indexes)
             if unfinished and len(unfinished.text) > MAX_LINE_CHARS:
                 break
@@ -80,18 +76,30 @@ class Delimited(Rows):
         if unfinished:
             raise self._misquoted(unfinished.line)
 
+    def _below_header(self, progress: Progress | None) -> Iterator[Block]:
+        for line, text, feeds in self._file.blocks(progress):
+            *above, text = text.split("\n", max(0, self._header.last_line - line + 1))
+            yield Block(line + len(above), text, feeds - len(above))
+
+    def _has_full_rows(self, block: Block, data: bytes) -> bool:
+        separator = self._header.separator.encode()
+        if b'"' not in data:
+            others = bytes(range(256)).translate(None, separator + b"\n")
+            return data.translate(None, others) == (separator * (self._width - 1) + b"\n") * block.feeds
+        mark = f"\\x{separator.hex()}"
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+        return matches(block.text, f"{cell}(?:{mark}{cell}){{{self._width - 1}}}")
+
     def _regular(self, block: Block, indexes: list[int]) -> Part | None:
         """None unless every line is a full row of data. Polars would fill a short row with blanks, and say nothing."""
         separator, text = self._header.separator, block.text
         if not text or not separator.isascii():
             return None
-        mark = f"\\x{ord(separator):02x}"
-        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{mark}]*)'
+        if not self._has_full_rows(block, data := text.encode()):
+            return None
         try:
-            if not pl.Series([text]).str.contains(rf"\A(?:{cell}(?:{mark}{cell}){{{self._width - 1}}}\n)*\z").item():
-                return None
             frame = pl.read_csv(
-                text.encode(),
+                data,
                 has_header=False,
                 separator=separator,
                 infer_schema=False,

@@ -2,17 +2,18 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import partial, reduce
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 
+import numpy as np
 import polars as pl
 
 from bardo_files.spool import Spool
 
 HELD_ROWS = 1_100_000
 HELD_BYTES = 120_000_000
-_PAGES_PER_HOLD = 4
-_SAMPLES_PER_PAGE = 100
+_RANGES_PER_HOLD = 4
+_SAMPLES_PER_RANGE = 100
 _CUT = "cut"
 
 
@@ -25,10 +26,10 @@ class Frames:
         """Whether the rows are on disk."""
         self.rows = 0
         self._empty = pl.DataFrame()
-        self._places: list[int] = []
-        self._starts = [0]
-        self._held: list[pl.DataFrame] = []
-        self._load = self._held_load = 0.0
+        self._pages: list[pl.DataFrame | int] = []
+        """Each is in memory, or at a place in the spool."""
+        self._starts: list[int] = []
+        self._load = 0.0
 
     def another(self) -> "Frames":
         """Room for about as many rows."""
@@ -36,54 +37,50 @@ class Frames:
 
     def add(self, frame: pl.DataFrame) -> None:
         self._empty = together([self._empty, frame.clear()])
-        self._held.append(frame)
-        self.rows += frame.height
         # Polars leaves the 16 bytes that point to each text out of its estimate.
         size = frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
-        load = max(size / HELD_BYTES, frame.height / HELD_ROWS)
-        self._load, self._held_load = self._load + load, self._held_load + load
-        if self._held_load > (1 / _PAGES_PER_HOLD if self.large else 1):
-            for page in [together(self._held)] if self.large else self._held:
-                self._places.append(self.spool.put(page))
-                self._starts.append(self._starts[-1] + page.height)
-            self.large, self._held, self._held_load = True, [], 0
+        self._load += max(size / HELD_BYTES, frame.height / HELD_ROWS)
+        if self._load > 1 and not self.large:
+            self.large, self._pages = True, list(map(self.spool.put, self._pages))
+        if frame.height:
+            self._pages.append(self.spool.put(frame) if self.large else frame)
+            self._starts.append(self.rows)
+            self.rows += frame.height
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return map(self._page, range(len(self._places) + bool(self._held)))
+        return map(self._opened, self._pages)
 
     def holding(self, row: int) -> tuple[int, pl.DataFrame]:
         """The frame that holds a row, after the number of its own first row."""
         page = bisect_right(self._starts, row) - 1
-        return self._starts[page], self._page(page)
-
-    def _page(self, page: int) -> pl.DataFrame:
-        return together(
-            [self._empty, *(self._held if page == len(self._places) else [self.spool.get(self._places[page])])]
-        )
+        return self._starts[page], self._opened(self._pages[page])
 
     def drained(self) -> Iterator[pl.DataFrame]:
         """The rows, for the last time: their memory is free as soon as the caller lets go of them."""
-        for page in range(len(self._places)):
-            yield self._page(page)
-        if self._held:
-            last = [self._page(len(self._places))]
-            self._held = []
-            yield last.pop()
+        self._pages.reverse()
+        while self._pages:
+            yield self._opened(self._pages.pop())
+
+    def _opened(self, page: pl.DataFrame | int) -> pl.DataFrame:
+        frame = self.spool.get(page) if isinstance(page, int) else page
+        return frame if frame.columns == self._empty.columns else together([self._empty, frame])
 
     def apart(self, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Drains the rows as frames of rising ranges of the keys. Rows with equal keys stay together and in order."""
-        if not self._places:
-            yield from self.drained()
+        if self._load <= 1:
+            if self._pages:
+                yield together([*self.drained()])
             return
-        ranges = int(self._load * _PAGES_PER_HOLD) + 1
-        step = max(1, self.rows // (ranges * _SAMPLES_PER_PAGE))
+        ranges = int(self._load * _RANGES_PER_HOLD) + 1
+        step = max(1, self.rows // (ranges * _SAMPLES_PER_RANGE))
         # Going through lists copies the texts, which would otherwise keep each whole page in memory.
         drawn = [row for frame in self for row in frame.select(keys).gather_every(step).rows()]
         sample = ordered(pl.DataFrame(drawn, self._empty.select(keys).schema, orient="row"), keys)
         cuts = sample.gather_every(sample.height // ranges + 1).with_columns(pl.lit(True).alias(_CUT))
         places: list[list[int]] = [[] for _ in range(cuts.height + 1)]
-        for frame in self.drained():
-            frame = ordered(together([cuts, frame]), keys)
+        pages, at_once = self.drained(), len(self._pages) // ranges + 1
+        while some := list(islice(pages, at_once)):
+            frame = ordered(together([cuts, *some]), keys)
             ends = [-1, *frame[_CUT].is_not_null().arg_true(), frame.height]
             for found, (cut, end) in zip(places, pairwise(ends), strict=True):
                 if end > cut + 1:
@@ -100,18 +97,39 @@ def together(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal", rechunk=False)
 
 
-def ordered(frame: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+def ordered(frame: pl.DataFrame, keys: Sequence[str], dropping: Sequence[str] = ()) -> pl.DataFrame:
     """A stable sort. One key at a time is quicker than all at once, and most logs are nearly in order already."""
-    rising = reduce(
-        lambda later, key: (pl.col(key) > pl.col(key).shift()) | (pl.col(key).eq_missing(pl.col(key).shift()) & later),
-        reversed(keys),
-        pl.lit(True),
+    in_order = frame.height < 2 or (_is_rising(frame.head(100), keys) and _is_rising(frame, keys))
+    order = None
+    for key in () if in_order else reversed(keys):
+        cells = frame[key].rechunk() if order is None else frame[key].rechunk().gather(order)
+        if not cells.is_sorted():
+            step = _order_of(cells)
+            order = step if order is None else order.gather(step)
+    kept = [cells for cells in frame if cells.name not in dropping]
+    if order is None:
+        return pl.DataFrame(kept)
+    # Gathering is slow from a column that is in pieces, and needless for one that is empty.
+    return pl.DataFrame(
+        [it.clear(len(it)) if it.null_count() == len(it) else it.rechunk().gather(order) for it in kept]
     )
-    if all(it.select(rising.fill_null(False).slice(1).all()).item() for it in (frame.head(100), frame)):
-        return frame
-    order = frame.select(keys).with_row_index(_CUT)
-    for key in reversed(keys):
-        if not order[key].is_sorted():
-            order = order.sort(key, maintain_order=True)
-        order = order.drop(key)
-    return frame[order[_CUT]]
+
+
+def _is_rising(frame: pl.DataFrame, keys: Sequence[str]) -> bool:
+    rising = pl.Series([True])
+    for cells in (frame[key] for key in reversed(keys)):
+        before, after = cells.head(-1), cells.tail(-1)
+        rising = (after > before) | (after.eq_missing(before) & rising)
+    return rising.all() and not rising.has_nulls()
+
+
+def _order_of(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_integer() and not cells.has_nulls():
+        numbers = cells.to_numpy()
+        if int(numbers.max()) - int(numbers.min()) < 1 << 32:
+            # With each row's place in its low bits, the quickest sort of plain numbers is a stable one.
+            packed = (numbers - numbers.min()).astype(np.uint64) << np.uint64(32)
+            packed |= np.arange(len(numbers), dtype=np.uint64)
+            packed.sort()
+            return pl.Series(packed.astype(np.uint32))
+    return cells.to_frame("key").with_row_index().sort("key", maintain_order=True)["index"]

@@ -62,7 +62,9 @@ class LogRows:
                 self._clear_unreported(part, read)
             columns, faults = {LINE: part.lines + first_line}, []
             for column, index in layout.indexes.items():
-                values, bad = self._meaning.of(column, part.columns[index], read[column], required=column == identity)
+                values, bad, _ = self._meaning.of(
+                    column, part.columns[index], read[column], required=column == identity
+                )
                 columns |= _ticks(values) if column == TICK else {named(column): values}
                 if column not in postponed:
                     faults.append((index, bad))
@@ -91,7 +93,7 @@ class LogRows:
         for column, index in self.layout.indexes.items():
             if column[0] == "predicted" and part.columns[index].has_nulls():
                 said = part.columns[index].is_not_null() | part.columns[index if plain is None else plain].is_not_null()
-                read[column] = read[column]._replace(values=only(read[column].values, said))
+                read[column] = cells.Converted(only(read[column].values, said), read[column].faults)
 
     def _add_to_digest(self, part: Part, read: dict[Column, cells.Converted], good: pl.Series | None) -> None:
         """Hashes the values column by column, so that dialect, column order and part size do not affect the hash.
@@ -103,7 +105,7 @@ class LogRows:
         for index in self.layout.unscored:
             text = as_text(part.columns[index]).str.replace_all(",", ".", literal=True)
             hashed["", self.layout.table.keys[index]] = cells.Converted(text)
-        for column, (values, faults) in hashed.items():
+        for column, (values, faults, _) in hashed.items():
             listed = (values if good is None else values.filter(good)).to_list()
             if faults is not None:
                 pairs = zip(listed, faults if good is None else faults.filter(good), strict=True)
@@ -151,10 +153,9 @@ def _regime(cell: str) -> str | None:
 def _ticks(ids: pl.Series) -> dict[str, pl.Series]:
     if ids.dtype == pl.Int64:
         return {NUMBER: ids}
-    numbers = only(ids, ids.str.contains("^-?[0-9]+$")) if ids.str.contains("^[0-9-]+$").any() else None
-    if numbers is None:
+    fitting = ids.cast(pl.Int64, strict=False)
+    if fitting.null_count() == len(ids) and not ids.filter(ids.str.len_bytes() > 18).str.contains("^[0-9]+$").any():
         return {TEXT: ids}
-    fitting = numbers.cast(pl.Int64, strict=False)
     whole = (fitting.cast(pl.String) == ids).fill_null(False)
     # 007 and numbers too large for a tick stay text, and still give the order.
     order = only(fitting.fill_null(MAX_WHOLE_TICK), whole | ids.str.contains("^[0-9]+$"))

@@ -32,11 +32,11 @@ class Meaning:
 
     def of(self, column: Column, cells: pl.Series, read: Converted, *, required: bool) -> Converted:
         """The values of a column, from its `cells` and from what they were `read` as."""
-        values, faults = read
+        values, faults, distinct = read
         if is_by_dimension(column) or column in (REGIME, VERSION) or column[0] in ("segments", "subject"):
             if column not in self._converters:
                 self._converters[column] = self._converter(column)
-            values, more = self._converters[column].convert(values)
+            values, more, _ = self._converters[column].convert(values, distinct)
             if read.values.has_nulls():
                 values = only(values, read.values.is_not_null())
             faults = faults if more is None else more if faults is None else faults.zip_with(faults.is_not_null(), more)

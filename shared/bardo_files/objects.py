@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,7 +18,7 @@ from bardo_files.chunks import Problem
 from bardo_files.decoding import Block, Progress, StoredFile
 from bardo_files.header import key
 from bardo_files.limits import MAX_COLUMNS, MAX_JSON_DEPTH, MAX_LINE_CHARS
-from bardo_files.parts import Part, Rows, counting
+from bardo_files.parts import Part, Rows, ahead, as_text, counting, matches
 from bardo_files.spool import Spool
 
 
@@ -36,12 +36,20 @@ _CELLS_PER_PART = 400_000
 # Text with no space at its ends, a whole number or a constant: the values that Polars gives as they are written.
 _TEXT = r'"(?:(?:[^"\\\s]|\\["\\/])(?:(?:[^"\\\n]|\\.)*[^"\\\s])?)?"'
 _VERBATIM = rf"(?:{_TEXT}|0|-?[1-9][0-9]{{0,17}}|true|false|null)"
-_ANY_TEXT = r'(?:"(?:[^"\\\n]|\\.)*"|0|-?[1-9][0-9]{0,17}|true|false|null)'
-_FRACTION = r'([^\\]": ?)(-?[0-9]+[.eE][0-9eE+-]+)'
+_SCALAR = r'(?:"(?:[^"\\\n]|\\.)*"|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|true|false|null)'
+# Polars would respell these numbers, as 1.10 to 1.1, unless they are put in quotes.
+_RESPELLED = r'([^\\]": ?)(-?[0-9]+[.eE][0-9eE+-]+|-?[0-9]{19,}|-0\b)'
+
+
+class _Plan(NamedTuple):
+    """How Polars reads a block whose lines have the same keys."""
+
+    schema: dict[str, Any]
+    verbatim: bool
 
 
 class Objects(Rows):
-    """Any row may bring a new key, so the file is parsed to a spool before its columns are known."""
+    """Any row may bring a new key, so the file is gone through once before its columns are known."""
 
     sparse = True
 
@@ -51,41 +59,50 @@ class Objects(Rows):
         self._file, self._spool = file, spool
         self._by_name: dict[str, int] = {}
         self._by_key: dict[str, int] = {}
-        parts = self._gathered(self._elements(progress)) if array else self._of_lines(progress)
-        self._places = [spool.put(part) for part in parts]
+        self._array = array
+        self._plans: dict[int, _Plan | None] = {}
+        self._parsed: dict[int, list[int]] = {}
+        """By a block's first line, where the spool holds it if the json module has read it."""
+        if array:
+            self._parsed[1] = list(map(spool.put, self._gathered(self._elements(progress))))
+        for block, plan in () if array else ahead(_plan, file.blocks()):
+            self._plans[block.line] = plan
+            if plan is None or self._indexes(block) is None:
+                self._plans[block.line], self._parsed[block.line] = None, list(map(spool.put, self._of_lines(block)))
 
     def notes(self) -> list[str]:
         return self._file.notes()
 
     def parts(self, indexes: Sequence[int], progress: Progress | None) -> Iterator[Part]:
-        for lines, columns, problems in map(self._spool.get, self._places):
-            absent = pl.repeat(None, len(lines), dtype=pl.String, eager=True)
+        for lines, columns, problems in self._parts(progress):
+            absent = pl.Series(dtype=pl.String).clear(0 if columns.keys() >= set(indexes) else len(lines))
             yield Part(lines, {index: columns.get(index, absent) for index in indexes}, problems)
 
-    def _of_lines(self, progress: Progress | None) -> Iterator[Part]:
-        for block in self._file.blocks(progress):
-            if part := self._regular(block):
-                yield part
+    def _parts(self, progress: Progress | None) -> Iterator[Part]:
+        if self._array:
+            yield from map(self._spool.get, self._parsed[1])
+            return
+        for block, cells in ahead(
+            lambda block: _cells(block, self._plans.get(block.line)), self._file.blocks(progress)
+        ):
+            if block.line in self._parsed:
+                yield from map(self._spool.get, self._parsed[block.line])
+            elif cells and (indexes := self._indexes(block)):
+                yield Part(counting(block.line, block.feeds), dict(zip(indexes, cells, strict=True)))
             else:
-                yield from self._gathered(enumerate(block.text.split("\n"), block.line))
+                yield from self._of_lines(block)
 
-    def _regular(self, block: Block) -> Part | None:
+    def _of_lines(self, block: Block) -> Iterator[Part]:
+        return self._gathered(enumerate(block.text.split("\n"), block.line))
+
+    def _indexes(self, block: Block) -> list[int] | None:
+        """The columns of a block's first line. None if it is bad, or has two keys for one column."""
         first = block.text[: block.text.index("\n")]
         try:
             indexes = list(self._row(first, block.line))
-            pattern, schema = _shape(_DECODER.decode(first))
-            text = pl.Series([block.text])
-            trimmed = text.str.contains(rf"\A(?:{pattern.replace('@', _VERBATIM)}\n)*\z").item()
-            if not trimmed:
-                text = text.str.replace_all(_FRACTION, '${1}"${2}"')
-                if not text.str.contains(rf"\A(?:{pattern.replace('@', _ANY_TEXT)}\n)*\z").item():
-                    return None
-            frame = pl.read_ndjson(block.text.encode() if trimmed else text.cast(pl.Binary).item(), schema=schema)
-            cells = (leaf.fill_null("") for column in frame for leaf in _leaves(column))
-            columns = dict(zip(indexes, cells if trimmed else (it.str.strip_chars() for it in cells), strict=True))
-        except (ValueError, pl.exceptions.PolarsError):
+        except ValueError:
             return None
-        return Part(counting(block.line, frame.height), columns)
+        return indexes if len(indexes) == _shape(_DECODER.decode(first))[0].count("@") else None
 
     def _elements(self, progress: Progress | None) -> Iterator[tuple[int, str]]:
         """The text of each element of an array, with its line."""
@@ -193,6 +210,32 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return {name: _plain(inner) for name, inner in value}
     return json.loads(value) if isinstance(value, _Number) else value
+
+
+def _plan(block: Block) -> _Plan | None:
+    try:
+        first = _DECODER.decode(block.text[: block.text.index("\n")])
+        pattern, schema = _shape(first if isinstance(first, tuple) else ())
+    except (ValueError, RecursionError):
+        return None
+    for value in (_VERBATIM, _SCALAR):
+        if matches(block.text, pattern.replace("@", value)):
+            return _Plan(schema, value == _VERBATIM)
+    return None
+
+
+def _cells(block: Block, plan: _Plan | None) -> list[pl.Series] | None:
+    if plan is None:
+        return None
+    text = block.text if plan.verbatim else pl.Series([block.text]).str.replace_all(_RESPELLED, '${1}"${2}"').item()
+    try:
+        frame = pl.read_ndjson(text.encode(), schema=plan.schema)
+    except pl.exceptions.PolarsError:
+        return None
+    cells = [as_text(leaf) for column in frame for leaf in _leaves(column)]
+    if frame.height != block.feeds:
+        return None
+    return cells if plan.verbatim else [column.str.strip_chars() for column in cells]
 
 
 def _shape(pairs: tuple[tuple[str, Any], ...]) -> tuple[str, dict[str, Any]]:

@@ -31,7 +31,7 @@ from bardo_files.numbers import as_number
 from bardo_files.parts import only
 from bardo_files.survey import Held, Seen
 
-_KEY, _ORDER, _TIE, _GROUP = "key", "order", "tie", "group"
+_KEY, _WHEN, _ORDER, _TIE, _GROUP = "key", "when", "order", "tie", "group"
 _ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 
 
@@ -55,28 +55,34 @@ class Sorter:
 
     def in_order(self, rows: Frames) -> Iterator[pl.DataFrame]:
         """Drains the rows, golem by golem. Ticks that are numbers give the order, or else times and then lines."""
-        keyed, single, padded = rows.another(), rows.another(), False
-        for frame in rows.drained():
-            # Rows of one tick have equal keys, and those of different ticks hardly ever do.
-            key = pl.col(NUMBER).reinterpret(signed=False)
-            if frame[TEXT].null_count() < frame.height:
-                key = pl.when(pl.col(TEXT).is_null()).then(key).otherwise(pl.col(TEXT).hash())
-            key += pl.col(WHO).cast(pl.UInt64) * pl.lit(_ODD_MULTIPLIER, pl.UInt64)
-            keyed.add(self._good(frame).with_columns(key.alias(_KEY)))
+        keyed, single = rows.another(), rows.another()
         numbered = [golem for golem, held in self._held.items() if held.numbered]
         counted = pl.col(WHO).is_in(numbered) if 0 < len(numbered) < len(self._held) else pl.lit(bool(numbered))
+        padded = False
+        for frame in rows.drained():
+            # Rows of one tick have equal keys, and those of different ticks hardly ever do.
+            key = frame[NUMBER].reinterpret(signed=False)
+            if frame[TEXT].null_count() < frame.height:
+                key = frame[TEXT].hash().zip_with(frame[TEXT].is_not_null(), key)
+                padded |= bool(numbered)
+            key += frame[WHO].cast(pl.UInt64) * pl.Series([_ODD_MULTIPLIER], dtype=pl.UInt64)
+            keyed.add(self._good(frame.hstack([key.alias(_KEY)])))
         for frame in keyed.apart([_KEY]):
             frame = self._one_row_each(frame)
-            when = (pl.col(_ORDER) * 10**6).round().cast(pl.Int64).fill_null(MAX_WHOLE_TICK)
-            frame = frame.with_columns(pl.when(counted).then(NUMBER).otherwise(when).alias(_ORDER))
-            if numbered and frame[TEXT].null_count() < frame.height:
+            if len(numbered) < len(self._held):
+                times = [name for name in (_WHEN, named(TIME)) if name in frame.columns]
+                time = pl.coalesce(*times, pl.lit(None, pl.Float64))
+                when = (time * 10**6).round().cast(pl.Int64, strict=False).fill_null(MAX_WHOLE_TICK)
+                frame = frame.with_columns(pl.when(counted).then(NUMBER).otherwise(when).alias(_ORDER))
+            if padded:
                 # 7 and "007" sort together, but are two ticks. So do all numbers too large to be whole ticks.
                 wide = pl.when(pl.col(NUMBER) == MAX_WHOLE_TICK).then(pl.col(TEXT).str.zfill(MAX_ID_CHARS))
-                frame, padded = frame.with_columns(pl.when(counted).then(wide.otherwise(TEXT)).alias(_TIE)), True
+                frame = frame.with_columns(pl.when(counted).then(wide.otherwise(TEXT)).alias(_TIE))
             single.add(frame)
         frame = pl.DataFrame()  # Lets go of the rows before they are sorted.
-        keys = [WHO, _ORDER, *[_TIE] * padded, *[LINE] * (len(numbered) < len(self._held))]
-        return (it.drop(_ORDER, _TIE, strict=False) for it in single.sorted(keys) if it.height)
+        tie = [_TIE] * padded
+        keys = [WHO, NUMBER, *tie] if len(numbered) == len(self._held) else [WHO, _ORDER, *tie, LINE]
+        return (ordered(it, keys, dropping=(_WHEN, _ORDER, _TIE)) for it in single.apart(keys))
 
     def _good(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Which cells must be good, and whether they must be numbers, depends on the golem's kind."""
@@ -115,9 +121,8 @@ class Sorter:
                 yield faults, golems
 
     def _one_row_each(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """`_ORDER` is then the time at which each tick was predicted."""
-        time = pl.col(named(TIME)) if TIME in self._files.columns else pl.lit(None, pl.Float64)
-        keys, frame = frame[_KEY], frame.drop(_KEY).with_columns(time.alias(_ORDER))
+        """A tick that had several rows gets the time at which it was predicted, in `_WHEN`."""
+        keys = frame.drop_in_place(_KEY)
         if keys.n_unique() == len(keys):
             return frame
         repeated = keys.is_duplicated()
@@ -128,11 +133,11 @@ class Sorter:
         columns = [column for column in self._files.columns if self._users[column]]
         rows = rows.with_columns(
             *(pl.when(pl.col(WHO).is_in(self._users[it])).then(named(it)) for it in columns),
-            pl.col(_ORDER).fill_null(inf),
+            (pl.col(named(TIME)).fill_null(inf) if TIME in columns else pl.lit(inf)).alias(_WHEN),
         )
         # Time order makes the result the same whichever way round the file is sorted.
         tick = [WHO, NUMBER, TEXT]
-        rows = ordered(rows, [*tick, _ORDER, LINE]).with_columns(pl.struct(tick).rle_id().cast(pl.Int64).alias(_GROUP))
+        rows = ordered(rows, [*tick, _WHEN, LINE]).with_columns(pl.struct(tick).rle_id().cast(pl.Int64).alias(_GROUP))
         said = {it: self._said(it) for it in columns if it not in (TIME, BALANCE) and it[0] not in EXTRAS}
         adds, starts = pl.col(_GROUP).is_first_distinct(), pl.col(_GROUP).is_first_distinct()
         for column, value in said.items():
@@ -157,7 +162,7 @@ class Sorter:
 
         predicts = pl.any_horizontal(False, *(said[it].is_not_null() for it in said if it[0] == "predicted"))
         place = pl.int_range(pl.len())
-        result = rows.select(*tick, LINE, _ORDER)[pick(pl.when(predicts).then(place), place)]
+        result = rows.select(*tick, LINE, _WHEN)[pick(pl.when(predicts).then(place), place)]
         for column in columns:
             cells = pl.col(named(column))
             best = pl.when(adds).then(cells) if column in (TIME, BALANCE) else said.get(column, cells)
@@ -165,7 +170,7 @@ class Sorter:
         before_folding, after = (int((it[LINE] >= self._files.outcome_lines).sum()) for it in (rows, result))
         outcomes = before_folding - after
         self.folded = [self.folded[0] + rows.height - result.height - outcomes, self.folded[1] + outcomes]
-        return result.with_columns(pl.col(_ORDER).replace(inf, None))
+        return result
 
     def _said(self, column: Column) -> pl.Expr:
         """A column's values, without its blanks and its words for no outcome."""

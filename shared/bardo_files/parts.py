@@ -1,13 +1,18 @@
 """Rows as Polars columns, a part of a file at a time."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
 from bardo_files.chunks import Problem
 from bardo_files.decoding import Progress
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 class Part(NamedTuple):
@@ -37,6 +42,26 @@ class Rows:
 
     def notes(self) -> list[str]:
         return []
+
+
+def ahead(work: Callable[[A], B], items: Iterable[A]) -> Iterator[tuple[A, B]]:
+    """Each item with its result. Another thread works on the next item while the caller uses this one."""
+    waiting: deque[tuple[A, Future[B]]] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        for item in items:
+            waiting.append((item, pool.submit(work, item)))
+            if len(waiting) > 1:
+                yield waiting[0][0], waiting.popleft()[1].result()
+        for item, result in waiting:
+            yield item, result.result()
+
+
+def matches(lines: str, pattern: str) -> bool:
+    """Whether every line matches. False too for a pattern that is too large to compile."""
+    try:
+        return bool(pl.Series([lines]).str.contains(rf"\A(?:{pattern}\n)*\z").item())
+    except pl.exceptions.ComputeError:
+        return False
 
 
 def counting(start: int, count: int) -> pl.Series:

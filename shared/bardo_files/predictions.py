@@ -374,4 +374,6 @@ class _Reader:
     def _with_golems(self, frame: pl.DataFrame, name: str | None) -> pl.DataFrame:
         names = frame[named(GOLEM)] if name is None else pl.repeat(name, frame.height, eager=True)
         numbers = self._roster.numbers(names, frame.get_column(named(VERSION), default=None), frame[LINE])
-        return frame.drop(named(GOLEM), named(VERSION), strict=False).with_columns(numbers.alias(WHO))
+        return pl.DataFrame(
+            [numbers.alias(WHO), *(it for it in frame if it.name not in (named(GOLEM), named(VERSION)))]
+        )
