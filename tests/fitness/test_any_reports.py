@@ -14,6 +14,7 @@ from bardo_contracts.fitness import DeclineCleared, DeclineWarned, TaskInferred
 from bardo_contracts.objectives import Objective
 from bardo_contracts.ticks import MAX_EPOCH_S
 from bardo_intake.spelling import canonical
+from bardo_intake.vocabulary import Vocabulary
 from tests.support.judging import Judged
 
 SIZES = [1, 1, 1, 1e100, 1e-300, 5e-324, 0]
@@ -83,7 +84,7 @@ def odd_life(seed, task, spells=8):
     settings = {"fitness.horizon": random.choice([1, 1, 40]), "decline.accept_after_ticks": random.choice([None, 100])}
     wish = {"kind": kind, "dimensions": dimensions, "settings": settings}
     whole, cut, objectives = Judged(**wish), Judged(**wish), OBJECTIVES[task] if len(dimensions) < 2 else []
-    born = SimpleNamespace(kind=whole.birth.kind, dimensions=dimensions)
+    born = SimpleNamespace(kind=whole.birth.kind, dimensions=dimensions, vocabulary=Vocabulary(), horizon=None)
     for _ in range(spells):
         if random.random() < 0.4:
             chosen = {"fitness.objectives": [it for it in objectives if random.random() < 0.5]}
