@@ -12129,6 +12129,12 @@ components:
         previous:
           title: Previous
           type: string
+        mark:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Mark
         previous_seal:
           anyOf:
           - type: string

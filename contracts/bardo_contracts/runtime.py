@@ -55,6 +55,8 @@ class Header(Model):
     """A W3C traceparent."""
     previous: str
     """The hash of the event before it in the same log. Empty for the first."""
+    mark: str | None = None
+    """Only in a joined event: the hash of its mark. Its effects name that hash, which outlasts an erasure."""
     previous_seal: str | None = None
     """A digest of the event before it that an erasure leaves true. Null for the first, and after a format 1 event."""
     salt: str | None = None

@@ -166,7 +166,11 @@ class Recomputation:
         if cause.id:
             source = self._source(first, cause.id)
             for record in decision:
-                stated = record.header.cause.model_copy(update={"hash": source.hash}) if _lost_hash(record) else None
+                stated = (
+                    record.header.cause.model_copy(update={"hash": cause_of(source).hash})
+                    if _lost_hash(record)
+                    else None
+                )
                 if record.type != Unparked.TYPE and (stated or record.header.cause) != cause_of(source):
                     self._differs(record, f"it misstates its cause, which is the {source.type} {source.id}")
             if bookkeeping:
@@ -190,7 +194,7 @@ class Recomputation:
         source = self._parked.pop(cause_id, None) or self._reach(log, int(position), first.id, first.header.logic)
         if source is None:
             self._differs(first, f"its cause {cause_id} is missing, or has been applied twice")
-        if source.hash != first.header.cause.hash and not _lost_hash(first):
+        if cause_of(source).hash != first.header.cause.hash and not _lost_hash(first):
             problem = f"event {cause_id} was changed: it had another hash when it caused {first.id}"
             raise Found(Finding(kind="changed", at=cause_id, golem=source.key, problem=problem))
         return source

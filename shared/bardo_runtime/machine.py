@@ -136,4 +136,4 @@ def new_salt() -> str:
 
 
 def cause_of(record: Record) -> Cause:
-    return Cause(type=record.type, id=record.id, hash=record.hash)
+    return Cause(type=record.type, id=record.id, hash=record.header.mark or record.hash)

@@ -46,5 +46,7 @@ def joined(record: Record, models: Iterable[type[Joined]], fetch: Fetch) -> Iter
     for model in models:
         mark = record.event if record.type == model.MARK.TYPE else None
         if isinstance(mark, Mark) and mark.input.type == model.INPUT.TYPE:
-            header = record.header.model_copy(update={"type": model.TYPE, "previous": "", "redaction": None})
-            yield Record.seal(header, model(**dict(mark) | dict(fetch(mark.input).event)))
+            marked = fetch(mark.input)
+            lacking = record.header.redaction or marked.header.redaction
+            changes = {"type": model.TYPE, "previous": "", "mark": record.hash, "redaction": lacking}
+            yield Record.seal(record.header.model_copy(update=changes), model(**dict(mark) | dict(marked.event)))

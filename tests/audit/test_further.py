@@ -10,6 +10,7 @@ import pytest
 
 import bardo
 from bardo_contracts.base import GolemEvent, Model
+from bardo_contracts.fitness import TicksScored
 from bardo_contracts.senescence import Died
 from bardo_runtime import Service
 from tests.conftest import ROOT
@@ -30,6 +31,29 @@ eulogist = Service("eulogist", Model, partitioned=True, audited=True)
 def speak(context, death):
     print("this must not get into an audit's JSON")
     yield Eulogy(golem=death.golem, text=WORDS[0])
+
+
+counter = Service("counter", Model, partitioned=True, audited=True)
+
+
+class Counted(GolemEvent):
+    TYPE = "counter.saw"
+    ticks: int
+
+
+@counter.on(TicksScored)
+def count(context, scored):
+    yield Counted(golem=scored.golem, ticks=len(scored.tick))
+
+
+def test_a_follower_of_joined_events_passes_its_audit_after_an_erasure(cli, home):
+    with bardo.connect(home, services=[counter]) as clade:
+        labels = {"outcome": ["a"] * 600}
+        clade.summon("g").report(bardo.Ticks(tick=[f"id-{n}-x" for n in range(600)], predicted=labels, actual=labels))
+    assert cli("erase", "--matching", "id-77-x", "--yes", "--json").json["erased"]
+    audit = cli("audit", "verify", "--service", f"{__name__}:counter", "--json").json
+    assert (audit["ok"], audit["unchecked"]) == (True, [])
+    assert sum(head["position"] for log, head in audit["heads"].items() if log.startswith("counter.")) >= 1
 
 
 def build(environment):
