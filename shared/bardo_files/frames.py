@@ -4,11 +4,13 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice, pairwise
+from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 
-from bardo_files.spool import Spool
+from bardo_files.spool import no_room
 
 HELD_ROWS = 1_100_000
 HELD_BYTES = 120_000_000
@@ -20,30 +22,31 @@ _CUT = "cut"
 class Frames:
     """Rows in the order in which they were added. A column that a frame lacks is null in it."""
 
-    def __init__(self, spool: Spool, *, large: bool = False) -> None:
-        self.spool = spool
+    def __init__(self, folder: Path, *, large: bool = False) -> None:
+        self.folder = folder
         self.large = large
         """Whether the rows are on disk."""
         self.rows = 0
         self._empty = pl.DataFrame()
-        self._pages: list[pl.DataFrame | int] = []
-        """Each is in memory, or at a place in the spool."""
+        self._pages: list[pl.DataFrame | Path] = []
+        """Each is in memory, or in a file."""
         self._starts: list[int] = []
         self._load = 0.0
 
     def another(self) -> "Frames":
         """Room for about as many rows."""
-        return Frames(self.spool, large=self.large)
+        return Frames(self.folder, large=self.large)
 
     def add(self, frame: pl.DataFrame) -> None:
         self._empty = together([self._empty, frame.clear()])
         # Polars leaves the 16 bytes that point to each text out of its estimate.
-        size = frame.estimated_size() + 16 * frame.height * frame.dtypes.count(pl.String())
+        filled = (cells for cells in frame if cells.null_count() < len(cells))
+        size = sum(cells.estimated_size() + 16 * len(cells) * (cells.dtype == pl.String) for cells in filled)
         self._load += max(size / HELD_BYTES, frame.height / HELD_ROWS)
         if self._load > 1 and not self.large:
-            self.large, self._pages = True, list(map(self.spool.put, self._pages))
+            self.large, self._pages = True, [self._saved(page) for page in self]
         if frame.height:
-            self._pages.append(self.spool.put(frame) if self.large else frame)
+            self._pages.append(self._saved(frame) if self.large else frame)
             self._starts.append(self.rows)
             self.rows += frame.height
 
@@ -59,10 +62,25 @@ class Frames:
         """The rows, for the last time: their memory is free as soon as the caller lets go of them."""
         self._pages.reverse()
         while self._pages:
-            yield self._opened(self._pages.pop())
+            yield self._taken(self._pages.pop())
 
-    def _opened(self, page: pl.DataFrame | int) -> pl.DataFrame:
-        frame = self.spool.get(page) if isinstance(page, int) else page
+    def _saved(self, frame: pl.DataFrame) -> Path:
+        path = self.folder / f"{uuid4()}.arrow"
+        filled = [cells for cells in frame if cells.null_count() < len(cells)]
+        try:
+            pl.DataFrame(filled or frame).write_ipc(path, compat_level=pl.CompatLevel.newest())
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise no_room(error) from None
+        return path
+
+    def _taken(self, page: pl.DataFrame | Path) -> pl.DataFrame:
+        frame = self._opened(page)
+        if isinstance(page, Path):
+            page.unlink()
+        return frame
+
+    def _opened(self, page: pl.DataFrame | Path) -> pl.DataFrame:
+        frame = pl.read_ipc(page, memory_map=False) if isinstance(page, Path) else page
         return frame if frame.columns == self._empty.columns else together([self._empty, frame])
 
     def apart(self, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -77,16 +95,16 @@ class Frames:
         drawn = [row for frame in self for row in frame.select(keys).gather_every(step).rows()]
         sample = ordered(pl.DataFrame(drawn, self._empty.select(keys).schema, orient="row"), keys)
         cuts = sample.gather_every(sample.height // ranges + 1).with_columns(pl.lit(True).alias(_CUT))
-        places: list[list[int]] = [[] for _ in range(cuts.height + 1)]
+        places: list[list[Path]] = [[] for _ in range(cuts.height + 1)]
         pages, at_once = self.drained(), len(self._pages) // ranges + 1
         while some := list(islice(pages, at_once)):
             frame = ordered(together([cuts, *some]), keys)
             ends = [-1, *frame[_CUT].is_not_null().arg_true(), frame.height]
             for found, (cut, end) in zip(places, pairwise(ends), strict=True):
                 if end > cut + 1:
-                    found.append(self.spool.put(frame.slice(cut + 1, end - cut - 1).drop(_CUT)))
+                    found.append(self._saved(frame.slice(cut + 1, end - cut - 1).drop(_CUT)))
         for found in filter(None, places):
-            yield together([self._empty, *map(self.spool.get, found)])
+            yield together([*map(self._taken, found)])
 
     def sorted(self, keys: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Drains the rows in order. The sort is stable."""
@@ -98,7 +116,11 @@ def together(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
 
 
 def ordered(frame: pl.DataFrame, keys: Sequence[str], dropping: Sequence[str] = ()) -> pl.DataFrame:
-    """A stable sort. One key at a time is quicker than all at once, and most logs are nearly in order already."""
+    """A stable sort, which empties `frame` as it goes so that the rows are never held twice.
+
+    One key at a time is quicker than all at once, and most logs are nearly in order already.
+    """
+    keys = [key for key in keys if frame[key].null_count() < frame.height]
     in_order = frame.height < 2 or (_is_rising(frame.head(100), keys) and _is_rising(frame, keys))
     order = None
     for key in () if in_order else reversed(keys):
@@ -106,9 +128,9 @@ def ordered(frame: pl.DataFrame, keys: Sequence[str], dropping: Sequence[str] = 
         if not cells.is_sorted():
             step = _order_of(cells)
             order = step if order is None else order.gather(step)
-    kept = [cells for cells in frame if cells.name not in dropping]
+    kept = (cells for cells in map(frame.drop_in_place, frame.columns) if cells.name not in dropping)
     if order is None:
-        return pl.DataFrame(kept)
+        return pl.DataFrame([*kept])
     # Gathering is slow from a column that is in pieces, and needless for one that is empty.
     return pl.DataFrame(
         [it.clear(len(it)) if it.null_count() == len(it) else it.rechunk().gather(order) for it in kept]

@@ -57,7 +57,7 @@ def read_observations(
     """Checks the whole file before it yields. Rows come in time order if `time` names a column."""
     required = [*required, *(name for name in numeric if name not in (*required, *(features or ())))]
     expected = {key(name) for name in (*required, *(features or ()), time) if name}
-    with open_table(source, expected.__contains__, encoding=encoding) as table, scratch() as (_, spool):
+    with open_table(source, expected.__contains__, encoding=encoding) as table, scratch() as (folder, _):
         answers = {name: table.require(name) for name in required}
         clock = None if time is None else table.require(time)
         inputs = _features(table, features, answers, clock)
@@ -80,7 +80,7 @@ def read_observations(
             times = Times(table, clock, date_order, Numbers(decimals, [clock]))
             converters[None] = cells.instants(clock, times, required=True)
 
-        rejects, rows = Rejects(skip_bad_rows), Frames(spool)
+        rejects, rows = Rejects(skip_bad_rows), Frames(folder)
         for part in table.parts([converter.index for converter in converters.values()]):
             read = cells.converted(part, converters)
             good = cells.reject(

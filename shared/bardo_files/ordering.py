@@ -52,37 +52,39 @@ class Sorter:
         self._rejects, self._no_outcome = rejects, no_outcome
         self._users = {it: [golem for golem, shape in shapes.items() if it in shape.columns] for it in files.columns}
         self._rejected: set[int] = set()
+        self._numbered = [golem for golem, it in held.items() if it.numbered]
+        self._all_numbered = len(self._numbered) == len(held)
 
     def in_order(self, rows: Frames) -> Iterator[pl.DataFrame]:
         """Drains the rows, golem by golem. Ticks that are numbers give the order, or else times and then lines."""
+        if rows.large and self._all_numbered:
+            # Ranges of ticks are in their final order already, which saves writing the rows twice more.
+            ranges = (self._good(_keyed(frame)) for frame in rows.apart([WHO, NUMBER]))
+            return (self._ordered(self._with_order(self._one_row_each(frame))) for frame in ranges)
         keyed, single = rows.another(), rows.another()
-        numbered = [golem for golem, held in self._held.items() if held.numbered]
-        counted = pl.col(WHO).is_in(numbered) if 0 < len(numbered) < len(self._held) else pl.lit(bool(numbered))
-        padded = False
         for frame in rows.drained():
-            # Rows of one tick have equal keys, and those of different ticks hardly ever do.
-            key = frame[NUMBER].reinterpret(signed=False)
-            if frame[TEXT].null_count() < frame.height:
-                key = frame[TEXT].hash().zip_with(frame[TEXT].is_not_null(), key)
-                padded |= bool(numbered)
-            key += frame[WHO].cast(pl.UInt64) * pl.Series([_ODD_MULTIPLIER], dtype=pl.UInt64)
-            keyed.add(self._good(frame.hstack([key.alias(_KEY)])))
+            keyed.add(self._good(_keyed(frame)))
         for frame in keyed.apart([_KEY]):
-            frame = self._one_row_each(frame)
-            if len(numbered) < len(self._held):
-                times = [name for name in (_WHEN, named(TIME)) if name in frame.columns]
-                time = pl.coalesce(*times, pl.lit(None, pl.Float64))
-                when = (time * 10**6).round().cast(pl.Int64, strict=False).fill_null(MAX_WHOLE_TICK)
-                frame = frame.with_columns(pl.when(counted).then(NUMBER).otherwise(when).alias(_ORDER))
-            if padded:
-                # 7 and "007" sort together, but are two ticks. So do all numbers too large to be whole ticks.
-                wide = pl.when(pl.col(NUMBER) == MAX_WHOLE_TICK).then(pl.col(TEXT).str.zfill(MAX_ID_CHARS))
-                frame = frame.with_columns(pl.when(counted).then(wide.otherwise(TEXT)).alias(_TIE))
-            single.add(frame)
-        frame = pl.DataFrame()  # Lets go of the rows before they are sorted.
-        tie = [_TIE] * padded
-        keys = [WHO, NUMBER, *tie] if len(numbered) == len(self._held) else [WHO, _ORDER, *tie, LINE]
-        return (ordered(it, keys, dropping=(_WHEN, _ORDER, _TIE)) for it in single.apart(keys))
+            single.add(self._with_order(self._one_row_each(frame)))
+        return map(self._ordered, single.apart([WHO, NUMBER] if self._all_numbered else [WHO, _ORDER, _TIE, LINE]))
+
+    def _with_order(self, frame: pl.DataFrame) -> pl.DataFrame:
+        counted = pl.col(WHO).is_in(self._numbered) if self._numbered else pl.lit(False)
+        if not self._all_numbered:
+            time = pl.coalesce(*(it for it in (_WHEN, named(TIME)) if it in frame.columns), pl.lit(None, pl.Float64))
+            when = (time * 10**6).round().cast(pl.Int64, strict=False).fill_null(MAX_WHOLE_TICK)
+            needed = pl.DataFrame([it for it in frame if it.name in (WHO, NUMBER, _WHEN, named(TIME))])
+            order = needed.with_columns(pl.when(counted).then(NUMBER).otherwise(when).alias(_ORDER))[[_ORDER]]
+            frame = frame.hstack(order)
+        if not self._numbered or frame[TEXT].null_count() == frame.height:
+            return frame.hstack([frame[TEXT].clear(frame.height).alias(_TIE)])
+        # 7 and "007" sort together, but are two ticks. So do all numbers too large to be whole ticks.
+        wide = pl.when(pl.col(NUMBER) == MAX_WHOLE_TICK).then(pl.col(TEXT).str.zfill(MAX_ID_CHARS))
+        return frame.with_columns(pl.when(counted).then(wide.otherwise(TEXT)).alias(_TIE))
+
+    def _ordered(self, frame: pl.DataFrame) -> pl.DataFrame:
+        keys = [WHO, NUMBER, _TIE] if self._all_numbered else [WHO, _ORDER, _TIE, LINE]
+        return ordered(frame, keys, dropping=(_WHEN, _ORDER, _TIE))
 
     def _good(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Which cells must be good, and whether they must be numbers, depends on the golem's kind."""
@@ -195,6 +197,15 @@ class Sorter:
                     return Refused(f"{where}: for golem {quoted(self._ids[golem])}, {error}. {advice}", error.code)
             earlier.append((line, row))
         raise AssertionError("two of the rows differ in a column")
+
+
+def _keyed(frame: pl.DataFrame) -> pl.DataFrame:
+    """Rows of one tick get equal keys, and those of different ticks hardly ever do."""
+    key = frame[NUMBER].reinterpret(signed=False)
+    if frame[TEXT].null_count() < frame.height:
+        key = frame[TEXT].hash().zip_with(frame[TEXT].is_not_null(), key)
+    key += frame[WHO].cast(pl.UInt64) * pl.Series([_ODD_MULTIPLIER], dtype=pl.UInt64)
+    return frame.hstack([key.alias(_KEY)])
 
 
 def _check_number(column: Column, kind: Kind, cell: str) -> None:

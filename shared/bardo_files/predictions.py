@@ -229,7 +229,7 @@ def read_log(
     with scratch() as room:
         files, names = _opened(source, options, progress, room)
         reader = _Reader(files, names, options)
-        yield reader.finish(reader.rows(room[1]), known or (lambda _: None))
+        yield reader.finish(reader.rows(room[0]), known or (lambda _: None))
 
 
 def _opened(
@@ -285,9 +285,9 @@ class _Reader:
         self._joined: int | None = None
         self._shared = 0
 
-    def rows(self, spool: Spool) -> Frames:
+    def rows(self, folder: Path) -> Frames:
         """Every good row, with its golem and its tick."""
-        files, log, rows = self._files, self._files.logs[0], Frames(spool)
+        files, log, rows = self._files, self._files.logs[0], Frames(folder)
         for number, name in enumerate(self._names):
             for frame in self._frames(number):
                 rows.add(self._with_golems(frame, name))

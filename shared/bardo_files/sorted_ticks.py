@@ -27,7 +27,7 @@ class SortedTicks:
         self.spans: dict[int, Span] = {}
         self._frames = room
         self._open: tuple[int, pl.DataFrame] = (0, pl.DataFrame())
-        for frame in frames:
+        for frame in (frame for frame in frames if frame.height):
             self._measure(frame, room.rows)
             room.add(frame)
 

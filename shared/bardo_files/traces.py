@@ -22,7 +22,7 @@ from bardo_files.decoding import Progress
 from bardo_files.frames import Frames
 from bardo_files.header import key
 from bardo_files.numbers import Mark
-from bardo_files.spool import Spool, scratch
+from bardo_files.spool import scratch
 from bardo_files.table import Table, open_table
 from bardo_files.times import DateOrder, iso
 from bardo_files.trace_rows import Row, TraceColumns, TraceRows
@@ -56,14 +56,14 @@ class Arrival(NamedTuple):
 
 
 class TraceFile:
-    def __init__(self, table: Table, spool: Spool, columns: TraceColumns, options: TraceOptions) -> None:
+    def __init__(self, table: Table, folder: Path, columns: TraceColumns, options: TraceOptions) -> None:
         self.name, self.task, self.kind = table.file, options.task, options.kind
         self.late_outcomes, self.has_ids = columns.outcome_time is not None, columns.id is not None
         self.traces = self.merged = self.pending = 0
         self.nodes: dict[str, float] = {}
         """The golems that the file names, each with the time of its first trace."""
         self.first_s, self.last_s = inf, -inf
-        self._spool, self._columns, self._undated = spool, columns, 0
+        self._folder, self._columns, self._undated = folder, columns, 0
         self._rejects = Rejects(options.skip_bad_rows)
         reader = TraceRows(table, columns, options.date_order, options.decimal)
         self.features = list(reader.features)
@@ -129,7 +129,7 @@ class TraceFile:
 
     def _held(self, frames: Iterable[pl.DataFrame]) -> Frames:
         # Several copies of the rows are alive at once, so none is kept in memory.
-        held = Frames(self._spool, large=True)
+        held = Frames(self._folder, large=True)
         for frame in frames:
             held.add(frame)
         return held
@@ -235,6 +235,6 @@ def read_traces(
         raise Refused("--outcome-time says when the outcome came, so it needs --outcome")
     with (
         open_table(source, columns.keys().__contains__, progress, encoding=options.encoding) as table,
-        scratch() as (_, spool),
+        scratch() as (folder, _),
     ):
-        yield TraceFile(table, spool, columns, options)
+        yield TraceFile(table, folder, columns, options)

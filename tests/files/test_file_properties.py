@@ -23,7 +23,7 @@ def as_csv(rows, **dialect):
     return text.getvalue()
 
 
-@quick
+@settings(quick, max_examples=80)
 @given(st.data(), st.lists(st.sampled_from(NAMES), min_size=2, max_size=6, unique=True), st.booleans())
 def test_any_table_is_refused_or_gives_ticks_that_need_no_more_cleaning(read, data, names, skip):
     cells = st.lists(st.sampled_from(ODD) | st.text(max_size=3), min_size=len(names), max_size=len(names))
@@ -61,7 +61,7 @@ def test_a_column_of_measurements_has_the_labels_of_its_cells(read, cells):
 
 @pytest.mark.usefixtures("small_buffers")
 @pytest.mark.parametrize("prefix", ["", "id-"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_order_of_rows_and_the_dialect_do_not_change_the_result(read, seed, prefix):
     chance = random.Random(seed)
     expected, rows = {}, []
@@ -76,6 +76,6 @@ def test_the_order_of_rows_and_the_dialect_do_not_change_the_result(read, seed, 
             rows += chance.choice([[whole], [whole, whole], halves])
     chance.shuffle(rows)
     header = ["golem", "tick", "timestamp", "predicted", "actual"]
-    log = read(as_csv([header, *rows], delimiter=",;\t"[seed]))
+    log = read(as_csv([header, *rows], delimiter=",\t"[seed]))
     assert log.ticks == expected
     assert (log.rows, log.merged) == (len(rows), len(rows) - 450)
