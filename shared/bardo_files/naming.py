@@ -9,6 +9,8 @@ from bardo_files.frames import Frames
 from bardo_files.layout import FILE_LINES, LINE, NUMBER, TEXT, TIME, WHO, is_scored, named
 from bardo_files.times import isos
 
+_ROWS_NAMED_AT_ONCE = 100_000  # Naming makes several copies of each name.
+
 
 def by_content(rows: Frames, digests: Sequence[str]) -> Frames:
     """From the digest of each file and the number of each row in it."""
@@ -29,11 +31,15 @@ def by_time(rows: Frames, columns: Sequence[Column], no_outcome: list[str]) -> t
         ~pl.col(named(it)).cast(pl.String).fill_null("").is_in(["", *no_outcome]) for it in columns if is_scored(it)
     ]
     for frame in rows.apart(moment):
-        text = isos(frame[named(TIME)])
+        place = pl.repeat(1, frame.height, eager=True)
         if frame[named(TIME)].n_unique() < frame.height:
             separate = pl.any_horizontal(False, *(cells.sum().over(moment) > 1 for cells in filled))
             place = frame.select(pl.when(separate).then(pl.col(LINE).cum_count().over(moment)).otherwise(1)).to_series()
-            text = (text + "#" + place.cast(pl.String)).zip_with(place > 1, text)
             shared += int((place > 1).sum())
-        result.add(frame.with_columns(text.alias(TEXT)))
+        for start in range(0, frame.height, _ROWS_NAMED_AT_ONCE):
+            some, places = frame.slice(start, _ROWS_NAMED_AT_ONCE), place.slice(start, _ROWS_NAMED_AT_ONCE)
+            text = isos(some[named(TIME)])
+            if (places > 1).any():
+                text = (text + "#" + places.cast(pl.String)).zip_with(places > 1, text)
+            result.add(some.with_columns(text.alias(TEXT)))
     return result, shared

@@ -21,6 +21,8 @@ class Typed(Rows):
     """A struct's fields are columns, as in JSON."""
 
     unit = "row"
+    packed: int | None = None
+    """The size of the file, if its texts may be far longer than it declares."""
 
     def __init__(self, file: str, form: str, pieces: Callable[[], Iterable[pl.LazyFrame]], rows: int | None) -> None:
         self.form, self._file, self._pieces, self._rows = form, file, pieces, rows
@@ -59,7 +61,11 @@ class Typed(Rows):
         if cells.dtype == pl.Binary and (cells.bin.size() == 16).all():
             # Parquet and Arrow store a UUID so.
             return as_text(cells.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "$1-$2-$3-$4-"))
-        return as_text(cells).str.strip_chars()
+        cells = as_text(cells)
+        # A long text that many rows share is stored once, and is copied for each only from here on.
+        if self.packed:
+            check_unpacked(self._file, self.packed, int(cells.str.len_bytes().cast(pl.Int64).sum()))
+        return cells.str.strip_chars()
 
     def _leaves(self, path: tuple[str, ...], dtype: pl.DataType) -> Iterator[tuple[tuple[str, ...], pl.DataType]]:
         if isinstance(dtype, pl.Struct) and len(path) < MAX_JSON_DEPTH:
@@ -91,7 +97,9 @@ def of_parquet(file: StoredFile) -> Typed:
         declared = pyarrow.parquet.read_metadata(file.path)
     unpacked = sum(declared.row_group(group).total_byte_size for group in range(declared.num_row_groups))
     check_unpacked(file.name, file.size, max(unpacked, declared.num_rows * _LEAST_BYTES_PER_ROW))
-    return Typed(file.name, file.format, lambda: [pl.scan_parquet(file.path, glob=False)], declared.num_rows)
+    typed = Typed(file.name, file.format, lambda: [pl.scan_parquet(file.path, glob=False)], declared.num_rows)
+    typed.packed = file.size
+    return typed
 
 
 def of_arrow(file: StoredFile, spool: Spool) -> Typed:
@@ -111,7 +119,7 @@ def of_arrow(file: StoredFile, spool: Spool) -> Typed:
                 yield pl.DataFrame(batch)
 
     typed = of_frame(Frame(file.name, batches()), spool)
-    typed.form = file.format
+    typed.form, typed.packed = file.format, file.size
     return typed
 
 
