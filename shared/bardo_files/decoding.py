@@ -36,6 +36,7 @@ _ENCODINGS = (
     "utf-32-be",
     "cp1252",
 )
+_ESCAPES = ("utf-7", "unicode-escape", "raw-unicode-escape", "idna", "punycode")  # They can spell what is not text.
 _NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp1252": "Windows-1252"}
 _TABLES = {b"PAR1\x15": "Parquet", b"ARROW1\0": "Arrow", b"\xff\xff\xff\xff": "Arrow stream", b"PK\x03\x04": "xlsx"}
 _EXPORT = "save it as CSV or JSON Lines"
@@ -125,7 +126,9 @@ class StoredFile:
                 "".encode(self._given)
             except (LookupError, ValueError):
                 raise Refused(f"--encoding {quoted(self._given)} is not known; try a name such as cp1250") from None
-            return codecs.lookup(self._given).name
+            if (name := codecs.lookup(self._given).name) in _ESCAPES:
+                raise Refused(f"--encoding {quoted(self._given)} is not read; save the file as UTF-8")
+            return name
         with self.path.open("rb") as stream:
             # A long file may start with much plain text, which says nothing of its encoding.
             sample = stream.read(_PIECE_BYTES)

@@ -1,13 +1,12 @@
 """What the words in a log's cells stand for, once the cells have been read."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.ticks import Column
-from bardo_contracts.values import MISSING, checked_id, is_missing, label, pass_or_fail, quoted, tag
+from bardo_contracts.values import MISSING, checked_id, is_missing, label, pass_or_fail, quoted, subject_key, tag
 from bardo_files.cells import Converted, Converter
 from bardo_files.layout import GOLEM, REGIME, SCORE, VERSION, is_by_dimension
 from bardo_files.numbers import DECIMAL
@@ -69,8 +68,7 @@ class Meaning:
     def _converter(self, column: Column) -> Converter:
         field = column[0]
         if not is_by_dimension(column):
-            one: Callable[[str], Any] = _segment if field == "segments" else _regime if column == REGIME else _id
-            return Converter(0, one)
+            return Converter(0, {"segments": _segment, "regime": _regime, "subject": _subject}.get(field, _id))
 
         def spelled(cell: str) -> str | None:
             text = cell and self._mapped(cell)
@@ -95,6 +93,13 @@ def _segment(cell: str) -> str | None:
 
 def _regime(cell: str) -> str | None:
     return None if is_missing(cell) else tag(cell)
+
+
+def _subject(cell: str) -> str | None:
+    try:
+        return None if is_missing(cell) else subject_key(cell)
+    except ValueError as error:
+        raise Refused(str(error)) from None
 
 
 def _id(cell: str) -> str | None:

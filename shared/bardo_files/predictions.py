@@ -12,7 +12,7 @@ import polars as pl
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.ticks import UNDERSTUDY, Column, Kind, Ticks
-from bardo_contracts.values import quoted, subject_key
+from bardo_contracts.values import quoted
 from bardo_files import naming, summary
 from bardo_files.chunks import Rejects, listed
 from bardo_files.decoding import Progress, StoredFile
@@ -26,7 +26,6 @@ from bardo_files.layout import (
     LINE,
     NUMBER,
     SCORE,
-    SUBJECT,
     TEXT,
     TIME,
     VERSION,
@@ -199,8 +198,6 @@ class PredictionLog:
         if column[0] == "scores" and SCORE in entry.shape.columns:
             # A blank score is pending, and the mean of the named ones must not take its place.
             return [None if own is None else it for own, it in zip(page[named(SCORE)], cells, strict=True)]
-        if column == SUBJECT:
-            return [cell and subject_key(cell) for cell in cells.to_list()]
         if not is_by_dimension(column):
             return cells.to_list()
         if golem.kind != "labels":

@@ -85,6 +85,8 @@ def _inside(folder: Path) -> list[Found]:
         files += [Path(place, name) for name in names if _DATA.search(name) and not name.startswith(_NOT_DATA)]
         if len(files) > MAX_FILES:
             break
+    # Spark leaves an empty file for a partition without rows.
+    files = [file for file in files if file.is_file() and file.stat().st_size]
     if not files:
         raise Refused(f"the folder {quoted(str(folder))} holds no CSV, JSON, Parquet, Arrow or xlsx file")
     return [Found(file, folder) for file in sorted(files, key=_by_name)]

@@ -49,7 +49,7 @@ class Table:
         """Empty for a column without a name."""
         self._constants: dict[int, str] = {}
         if not self.names:
-            for line, _, text, _ in (problem for part in self.parts([]) for problem in part.problems):
+            for line, _, text, _ in (problem for part in rows.parts([], None) for problem in part.problems):
                 raise Refused(f"{self.file}, line {line}: {text}")
             raise Refused(f"{self.file} is empty")
 
@@ -144,6 +144,8 @@ class Table:
 
     def _of_text(self, file: StoredFile, spool: Spool, expected: Callable[[str], bool]) -> Rows:
         start = next((block.text for block in file.blocks(size=_TOP_CHARS, whole_lines=False)), "")
+        if re.fullmatch(r"\s*\[\s*\]\s*", start):
+            raise Refused(f"{file.name} is an empty JSON array")
         if json := _JSON_START.match(start):
             return Objects(file, spool, self._progress, array=bool(json[1]))
         top = _top(file)

@@ -38,11 +38,13 @@ class Typed(Rows):
         self.numeric = frozenset(index for index, (_, dtype) in enumerate(leaves) if dtype.is_numeric())
 
     def parts(self, indexes: Sequence[int], progress: Progress | None) -> Iterator[Part]:
-        done, wanted = 0, {self._paths[index][0] for index in indexes}
+        done, wanted = 0, sorted({self._schema.names().index(self._paths[index][0]) for index in indexes})
         size = max(1, CELLS_PER_PART // max(4, len(indexes)))
         with _named_faults(self._file, self.form):
-            for piece in self._pieces():
-                piece = pl.concat([pl.LazyFrame(schema=self._schema), piece], how="diagonal_relaxed").select(wanted)
+            for piece in self._pieces() if indexes else ():
+                piece = pl.concat([pl.LazyFrame(schema=self._schema), piece], how="diagonal_relaxed").select(
+                    pl.nth(wanted)
+                )
                 for frame in piece.collect_batches(chunk_size=size):
                     yield Part(counting(done + 1, frame.height), {it: self._cells(frame, it) for it in indexes})
                     done += frame.height
@@ -51,9 +53,10 @@ class Typed(Rows):
 
     def _cells(self, frame: pl.DataFrame, index: int) -> pl.Series:
         name, *fields = self._paths[index]
-        cells = frame[name]
+        # Polars would take a name such as `*` for a pattern.
+        cells = frame.get_column(name).alias("")
         for field in fields:
-            cells = cells.struct.field(field)
+            cells = cells.struct.unnest().get_column(field).alias("")
         if cells.dtype.is_float():
             return cells.fill_nan(None)
         if cells.dtype.is_integer() or cells.dtype == pl.Datetime:

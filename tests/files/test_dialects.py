@@ -114,6 +114,7 @@ def test_json_objects_become_columns_and_lists_stay_json(save):
 
 REFUSED = {
     "is empty": b"",
+    "empty JSON array": "[ ]",
     "no rows below its header": HEADER,
     "Excel workbook": b"PK\x03\x04\x14\x00",
     "Parquet": b"PAR1\x15\x04",

@@ -68,6 +68,11 @@ def test_a_bad_value_in_a_frame_is_named_by_its_row(refusal):
     assert "runs, row 2, column 'score': '7.0'" in refusal(Frame("runs", pl.DataFrame({"score": [0.5, 7]})))
 
 
+def test_a_frame_may_have_any_names_but_needs_some(read, refusal):
+    assert read(Frame("f", pl.DataFrame({"^a$": [1], "*": [1], "score": [1]}))).column("score") == [1]
+    assert "f is empty" in refusal(Frame("f", iter([])))
+
+
 def test_rows_without_ids_have_the_same_ones_in_any_format(read):
     frame = pl.DataFrame({"score": [0.5, 1.0], "size": [1.0, 2.5], "who": ["x", "y"]})
     forms = [written(frame.write_parquet), frame.write_ndjson(), frame.write_json(), Frame("bot", frame)]
@@ -89,6 +94,7 @@ def test_a_folder_or_a_pattern_is_one_log(read, refusal, tmp_path):
     (folder / "day-10.csv").write_text("actual;tick\nup;b\nup;c\n")
     (folder / "day-9.jsonl").write_text('{"tick": "b", "predicted": "up"}\n{"tick": "a", "predicted": "up"}')
     (folder / "_SUCCESS").touch()
+    (folder / "part-0.csv").touch()
     (folder / "README.md").write_text("Not a log")
     log = read(folder)
     assert (list(log.ticks), log.column("tick"), log.column("actual")) == (["bot"], [*"bac"], ["up", None, "up"])
