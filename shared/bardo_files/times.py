@@ -94,7 +94,7 @@ class Times:
             micros = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
             for read in (_like_the_first, _recent_counts, self._written):
                 left = micros.is_null() & (cells != "")
-                if left.all():
+                if len(left) and left.all():
                     micros = read(cells)
                 elif left.any():
                     micros = micros.scatter(left.arg_true(), read(cells.filter(left)))

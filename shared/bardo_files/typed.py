@@ -42,10 +42,10 @@ class Typed(Rows):
         size = max(1, CELLS_PER_PART // max(4, len(indexes)))
         with _named_faults(self._file, self.form):
             for piece in self._pieces() if indexes else ():
-                piece = pl.concat([pl.LazyFrame(schema=self._schema), piece], how="diagonal_relaxed").select(
-                    pl.nth(wanted)
-                )
-                for frame in piece.collect_batches(chunk_size=size):
+                # Polars's own batches are read far ahead of their use, which takes memory.
+                for start in range(0, piece.select(pl.len()).collect().item(), size):
+                    both = [pl.LazyFrame(schema=self._schema), piece.slice(start, size)]
+                    frame = pl.concat(both, how="diagonal_relaxed").select(pl.nth(wanted)).collect()
                     yield Part(counting(done + 1, frame.height), {it: self._cells(frame, it) for it in indexes})
                     done += frame.height
                     if progress:

@@ -192,3 +192,9 @@ def test_another_library_reads_an_export_back_without_what_was_deleted(cli, tmp_
     cli("library", "import", tmp_path / "out", "--home", tmp_path / "other")
     copied = cli("library", "list", "--json", "--home", tmp_path / "other").json["entries"]
     assert [{name: entry[name] for name in ROWS[0]} for entry in copied] == ROWS
+
+
+def test_a_table_with_only_its_header_holds_no_lessons(tmp_path):
+    (tmp_path / "lessons.csv").write_text("content,created_at\n")
+    with pytest.raises(Refused, match="holds no lessons"):
+        importing.read(tmp_path / "lessons.csv")
