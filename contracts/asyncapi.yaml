@@ -187,6 +187,39 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/LessonsKept'
+  curator.list-disputes:
+    address: bardo.{clade}.command.curator.{partition}.list-disputes.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.list-disputes
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ListDisputes'
+  curator.list-disputes.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Disputes'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   curator.opened:
     address: bardo.{clade}.event.curator.{partition}.opened.{golem}
     parameters:
@@ -493,6 +526,39 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/GrimoireSealed'
+  curator.settle-dispute:
+    address: bardo.{clade}.command.curator.{partition}.settle-dispute.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.settle-dispute
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/SettleDispute'
+  curator.settle-dispute.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
   daimon.appraisal-judged:
     address: bardo.{clade}.event.daimon.{partition}.appraisal-judged.{golem}
     parameters:
@@ -6376,6 +6442,14 @@ operations:
     summary: Entries that are new to the Grimoire, or whose status has changed.
     channel:
       $ref: '#/channels/curator.lessons-kept'
+  curator.list-disputes:
+    action: receive
+    summary: A golem's open disputes, as of `age`.
+    channel:
+      $ref: '#/channels/curator.list-disputes'
+    reply:
+      channel:
+        $ref: '#/channels/curator.list-disputes.reply'
   curator.opened:
     action: send
     summary: A golem has an empty Grimoire.
@@ -6432,6 +6506,14 @@ operations:
     summary: The Grimoire as it stood at the death.
     channel:
       $ref: '#/channels/curator.sealed'
+  curator.settle-dispute:
+    action: receive
+    summary: The owner rules that an entry stands. It supersedes the entries that it is in dispute with.
+    channel:
+      $ref: '#/channels/curator.settle-dispute'
+    reply:
+      channel:
+        $ref: '#/channels/curator.settle-dispute.reply'
   daimon.appraisal-judged:
     action: send
     summary: A model's appraisal was checked against the rules'.
@@ -10691,6 +10773,33 @@ components:
       - receivers
       title: Dispatch
       type: object
+    Dispute:
+      description: Two lessons that cannot both be true.
+      properties:
+        older:
+          $ref: '#/components/schemas/Memory'
+        newer:
+          $ref: '#/components/schemas/Memory'
+        found_by:
+          title: Found By
+          type: string
+      required:
+      - older
+      - newer
+      - found_by
+      title: Dispute
+      type: object
+    Disputes:
+      properties:
+        disputes:
+          items:
+            $ref: '#/components/schemas/Dispute'
+          title: Disputes
+          type: array
+      required:
+      - disputes
+      title: Disputes
+      type: object
     Done:
       properties:
         changed:
@@ -12903,6 +13012,25 @@ components:
           - type: 'null'
           default: null
           title: Subject Keys
+        scope:
+          anyOf:
+          - enum:
+            - private
+            - subject
+            - lineage
+            - clade
+            type: string
+          - type: 'null'
+          default: null
+          title: Scope
+        source:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Source
       required:
       - content
       title: Lesson
@@ -13060,6 +13188,25 @@ components:
           - type: 'null'
           default: null
           title: Subject Keys
+        scope:
+          anyOf:
+          - enum:
+            - private
+            - subject
+            - lineage
+            - clade
+            type: string
+          - type: 'null'
+          default: null
+          title: Scope
+        source:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Source
         id:
           pattern: ^[0-9a-f]{16}$
           title: Id
@@ -13091,6 +13238,22 @@ components:
           default: 0.0
           title: Gain
           type: number
+        learned_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Learned At
+        disputed_by:
+          anyOf:
+          - items:
+              pattern: ^[0-9a-f]{16}$
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          title: Disputed By
         channel:
           enum:
           - death_testament
@@ -13397,6 +13560,17 @@ components:
           title: After
           type: integer
       title: ListChanges
+      type: object
+    ListDisputes:
+      additionalProperties: false
+      description: A golem's open disputes, as of `age`.
+      properties:
+        age:
+          default: 0
+          minimum: 0
+          title: Age
+          type: integer
+      title: ListDisputes
       type: object
     ListDrops:
       additionalProperties: false
@@ -13894,6 +14068,25 @@ components:
           - type: 'null'
           default: null
           title: Subject Keys
+        scope:
+          anyOf:
+          - enum:
+            - private
+            - subject
+            - lineage
+            - clade
+            type: string
+          - type: 'null'
+          default: null
+          title: Scope
+        source:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Source
         id:
           pattern: ^[0-9a-f]{16}$
           title: Id
@@ -13925,6 +14118,22 @@ components:
           default: 0.0
           title: Gain
           type: number
+        learned_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Learned At
+        disputed_by:
+          anyOf:
+          - items:
+              pattern: ^[0-9a-f]{16}$
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          title: Disputed By
         status:
           default: active
           enum:
@@ -13982,6 +14191,14 @@ components:
           - type: 'null'
           default: null
           title: Last Evidence
+        evidence:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Judgement'
+            type: array
+          - type: 'null'
+          default: null
+          title: Evidence
       required:
       - content
       - id
@@ -14825,6 +15042,12 @@ components:
       additionalProperties: false
       description: All that a golem holds, as of `age`.
       properties:
+        subject:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Subject
         age:
           default: 0
           minimum: 0
@@ -14935,6 +15158,12 @@ components:
           - type: 'null'
           default: null
           title: Domain
+        subject:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Subject
         quarantined:
           default: false
           title: Quarantined
@@ -17431,6 +17660,33 @@ components:
       - by
       title: SettingsChanged
       type: object
+    SettleDispute:
+      additionalProperties: false
+      description: The owner rules that an entry stands. It supersedes the entries that it is in dispute with.
+      properties:
+        entry:
+          pattern: ^[0-9a-f]{16}$
+          title: Entry
+          type: string
+        both:
+          default: false
+          title: Both
+          type: boolean
+        by:
+          default: owner
+          maxLength: 200
+          minLength: 1
+          title: By
+          type: string
+        why:
+          default: ''
+          maxLength: 4000
+          title: Why
+          type: string
+      required:
+      - entry
+      title: SettleDispute
+      type: object
     Settled:
       description: 'Settlement: nothing more can be added.'
       properties:
@@ -19870,6 +20126,25 @@ components:
           - type: 'null'
           default: null
           title: Subject Keys
+        scope:
+          anyOf:
+          - enum:
+            - private
+            - subject
+            - lineage
+            - clade
+            type: string
+          - type: 'null'
+          default: null
+          title: Scope
+        source:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Source
         id:
           pattern: ^[0-9a-f]{16}$
           title: Id
@@ -19901,6 +20176,22 @@ components:
           default: 0.0
           title: Gain
           type: number
+        learned_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Learned At
+        disputed_by:
+          anyOf:
+          - items:
+              pattern: ^[0-9a-f]{16}$
+              type: string
+            type: array
+          - type: 'null'
+          default: null
+          title: Disputed By
       required:
       - content
       - id

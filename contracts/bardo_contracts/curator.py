@@ -5,11 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bardo_contracts.base import LifeEvent, Model, Request
+from bardo_contracts.base import Done, LifeEvent, Model, Request
 from bardo_contracts.knowledge import Category, Entry, Judgement, Memory, Origin
 from bardo_contracts.senescence import Died
 from bardo_contracts.settings import Settings
-from bardo_contracts.values import Name, Note, TickId
+from bardo_contracts.ticks import EntryId
+from bardo_contracts.values import Name, Note, SubjectKey, TickId
 
 
 class GrimoireOpened(LifeEvent):
@@ -167,6 +168,8 @@ class ReadGrimoire(Request[Grimoire]):
     TYPE = "curator.read"
     REPLY = Grimoire
 
+    subject: SubjectKey | None = None
+    """The playbook then has this subject's lessons too."""
     age: Annotated[int, Field(ge=0)] = 0
 
 
@@ -187,8 +190,45 @@ class Recall(Request[Recollection]):
     budget_tokens: Annotated[int, Field(ge=1)] = 1_000
     category: Category | None = None
     domain: Name | None = None
+    subject: SubjectKey | None = None
+    """Whom the question is about. Lessons whose scope is a subject come only when that subject is named."""
     quarantined: bool = False
     """Also what is waiting to be tested."""
     favoured: Annotated[dict[Name, Name], Field(max_length=8)] = {}
     """Entries with one of these annotations rank higher."""
     age: Annotated[int, Field(ge=0)] = 0
+
+
+class Dispute(Model):
+    """Two lessons that cannot both be true."""
+
+    older: Memory
+    newer: Memory
+    found_by: str
+    """The method or model that found it, or `inheritance`."""
+
+
+class Disputes(Model):
+    disputes: list[Dispute]
+
+
+class ListDisputes(Request[Disputes]):
+    """A golem's open disputes, as of `age`."""
+
+    TYPE = "curator.list-disputes"
+    REPLY = Disputes
+
+    age: Annotated[int, Field(ge=0)] = 0
+
+
+class SettleDispute(Request[Done]):
+    """The owner rules that an entry stands. It supersedes the entries that it is in dispute with."""
+
+    TYPE = "curator.settle-dispute"
+    REPLY = Done
+
+    entry: EntryId
+    both: bool = False
+    """They do not disagree after all, and all of them stand."""
+    by: Name = "owner"
+    why: Note = ""

@@ -5,6 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
@@ -30,6 +31,7 @@ Category: TypeAlias = Literal[
     "playbook",
 ]
 Channel: TypeAlias = Literal["death_testament", "live_export", "clade_sync", "purchase", "manual_import"]
+Scope: TypeAlias = Literal["private", "subject", "lineage", "clade"]
 Verdict: TypeAlias = Literal["validated", "contradicted"]
 
 MAX_CONFIDENCE = 0.95
@@ -80,23 +82,43 @@ class Lesson(Input):
         Field(validation_alias=AliasChoices("subject_keys", "subject")),
     ] = None
     """The people that it is about, by which it can be erased. One may be given as `subject`."""
+    scope: Scope | None = None
+    """Whom it is for: this golem alone, questions about its subjects, its heirs, or anyone. Null is as `clade`."""
+    source: Name | None = None
+    """Where it was learned: a ticket, a document, a person."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
         if not self.content.strip():
             raise ValueError("content is blank")
+        if self.scope == "subject" and not self.subject_keys:
+            raise ValueError("the scope is `subject`, but no subject is named")
         return self
 
     def identity(self) -> str:
-        """Equal claims, or else equal texts, in one domain are one entry wherever they turn up."""
+        """Equal claims, or else equal texts, in one domain and for the same subjects are one entry everywhere."""
         value = self.claim and self.claim.value
         value = int(value) if isinstance(value, float) and value.is_integer() else value
         said = [self.claim.subject, value] if self.claim else [plain(self.content)]
-        return hashlib.sha256(json.dumps([self.domain, *said]).encode()).hexdigest()[:16]
+        only_for = [self.only_for()] if self.only_for() else []
+        return hashlib.sha256(json.dumps([self.domain, *said, *only_for]).encode()).hexdigest()[:16]
 
-    def subject(self) -> tuple[str, str] | None:
+    def only_for(self) -> tuple[str, ...]:
+        """The subjects that its scope confines it to, if any."""
+        return tuple(sorted(set(self.subject_keys or ()))) if self.scope == "subject" else ()
+
+    def applies_to(self, subject: str | None) -> bool:
+        """Whether it may be shown in answer to a question about this subject, or about none."""
+        return self.scope != "subject" or subject in (self.subject_keys or ())
+
+    @property
+    def unrestricted(self) -> bool:
+        """Whether anyone may see it, so that a summary may quote it."""
+        return self.scope in (None, "clade")
+
+    def subject(self) -> tuple[str, ...] | None:
         """What its claim is about. Of the lessons with one subject, only one can be in use."""
-        return (self.domain, self.claim.subject) if self.claim else None
+        return (self.domain, self.claim.subject, *self.only_for()) if self.claim else None
 
     @property
     def erased(self) -> bool:
@@ -133,6 +155,16 @@ class Entry(Lesson):
     citations: int = 0
     gain: float = 0.0
     """Accuracy above the naive forecaster's, summed over the ticks that cited it."""
+    learned_at: datetime | None = None
+    """When it was learned, or last stated against a lesson that had displaced it. Handing it on does not change it."""
+    disputed_by: list[EntryId] | None = None
+    """The newer entries that contradict it, oldest first, until evidence or the owner settles the matter."""
+
+    def reaches(self, golem: Origin) -> bool:
+        """Whether it may be given to this golem. What is for a subject stays in the lineage that served the subject."""
+        if self.scope == "private":
+            return golem.golem is not None and golem.golem == self.origin.golem
+        return self.unrestricted or (golem.lineage is not None and golem.lineage == self.origin.lineage)
 
 
 class Evidence(Input):
@@ -143,6 +175,17 @@ class Evidence(Input):
     source: Name
     """What shows it: a tick, a ticket, a test run."""
     note: Note = ""
+
+
+class Judgement(Model):
+    entry: str
+    verdict: Verdict
+    source: str
+    note: str = ""
+    age: int
+    tick: TickId | None = None
+    before: float
+    after: float
 
 
 class Offer(Model):
@@ -175,6 +218,8 @@ class Memory(Entry):
     """Its share of the profit of the trades that cited it."""
     last_evidence: str | None = None
     """The event that counted it."""
+    evidence: list[Judgement] | None = None
+    """Its latest few pieces of evidence, oldest first. Answers carry them; events do not."""
 
     def entry(self) -> Entry:
         """As it is handed on: at the confidence of its last evidence."""
@@ -185,17 +230,6 @@ class Memory(Entry):
         if self.validations == self.contradictions:
             return None
         return "validated" if self.validations > self.contradictions else "contradicted"
-
-
-class Judgement(Model):
-    entry: str
-    verdict: Verdict
-    source: str
-    note: str = ""
-    age: int
-    tick: TickId | None = None
-    before: float
-    after: float
 
 
 class Equip(Input):

@@ -14,6 +14,7 @@ from bardo.rules import Rules
 from bardo.serving import serve
 from bardo.status import CladeStatus, GolemStatus
 from bardo_contracts.corrections import CorrectionReceipt
+from bardo_contracts.curator import Dispute
 from bardo_contracts.daimon import Mood
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
@@ -40,6 +41,7 @@ __all__ = [
     "Damaged",
     "Death",
     "Decision",
+    "Dispute",
     "Equip",
     "ErasureReport",
     "Evidence",

@@ -6,13 +6,15 @@ from typing import Any
 from bardo.affect import read_mood, tagged
 from bardo.link import Link, in_parts
 from bardo_contracts.base import Done
-from bardo_contracts.curator import Grimoire, ReadGrimoire, Recall, Recollection
+from bardo_contracts.curator import Dispute, Grimoire, ListDisputes, ReadGrimoire, Recall, Recollection, SettleDispute
 from bardo_contracts.daimon import AppraisalRuling, Appraise, Mood
+from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Study
 from bardo_contracts.knowledge import Category, Evidence, Lesson, Memory
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
 from bardo_contracts.senescence import ListVitals
 from bardo_contracts.thanatopsis import LastWords
+from bardo_contracts.values import quoted
 
 
 class Scholar:
@@ -49,18 +51,45 @@ class Scholar:
         *,
         category: Category | None = None,
         domain: str | None = None,
+        subject: str | int | None = None,
         quarantined: bool = False,
     ) -> Recollection:
         """The most relevant and trusted entries that fit the budget."""
-        filters: dict[str, Any] = {"category": category, "domain": domain, "quarantined": quarantined}
+        filters: dict[str, Any] = {
+            "category": category,
+            "domain": domain,
+            "subject": subject,
+            "quarantined": quarantined,
+        }
         filters |= {"favoured": {"emotion": self.mood().emotion}} if self._feels else {}
         return self._link.send(
             Recall.checked(query=query, budget_tokens=budget_tokens, age=self._age(), **filters), self.id
         )
 
-    def grimoire(self) -> Grimoire:
-        """All that it holds, its playbook, and any request for reflection."""
-        return self._link.send(ReadGrimoire(age=self._age()), self.id)
+    def grimoire(self, *, subject: str | int | None = None) -> Grimoire:
+        """All that it holds, any request for reflection, and its playbook, which has the lessons for `subject` too."""
+        return self._link.send(ReadGrimoire.checked(age=self._age(), subject=subject), self.id)
+
+    def disputes(self) -> list[Dispute]:
+        """The pairs of lessons that contradict each other, until evidence or `settle` decides between them."""
+        return self._link.send(ListDisputes(age=self._age()), self.id).disputes
+
+    def settle(self, entry: str, why: str = "", *, both: bool = False, by: str | None = None) -> None:
+        """Rules, as the owner, that `entry` stands and replaces what it is in dispute with. With `both`, all stand."""
+        ruling = SettleDispute.checked(entry=entry, both=both, by=by or self._link.by, why=why)
+        self.disputes()
+        self._link.send(ruling, self.id)
+
+    def restore(self, entry: str) -> None:
+        """Brings back a replaced or retracted lesson, with its record, in place of whatever has replaced it."""
+        held = {memory.id: memory for memory in self.grimoire().memories}
+        if entry not in held:
+            raise Refused(f"{quoted(self.id)} holds no lesson {quoted(entry)}", "not_found")
+        if held[entry].status in ("superseded", "retracted"):
+            chain = [entry]
+            while (successor := held[chain[-1]].replaced_by) in held and successor not in chain:
+                chain.append(str(successor))
+            self.study([held[entry].lesson().model_copy(update={"replaces": chain[-1] if chain[1:] else None})])
 
     def investigations(self) -> list[Memory]:
         """The questions that others left open and that it has not tested, most promising first."""

@@ -105,13 +105,15 @@ def is_summary(lesson: Node) -> bool:
 def lesson_id(lesson: Node) -> str:
     """Empty for a parked one that is not valid."""
     with suppress(ValueError):
-        said = {name: lesson[name] for name in ("content", "domain", "claim") if name in lesson}
+        said = {
+            name: lesson[name] for name in ("content", "domain", "claim", "scope", "subject_keys") if name in lesson
+        }
         return str(lesson.get("id") or Lesson.model_validate(said).identity())
     return ""
 
 
 def lesson_texts(lesson: Node) -> set[str]:
-    parts = ("content", "domain", "claim", "link", "hindsight", "regime", "tags", "subject_keys")
+    parts = ("content", "domain", "claim", "link", "hindsight", "regime", "tags", "subject_keys", "source")
     return strings(*map(lesson.get, parts)) | every_string(lesson.get("annotations"))
 
 
