@@ -1,8 +1,9 @@
 """Sends a prediction log to a clade, acting as its owner. Every refusal comes before anything is sent."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,11 +23,13 @@ from bardo_contracts.succession import Death, ListRegistrations, Registration, S
 from bardo_contracts.values import quoted
 from bardo_files.golems import LoggedGolem
 from bardo_files.predictions import PredictionLog
+from bardo_files.sources import Frame, Source
 from bardo_files.summary import STAY_PENDING
 from bardo_operations.advice import Suggestion, suggestions
 from bardo_operations.connection import connected
 from bardo_operations.correcting import Correcting, copy_of_lives
 from bardo_operations.log_file import LogFile, Stage, read
+from bardo_operations.second_scorer import SecondScorer
 from bardo_operations.tasks import Purpose
 from bardo_runtime.transport import Batching
 from bardo_succession.births import conceive, todays_defaults
@@ -34,6 +37,8 @@ from bardo_succession.births import conceive, todays_defaults
 T = TypeVar("T")
 
 _TOGETHER = 5_000
+_LARGE_BYTES, _LARGE_ROWS = 2_000_000, 200_000
+"""From about here, a second process saves more time than it takes to start."""
 _HOW_TO_CORRECT = "run `bardo ingest` with --correct, or first with --correct --dry-run"
 # A golem that comes from a file has no agent to give last words, so nothing waits for them.
 _UNATTENDED: dict[str, Any] = {"knowledge.last_words_s": 0}
@@ -60,18 +65,23 @@ def ingest(
 ) -> Ingested:
     """A new home is created only after the file has been read and found good. `link` is one that is open already."""
     with ExitStack() as stack:
+        scorer = None if link or dry_run or file.correcting else stack.enter_context(closing(SecondScorer(place)))
+        if scorer and _bytes_of(file.path) >= _LARGE_BYTES:
+            scorer.start()
         real = connected(place, webhooks=True) if place.exists() and not link else nullcontext(link)
         link = stack.enter_context(copy_of_lives(place, stage) if dry_run else real)
         known = registrations(link) if link else {}
         log, purposes = read(stack, file, known, settings, stage)
         if file.correcting:
             file.correcting.check(log, known)
+        if scorer and log.rows >= _LARGE_ROWS:
+            scorer.start()
         link = link or stack.enter_context(connected(place, create=True, webhooks=True))
         ingestion = _Ingestion(
             link, log, purposes, registrations(link), settings, file.funding, batch_ticks, file.correcting
         )
         with stage("Scoring") as progress, hinting(_HOW_TO_CORRECT):
-            return ingestion.run(progress)
+            return ingestion.run(progress, scorer if log.rows >= _LARGE_ROWS else None)
 
 
 def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage) -> Checked:
@@ -93,6 +103,11 @@ def check(place: Place, file: LogFile, settings: Mapping[str, Any], stage: Stage
 def registrations(link: Link) -> dict[str, Registration]:
     link.settle()
     return link.ask(ListRegistrations())[0].golems
+
+
+def _bytes_of(source: Source) -> int:
+    paths = [] if isinstance(source, Frame) else [source] if isinstance(source, Path) else source
+    return sum(path.stat().st_size for path in paths if os.access(path, os.R_OK))
 
 
 def _in_groups(items: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
@@ -170,7 +185,7 @@ class _Ingestion:
                 totals[name] = totals[name] + receipt if name in totals else receipt
         return {name: CorrectionReceipt(**dict(total)) for name, total in totals.items()}
 
-    def run(self, progress: Callable[[int, int], None]) -> Ingested:
+    def run(self, progress: Callable[[int, int], None], scorer: SecondScorer | None = None) -> Ingested:
         births, receipts = self.births(), self.rehearse()
         for wishes in _in_groups(births.items(), lambda wish: 5):
             self.link.send_all(dict(wishes))
@@ -182,16 +197,18 @@ class _Ingestion:
             nonlocal done
             for ticks in self._batches(golem):
                 yield ticks
+                admitted(golem.id)
                 progress(done := done + len(ticks.tick), rows)
 
         # A correction is always sent, since one that was cut short may have stored all but its end.
         wanted = [it for it in self.log.golems if it.id not in receipts or receipts[it.id].accepted or self.correcting]
         done = rows - sum(golem.rows for golem in wanted)
-        for group in _in_groups(wanted, lambda golem: golem.rows):
-            if len(group) > 1 and isinstance(self.link.transport, Batching) and not self.correcting:
-                receipts |= self._send_together({golem.id: counted(golem) for golem in group})
-            else:
-                receipts |= {golem.id: self._send(golem, counted(golem), dry_run=False) for golem in group}
+        with scorer.scoring(self.link) if scorer else nullcontext(lambda golem: None) as admitted:
+            for group in _in_groups(wanted, lambda golem: golem.rows):
+                if len(group) > 1 and isinstance(self.link.transport, Batching) and not self.correcting:
+                    receipts |= self._send_together({golem.id: counted(golem) for golem in group})
+                else:
+                    receipts |= {golem.id: self._send(golem, counted(golem), dry_run=False) for golem in group}
         total = sum(receipts.values(), CorrectionReceipt())
         self.link.settle()
         if self.log.latest_time is not None:

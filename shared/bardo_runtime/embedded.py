@@ -1,7 +1,8 @@
 """All services in the caller's process. Each follows the others' logs directly."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -30,6 +31,9 @@ class Embedded:
         self._tails_checked = False
         self._lock = threading.RLock()
         self._workers: dict[str, Worker] = {}
+        self._held_back: Collection[str] = ()
+        self._pages: dict[str, dict[int, Record]] = {}
+        """What was last handed on from each log, for the marks that will point to it in the same request."""
         try:
             try:
                 self._open(services)
@@ -51,7 +55,7 @@ class Embedded:
                 self._workers[store.log] = Worker(service, partition, self.partitions, store, fetch)
 
     def _at_hand(self, log: str, position: int) -> Record | None:
-        return self._workers[log].journal.recent_at(position)
+        return self._pages.get(log, {}).get(position)
 
     @property
     def partitions(self) -> int:
@@ -61,10 +65,10 @@ class Embedded:
         worker = self._worker(log)
         if worker.stores(type(request)):
             return self.command_all(log, [(request, key)])[0]
-        with self._lock:
+        with self._turn():
             if isinstance(request, Head) and request.after:
                 self._retried(self._check_tails)
-                self._retried(lambda: self._catch_up(worker, list(request.after)))
+                self._retried(lambda: self._catch_up(worker, list(request.after), self._propagate))
                 self._retried(lambda: self._do_chores(worker))
                 self._propagate()
             return cast(R, self._retried(lambda: worker.look(request, key)))
@@ -72,7 +76,7 @@ class Embedded:
     def command_all(self, log: str, commands: Sequence[tuple[Request[R], str]]) -> list[R]:
         """In one transaction. If some are refused, the others are stored, and the first refusal is raised."""
         worker, trace = self._worker(log), telemetry.current_trace()
-        with self._lock:
+        with self._turn():
             self._retried(self._check_tails)
             replies = self._retried(lambda: worker.call([Call(request, key, trace) for request, key in commands]))
             self._propagate()
@@ -80,6 +84,26 @@ class Embedded:
             if isinstance(reply, Refused):
                 raise reply
         return cast(list[R], replies)
+
+    @contextmanager
+    def holding_back(self, logs: Collection[str]) -> Iterator[None]:
+        """Meanwhile, what is written to these logs reaches a follower only if that is asked to catch up."""
+        self._held_back = logs
+        try:
+            yield
+        finally:
+            self._held_back = ()
+        with self._turn():
+            self._propagate()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            finally:
+                # Another process may erase text from them before the next request.
+                self._pages = {}
 
     def _worker(self, log: str) -> Worker:
         if log not in self._workers:
@@ -110,7 +134,8 @@ class Embedded:
 
     def _propagate(self) -> None:
         """Carries each commit to the services that follow it, and theirs onward."""
-        while source := next((worker for worker in self._workers.values() if worker.journal.news), None):
+        workers = [worker for log, worker in self._workers.items() if log not in self._held_back]
+        while source := next((worker for worker in workers if worker.journal.news), None):
             self._retried(partial(self._do_chores, source))
             written, source.journal.news = source.journal.news, set()
             written |= {model.TYPE for model in source.service.joins if model.MARK.TYPE in written}
@@ -126,7 +151,7 @@ class Embedded:
         if worker.journal.news:
             worker.project()
 
-    def _catch_up(self, follower: Worker, logs: list[str]) -> None:
+    def _catch_up(self, follower: Worker, logs: list[str], after_each_page: Callable[[], None] = lambda: None) -> None:
         for log in logs:
             source, types = self._workers[log], self._sources[follower.log][log]
             follower.journal.sync()
@@ -139,5 +164,7 @@ class Embedded:
                 else:
                     found = source.read_log(ReadLog(after=seen, types=types))
                     page, through = [Record.of_entry(log, entry) for entry in found.entries], found.through
+                self._pages[log] = {record.position: record for record in page}
                 follower.consume(log, page, through)
-                seen = through
+                after_each_page()
+                seen = max(through, follower.journal.inputs.get(log, 0))
