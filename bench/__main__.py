@@ -14,6 +14,7 @@ PARTS = (
     "detection",
     "versions",
     "markets",
+    "disputes",
     "inheritance",
     "library",
     "rules",

@@ -61,6 +61,7 @@ class LogVariables(Variables):
 
 class ModelVariables(Variables):
     embeddings: str = ""
+    disputes: str = ""
     llm_url: str = ""
     llm_model: str = ""
     llm_key: str = ""

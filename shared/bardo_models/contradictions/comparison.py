@@ -1,0 +1,152 @@
+"""Compares two statements by their words alone.
+
+They contradict if they are about the same thing, and differ in one value or in a denial. A difference in what they
+are about, such as the region in "EU limit 10" and "US limit 20", makes them two facts.
+"""
+
+from difflib import SequenceMatcher
+from enum import Enum, auto
+from typing import NamedTuple
+
+from bardo_models.contradictions import lexicon
+from bardo_models.contradictions.statement import MAX_CHARS, Statement, Token, read
+
+_MEASURED = {"number", "day", "clock"}
+
+
+class Relation(Enum):
+    CONTRADICTS = auto()
+    APART = auto()
+    """They say the same, or speak of different things."""
+    UNCLEAR = auto()
+    """They share a topic and are worded differently, so only a model could tell."""
+
+
+class _Difference(NamedTuple):
+    """A place where the two differ. Either side may be empty."""
+
+    old: list[Token]
+    new: list[Token]
+    last: bool
+
+    def in_place(self) -> bool:
+        """Whether one side stands where the other stood, and the sentence around them is as it was."""
+        (old, *_), (new, *_) = self.old, self.new
+        return abs(len(self.old) - len(self.new)) <= 1 and (old.before == new.before or old.after == new.after)
+
+    def kinds(self) -> set[str]:
+        return {token.kind for token in (*self.old, *self.new)}
+
+
+def relation(old_text: str, new_text: str) -> Relation:
+    old, new = read(old_text), read(new_text)
+    if old.texts().isdisjoint(new.texts()):
+        return Relation.APART
+    if max(len(old_text), len(new_text)) > MAX_CHARS:
+        return Relation.UNCLEAR
+    if old.denied != new.denied and not (old.conditional or new.conditional):
+        denial, claim = (old, new) if old.denied else (new, old)
+        # What is denied in general is denied in each case.
+        if denial.texts() == claim.texts() or (denial.texts() < claim.texts() and len(denial.tokens) > 1):
+            return Relation.CONTRADICTS
+    differences = _differences(old, new)
+    swaps = [it for it in differences if it.old and it.new]
+    if not swaps:
+        return Relation.APART if old.denied == new.denied or old.conditional or new.conditional else Relation.UNCLEAR
+    same_shape = len(swaps) == len(differences) and all(it.in_place() for it in swaps)
+    if any(_names_another(it, new) for it in swaps if same_shape or it.old[-1].after == it.new[-1].after != ""):
+        return Relation.APART
+    if new.changed:
+        # "Staging has moved to Dublin" need not repeat how it is hosted.
+        differences = [it._replace(old=_values(it.old)) if _values(it.new) == it.new else it for it in differences]
+        differences = [it for it in differences if it.new]
+    if len(differences) == 1 and differences[0].old and old.denied == new.denied:
+        (swap,) = differences
+        return Relation.APART if new.denied and "number" not in swap.kinds() else _by_value(swap, old, new)
+    if len(differences) > 1 and same_shape:
+        # A value changes together with what it is of: "opens at 9", "closes at 5".
+        return Relation.UNCLEAR if all(it.kinds() <= _MEASURED for it in swaps) else Relation.APART
+    return Relation.UNCLEAR
+
+
+def _values(tokens: list[Token]) -> list[Token]:
+    return [token for token in tokens if token.kind != "word"] or tokens
+
+
+def _differences(old: Statement, new: Statement) -> list[_Difference]:
+    """Words that only moved are no difference. A run is parted into its subject, its other words and its figures."""
+    before, after = ([token.text for token in it.tokens] for it in (old, new))
+    found = []
+    for operation, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        gone = [token for token in old.tokens[a:b] if token.text not in new.texts("word", "name")]
+        added = [token for token in new.tokens[c:d] if token.text not in old.texts("word", "name")]
+        last = b == len(old.tokens) and d == len(new.tokens)
+        parted = all(side and side[0].in_subject and not side[-1].in_subject for side in (gone, added))
+        places = {(token.kind in _MEASURED, parted and token.in_subject): None for token in (*gone, *added)}
+        for measured, subject in places if operation != "equal" else ():
+            olds, news = (
+                [it for it in side if (it.kind in _MEASURED, parted and it.in_subject) == (measured, subject)]
+                for side in (gone, added)
+            )
+            found.append(_Difference(olds, news, last and not subject))
+    return found
+
+
+def _names_another(swap: _Difference, new: Statement) -> bool:
+    """Whether the swapped words say which thing is meant, and not what is true of it."""
+    first, last = swap.new[0], swap.new[-1]
+    if first.kind == "number":
+        labelled = first.before not in lexicon.BEFORE_AMOUNTS and first.before.isalpha()
+        return labelled and (last.after in lexicon.AFTER_LABELS or (first.in_subject and not last.after))
+    if first.kind in _MEASURED:
+        return first.in_subject and not swap.last
+    return (first.in_subject and not swap.last and not _holds_a_role(swap, new)) or first.before == "for"
+
+
+def _holds_a_role(swap: _Difference, new: Statement) -> bool:
+    """As in "Ana leads the team" and "Ana is the lead", where the subject is the value."""
+    rest = new.words[len(swap.new) :]
+    rest = [word for word in rest if word not in lexicon.CHANGES]
+    sole = rest[:2] in (["is", "the"], ["is", "our"]) or (bool(rest) and rest[0] in lexicon.EXCLUSIVE)
+    return sole and new.tokens[0] == swap.new[0] and not swap.new[0].before and new.capitalised
+
+
+def _by_value(swap: _Difference, old: Statement, new: Statement) -> Relation:
+    """Only one place differs."""
+    words = {*old.words, *new.words}
+    if not lexicon.OPEN_ENDED.isdisjoint(words) and ("number" not in swap.kinds() or words & lexicon.ADDING):
+        return Relation.APART
+    if swap.kinds() <= _MEASURED:
+        values = [{token.text for token in side} for side in (swap.old, swap.new)]
+        if {token.kind for token in swap.old} != {token.kind for token in swap.new} or values[0] & values[1]:
+            return Relation.UNCLEAR
+        if swap.old[0].before == swap.new[0].before != "" and _refines(swap, new):
+            return Relation.APART
+        # In "closes at 6 on Fridays", the day is a condition.
+        recurring = swap.kinds() == {"day"} and new.texts("number", "clock") and words & lexicon.RECURRING
+        return Relation.UNCLEAR if recurring else Relation.CONTRADICTS
+    if _abbreviates(swap.old, swap.new) or _abbreviates(swap.new, swap.old):
+        return Relation.APART
+    one_of_many = "have" in words and not words.isdisjoint(("a", "an"))
+    named = all(any(token.kind == "name" for token in side) for side in (swap.old, swap.new))
+    chosen = swap.last and (new.changed or not lexicon.CHOICES.isdisjoint(words))
+    if _holds_a_role(swap, new) or ((named or chosen) and not one_of_many and _is_a_value(swap)):
+        return Relation.CONTRADICTS
+    return Relation.UNCLEAR
+
+
+def _abbreviates(short: list[Token], long: list[Token]) -> bool:
+    return len(short) == 1 < len(long) and short[0].text == "".join(token.text[0] for token in long)
+
+
+def _refines(swap: _Difference, new: Statement) -> bool:
+    """As "Python 3.12" does "Python 3"."""
+    shorter, longer = sorted((swap.old[0].text, swap.new[0].text), key=len)
+    place = new.tokens.index(swap.new[0])
+    return longer.startswith(f"{shorter}.") and place > 0 and new.tokens[place - 1].kind == "name"
+
+
+def _is_a_value(swap: _Difference) -> bool:
+    """And not a new verb with its object, as in "was born in Cairo" and "works in Munich"."""
+    sides = (swap.old, swap.new)
+    return all(len({token.kind for token in side}) == 1 or side[0].kind == "name" for side in sides)

@@ -1,0 +1,107 @@
+"""The English words that a comparison of two statements treats specially."""
+
+from Stemmer import Stemmer
+
+
+def stem(word: str) -> str:
+    # A stemmer must not be shared between threads, and is cheap to make.
+    return str(Stemmer("english", 0).stemWord(word))
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PREFACES = "update|updated|correction|note|new policy|new rule|change|fyi|actually|reminder|as of|from now on|heads up"
+FORMERLY = "instead of|rather than|up from|down from|previously|formerly|used to be|replacing"
+CHANGED = (
+    "changed|moved|switched|raised|lowered|increased|decreased|reduced|dropped|cut|extended|shortened|upgraded|"
+    "downgraded|migrated|bumped|rose|risen|went|gone|pushed|rescheduled|shifted|relocated|renamed|postponed|grown|grew"
+)
+CHANGES = _words(f"now currently anymore longer instead today nowadays new these again {CHANGED.replace('|', ' ')}")
+DENIALS = _words("not no never cannot nobody none stop stopped stops avoid quit ceased without off")
+VERBS = _words(
+    """is are was were be has have had will can must should may does do costs cost takes gets goes runs uses use needs
+    requires lives prefers wants expires closes opens starts ends ships arrives holds allows charges pays lasts
+    ist sind es son est sont departs leaves begins meets
+    happens listens works sits returns includes accepts supports"""
+) | _words(CHANGED.replace("|", " "))
+EMPTY = CHANGES | _words(
+    """a an the is are was were be been being am has have had will would shall should must does do did of to in on at
+    by for with from as and that this those it its it's we our us you your they their he his she her i my me there
+    each every per up down out over back any all always still just only also very please about around approximately
+    roughly set gets get got goes go takes take costs cost lasts happens held within exactly sharp so more forward
+    scheduled can may able use using used keep keeps altogether"""
+)
+EXCLUSIVE = _words("owns leads manages heads runs handles chairs maintains approves covers")
+"""What only one holder does at a time, so that another name before it is another answer."""
+ADDING = _words("also too well additionally another")
+OPEN_ENDED = ADDING | _words(
+    """like likes love loves enjoys support supports accept accepts speaks includes include offer offers sell sells
+    allergic available knows member"""
+)
+"""Words after which a second value adds to the first."""
+CHOICES = _words("default primary main preferred prefers favourite favorite current status provider vendor only our")
+"""Words for something of which there is one, so that even an ordinary word is its value."""
+CONDITIONS = _words("if when unless except but while")
+BEFORE_AMOUNTS = (
+    EMPTY
+    | VERBS
+    | _words(
+        """above below under after before than until least most limit port version quota cap max min maximum minimum
+    price fee rate budget threshold timeout ttl size count total length target discount retries replicas"""
+    )
+)
+AFTER_LABELS = VERBS | _words("before after when if in on at for with and to first isn't hasn't doesn't")
+"""A number between a noun and one of these, as in "order 12 has shipped", says which one is meant."""
+
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+NUMBERS = dict(zip(f"{_SMALL} seventeen eighteen nineteen".split(), range(20), strict=True))
+NUMBERS |= dict(
+    zip(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], range(20, 91, 10), strict=True)
+)
+NUMBERS |= {"hundred": 100, "thousand": 1_000, "million": 1_000_000, "dozen": 12, "once": 1, "twice": 2, "single": 1}
+NUMBERS |= {"first": 1, "third": 3, "fourth": 4, "fifth": 5, "tenth": 10, "fifteenth": 15}
+
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
+DAYS = {form: day for day in _WEEKDAYS for form in (day, f"{day}s", day[:3])}
+DAYS |= {form: month for month in _MONTHS for form in (month, month[:3])}
+DAYS |= {word: word for word in ("hourly", "daily", "nightly", "weekly", "monthly", "quarterly", "annually")}
+RECURRING = frozenset(f"{day}s" for day in (*_WEEKDAYS, "weekend", "weekday"))
+DAYS |= {"yearly": "annually", "weekend": "weekend", "weekends": "weekend", "weekdays": "weekday"}
+
+_SECONDS = {"ms": 0.001, "millisecond": 0.001, "s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3_600}
+_SECONDS |= {"hr": 3_600, "hour": 3_600, "day": 86_400, "week": 604_800, "fortnight": 1_209_600}
+_SECONDS |= {"month": 2_592_000, "year": 31_104_000}
+UNITS = {stem(word): (size, "(time)") for word, size in _SECONDS.items()}
+UNITS |= {word: (1_000.0**power, "(bytes)") for power, word in enumerate(("kb", "mb", "gb", "tb"))}
+UNITS |= {"g": (1, "(mass)"), "gram": (1, "(mass)"), "kg": (1_000, "(mass)"), "kilogram": (1_000, "(mass)")}
+
+SYNONYMS = {"percent": "%", "dollars": "$", "dollar": "$", "usd": "$", "euros": "€", "euro": "€", "eur": "€"}
+SYNONYMS |= {"pounds": "£", "gbp": "£", "maximum": "max", "minimum": "min", "requires": "need", "required": "need"}
+SYNONYMS |= {"require": "need", "mandatory": "need", "permitted": "allow"}
+
+_OPPOSITES = """disable:enable forbidden:allow prohibited:allow banned:allow blocked:allow optional:need closed:open
+    private:public inactive:active unavailable:available unsafe:safe unsupported:support offline:online false:true
+    invalid:valid rejected:approved excluded:include unlocked:locked unencrypted:encrypted manual:automatic
+    manually:automatically unstable:stable unreliable:reliable dislike:like hate:like bad:good slow:fast low:high
+    asynchronous:synchronous unpaid:paid ineligible:eligible denied:approved
+    declined:approved descending:ascending failing:passing falling:rising decreasing:increasing hidden:visible
+    paused:running expensive:cheap uncached:cached inaccurate:accurate incorrect:correct wrong:right illegal:legal
+    insecure:secure unhealthy:healthy unverified:verified insensitive:sensitive exempt:taxable broken:working"""
+OPPOSITES = {stem(word): stem(other) for word, other in (pair.split(":") for pair in _OPPOSITES.split())}
+"""Each is read as a denial of the other."""
