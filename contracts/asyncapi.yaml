@@ -15263,6 +15263,12 @@ components:
         left_out:
           title: Left Out
           type: integer
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Note
       required:
       - memories
       - tokens

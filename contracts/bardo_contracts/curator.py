@@ -178,6 +178,8 @@ class Recollection(Model):
     tokens: int
     left_out: int
     """Relevant entries that did not fit."""
+    note: str | None = None
+    """Says so if some lessons were searched by their words alone, because the model has yet to read them."""
 
 
 class Recall(Request[Recollection]):

@@ -21,7 +21,7 @@ LEAST_COSINE = 0.2
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 _ENOUGH_WORDS = 4
 _WORDS_FLOOR = 0.15
-_WORDS_WEIGHT = 0.35
+_WORDS_WEIGHT = 0.45
 _FUSED_FLOOR = 0.3
 
 
@@ -48,7 +48,7 @@ def share(scores: ArrayLike, rarities: Sequence[float]) -> Scores:
 def relevance(words: ArrayLike, cosines: ArrayLike | None = None) -> Scores:
     """From 0 to 1, and 0 under the floor. `words` comes from `share`, and `cosines` from the model if there is one."""
     matched = np.asarray(words, float)
-    by_words = 1 - np.exp(-matched)
+    by_words = matched / (1 + matched)
     if cosines is None:
         return np.where(matched >= _WORDS_FLOOR, by_words, 0)
     fused = 1 - (1 - np.clip(np.asarray(cosines, float), 0, 1)) * (1 - _WORDS_WEIGHT * by_words)

@@ -20,6 +20,8 @@ BUDGET_TOKENS = 1_000
 class Recalling(Input):
     budget_tokens: Annotated[int, Field(ge=1)] = BUDGET_TOKENS
     """How much the agent recalls at once. It must be given, because traces do not record it."""
+    ranking: Literal[2] | None = 2
+    """The version of recall. Logs of the first one do not state it."""
 
 
 class RuleHypothesis(Input):

@@ -9,11 +9,13 @@ from bardo_contracts.base import Event, LifeEvent
 from bardo_contracts.corrections import Reinstated, WaypointLived
 from bardo_contracts.curator import GrimoireOpened, GrimoireRetuned, Recall
 from bardo_contracts.senescence import Aged, Died
+from bardo_curator import past
 from bardo_curator import service as curator
 from bardo_curator.book import Book
 from bardo_library.deposits import passes
 from bardo_runtime import Record
 from bardo_runtime.marks import Fetch, Fetcher
+from bardo_sandbox.experiments import Recalling
 from bardo_sandbox.scoring import Case
 from bardo_sandbox.snapshot import Snapshot
 from bardo_sandbox.standin import StandIn
@@ -33,8 +35,8 @@ class Curator(StandIn):
     def book(self) -> Book:
         return cast(Book, self.states[self.golem])
 
-    def recalled(self, query: str, age: int, budget_tokens: int) -> set[str]:
-        return self._recalled(self.position, query, self._last_fading(age), budget_tokens)
+    def recalled(self, query: str, age: int, how: Recalling) -> set[str]:
+        return self._recalled(self.position, query, self._last_fading(age), how.budget_tokens, how.ranking)
 
     def admitted(self, age: int) -> set[str]:
         """What the Library would hold of it, if the golem died at this age."""
@@ -49,8 +51,13 @@ class Curator(StandIn):
         anchors = {memory.anchor_age for memory in self.book.memories.values()}
         return max((age - (age - anchor) % interval for anchor in anchors if anchor <= age), default=0)
 
-    def _recall(self, position: int, query: str, age: int, budget_tokens: int) -> set[str]:
-        return {memory.id for memory in self.ask(Recall(query=query, age=age, budget_tokens=budget_tokens)).memories}
+    def _recall(self, position: int, query: str, age: int, budget_tokens: int, ranking: int | None) -> set[str]:
+        """By words alone, so that a sandbox can be run again where there is no model."""
+        from bardo_curator.recall import recall
+
+        book, request = self.book, Recall(query=query, age=age, budget_tokens=budget_tokens)
+        found = recall(book, request, lambda: None) if ranking else past.recall(book.as_of(age), request)
+        return {memory.id for memory in found.memories}
 
     def _admit(self, position: int, age: int) -> set[str]:
         memories, bar = self.book.as_of(age), self.book.settings.library

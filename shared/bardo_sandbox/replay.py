@@ -17,7 +17,7 @@ def run(snapshot: Snapshot, replay: Replay) -> Result:
     today, age = grimoires.standing(snapshot)
 
     def recalled(curator: grimoires.Curator, case: Case, age: int) -> set[str]:
-        return set() if case.trace.query is None else curator.recalled(case.trace.query, age, replay.budget_tokens)
+        return set() if case.trace.query is None else curator.recalled(case.trace.query, age, replay)
 
     citing = [case for case in replayed if case.cites]
     relived = grimoires.relive(

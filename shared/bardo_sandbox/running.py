@@ -52,6 +52,8 @@ def rerun(link: Link, golem: str, log: SandboxLog) -> SandboxLog:
     fields = {name: value for name, value in log.experiment.items() if name != "golem"}
     if (kind := _KINDS.get(str(fields.get("kind")))) is None:
         raise Refused(f"the sandbox {quoted(log.id)} holds no experiment that this release can run")
+    if issubclass(kind.model, experiments.Recalling):
+        fields.setdefault("ranking", None)
     snapshot = Snapshot(link, golem, log.snapshot)
     snapshot.check()
     return _run(snapshot, kind.model.checked(**fields))

@@ -10,7 +10,7 @@ from bardo_sandbox.snapshot import Snapshot
 
 class _Replays:
     def __init__(self, snapshot: Snapshot, experiment: SettingTrial | SettingSearch) -> None:
-        self._golem, self._budget_tokens = snapshot.golem, experiment.budget_tokens
+        self._golem, self._experiment = snapshot.golem, experiment
         self._inputs = grimoires.inputs(snapshot)
         self._cases = [case for case in scoring.cases(snapshot) if case.cites and case.time_s > experiment.after_s]
 
@@ -22,7 +22,7 @@ class _Replays:
         def available(curator: grimoires.Curator, case: scoring.Case) -> set[str]:
             match _judged_by(setting):
                 case "recall":
-                    return curator.recalled(case.trace.query or "", case.age, self._budget_tokens)
+                    return curator.recalled(case.trace.query or "", case.age, self._experiment)
                 case "sharing":
                     return curator.shared(case.trace.cited)
             return curator.admitted(case.age)

@@ -28,7 +28,7 @@ def run(snapshot: Snapshot, diff: StateHypothesis) -> Result:
     replayed = [case for case in scoring.cases(snapshot) if case.cites]
 
     def qualities() -> list[float]:
-        return [case.quality(curator.recalled(case.trace.query or "", age, diff.budget_tokens)) for case in replayed]
+        return [case.quality(curator.recalled(case.trace.query or "", age, diff)) for case in replayed]
 
     before, without = curator.book, qualities()
     _apply(curator, diff, age)

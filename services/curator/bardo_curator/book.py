@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import PrivateAttr, field_validator
 
 from bardo_contracts.base import Model
 from bardo_contracts.curator import (
@@ -30,6 +30,12 @@ from bardo_contracts.settings import KnowledgeSettings, Settings, Shared
 _SLOW_FADE = 1 / 3
 
 
+class _Cache(dict[str, Any]):
+    def __eq__(self, other: object) -> bool:
+        """Books are equal whatever has been worked out from them."""
+        return isinstance(other, _Cache)
+
+
 class Book(Model):
     owner_of: Origin
     settings: Shared[Settings]
@@ -38,6 +44,12 @@ class Book(Model):
     heard: dict[str, int] = {}
     reflections: Reflections = Reflections()
     archived_while_unwell: int = 0
+    _cache: _Cache = PrivateAttr(default_factory=_Cache)
+
+    @property
+    def cache(self) -> dict[str, Any]:
+        """Room for its search index. The fold's copies share it, and it is never stored."""
+        return self._cache
 
     @field_validator("memories")
     @classmethod
@@ -47,24 +59,29 @@ class Book(Model):
 
     def as_of(self, age: int) -> list[Memory]:
         """Every memory with its present confidence and its citations, in the order in which they came."""
-        found = []
-        for name, memory in self.memories.items():
-            tally, now = self.tallies.get(name) or Tally(), confidence(memory, age, self.settings.knowledge)
-            faded = memory.status == "active" and now < self.settings.knowledge.archive_below
-            changes = {"confidence": now, "citations": tally.citations, "gain": tally.gain, "profit": tally.profit}
-            found.append(memory.model_copy(update=changes | {"status": "archived" if faded else memory.status}))
-        return found
+        return [self.shown(memory, age) for memory in self.memories.values()]
+
+    def shown(self, memory: Memory, age: int) -> Memory:
+        tally, now = self.tallies.get(memory.id) or Tally(), confidence(memory, age, self.settings.knowledge)
+        faded = memory.status == "active" and now < self.settings.knowledge.archive_below
+        changes = {"confidence": now, "citations": tally.citations, "gain": tally.gain, "profit": tally.profit}
+        return memory.model_copy(update=changes | {"status": "archived" if faded else memory.status})
 
 
 def confidence(memory: Memory, age: int, settings: KnowledgeSettings) -> float:
     """Always from the last anchor, so no interval is charged twice."""
     intervals = max(0, age - memory.anchor_age) // settings.interval_ticks
-    if memory.innate or not intervals:
-        return memory.anchor
+    return max(0.0, memory.anchor - fading(memory, settings) * intervals) if intervals else memory.anchor
+
+
+def fading(memory: Memory, settings: KnowledgeSettings) -> float:
+    """The confidence that it loses in each interval."""
+    if memory.innate:
+        return 0.0
     domains, domain = settings.domains, memory.domain.casefold()
     rate = settings.demurrage * domains.get(memory.domain, domains.get(re.split(r"[\W_]", domain)[0], 1.0))
     slow = memory.bloodstain or memory.category == "warning"
-    return max(0.0, memory.anchor - rate * (_SLOW_FADE if slow else 1) * intervals)
+    return rate * (_SLOW_FADE if slow else 1)
 
 
 def judged(memory: Memory, judgement: Judgement, event: str | None, floor: float) -> Memory:

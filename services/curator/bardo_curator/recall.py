@@ -1,58 +1,96 @@
-"""Finds the entries that bear on a question: by their words, weighted by how far they are trusted."""
+"""Finds the entries that bear on a question: by their words and their meaning, weighted by how far they are trusted."""
 
-from collections import Counter
-from math import log
+from collections.abc import Callable
+
+import numpy as np
 
 from bardo_contracts.curator import Recall, Recollection
-from bardo_contracts.knowledge import Memory, tokens, words
+from bardo_curator.book import Book
+from bardo_curator.index import Index, Mask, index_of
+from bardo_models import embeddings, ranking
+from bardo_models.embeddings import Embedder
+from bardo_models.ranking import Scores
+from bardo_models.terms import wanted
 
 _BLOODSTAIN_BOOST = _FAVOURED_BOOST = 1.2
-_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 
 
-def recall(memories: list[Memory], request: Recall) -> Recollection:
-    statuses = ("active", "quarantined") if request.quarantined else ("active",)
-    usable = [
-        memory
-        for memory in memories
-        if memory.status in statuses
-        and request.domain in (None, memory.domain)
-        # A predecessor's playbook is for reference, and comes only when asked for.
-        and (memory.category == request.category if request.category else memory.category != "playbook")
-    ]
-    ranked = sorted(
-        (-relevance * memory.confidence * _boost(memory, request), memory.id, memory)
-        for memory, relevance in zip(usable, _relevance(usable, request.query), strict=True)
-        if relevance
-    )
-    chosen, spent = [], 0
-    for *_, memory in ranked:
-        if spent + (cost := tokens(memory.content)) <= request.budget_tokens:
-            chosen.append(memory)
-            spent += cost
-    return Recollection(memories=chosen, tokens=spent, left_out=len(ranked) - len(chosen))
+def recall(book: Book, request: Recall, embedder: Callable[[], Embedder | None] = embeddings.embedder) -> Recollection:
+    settings = book.settings.knowledge
+    with index_of(book) as index:
+        index.match(book)
+        confidences = index.confidences(request.age, settings)
+        usable = _usable(index, request, confidences >= settings.archive_below)
+        relevances, unread = _relevances(index, request.query.strip(), usable, embedder)
+        favoured = index.having(("annotation", name, value) for name, value in request.favoured.items())
+        boosts = np.where(index["bloodstain"], _BLOODSTAIN_BOOST, 1) * np.where(favoured, _FAVOURED_BOOST, 1)
+        scores = ranking.trusted(relevances, confidences * boosts)
+        # Of equals, the newest comes first.
+        rows = np.flatnonzero(scores)[::-1]
+        ranked = rows[np.argsort(-scores[rows], kind="stable")].tolist()
+        chosen = _fill(index, ranked, usable, request.budget_tokens)
+        return Recollection(
+            memories=[book.shown(index.memories[row], request.age) for row in chosen],
+            tokens=int(index["tokens"][chosen].sum()),
+            left_out=len(ranked) - int(np.count_nonzero(scores[chosen])),
+            note=f"{unread:,} lessons were searched by their words alone. Each recall embeds more." if unread else None,
+        )
 
 
-def _boost(memory: Memory, request: Recall) -> float:
-    favoured = any(memory.annotations.get(name) == value for name, value in request.favoured.items())
-    return (_BLOODSTAIN_BOOST if memory.bloodstain else 1) * (_FAVOURED_BOOST if favoured else 1)
+def _usable(index: Index, request: Recall, unfaded: Mask) -> Mask:
+    usable: Mask = (index["active"] & unfaded) | (index["quarantined"] & request.quarantined)
+    usable &= ~index["confined"] | index.having([("subject", request.subject)] if request.subject else [])
+    if request.domain:
+        usable &= index.having([("domain", request.domain)])
+    if request.category:
+        return usable & index.having([("category", request.category)])
+    # A predecessor's playbook is for reference, and comes only when asked for.
+    return usable & ~index.having([("category", "playbook")])
 
 
-def _relevance(memories: list[Memory], query: str) -> list[float]:
-    """BM25. A query with no words in it is looked for as it stands.
+def _relevances(index: Index, query: str, usable: Mask, embedder: Callable[[], Embedder | None]) -> tuple[Scores, int]:
+    """For every row. With them comes the number of usable lessons that the model has yet to read."""
+    rows, relevances = np.flatnonzero(usable), usable.astype(float)
+    if not (query and len(rows)):
+        return relevances, 0
+    if not (words := wanted(query)):
+        relevances[rows] = [query in index.memories[row].content for row in rows.tolist()]
+        return relevances, 0
+    shares = index.by_words(words, usable)[rows]
+    relevances[rows] = ranking.relevance(shares)
+    if not (model := embedder()):
+        return relevances, 0
+    cosines = index.vectors.cosines(model, query, index.memories, rows, urgency=shares)
+    unread = np.isnan(cosines)
+    relevances[rows] = np.where(unread, relevances[rows], ranking.relevance(shares, cosines))
+    return relevances, int(unread.sum())
 
-    The Library leaves this to SQLite's FTS5, which cannot serve here. It gives almost no weight to a word that half
-    of the texts hold, as is common in a small Grimoire, and recorded sandboxes must recompute to the same result.
-    """
-    terms = list(dict.fromkeys(words(query)))
-    if not (terms and memories):
-        return [float(query.strip() in memory.content) for memory in memories]
-    texts = [Counter(words(" ".join([memory.content, memory.domain, *memory.tags]))) for memory in memories]
-    usual = sum(text.total() for text in texts) / len(texts) or 1
-    holding = {term: sum(term in text for text in texts) for term in terms}
-    rarity = {term: log(1 + (len(texts) - count + 0.5) / (count + 0.5)) for term, count in holding.items() if count}
-    scores = []
-    for text in texts:
-        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * text.total() / usual)
-        scores.append(sum(weight * text[term] / (text[term] + damping) for term, weight in rarity.items()))
-    return scores
+
+def _fill(index: Index, ranked: list[int], usable: Mask, budget: int) -> list[int]:
+    """In order, whatever still fits. A disputed lesson comes only after the newer ones that dispute it."""
+    chosen: dict[int, None] = {}
+    costs = index["tokens"][ranked]
+    # The least that any lesson from each place on would cost.
+    cheapest = np.minimum.accumulate(costs[::-1])[::-1]
+    for row, cost, least in zip(ranked, costs.tolist(), cheapest.tolist(), strict=True):
+        if budget < least:
+            break
+        if cost <= budget:
+            for one in (one for one in _newest_first(index, row, usable) if one not in chosen):
+                if (needed := int(index["tokens"][one])) > budget:
+                    break
+                chosen[one], budget = None, budget - needed
+    return list(chosen)
+
+
+def _newest_first(index: Index, row: int, usable: Mask) -> list[int]:
+    """The row, after those that dispute it, however indirectly. They need not match the query themselves."""
+    found = [row]
+    for one in found:
+        newer = (index.rows.get(name) for name in index.memories[one].disputed_by or ())
+        found += [other for other in newer if other is not None and usable[other] and other not in found]
+
+    def newness(one: int) -> tuple[float, int]:
+        return (learned.timestamp() if (learned := index.memories[one].learned_at) else 0), one
+
+    return [*sorted(found[1:], key=newness, reverse=True), row]

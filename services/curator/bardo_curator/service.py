@@ -25,6 +25,7 @@ from bardo_contracts.curator import (
     LessonsKept,
     ReadGrimoire,
     Recall,
+    Recollection,
     ReflectionAnswered,
     ReflectionRequested,
 )
@@ -33,7 +34,7 @@ from bardo_contracts.intake import LifeOpened, SettingsApplied, StudyAdmitted
 from bardo_contracts.playbook import playbook
 from bardo_contracts.senescence import ClocksReached, Died, Lived
 from bardo_contracts.values import quoted
-from bardo_curator import attribution, book, past, recall, restating, study
+from bardo_curator import attribution, book, past, restating, study
 from bardo_curator.book import Book
 from bardo_curator.revision import Revision
 from bardo_runtime import Context, Environment, Service
@@ -49,6 +50,12 @@ def _reconsider(context: Context[Book], news: DeathOverturned | DeathUpheld | Re
     """Thanatopsis hears of it from here, and so after the sealing."""
     overturned, reinstated = not isinstance(news, DeathUpheld), isinstance(news, Reinstated)
     yield SealReconsidered(golem=news.golem, death_event=news.death.event, overturned=overturned, reinstated=reinstated)
+
+
+def _recall(context: Context[Book], request: Recall) -> Recollection:
+    from bardo_curator.recall import recall
+
+    return recall(_book(context), request)
 
 
 def build(environment: Environment) -> Service[Book]:
@@ -81,11 +88,13 @@ def build(environment: Environment) -> Service[Book]:
     service.on(DeathOverturned)(_reconsider)
     service.on(DeathUpheld)(_reconsider)
     service.on(Reinstated)(_reconsider)
-    service.query(Recall)(lambda context, request: recall.recall(_book(context).as_of(request.age), request))
+    service.query(Recall)(_recall)
 
     @service.query(ReadGrimoire)
     def read(context: Context[Book], request: ReadGrimoire) -> Grimoire:
         memories = _book(context).as_of(request.age)
-        return Grimoire(memories=memories, playbook=playbook(memories), reflection=_book(context).reflections.open)
+        return Grimoire(
+            memories=memories, playbook=playbook(memories, request.subject), reflection=_book(context).reflections.open
+        )
 
     return service

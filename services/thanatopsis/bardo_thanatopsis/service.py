@@ -14,7 +14,7 @@ from bardo_contracts.thanatopsis import (
     TestamentWritten,
 )
 from bardo_runtime import Context, Environment, Outcome, Service
-from bardo_thanatopsis import phases
+from bardo_thanatopsis import past, phases
 from bardo_thanatopsis.erased import without_erased
 from bardo_thanatopsis.phases import Dying
 
@@ -35,7 +35,8 @@ def build(environment: Environment) -> Service[Dying]:
     service.chore(phases.due, _next_step)
     service.on(GrimoireSealed)(lambda context, sealed: [phases.accept(sealed)])
     service.command(LastWords)(lambda context, it: Outcome(phases.hear(context.key, context.state, it, context.time)))
-    service.command(Proceed)(lambda context, step: Outcome(phases.proceed(context.state, step, context.time)))
+    service.command(Proceed)(past.proceed)
+    service.command(Proceed, logic=2)(lambda context, step: Outcome(phases.proceed(context.state, step, context.time)))
 
     @service.on(SealReconsidered)
     def reconsider(context: Context[Dying], news: SealReconsidered) -> list[Event]:
