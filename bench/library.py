@@ -4,7 +4,10 @@ Texts are drawn from a made-up vocabulary. Vectors are seeded sums of word vecto
 includes a model's own time.
 """
 
+import json
 import sqlite3
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -26,6 +29,27 @@ from bench.report import Report
 ENTRIES, NEW, QUERIES, ROUNDS = 100_000, 50, 20, 5
 WORDS, WIDTH = 20_000, 384
 CATEGORIES = ["insight"] * 5 + ["heuristic"] * 3 + ["warning", "hypothesis"]
+
+WRITES = """
+import json, sys, time
+import bardo
+
+seconds = {}
+with bardo.connect(sys.argv[1]) as clade:
+    golem = clade.summon("writer", settings={"knowledge.last_words_s": 0}, equip=False)
+    lesson = golem.learn("Retry after a pause", confidence=0.8)
+    start = time.process_time()
+    clade.library.add(["Never retry a payment"])
+    seconds["an add"], start = time.process_time() - start, time.process_time()
+    clade.kill(golem.id)
+    assert clade.library.show(lesson)
+    seconds["a deposit"], start = time.process_time() - start, time.process_time()
+    clade.succeed(golem.id, equip={"include": [lesson]}).validate(lesson, "a ticket")
+    assert clade.library.show(lesson).entry.validations
+    seconds["a loadout and a trial"] = time.process_time() - start
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(json.dumps([seconds, int(peak.split()[1]) / 1e3]))
+"""
 
 
 class Simulation:
@@ -76,6 +100,11 @@ def megabytes(*paths: Path) -> float:
     return sum(file.stat().st_blocks for path in paths for file in (path, *path.rglob("*"))) * 512 / 1e6
 
 
+def first_writes(home: Path) -> tuple[dict[str, float], float]:
+    """In a new process: the CPU seconds of each kind of write, and the peak of memory in MB."""
+    return json.loads(subprocess.run([sys.executable, "-c", WRITES, home], capture_output=True, check=True).stdout)
+
+
 def measure(report: Report) -> None:
     simulation = Simulation()
     texts = [simulation.text(30) for _ in range(ENTRIES)]
@@ -102,14 +131,14 @@ def measure(report: Report) -> None:
                     db.execute(sql, (" OR ".join(query.split()),)).fetchall()
                     np.argpartition(-(matrix @ simulation.embed([query])[0]), 20)[:20]
 
-                for what, length, way in (
-                    ("search", 4, lambda query: send(Find(query=query))),
-                    ("loadout", 12, lambda query: send(Recommend(archetype="kind-0", strategy=query))),
+                for what, length, most, way in (
+                    ("search", 4, 1.5, lambda query: send(Find(query=query))),
+                    ("loadout", 12, 3, lambda query: send(Recommend(archetype="kind-0", strategy=query))),
                 ):
                     bare_ms, own_ms = side_by_side([simulation.text(length) for _ in range(QUERIES)], bare, way)
                     report.figure(f"bare FTS5 query and NumPy scan for {length} words, ms", bare_ms)
                     report.figure(f"  {what}, ms", own_ms)
-                    report.figure(f"  {what} / bare", own_ms / bare_ms, at_most=3)
+                    report.figure(f"  {what} / bare", own_ms / bare_ms, at_most=most)
 
             # The first 100,000 are declared surveyed. Only the round after them is measured.
             send(Curate(surveyed=index.tip()[0]))
@@ -123,6 +152,13 @@ def measure(report: Report) -> None:
             report.figure("  comparisons / all pairs", index.comparisons / every_pair, at_most=0.01)
         index.close()
         log, folder = megabytes(*home.glob("library.db*")), megabytes(home / "library")
-        report.figure("the Library on disk, MB", log + folder, at_most=1_000)
+        report.figure("the Library on disk, MB", log + folder, at_most=500)
         report.figure("  its log, MB", log)
         report.figure("  its index, MB", megabytes(*(home / "library").glob("index.db*")))
+        with tempfile.TemporaryDirectory() as empty:
+            (seconds, peak), (empty_seconds, empty_peak) = first_writes(home), first_writes(Path(empty))
+        for what, spent in seconds.items():
+            report.figure(f"{what} in a new process, CPU s", spent)
+            report.figure("  in an empty Library", empty_seconds[what])
+        report.figure("that process's peak, MB", peak)
+        report.figure("  / its peak with an empty Library", peak / empty_peak, at_most=2)

@@ -1,7 +1,7 @@
 """Keeps a machine equal to its store: loading, catching up, snapshots, and all-or-nothing appends."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
 from typing import Any
@@ -17,18 +17,20 @@ from bardo_runtime.index import Index
 from bardo_runtime.machine import Machine, no_fetch
 from bardo_runtime.marks import Fetch
 from bardo_runtime.record import Record
+from bardo_runtime.saved_states import STATE, SavedStates
 from bardo_runtime.service import Service, Tag, row_of
 from bardo_runtime.store import Note, Store
 from bardo_runtime.store.base import SNAPSHOT
 
 _SNAPSHOT_EVENTS = 5_000
 _SNAPSHOT_BYTES = 16_000_000
+_ON_DEMAND_EVENTS = 500
+"""States that are read on demand are saved this often, since a new process must fold all that came after."""
 _EVENTS_A_STATE = 3
 _STATES_AT_ONCE = 40
 _INDEX_AT_ONCE = 200
 _RECENT_BYTES = 1_000_000
-_MANIFEST = "mark"
-_STATE = "state/"
+_MANIFEST = SNAPSHOT + "mark"
 _TAGS_ARE_WHOLE = "\t\t\t{}"
 """The tag that is written last when the index is rebuilt. It names the state version, which may add tags."""
 _PARKING = {Parked.TYPE: 1, Unparked.TYPE: -1}
@@ -44,6 +46,8 @@ class _Manifest(Model):
     """Null in a snapshot from a release that did not count them."""
     traces: dict[str, str] = {}
     """For each key that may have a chore waiting, the trace that the chore continues."""
+    waiting: list[str] | None = None
+    """The keys that have a chore, if the states may be read on demand."""
 
 
 class Journal:
@@ -68,8 +72,9 @@ class Journal:
         """The events that this journal has committed, by type."""
         self._recent_bytes = 0
         self._loaded = False
-        self.in_doubt = True
-        """Whether `inputs` may be older than the store's, because a commit or a sync was cut short."""
+        self._cut_short = True
+        self._saved: SavedStates | None = None
+        """The snapshot that the states began from."""
         self._draft: list[Record] = []
         self._draft_tags: dict[str, list[Record]] = {}
         self._undo: dict[str, Model | None] = {}
@@ -83,6 +88,11 @@ class Journal:
     @property
     def committed(self) -> int:
         return self._committed.position if self._committed else 0
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether it must sync before it decides, because a commit, a sync or a read of a state was cut short."""
+        return self._cut_short or bool(self._saved is not None and self._saved.stale)
 
     def just_written(self, after: int) -> list[Record]:
         """The rest of the log, if it is still in memory. Any thread may ask."""
@@ -98,13 +108,13 @@ class Journal:
 
     def sync(self) -> None:
         """Applies what other writers, or an earlier process, have stored."""
-        inputs, self.in_doubt = self.in_doubt, True
-        if not self._loaded:
+        inputs, self._cut_short = self.in_doubt, True
+        if not self._loaded or (self._saved is not None and self._saved.stale):
             self._load()
         # Inputs are read between two looks at the log, so that both belong to the same moment.
-        while self._fold_tail({}) or inputs:
+        while self._fold_tail() or inputs:
             self.inputs, inputs = self.store.inputs(), False
-        self.in_doubt = False
+        self._cut_short = False
 
     def draft(self, events: Sequence[Event], cause: Cause, time: datetime, trace: str | None) -> None:
         """Applies events in memory. They count only once `commit` succeeds."""
@@ -127,9 +137,9 @@ class Journal:
         if not self._draft and not read:
             return []
         tags = [(tag, record.position) for tag, records in self._draft_tags.items() for record in records]
-        self.in_doubt = True
+        self._cut_short = True
         self.store.append(self._draft, tags, read)
-        self.in_doubt = False
+        self._cut_short = False
         if read:
             self.inputs[read[0]] = read[1]
         self._trim_recent()
@@ -146,7 +156,8 @@ class Journal:
 
     def snapshot(self, *, now: bool = False) -> None:
         """Saves a few states of a due snapshot, so that no transaction waits long; or all of them, `now`."""
-        machine = self.machine
+        machine, on_demand = self.machine, self.machine.service.on_demand
+        now = now or (on_demand and self._unsaved_events >= _ON_DEMAND_EVENTS)
         events = max(_SNAPSHOT_EVENTS, _EVENTS_A_STATE * len(machine.states))
         due = self._unsaved_events >= events or self._unsaved_bytes >= _SNAPSHOT_BYTES * events / _SNAPSHOT_EVENTS
         if (due and not self._manifest) or (now and self._unsaved_events):
@@ -156,6 +167,7 @@ class Journal:
                 state_version=machine.service.state_version,
                 parked=self.parked,
                 traces={key: trace for key, trace in self.touched.items() if trace},
+                waiting=self._waiting() if on_demand else None,
             )
             self._manifest, self._saving = Note(machine.position, manifest.to_json()), self._saving | self._unsaved
             self._unsaved, self._unsaved_events, self._unsaved_bytes = set(), 0, 0
@@ -163,12 +175,25 @@ class Journal:
         if not (self._manifest and machine.service.folds):
             return
         keys = list(islice(self._saving, None if now else _STATES_AT_ONCE))
-        states = {key: machine.states[key].model_dump_json().encode() for key in keys if key in machine.states}
-        notes = {SNAPSHOT + _STATE + key: Note(machine.position, body) for key, body in states.items()}
+        notes = {
+            STATE + key: Note(
+                machine.position, machine.states[key].model_dump_json(exclude_defaults=on_demand).encode()
+            )
+            for key in keys
+            if key in machine.states
+        }
         finished = len(keys) == len(self._saving)
-        self.store.put_notes(notes | {SNAPSHOT + _MANIFEST: self._manifest} if finished else notes)
+        self.store.put_notes(notes | {_MANIFEST: self._manifest} if finished else notes)
         self._saving.difference_update(keys)
         self._manifest = None if finished else self._manifest
+
+    def _in_memory(self) -> Mapping[str, Model]:
+        """Includes every state that has a chore."""
+        return self.machine.states if self._saved is None else self._saved.in_memory
+
+    def _waiting(self) -> list[str]:
+        chores = self.machine.service.chores
+        return [key for key, state in self._in_memory().items() if chores.due(state)] if chores else []
 
     def _restore(self, states: dict[str, Model | None], tip: Record | None) -> None:
         machine = self.machine
@@ -214,7 +239,7 @@ class Journal:
                 raise Unavailable(f"another writer has just compacted {self.store.log}") from None
             raise
 
-    def _fold_tail(self, saved_at: dict[str, int]) -> bool:
+    def _fold_tail(self) -> bool:
         machine, start = self.machine, self.machine.position
         for record in self.store.records(start) if self.store.head() > start else ():
             broken = record.position != machine.position + 1 or not record.follows(machine.hash)
@@ -225,10 +250,10 @@ class Journal:
                 self._load()
                 return True
             if broken and self._leap():
-                return self._fold_tail({}) or True
+                return self._fold_tail() or True
             if broken:
                 raise Damaged(f"the log breaks after {machine.log}:{machine.position}")
-            machine.apply(record, fold=record.position > saved_at.get(record.key, 0))
+            machine.apply(record, fold=self._saved is None or record.position > self._saved.saved_at(record.key))
             self._trim_recent()
             self._stored(record)
         return machine.position > start
@@ -239,7 +264,7 @@ class Journal:
         if start is None or start.through <= machine.position:
             return False
         machine.states, first = start.states(machine.service), self.store.get(start.through + 1)
-        self.settled, self.parked = dict(machine.states), self._count_parked(start.through)
+        self._saved, self.settled, self.parked = None, dict(machine.states), self._count_parked(start.through)
         self.touched |= dict.fromkeys(machine.states if machine.service.chores else ())
         self._unsaved.update(machine.states)
         self.forget_recent()
@@ -250,52 +275,55 @@ class Journal:
     def _load(self) -> None:
         machine = self.machine
         self._loaded, self._loaded_at = False, self.store.head()
-        machine.states, self._committed, self.touched = {}, None, {}
+        machine.states, self._saved, self._committed, self.touched = {}, None, None, {}
         self._unsaved, self._saving, self._manifest = set(), set(), None
         self.rollback()
         self.forget_recent()
         self.parked, self.index = 0, Index(self.store, machine.whole_tags, self.recent_at)
-        notes = self.store.notes(SNAPSHOT)
-        saved_at = self._resume(notes)
         # Without a manifest, another writer may be in the middle of its first snapshot.
-        if _MANIFEST in notes and not machine.position:
+        if (manifest := self.store.note_at(_MANIFEST)) and not self._resume(manifest):
             self.store.drop_notes(SNAPSHOT)
         if not machine.position:
             self._leap()
-        self._fold_tail(saved_at)
-        self.settled = dict(machine.states)
+        self._fold_tail()
+        self.settled = dict(self._in_memory())
         whole = _TAGS_ARE_WHOLE.format(machine.service.state_version)
         if machine.service.taggers and not self.store.tagged([whole]):
             records = iter(self.store.records(types=list(machine.service.taggers)))
             while tags := [[(tag, it.position) for tag in machine.tags(it)] for it in islice(records, _INDEX_AT_ONCE)]:
                 self.store.add_tags(list(chain(*tags)))
             self.store.add_tags([(whole, 0)])
-        self.touched = dict.fromkeys(machine.states if machine.service.chores else ()) | self.touched
+        self.touched = dict.fromkeys(self._in_memory() if machine.service.chores else ()) | self.touched
         last_cause = self.store.get(machine.position).header.cause.id if machine.position else None
         log, _, position = (last_cause or "").partition(":")
         if log and self.store.inputs().get(log, 0) < int(position):
             raise Damaged(f"{machine.log} has lost its place in {log}, and would repeat itself; restore its database")
         self._loaded = True
 
-    def _resume(self, notes: dict[str, Note]) -> dict[str, int]:
-        """Starts from the snapshot if it is whole and belongs to this log. Gives each state's position."""
-        machine = self.machine
-        saved = {name.removeprefix(_STATE): note for name, note in notes.items() if name != _MANIFEST}
+    def _resume(self, note: Note) -> bool:
+        """Starts from the snapshot if it is whole and belongs to this log."""
+        machine, service = self.machine, self.machine.service
         try:
-            manifest = _Manifest.model_validate_json(notes[_MANIFEST].body)
-            last = self.store.get(notes[_MANIFEST].position)
-            if manifest.state_version != machine.service.state_version:
-                return {}
-            states = {key: machine.service.state.model_validate_json(n.body) for key, n in saved.items()}
-        except (KeyError, ValidationError, Damaged):
-            return {}
-        if manifest.hash != last.hash or len(states) < manifest.keys:
-            return {}
-        machine.states, self._committed = states, last
+            manifest, last = _Manifest.model_validate_json(note.body), self.store.get(note.position)
+        except (ValidationError, Damaged):
+            return False
+        saved = SavedStates(self.store, service.state, lambda: self.committed)
+        if (manifest.hash, manifest.state_version) != (last.hash, service.state_version) or len(saved) < manifest.keys:
+            return False
+        on_demand = service.on_demand and manifest.waiting is not None and not service.measures
+        try:
+            for key in manifest.waiting or ():
+                saved.saved_at(key)
+            machine.states = saved if on_demand else saved.read_all()
+        except Unavailable:
+            if saved.stale:
+                return False
+            raise
+        self._saved, self._committed = saved, last
         self.rollback()
         self.parked = self._count_parked(last.position) if manifest.parked is None else manifest.parked
-        self.touched = dict(manifest.traces)
-        return {key: note.position for key, note in saved.items()}
+        self.touched = {key: trace for key, trace in manifest.traces.items() if key in saved.in_memory}
+        return True
 
     def _count_parked(self, through: int) -> int:
         records = self.store.records(types=list(_PARKING))

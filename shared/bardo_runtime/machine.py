@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, MutableMapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -44,7 +44,7 @@ class Machine:
         self.history = history
         self.fetch = fetch
         self.log = log_name(service.name, partition)
-        self.states: dict[str, Model] = {}
+        self.states: MutableMapping[str, Model] = {}
         self._salted = salted
         self.rest_on(None)
 

@@ -1,6 +1,5 @@
 """One suite for both stores, with a small service that has nothing to do with golems."""
 
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -12,7 +11,7 @@ from bardo_contracts.errors import BardoError, Damaged, Refused, Unavailable
 from bardo_contracts.runtime import Head, Parked, Retry
 from bardo_runtime import Outcome, Record, Service, journal
 from bardo_runtime.embedded import Embedded
-from bardo_runtime.store import Conflict, Note, open_database
+from bardo_runtime.store import Conflict, Note
 from bardo_runtime.store.base import faults
 from bardo_runtime.store.leases import Leases
 from bardo_runtime.transport import records
@@ -59,21 +58,6 @@ def mirror(before=lambda added: None):
     service = Service("mirror", Total)
     service.on(Added)(lambda context, added: before(added) or [Doubled(amount=2 * added.amount)])
     return service
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def database(request, tmp_path):
-    """Each call opens the same stores again, as another process would."""
-    url = request.getfixturevalue("postgres").url if request.param == "postgres" else None
-    clade, opened = f"c{uuid.uuid4().hex[:12]}", []
-
-    def open_again(partitions=None):
-        opened.append(open_database(tmp_path / "odd ?#% name", url, clade, partitions))
-        return opened[-1]
-
-    yield open_again
-    for one in opened:
-        one.close()
 
 
 def store_of(database):

@@ -4,11 +4,11 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.library import Bundle, BundleVersion, Holding, LibraryEntry
 from bardo_contracts.library_requests import SaveBundle
 from bardo_contracts.limits import MAX_ID_CHARS
+from bardo_library import groups
 from bardo_library.state import Draft
 
 _VERSIONS_KEPT = 10
 _NOTABLE_SHIFT = 0.05
-_PROVEN_GOLEMS = 2
 _MOST_PROVEN = 200
 
 
@@ -25,8 +25,8 @@ def save(draft: Draft, request: SaveBundle) -> Bundle:
 def refresh(draft: Draft) -> list[str]:
     """Gives the names of the bundles that have a new version."""
     proven: dict[str, list[LibraryEntry]] = {}
-    for entry in draft.entries():
-        if entry.status == "active" and entry.validations >= _PROVEN_GOLEMS > entry.contradictions:
+    for entry in draft.entries(groups.PROVEN):
+        if entry.status == "active" and entry.validations >= groups.PROVEN_GOLEMS > entry.contradictions:
             for archetype in entry.archetypes:
                 proven.setdefault(archetype, []).append(entry)
     bundles = {bundle.name: bundle for bundle in draft.bundles()}

@@ -10,7 +10,7 @@ from bardo_contracts.library import Deposit, Holding
 from bardo_contracts.limits import MAX_LESSON_CHARS
 from bardo_contracts.settings import LibrarySettings
 from bardo_contracts.thanatopsis import Obituary, Testament, TestamentWritten
-from bardo_library import admission, bundles, evidence, trials, withdrawal
+from bardo_library import admission, bundles, evidence, groups, trials, withdrawal
 from bardo_library.state import Draft
 
 _REFLECTION_CONFIDENCE = 0.6
@@ -63,7 +63,7 @@ def reconsider(draft: Draft, news: TestamentReconsidered, event: str) -> None:
     if bool(record.overturned) != news.overturned:
         draft.put(Holding(deposit=record.model_copy(update={"overturned": news.overturned or None})), why, news.golem)
     admitted = set(record.admitted)
-    for entry in draft.entries():
+    for entry in draft.entries(groups.known_to(news.golem)):
         left = entry.id in admitted or entry.added_at == record.at
         if left and entry.origin.golem == news.golem and entry.status != "deleted":
             entry = draft.change(entry, why, news.golem, overturned=news.golem if news.overturned else None)

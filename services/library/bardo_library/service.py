@@ -12,7 +12,7 @@ from bardo_contracts.curator import EntriesShared, InheritanceTried
 from bardo_contracts.library import Answered, Holding, LoadoutState, Shelved
 from bardo_contracts.succession import LoadoutRequested
 from bardo_contracts.thanatopsis import TestamentWritten
-from bardo_library import admission, bundles, curation, deposits, loadouts, state, trials, withdrawal
+from bardo_library import admission, bundles, curation, deposits, groups, loadouts, state, trials, withdrawal
 from bardo_library.state import Draft
 from bardo_runtime import Context, Environment, Outcome, Service
 
@@ -77,9 +77,9 @@ def build(environment: Environment) -> Service[Holding]:
         wanted = requests.Recommend.model_validate(about | {"strategy": state.strategy, "wish": state.wish})
         return state.heir.golem or "", index().shortlist(wanted)
 
-    service = Service("library", Holding, note_ignored=True)
+    service = Service("library", Holding, state_version=2, note_ignored=True, on_demand=True)
     service.fold(Shelved)(state.evolve)
-    service.tag(Shelved)(state.tags)
+    service.tag(Shelved)(lambda shelved: groups.joined(shelved.holding, shelved.why, shelved.by))
     service.project(index)
     service.chore(lambda holding: _AT_ONCE if holding.loadout and holding.loadout.chosen is None else None, shortlist)
     service.every(_CURATE_EVERY_S, lambda now: index().survey(requests.Survey()))

@@ -12,6 +12,7 @@ from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Lesson
 from bardo_contracts.library import Bundle, Conflict, Flag, Holding, LibraryEntry, Shelved
 from bardo_contracts.runtime import Header
+from bardo_library import groups
 from bardo_runtime import Context
 
 _ERASED_LINE = re.compile(rf"\n(- )?`{TOKEN.pattern}` {TOKEN.pattern}$", re.MULTILINE)
@@ -31,16 +32,6 @@ def standing(holding: Holding) -> Holding:
     return holding
 
 
-def tags(shelved: Shelved) -> Iterable[str]:
-    """An entry with a claim can be found by its subject."""
-    entry = shelved.holding.entry
-    return [_subject_tag(entry)] if entry and entry.claim and shelved.why in ("admitted", "recovered") else []
-
-
-def _subject_tag(lesson: Lesson) -> str:
-    return hashlib.sha256(ascii(lesson.subject()).encode()).hexdigest()[:24]
-
-
 def flagged(entry: LibraryEntry, flag: Flag, on: bool = True) -> list[Flag]:
     return sorted({*entry.flags, flag} if on else {*entry.flags} - {flag})
 
@@ -56,7 +47,9 @@ class Draft:
         self._stored: Mapping[str, Holding] = context.states
         self._history = context.history
         self._changed: dict[str, Holding] = {}
-        self._subjects: dict[str, dict[str, None]] = {}
+        self._earlier: dict[str, list[str]] = {}
+        self._joined: dict[str, list[str]] = {}
+        """The keys that joined each group before this decision, and during it."""
 
     def get(self, key: str) -> Holding:
         return self._changed.get(key) or self._stored.get(key) or _NOTHING
@@ -66,21 +59,18 @@ class Draft:
             raise Refused(f"the Library has no entry {name}", "unknown")
         return entry
 
-    def holdings(self) -> Iterator[Holding]:
-        """In an order that does not depend on how the state was loaded."""
-        return (self.get(key) for key in sorted(self._stored.keys() | self._changed.keys()))
-
-    def entries(self) -> list[LibraryEntry]:
-        return [holding.entry for holding in self.holdings() if holding.entry]
+    def entries(self, group: str | None = None) -> list[LibraryEntry]:
+        """Those that may be in a group, or else all."""
+        return [holding.entry for holding in self._holdings(group) if holding.entry]
 
     def bundles(self) -> list[Bundle]:
-        return [holding.bundle for holding in self.holdings() if holding.bundle]
+        return [holding.bundle for holding in self._holdings(groups.BUNDLES) if holding.bundle]
 
     def put(self, holding: Holding, why: str, by: str | None = None) -> None:
         self._changed[holding.key] = holding
         self.events.append(Shelved(holding=holding, why=why, by=by))
-        if holding.entry and holding.entry.claim and why == "admitted":
-            self._claimants(holding.entry)[holding.entry.id] = None
+        for group in groups.joined(holding, why, by):
+            self._joined.setdefault(group, []).append(holding.key)
 
     def change(self, entry: LibraryEntry, why: str, by: str | None = None, **changes: Any) -> LibraryEntry:
         changed = entry.model_copy(update=changes)
@@ -90,7 +80,7 @@ class Draft:
 
     def rivals(self, lesson: Lesson, name: str) -> list[LibraryEntry]:
         """The active entries that it replaces, or that give its subject another value."""
-        names = [*filter(None, [lesson.replaces]), *(self._claimants(lesson) if lesson.claim else ())]
+        names = [*filter(None, [lesson.replaces]), *(self._members(groups.claiming(lesson)) if lesson.claim else ())]
         found = (self.get(other).entry for other in dict.fromkeys(names) if other != name)
         return [entry for entry in found if entry and entry.status == "active"]
 
@@ -112,11 +102,15 @@ class Draft:
         self.put(Holding(conflict=Conflict.model_validate(fields)), "disputed")
         return True
 
-    def _claimants(self, lesson: Lesson) -> dict[str, None]:
-        subject = _subject_tag(lesson)
-        if subject not in self._subjects:
-            self._subjects[subject] = dict.fromkeys(event.key for event in self._history([subject]))
-        return self._subjects[subject]
+    def _holdings(self, group: str | None) -> Iterator[Holding]:
+        """In an order that does not depend on how the state was loaded."""
+        return map(self.get, sorted(self._members(group) if group else {*self._stored, *self._changed}))
+
+    def _members(self, group: str) -> dict[str, None]:
+        """In the order in which they joined."""
+        if group not in self._earlier:
+            self._earlier[group] = [event.key for event in self._history([group])]
+        return dict.fromkeys([*self._earlier[group], *self._joined.get(group, ())])
 
 
 _NOTHING = Holding.model_construct()

@@ -8,7 +8,7 @@ from bardo_contracts.knowledge import Entry, dependants
 from bardo_contracts.library import Holding, LibraryEntry
 from bardo_contracts.library_requests import Affected, Resolve
 from bardo_contracts.values import quoted
-from bardo_library import bundles
+from bardo_library import bundles, groups
 from bardo_library.state import Draft, flagged
 
 _QUOTATION = re.compile(r"(?:- )?`([0-9a-f]{16})` ")
@@ -84,9 +84,9 @@ def resolve(draft: Draft, request: Resolve) -> None:
 
 def flag_dependants(draft: Draft) -> list[str]:
     """Flags all that rests, however indirectly, on something withdrawn, and clears what no longer does."""
-    entries = draft.entries()
-    resting = [entry for entry in entries if entry.rests_on]
-    shaky = dependants(resting, {entry.id for entry in entries if entry.status in _WITHDRAWN})
+    resting = [entry for entry in draft.entries(groups.RESTING) if entry.rests_on]
+    bases = (draft.get(name).entry for entry in resting for name in entry.rests_on)
+    shaky = dependants(resting, {base.id for base in bases if base and base.status in _WITHDRAWN})
     newly = [entry.id for entry in resting if entry.id in shaky and "shaky" not in entry.flags]
     for entry in resting:
         draft.change(entry, "flagged", flags=flagged(entry, "shaky", on=entry.id in shaky))
@@ -94,8 +94,8 @@ def flag_dependants(draft: Draft) -> list[str]:
 
 
 def follow_up(draft: Draft) -> Affected:
-    """Follows up on entries that came or went. It reads the whole Library, so a decision does it once."""
-    for summary in draft.entries():
+    """Follows up on entries that came or went. It reads several groups, so a decision does it once."""
+    for summary in draft.entries(groups.SUMMARIES):
         if summary.category in ("reflection", "playbook") and summary.claim:
             draft.change(summary, "redacted", content=redacted(draft, summary).content)
     draft.withdrew = False

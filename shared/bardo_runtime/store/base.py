@@ -238,9 +238,16 @@ class Store(ABC):
         rows = self.select(sql, len(prefix), prefix)
         return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
+    def note_names(self, prefix: str) -> set[str]:
+        sql = f"SELECT SUBSTR(name, ?) FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
+        return {name for (name,) in self.select(sql, len(prefix) + 1, len(prefix), prefix)}
+
+    def note_at(self, name: str) -> Note | None:
+        rows = self.select(f"SELECT position, body FROM {self._notes} WHERE name = ?", name)
+        return Note(rows[0][0], unpacked(rows[0][1])) if rows else None
+
     def note(self, name: str) -> bytes | None:
-        rows = self.select(f"SELECT body FROM {self._notes} WHERE name = ?", name)
-        return unpacked(rows[0][0]) if rows else None
+        return found.body if (found := self.note_at(name)) else None
 
     def put_notes(self, notes: Mapping[str, Note]) -> None:
         """A note never moves back, whichever writer is slower. One from before an erasure may hold its text."""

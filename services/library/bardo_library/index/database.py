@@ -9,19 +9,26 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bardo_contracts.errors import Unavailable
+from bardo_models import terms
 
-LAYOUT = 2
+_LAYOUT = 3
 """Raise it when the tables, or what is derived into them, change."""
+_VERSION = 1_000 * _LAYOUT + terms.VERSION
 
-# An entry's `n` is the position at which it was first added. `position` is that of the latest change.
+# An entry's `n` is the position at which it was first added. `position` is that of the latest change,
+# and `serial` counts the entries before it.
 # Bodies are apart from the columns that are filtered on, which keeps scans short.
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE progress (position INTEGER, hash TEXT, library TEXT, surveyed INTEGER, active INTEGER, epoch INTEGER);
-INSERT INTO progress VALUES (0, '', '', 0, 0, random());
+CREATE TABLE progress (
+    position INTEGER DEFAULT 0, hash TEXT DEFAULT '', library TEXT DEFAULT '', surveyed INTEGER DEFAULT 0,
+    entries INTEGER DEFAULT 0, active INTEGER DEFAULT 0, length INTEGER DEFAULT 0, epoch INTEGER DEFAULT (random())
+);
+INSERT INTO progress DEFAULT VALUES;
 CREATE TABLE holdings (position INTEGER PRIMARY KEY, key TEXT UNIQUE, body BLOB);
 CREATE TABLE entries (
-    n INTEGER PRIMARY KEY, id TEXT UNIQUE, position INTEGER, digest INTEGER, status TEXT, replaced_by TEXT,
+    n INTEGER PRIMARY KEY, id TEXT UNIQUE, serial INTEGER UNIQUE, position INTEGER, digest INTEGER,
+    status TEXT, replaced_by TEXT,
     category TEXT, domain TEXT, channel TEXT, golem TEXT, confidence REAL, validations INTEGER, added REAL,
     archetypes TEXT, tags TEXT, flags TEXT, validated INTEGER, contradicted INTEGER, unused INTEGER, pending INTEGER
 );
@@ -36,9 +43,10 @@ CREATE TABLE moments (
 ) WITHOUT ROWID;
 CREATE TABLE open_conflicts (id TEXT PRIMARY KEY, first TEXT, second TEXT) WITHOUT ROWID;
 CREATE INDEX conflicts_first ON open_conflicts (first);
-CREATE VIRTUAL TABLE terms USING fts5(text, content='', tokenize='porter ascii');
+CREATE VIRTUAL TABLE terms USING fts5(text, content='', tokenize='ascii');
+CREATE VIRTUAL TABLE term_uses USING fts5vocab(terms, instance);
 CREATE TABLE vectors (digest INTEGER, model TEXT, vector BLOB, UNIQUE (digest, model));
-PRAGMA user_version = {LAYOUT};
+PRAGMA user_version = {_VERSION};
 COMMIT;
 """
 _BROKEN = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -96,7 +104,7 @@ class Database:
             try:
                 if self._inode_now() is not None:
                     db = self._open()
-                    if db.execute("PRAGMA user_version").fetchone()[0] == LAYOUT:
+                    if db.execute("PRAGMA user_version").fetchone()[0] == _VERSION:
                         db.execute("SELECT epoch FROM progress").fetchall()
                         return db
             except sqlite3.DatabaseError as error:

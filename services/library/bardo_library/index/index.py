@@ -1,7 +1,7 @@
 """The index as the service uses it: the runtime applies the log to it, and lookups read from it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from sqlite3 import Connection
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from bardo_contracts.erasure import Erased
 from bardo_contracts.errors import Unavailable
-from bardo_contracts.library import Holding, Loadout
+from bardo_contracts.library import Loadout
 from bardo_contracts.library_requests import (
     Answer,
     Ask,
@@ -62,20 +62,17 @@ class Index:
 
     def reset(self) -> None:
         with self._database.transaction(write=True) as db:
-            # File by file, as the owner may keep files of their own in these folders.
-            for (body,) in db.execute("SELECT body FROM holdings"):
-                with suppress(ValueError):
-                    files.remove(self._folder, Holding.model_validate_json(body))
+            files.remove_all(db, self._folder)
             projection.clear(db)
 
     def apply(self, records: Sequence[Record]) -> None:
         with self._database.transaction(write=True) as db:
             # Files come before the commit, so after a crash they are written again.
-            for holding in projection.apply(db, records):
-                try:
-                    files.write(self._folder, holding)
-                except OSError as error:
-                    raise Unavailable(f"the Library's files cannot be written: {error}") from None
+            changed = projection.apply(db, records)
+            try:
+                files.write(db, self._folder, changed)
+            except OSError as error:
+                raise Unavailable(f"the Library's files cannot be written: {error}") from None
         if any(record.type == Erased.TYPE for record in records):
             self._scrub()
 

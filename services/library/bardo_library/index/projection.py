@@ -10,7 +10,7 @@ from bardo_contracts.erasure import is_erased
 from bardo_contracts.errors import Unavailable
 from bardo_contracts.library import Curated, Holding, LibraryEntry, Shelved
 from bardo_library import state
-from bardo_library.index import holdings, terms
+from bardo_library.index import full_text, holdings
 from bardo_library.index.pools import pools_of, standing
 from bardo_runtime.record import Record
 
@@ -39,10 +39,10 @@ def apply(db: Connection, records: Sequence[Record]) -> list[Holding]:
 
 def clear(db: Connection) -> None:
     """Vectors stay: they are keyed by their text, so they are right for any log."""
-    for table in ("holdings", "entries", "pools", "moments", "open_conflicts"):
+    for table in ("progress", "holdings", "entries", "pools", "moments", "open_conflicts"):
         db.execute(f"DELETE FROM {table}")
     db.execute("INSERT INTO terms (terms) VALUES ('delete-all')")
-    db.execute("UPDATE progress SET position = 0, hash = '', library = '', surveyed = 0, active = 0, epoch = random()")
+    db.execute("INSERT INTO progress DEFAULT VALUES")
 
 
 def _is_gone(db: Connection, entry: str) -> bool:
@@ -81,31 +81,33 @@ def _store(db: Connection, record: Record, event: Shelved, holding: Holding) -> 
         db.execute("DELETE FROM open_conflicts WHERE id = ?", (conflict.id,))
         if conflict.resolution is None and not any(_is_gone(db, name) for name in conflict.entries):
             db.execute("INSERT INTO open_conflicts VALUES (?, ?, ?)", (conflict.id, *conflict.entries))
-    db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (record.position, event.key, holding.to_json()))
+    body = holding.model_dump_json(exclude_defaults=True).encode()
+    db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (record.position, event.key, body))
 
 
 def _index_entry(db: Connection, entry: LibraryEntry, position: int) -> int:
-    known = db.execute("SELECT n FROM entries WHERE id = ?", (entry.id,)).fetchone()
+    known = db.execute("SELECT n, serial FROM entries WHERE id = ?", (entry.id,)).fetchone()
     n: int = known[0] if known else position
+    (serial,) = known[1:] if known else db.execute("SELECT entries FROM progress").fetchone()
     old = holdings.entries(db, [entry.id])[0] if known else None
 
     if not old or (old.content, old.tags, old.claim) != (entry.content, entry.tags, entry.claim):
         if old:
-            db.execute("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", (n, terms.indexed(old)))
-        db.execute("INSERT INTO terms (rowid, text) VALUES (?, ?)", (n, terms.indexed(entry)))
+            full_text.remove(db, n, old)
+        full_text.add(db, n, entry)
 
     if old:
         places = [(pool, standing(old), n) for pool in pools_of(old)]
         db.executemany("DELETE FROM pools WHERE pool = ? AND standing = ? AND n = ?", places)
     db.executemany("INSERT INTO pools VALUES (?, ?, ?)", [(pool, standing(entry), n) for pool in pools_of(entry)])
-    if more := (entry.status == "active") - (old is not None and old.status == "active"):
-        db.execute("UPDATE progress SET active = active + ?", (more,))
+    more = (entry.status == "active") - (old is not None and old.status == "active")
+    db.execute("UPDATE progress SET entries = entries + ?, active = active + ?", (not known, more))
 
     digest = int.from_bytes(hashlib.sha256(entry.content.encode()).digest()[:8], signed=True)
     archetypes = sorted({*entry.archetypes, entry.origin.archetype or ""} - {""})
     outcomes = Counter(use.outcome for use in entry.uses.values() if use.equipped_at)
     row = (
-        *(n, entry.id, position, digest, entry.status, entry.replaced_by),
+        *(n, entry.id, serial, position, digest, entry.status, entry.replaced_by),
         *(entry.category, entry.domain, entry.channel, entry.origin.golem),
         *(entry.confidence, min(entry.validations, 2**62), entry.added_at.timestamp()),
         *(json.dumps(labels) if labels else None for labels in (archetypes, entry.tags, entry.flags)),

@@ -20,15 +20,16 @@ if TYPE_CHECKING:
 
 def shortlist(db: Connection, vectors: "Vectors | None", request: Recommend) -> ChooseLoadout:
     wish, active = request.wish, search.Where(Filter(statuses=["active"]))
+    (count,) = db.execute("SELECT active FROM progress").fetchone()
     # Excluded entries stay candidates, as an essential one is given regardless. They cost no other its place.
     size = min(max(wish.budget_tokens // 10, 200), 2_048) + len(wish.exclude)
 
-    relevance = search.by_words(db, request.strategy, active, size)
-    scan = vectors.scan(request.strategy) if vectors else None
-    ranked = relevance
-    if vectors and scan:
-        ranked = search.blend(relevance, scan.of({*relevance, *scan.best(vectors.having(["active"]), 0, size)}))
-    relevant = sorted(ranked, key=lambda n: (-ranked[n], -n))
+    relevance = None
+    if request.strategy.strip() and count:
+        from bardo_library.index.relevance import Relevance
+
+        relevance = Relevance(db, vectors, request.strategy)
+    relevant = list(search.most_relevant(db, relevance, active, size)) if relevance else []
     left = pools.best(db, [pools.left_by(request.predecessor)] if request.predecessor else [], size)
     suited = pools.best(db, [pools.suited_to(request.archetype), pools.GENERAL], size)
     essential = pools.best(db, [pools.ESSENTIAL], size)
@@ -42,14 +43,13 @@ def shortlist(db: Connection, vectors: "Vectors | None", request: Recommend) -> 
         ns = list(dict.fromkeys([*ns, *(n for (n,) in rows)]))[:size]
 
     ids = search.ids_of(db, [*_numbers(db, [*wish.include, *_bundled(db, wish)]), *ns], active)
-    if scan:
-        relevance = search.blend(relevance, scan.of(ids))
+    scores = relevance.of(ids) if relevance else {}
     chosen = set(ids.values())
     conflicts = db.execute(f"SELECT id, second FROM open_conflicts WHERE first {AMONG} ORDER BY id", (listed(chosen),))
     return ChooseLoadout(
-        candidates=[Candidate(entry=key, relevance=round(relevance.get(n, 0.0), 4)) for n, key in ids.items()],
+        candidates=[Candidate(entry=key, relevance=round(scores.get(n, 0.0), 4)) for n, key in ids.items()],
         conflicts=[conflict for conflict, second in conflicts if second in chosen],
-        active=db.execute("SELECT active FROM progress").fetchone()[0],
+        active=count,
         embedding_model=vectors.embedder.name if vectors else None,
     )
 

@@ -1,4 +1,4 @@
-"""Every entry's vector: float16 on disk, one float32 matrix in memory. Only this module needs NumPy."""
+"""Every entry's vector: float16 on disk, one float32 matrix in memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args
@@ -93,12 +93,9 @@ class Vectors:
             mask |= self._statuses == _STATUS[status]
         return mask
 
-    def among(self, ns: Iterable[int]) -> NDArray[np.bool_]:
-        return np.isin(self.ns, np.fromiter(ns, np.int64))
-
-    def scan(self, text: str) -> "Scan":
-        cosines = self.matrix @ self.embedder.embed([text])[0] if len(self.ns) else np.empty(0, np.float32)
-        return Scan(self.ns, cosines)
+    def scan(self, text: str) -> NDArray[np.float32]:
+        """Its cosine with each entry."""
+        return self.matrix @ self.embedder.embed([text])[0] if len(self.ns) else np.empty(0, np.float32)
 
     def nearest(self, texts: Sequence[str], allowed: NDArray[np.bool_]) -> list[float]:
         if not allowed.any():
@@ -120,24 +117,6 @@ class Vectors:
             for row, cosines in zip(rows, block, strict=True):
                 close = _top(cosines, np.flatnonzero(cosines > above), most)
                 yield int(self.ns[row]), dict(zip(self.ns[close].tolist(), _shares(cosines[close]), strict=True))
-
-
-class Scan:
-    """One text's similarity to every entry."""
-
-    def __init__(self, ns: NDArray[np.int64], cosines: NDArray[np.float32]) -> None:
-        self._ns = ns
-        self._cosines = cosines
-
-    def best(self, allowed: NDArray[np.bool_], above: float, most: int) -> list[int]:
-        rows = _top(self._cosines, np.flatnonzero(allowed & (self._cosines > above)), most)
-        return list(self._ns[rows].tolist())
-
-    def of(self, ns: Iterable[int]) -> dict[int, float]:
-        """Leaves out any entry that was added since the scan."""
-        last = int(self._ns[-1]) if len(self._ns) else 0
-        known = [n for n in ns if n <= last]
-        return dict(zip(known, _shares(self._cosines[np.searchsorted(self._ns, known)]), strict=True))
 
 
 def _top(cosines: NDArray[np.float32], rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
