@@ -110,7 +110,10 @@ services:
     command: [serve, lookout, --partitions, "4", --monitor, "0.0.0.0:9464"]
   daimon:
     <<: *service
-    command: [serve, daimon, --partitions, "4", --monitor, "0.0.0.0:9464"]
+    command: [serve, daimon, --alone, --partitions, "4", --monitor, "0.0.0.0:9464"]
+  dreams:
+    <<: *service
+    command: [serve, dreams, --partitions, "4", --monitor, "0.0.0.0:9464"]
   curator:
     <<: *service
     command: [serve, curator, --partitions, "4", --monitor, "0.0.0.0:9464"]

@@ -868,6 +868,429 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/WentFlat'
+  dreams.began:
+    address: bardo.{clade}.event.dreams.{partition}.began.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.began
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DreamerBorn'
+  dreams.bequeathed:
+    address: bardo.{clade}.event.dreams.{partition}.bequeathed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.bequeathed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Bequeathed'
+  dreams.directed:
+    address: bardo.{clade}.event.dreams.{partition}.directed.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.directed
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Directed'
+  dreams.dreamt:
+    address: bardo.{clade}.event.dreams.{partition}.dreamt.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.dreamt
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Dreamt'
+  dreams.heir-named:
+    address: bardo.{clade}.event.dreams.{partition}.heir-named.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.heir-named
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/HeirNamed'
+  dreams.lessons-seen:
+    address: bardo.{clade}.event.dreams.{partition}.lessons-seen.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.lessons-seen
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LessonsSeen'
+  dreams.noted:
+    address: bardo.{clade}.event.dreams.{partition}.noted.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.noted
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/TicksNoted'
+  dreams.read:
+    address: bardo.{clade}.command.dreams.{partition}.read.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.read
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/ReadDreams'
+  dreams.read.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Dreams'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  dreams.restated:
+    address: bardo.{clade}.event.dreams.{partition}.restated.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.restated
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DreamsRestated'
+  dreams.rewound:
+    address: bardo.{clade}.event.dreams.{partition}.rewound.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.rewound
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DreamsRewound'
+  dreams.saved:
+    address: bardo.{clade}.event.dreams.{partition}.saved.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.saved
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DreamsSaved'
+  dreams.slept:
+    address: bardo.{clade}.event.dreams.{partition}.slept.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.slept
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Slept'
+  dreams.switched:
+    address: bardo.{clade}.event.dreams.{partition}.switched.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.switched
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DreamsSwitched'
+  dreams.taught:
+    address: bardo.{clade}.event.dreams.{partition}.taught.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: dreams.taught
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/Taught'
   fitness.batch-scored:
     address: bardo.{clade}.event.fitness.{partition}.batch-scored.{golem}
     parameters:
@@ -6573,6 +6996,79 @@ operations:
     summary: Nearly every tick draws the same emotion. The daimon is more sensitive until that ends.
     channel:
       $ref: '#/channels/daimon.went-flat'
+  dreams.began:
+    action: send
+    summary: A golem's record is followed from here.
+    channel:
+      $ref: '#/channels/dreams.began'
+  dreams.bequeathed:
+    action: send
+    summary: An heir has its predecessor's journal. It comes again if that changes at a death or by a correction.
+    channel:
+      $ref: '#/channels/dreams.bequeathed'
+  dreams.directed:
+    action: send
+    summary: A change of stage gives a golem other directives.
+    channel:
+      $ref: '#/channels/dreams.directed'
+  dreams.dreamt:
+    action: send
+    summary: A dream proposed, confirmed or closed a hypothesis. Those of a restated life are only in the journal.
+    channel:
+      $ref: '#/channels/dreams.dreamt'
+  dreams.heir-named:
+    action: send
+    summary: Another golem inherits this one's journal.
+    channel:
+      $ref: '#/channels/dreams.heir-named'
+  dreams.lessons-seen:
+    action: send
+    summary: Lessons that dreams wrote, or can test, reached a living golem's Grimoire.
+    channel:
+      $ref: '#/channels/dreams.lessons-seen'
+  dreams.noted:
+    action: send
+    summary: Ticks wait for the next dream.
+    channel:
+      $ref: '#/channels/dreams.noted'
+  dreams.read:
+    action: receive
+    summary: The journal, hypotheses and directives of the golem in the subject.
+    channel:
+      $ref: '#/channels/dreams.read'
+    reply:
+      channel:
+        $ref: '#/channels/dreams.read.reply'
+  dreams.restated:
+    action: send
+    summary: The journal and the hypotheses are those of the corrected life.
+    channel:
+      $ref: '#/channels/dreams.restated'
+  dreams.rewound:
+    action: send
+    summary: The mind goes back to a waypoint, and dreams the corrected life from there.
+    channel:
+      $ref: '#/channels/dreams.rewound'
+  dreams.saved:
+    action: send
+    summary: The mind at a waypoint.
+    channel:
+      $ref: '#/channels/dreams.saved'
+  dreams.slept:
+    action: send
+    summary: The mind after ticks among which it dreamt.
+    channel:
+      $ref: '#/channels/dreams.slept'
+  dreams.switched:
+    action: send
+    summary: The owner turned a golem's dreams on or off.
+    channel:
+      $ref: '#/channels/dreams.switched'
+  dreams.taught:
+    action: send
+    summary: What dreams put into a Grimoire, or take out. Intake admits it as study.
+    channel:
+      $ref: '#/channels/dreams.taught'
   fitness.batch-scored:
     action: send
     summary: Scores for a large batch, packed, and without the columns that intake's event holds.
@@ -8681,6 +9177,55 @@ components:
       - domains
       title: BatchScored
       type: object
+    Bequeathed:
+      description: An heir has its predecessor's journal. It comes again if that changes at a death or by a correction.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        legacy:
+          $ref: '#/components/schemas/Legacy'
+        questions:
+          items:
+            $ref: '#/components/schemas/Question'
+          title: Questions
+          type: array
+      required:
+      - golem
+      - legacy
+      - questions
+      title: Bequeathed
+      type: object
+    Bets:
+      description: How far the test of a hypothesis has got.
+      properties:
+        wealth:
+          default:
+          - 1.0
+          - 1.0
+          - 1.0
+          items:
+            type: number
+          title: Wealth
+          type: array
+        doubt:
+          default: 1.0
+          title: Doubt
+          type: number
+        runs:
+          default: []
+          items:
+            maxItems: 3
+            minItems: 3
+            prefixItems:
+            - type: boolean
+            - type: integer
+            - type: integer
+            type: array
+          title: Runs
+          type: array
+      title: Bets
+      type: object
     Birth:
       description: All that is fixed when a golem is born.
       properties:
@@ -9547,6 +10092,39 @@ components:
       - commitment
       title: ClocksStarted
       type: object
+    Column:
+      properties:
+        'on':
+          enum:
+          - segment
+          - regime
+          - predicted
+          - confidence
+          - hour
+          - hours
+          - day
+          - days
+          - actual
+          title: 'On'
+          type: string
+        column:
+          default: ''
+          title: Column
+          type: string
+        values:
+          items:
+            type: string
+          title: Values
+          type: array
+        codes:
+          title: Codes
+          type: string
+      required:
+      - 'on'
+      - values
+      - codes
+      title: Column
+      type: object
     Commentary:
       description: What models said. It is recorded, so that no replay calls one.
       properties:
@@ -9709,6 +10287,33 @@ components:
       - verdict
       title: Comparison
       type: object
+    Condition:
+      properties:
+        'on':
+          enum:
+          - segment
+          - regime
+          - predicted
+          - confidence
+          - hour
+          - hours
+          - day
+          - days
+          - actual
+          title: 'On'
+          type: string
+        column:
+          default: ''
+          title: Column
+          type: string
+        value:
+          title: Value
+          type: string
+      required:
+      - 'on'
+      - value
+      title: Condition
+      type: object
     Conflict:
       description: Two entries that may be the same, or may disagree. Only the owner settles it.
       properties:
@@ -9788,6 +10393,27 @@ components:
       - trace
       - settled_by
       title: ConflictNoted
+      type: object
+    Contrast:
+      description: The mean loss, from 0 to 1, of the ticks that meet some conditions and of the others.
+      properties:
+        ticks:
+          default: 0
+          title: Ticks
+          type: integer
+        loss:
+          default: 0.0
+          title: Loss
+          type: number
+        other_ticks:
+          default: 0
+          title: Other Ticks
+          type: integer
+        other_loss:
+          default: 0.0
+          title: Other Loss
+          type: number
+      title: Contrast
       type: object
     Correct:
       additionalProperties: false
@@ -10753,6 +11379,57 @@ components:
       - rate
       title: Dimension
       type: object
+    Directed:
+      description: A change of stage gives a golem other directives.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+      required:
+      - golem
+      - age
+      - stage
+      title: Directed
+      type: object
+    Directive:
+      description: What a declining golem is asked to do.
+      properties:
+        action:
+          enum:
+          - reflect
+          - test
+          - document
+          title: Action
+          type: string
+        since_age:
+          title: Since Age
+          type: integer
+        text:
+          title: Text
+          type: string
+        hypotheses:
+          default: []
+          items:
+            type: integer
+          title: Hypotheses
+          type: array
+      required:
+      - action
+      - since_age
+      - text
+      title: Directive
+      type: object
     Dispatch:
       additionalProperties: false
       description: The service tells itself which receivers are configured, and which attempts have begun or finished.
@@ -10808,6 +11485,210 @@ components:
       required:
       - changed
       title: Done
+      type: object
+    Dream:
+      properties:
+        number:
+          title: Number
+          type: integer
+        age:
+          title: Age
+          type: integer
+        stage:
+          enum:
+          - healthy
+          - warning
+          - senescent
+          - dead
+          title: Stage
+          type: string
+        replayed:
+          title: Replayed
+          type: integer
+        insights:
+          items:
+            $ref: '#/components/schemas/Insight'
+          title: Insights
+          type: array
+      required:
+      - number
+      - age
+      - stage
+      - replayed
+      - insights
+      title: Dream
+      type: object
+    DreamSettings:
+      additionalProperties: false
+      properties:
+        enabled:
+          default: true
+          title: Enabled
+          type: boolean
+      title: DreamSettings
+      type: object
+    DreamerBorn:
+      description: A golem's record is followed from here.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        origin:
+          $ref: '#/components/schemas/Origin'
+        kind:
+          enum:
+          - labels
+          - numbers
+          - score
+          - pnl
+          title: Kind
+          type: string
+        dimensions:
+          items:
+            type: string
+          title: Dimensions
+          type: array
+        enabled:
+          title: Enabled
+          type: boolean
+        inheritance:
+          title: Inheritance
+          type: number
+        excluded:
+          default: []
+          items:
+            type: string
+          title: Excluded
+          type: array
+      required:
+      - golem
+      - origin
+      - kind
+      - dimensions
+      - enabled
+      - inheritance
+      title: DreamerBorn
+      type: object
+    Dreams:
+      properties:
+        golem:
+          title: Golem
+          type: string
+        enabled:
+          title: Enabled
+          type: boolean
+        age:
+          title: Age
+          type: integer
+        dreamt:
+          title: Dreamt
+          type: integer
+        next_age:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Next Age
+        hypotheses:
+          items:
+            $ref: '#/components/schemas/Hypothesis'
+          title: Hypotheses
+          type: array
+        journal:
+          items:
+            $ref: '#/components/schemas/Dream'
+          title: Journal
+          type: array
+        directives:
+          items:
+            $ref: '#/components/schemas/Directive'
+          title: Directives
+          type: array
+        inherited:
+          anyOf:
+          - $ref: '#/components/schemas/Legacy'
+          - type: 'null'
+          default: null
+      required:
+      - golem
+      - enabled
+      - age
+      - dreamt
+      - hypotheses
+      - journal
+      - directives
+      title: Dreams
+      type: object
+    DreamsRestated:
+      description: The journal and the hypotheses are those of the corrected life.
+      properties:
+        golem:
+          title: Golem
+          type: string
+      required:
+      - golem
+      title: DreamsRestated
+      type: object
+    DreamsRewound:
+      description: The mind goes back to a waypoint, and dreams the corrected life from there.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        to:
+          $ref: '#/components/schemas/Waypoint'
+        mind:
+          $ref: '#/components/schemas/Mind'
+      required:
+      - golem
+      - to
+      - mind
+      title: DreamsRewound
+      type: object
+    DreamsSaved:
+      description: The mind at a waypoint.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        waypoint:
+          $ref: '#/components/schemas/Waypoint'
+        state:
+          additionalProperties: true
+          title: State
+          type: object
+      required:
+      - golem
+      - waypoint
+      - state
+      title: DreamsSaved
+      type: object
+    DreamsSwitched:
+      description: The owner turned a golem's dreams on or off.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        enabled:
+          title: Enabled
+          type: boolean
+      required:
+      - golem
+      - enabled
+      title: DreamsSwitched
+      type: object
+    Dreamt:
+      description: A dream proposed, confirmed or closed a hypothesis. Those of a restated life are only in the journal.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        dream:
+          $ref: '#/components/schemas/Dream'
+      required:
+      - golem
+      - dream
+      title: Dreamt
       type: object
     Drops:
       properties:
@@ -12448,6 +13329,20 @@ components:
       - mood
       title: Heart
       type: object
+    HeirNamed:
+      description: Another golem inherits this one's journal.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        heir:
+          title: Heir
+          type: string
+      required:
+      - golem
+      - heir
+      title: HeirNamed
+      type: object
     Hindsight:
       additionalProperties: false
       description: What was seen only afterwards. It is no claim that the golem should have known.
@@ -12543,6 +13438,144 @@ components:
       - horizon
       - given_up
       title: HorizonMoved
+      type: object
+    Hypothesis:
+      properties:
+        direction:
+          enum:
+          - wrong
+          - right
+          title: Direction
+          type: string
+        where:
+          items:
+            $ref: '#/components/schemas/Condition'
+          title: Where
+          type: array
+        measure:
+          enum:
+          - accuracy
+          - score
+          - wins
+          - error
+          title: Measure
+          type: string
+        limit:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Limit
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Text
+        number:
+          default: 0
+          title: Number
+          type: integer
+        status:
+          default: open
+          enum:
+          - open
+          - confirmed
+          - refuted
+          - replaced
+          - abandoned
+          - withdrawn
+          title: Status
+          type: string
+        age:
+          default: 0
+          title: Age
+          type: integer
+        inherited_from:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Inherited From
+        question:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Question
+        prompted_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Prompted By
+        found:
+          anyOf:
+          - $ref: '#/components/schemas/Contrast'
+          - type: 'null'
+          default: null
+        since:
+          $ref: '#/components/schemas/Contrast'
+          default:
+            ticks: 0
+            loss: 0.0
+            other_ticks: 0
+            other_loss: 0.0
+        evidence:
+          default: 1.0
+          title: Evidence
+          type: number
+        needed:
+          default: 0.0
+          title: Needed
+          type: number
+        judged_age:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Judged Age
+        lesson:
+          anyOf:
+          - $ref: '#/components/schemas/bardo_contracts__knowledge__Entry'
+          - type: 'null'
+          default: null
+        emotion:
+          default: calm
+          enum:
+          - calm
+          - joy
+          - surprise
+          - trust
+          - anticipation
+          - anger
+          - fear
+          - disgust
+          - sadness
+          title: Emotion
+          type: string
+        arousal:
+          default: 0.0
+          title: Arousal
+          type: number
+        charge:
+          default: 0.0
+          title: Charge
+          type: number
+        replays:
+          default: 0
+          title: Replays
+          type: integer
+        bets:
+          anyOf:
+          - $ref: '#/components/schemas/Bets'
+          - type: 'null'
+          default: null
+      required:
+      - direction
+      - where
+      - measure
+      title: Hypothesis
       type: object
     HypothesisFormed:
       description: A pattern was recognised, or proposed by the owner, and analysed.
@@ -12651,6 +13684,67 @@ components:
       - by
       - trials
       title: InheritanceTried
+      type: object
+    Insight:
+      description: What one dream made of one hypothesis.
+      properties:
+        direction:
+          enum:
+          - wrong
+          - right
+          title: Direction
+          type: string
+        where:
+          items:
+            $ref: '#/components/schemas/Condition'
+          title: Where
+          type: array
+        measure:
+          enum:
+          - accuracy
+          - score
+          - wins
+          - error
+          title: Measure
+          type: string
+        limit:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          title: Limit
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Text
+        number:
+          title: Number
+          type: integer
+        what:
+          enum:
+          - proposed
+          - inherited
+          - confirmed
+          - refuted
+          - replaced
+          - abandoned
+          - withdrawn
+          title: What
+          type: string
+        contrast:
+          anyOf:
+          - $ref: '#/components/schemas/Contrast'
+          - type: 'null'
+          default: null
+      required:
+      - direction
+      - where
+      - measure
+      - number
+      - what
+      title: Insight
       type: object
     Inspect:
       additionalProperties: false
@@ -12906,6 +14000,46 @@ components:
           type: array
       title: LastWords
       type: object
+    Legacy:
+      description: What a golem has of its predecessor's dreams, besides their hypotheses.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        journal:
+          items:
+            $ref: '#/components/schemas/Dream'
+          title: Journal
+          type: array
+        emotion:
+          enum:
+          - calm
+          - joy
+          - surprise
+          - trust
+          - anticipation
+          - anger
+          - fear
+          - disgust
+          - sadness
+          title: Emotion
+          type: string
+        charge:
+          title: Charge
+          type: number
+        withdrawn:
+          default: []
+          items:
+            type: string
+          title: Withdrawn
+          type: array
+      required:
+      - golem
+      - journal
+      - emotion
+      - charge
+      title: Legacy
+      type: object
     Lesson:
       additionalProperties: false
       properties:
@@ -13080,6 +14214,28 @@ components:
       - age
       - memories
       title: LessonsKept
+      type: object
+    LessonsSeen:
+      description: Lessons that dreams wrote, or can test, reached a living golem's Grimoire.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        held:
+          items:
+            type: string
+          title: Held
+          type: array
+        questions:
+          items:
+            $ref: '#/components/schemas/Question'
+          title: Questions
+          type: array
+      required:
+      - golem
+      - held
+      - questions
+      title: LessonsSeen
       type: object
     LibraryEntry:
       additionalProperties: false
@@ -14207,6 +15363,69 @@ components:
       - event
       title: Memory
       type: object
+    Mind:
+      description: All that follows from a golem's outcomes, and so all that a correction takes back.
+      properties:
+        recent:
+          $ref: '#/components/schemas/Stretch'
+          default:
+            measure: accuracy
+            losses: ''
+            columns: []
+        awake:
+          default: 0
+          title: Awake
+          type: integer
+        age:
+          default: 0
+          title: Age
+          type: integer
+        turns:
+          default:
+          - - 0
+            - healthy
+          items:
+            maxItems: 2
+            minItems: 2
+            prefixItems:
+            - type: integer
+            - enum:
+              - healthy
+              - warning
+              - senescent
+              - dead
+              type: string
+            type: array
+          title: Turns
+          type: array
+        dreamt:
+          default: 0
+          title: Dreamt
+          type: integer
+        formed:
+          default: 0
+          title: Formed
+          type: integer
+        taken:
+          default: []
+          items:
+            type: integer
+          title: Taken
+          type: array
+        hypotheses:
+          default: []
+          items:
+            $ref: '#/components/schemas/Hypothesis'
+          title: Hypotheses
+          type: array
+        journal:
+          default: []
+          items:
+            $ref: '#/components/schemas/Dream'
+          title: Journal
+          type: array
+      title: Mind
+      type: object
     MixShift:
       description: Traffic has moved between segments or classes. That changes the figures, and is no decline.
       properties:
@@ -14983,6 +16202,32 @@ components:
       - value
       title: ProposeSetting
       type: object
+    Question:
+      description: 'Something inherited that dreams can test: a hypothesis, or a lesson in plain words that may name a segment.'
+      properties:
+        hypothesis:
+          anyOf:
+          - $ref: '#/components/schemas/Hypothesis'
+          - type: 'null'
+          default: null
+        entry:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Entry
+        text:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Text
+        withdrawn:
+          default: false
+          title: Withdrawn
+          type: boolean
+      title: Question
+      type: object
     Queued:
       description: A receiver's notices were taken up to a number. Those from before its time are passed over.
       properties:
@@ -15037,6 +16282,12 @@ components:
           default: null
           title: Age
       title: ReadArc
+      type: object
+    ReadDreams:
+      additionalProperties: false
+      description: The journal, hypotheses and directives of the golem in the subject.
+      properties: {}
+      title: ReadDreams
       type: object
     ReadGrimoire:
       additionalProperties: false
@@ -17606,6 +18857,8 @@ components:
           $ref: '#/components/schemas/RuleSettings'
         affect:
           $ref: '#/components/schemas/AffectSettings'
+        dreams:
+          $ref: '#/components/schemas/DreamSettings'
       title: Settings
       type: object
     SettingsApplied:
@@ -17803,6 +19056,19 @@ components:
       - tick
       title: Since
       type: object
+    Slept:
+      description: The mind after ticks among which it dreamt.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        mind:
+          $ref: '#/components/schemas/Mind'
+      required:
+      - golem
+      - mind
+      title: Slept
+      type: object
     Source:
       description: 'Where the counted traces are: between these numbers in a golem''s order, inclusive.'
       properties:
@@ -17986,6 +19252,30 @@ components:
       - squares
       title: Stratum
       type: object
+    Stretch:
+      description: Consecutive ticks, as much of them as dreams use.
+      properties:
+        measure:
+          default: accuracy
+          enum:
+          - accuracy
+          - score
+          - wins
+          - error
+          title: Measure
+          type: string
+        losses:
+          default: ''
+          title: Losses
+          type: string
+        columns:
+          default: []
+          items:
+            $ref: '#/components/schemas/Column'
+          title: Columns
+          type: array
+      title: Stretch
+      type: object
     Studied:
       description: Study by a living golem. Prefer `intake.study-admitted` after `senescence.reached`.
       properties:
@@ -18054,6 +19344,12 @@ components:
           - type: 'null'
           default: null
           title: Sibling Seq
+        dreamt:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Dreamt
       required:
       - golem
       - seq
@@ -18139,6 +19435,12 @@ components:
           - type: 'null'
           default: null
           title: Sibling Seq
+        dreamt:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Dreamt
       required:
       - golem
       - seq
@@ -18193,6 +19495,12 @@ components:
           - type: 'null'
           default: null
           title: Sibling Seq
+        dreamt:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Dreamt
       required:
       - golem
       - seq
@@ -18557,6 +19865,46 @@ components:
       - last_trace
       - volume
       title: TaskRecord
+      type: object
+    Taught:
+      description: What dreams put into a Grimoire, or take out. Intake admits it as study.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        lessons:
+          default: []
+          items:
+            $ref: '#/components/schemas/Lesson'
+          title: Lessons
+          type: array
+        evidence:
+          default: []
+          items:
+            $ref: '#/components/schemas/Evidence'
+          title: Evidence
+          type: array
+        retracted:
+          default: []
+          items:
+            type: string
+          title: Retracted
+          type: array
+        offers:
+          default: []
+          items:
+            $ref: '#/components/schemas/Offer'
+          title: Offers
+          type: array
+        standing:
+          additionalProperties:
+            type: integer
+          title: Standing
+          type: object
+      required:
+      - golem
+      - standing
+      title: Taught
       type: object
     Testament:
       properties:
@@ -19046,6 +20394,37 @@ components:
       - why
       - agent
       title: TicksCorrected
+      type: object
+    TicksNoted:
+      description: Ticks wait for the next dream.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        stretch:
+          $ref: '#/components/schemas/Stretch'
+        age:
+          title: Age
+          type: integer
+        turn:
+          maxItems: 2
+          minItems: 2
+          prefixItems:
+          - type: integer
+          - enum:
+            - healthy
+            - warning
+            - senescent
+            - dead
+            type: string
+          title: Turn
+          type: array
+      required:
+      - golem
+      - stretch
+      - age
+      - turn
+      title: TicksNoted
       type: object
     TicksScored:
       description: 'Scores for a batch, a value per tick in each column. It can be cut at any tick, such as a death''s.

@@ -31,6 +31,7 @@ OWN_QUESTIONS = (
     "rules.read-register",
     "daimon.read-mood",
     "daimon.read-arc",
+    "dreams.read",
 )
 OWN_COMMANDS = (
     "intake.report",

@@ -152,6 +152,8 @@ class StudyFields(LifeEvent):
     offers: list[Offer] = []
     sibling: str | None = None
     sibling_seq: int | None = None
+    dreamt: bool | None = None
+    """True if it comes from the golem's dreams, and not from its agent."""
 
 
 class StudyAdmitted(StudyFields):

@@ -158,6 +158,10 @@ class AffectSettings(Section):
         return self.pleasure, self.arousal, self.dominance
 
 
+class DreamSettings(Section):
+    enabled: bool = True
+
+
 class VitalitySettings(Section):
     fatal_below: Share = 0.1
     fitness_centre: Share = 0.4
@@ -243,6 +247,7 @@ class Settings(Section):
     library: LibrarySettings = Field(default_factory=LibrarySettings)
     rules: RuleSettings = Field(default_factory=RuleSettings)
     affect: AffectSettings = Field(default_factory=AffectSettings)
+    dreams: DreamSettings = Field(default_factory=DreamSettings)
 
     @model_validator(mode="after")
     def _recovery_is_possible(self) -> Self:

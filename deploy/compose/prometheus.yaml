@@ -6,6 +6,6 @@ scrape_configs:
   - job_name: bardo
     # A service's name has one address for each replica.
     dns_sd_configs:
-      - names: [succession, intake, fitness, senescence, lookout, curator, thanatopsis, library, rules, daimon, webhooks]
+      - names: [succession, intake, fitness, senescence, lookout, curator, thanatopsis, library, rules, daimon, dreams, webhooks]
         type: A
         port: 9464

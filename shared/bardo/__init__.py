@@ -16,6 +16,7 @@ from bardo.status import CladeStatus, GolemStatus
 from bardo_contracts.corrections import CorrectionReceipt
 from bardo_contracts.curator import Dispute
 from bardo_contracts.daimon import Mood
+from bardo_contracts.dreams import Dreams
 from bardo_contracts.errors import BardoError, Busy, Damaged, Refused, Unavailable
 from bardo_contracts.intake import Receipt
 from bardo_contracts.knowledge import Claim, Equip, Evidence, Hindsight, Lesson, Link, Memory
@@ -42,6 +43,7 @@ __all__ = [
     "Death",
     "Decision",
     "Dispute",
+    "Dreams",
     "Equip",
     "ErasureReport",
     "Evidence",

@@ -86,6 +86,7 @@ class AsyncGolem(_Threaded[Golem]):
     restore = _awaited(Golem.restore)
     investigations = _awaited(Golem.investigations)
     last_words = _awaited(Golem.last_words)
+    dreams = _awaited(Golem.dreams)
     mood = _awaited(Golem.mood)
     appraise = _awaited(Golem.appraise)
     trace = _awaited(Golem.trace)

@@ -266,6 +266,8 @@ class Clade:
     def kill(self, golem: str, note: str = "", *, by: str | None = None) -> GolemStatus:
         """Ends a life. A golem that is already dead stays as it died."""
         handle = self.attach(golem)
+        # What its dreams have confirmed should be in the Grimoire before that is sealed.
+        self._link.settle(golem, through="curator")
         self._link.send(Kill.checked(note=note, by=by or self._link.by), golem)
         return handle.status()
 
@@ -338,8 +340,9 @@ class Clade:
         self._link.settle(golem or "", through="heirs")
         names, owners = [model.TYPE for model in types], {model.owner() for model in types}
         services = [name for name in CORE if name in owners or not types or "runtime" in owners]
-        if "daimon" in services:
-            self._link.settle(golem or "", through="daimon")
+        for lazy in ("daimon", "dreams"):
+            if lazy in services:
+                self._link.settle(golem or "", through=lazy)
         logs = [log for name in services for log in self._link.topology.logs(name, golem or "")]
         history = transport.in_time_order(transport.records(self._link.transport, log, types=names) for log in logs)
         return (record for record in history if golem in (None, record.key))

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from bardo.correcting import Outcomes, correct, hinting
 from bardo.decider import Decider
+from bardo.dreaming import Dreamer
 from bardo.link import Link, in_parts
 from bardo.scholar import Scholar
 from bardo.status import GolemStatus, read_status
@@ -50,7 +51,7 @@ class Details(TypedDict, total=False):
     """By name, what would-be successors predicted, or their scores or profits on the same task."""
 
 
-class Golem(Scholar, Decider):
+class Golem(Scholar, Dreamer, Decider):
     """A handle on one life. Each report is stored when its call returns, and is safe to repeat."""
 
     def __init__(self, link: Link, birth: Birth) -> None:
@@ -100,6 +101,7 @@ class Golem(Scholar, Decider):
 
     def quit(self, cause: Literal["apoptosis", "crash"] = "apoptosis", note: str = "") -> GolemStatus:
         """Asks to die, or reports a crash."""
+        self._link.settle(self.id, through="curator")
         self._link.send(Quit.checked(cause=cause, note=note), self.id)
         return self.status()
 

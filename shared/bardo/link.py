@@ -7,6 +7,7 @@ from bardo.services import CORE, SERVICES
 from bardo_contracts.base import R, Request
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import checked_id
+from bardo_runtime.embedded import Embedded
 from bardo_runtime.topology import Topology
 from bardo_runtime.transport import Batching, Transport, caught_up
 
@@ -21,6 +22,9 @@ _ROUTES = {
     "lookout": (*_LIFE, "succession", "intake", "lookout"),
     "curator": (*_LIFE, "curator"),
     "daimon": (*_LIFE, "daimon"),
+    "dreams": (*_LIFE, "dreams"),
+    # Round again, for the lessons that dreams have confirmed.
+    "dreamt": (*_LIFE, "dreams", *_LIFE[1:], "curator", "dreams"),
     "thanatopsis": _LEGACY,
     "library": (*_LEGACY, "library"),
     "traces": ("intake", "rules"),
@@ -76,7 +80,11 @@ class Link:
     def settle(self, golem: str = "", *, through: str = "lookout") -> None:
         """Returns when all that has been acknowledged so far has had its effect, as far as `through`."""
         golem, heads = golem and checked_id(golem), dict[str, int]()
-        for service in _ROUTES[through]:
+        route = _ROUTES[through]
+        # In a fleet dreams run by themselves, and a Grimoire can be read while they are behind or down.
+        if through == "curator" and isinstance(self.transport, Embedded):
+            route = (*_ROUTES["dreams"], "curator")
+        for service in route:
             for log in self.topology.logs(service, golem):
                 sources = (found for source in SERVICES[service].follows for found in self.topology.logs(source))
                 paired = (s for s in sources if not (CORE[service] and CORE[_owner(s)]) or _part(s) == _part(log))

@@ -18,7 +18,7 @@ class Listed(NamedTuple):
 
 SERVICES = {
     "succession": Listed("bardo_succession.service", ("senescence", "curator", "thanatopsis", "library", "rules")),
-    "intake": Listed("bardo_intake.service", ("succession", "senescence", "thanatopsis"), partitioned=True),
+    "intake": Listed("bardo_intake.service", ("succession", "senescence", "thanatopsis", "dreams"), partitioned=True),
     "fitness": Listed("bardo_fitness.service", ("intake",), partitioned=True),
     "senescence": Listed("bardo_senescence.service", ("fitness",), partitioned=True),
     "lookout": Listed("bardo_fitness.lookout", ("succession", "fitness", "senescence")),
@@ -27,6 +27,7 @@ SERVICES = {
     "library": Listed("bardo_library.service", ("succession", "curator", "thanatopsis")),
     "rules": Listed("bardo_rules.service", ("intake",)),
     "daimon": Listed("bardo_daimon.service", ("fitness", "senescence")),
+    "dreams": Listed("bardo_dreams.service", ("senescence",)),
     "webhooks": Listed("bardo_webhooks.service", fleet_only=True),
 }
 CORE = {name: listed.partitioned for name, listed in SERVICES.items() if not listed.fleet_only}

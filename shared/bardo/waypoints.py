@@ -15,11 +15,13 @@ from bardo_contracts.corrections import (
     TalliesSaved,
     WaypointPassed,
 )
+from bardo_contracts.dreams import DreamsRewound, DreamsSaved
 from bardo_runtime import Record
 from bardo_runtime.service import Tag
 
-_SAVES = (WaypointPassed, ScoringSaved, ClocksSaved, TalliesSaved)
-_TYPES = {model.TYPE for model in (*_SAVES, LifeRewound, ScoringRewound, ClocksRewound, CitationsRewound)}
+_SAVES = (WaypointPassed, ScoringSaved, ClocksSaved, TalliesSaved, DreamsSaved)
+_REWINDS = (LifeRewound, ScoringRewound, ClocksRewound, CitationsRewound, DreamsRewound)
+_TYPES = {model.TYPE for model in (*_SAVES, *_REWINDS)}
 
 
 class WaypointSieve:
@@ -38,7 +40,13 @@ class WaypointSieve:
             case WaypointPassed(waypoint=waypoint) | Saved(waypoint=waypoint) if old:
                 self._old[record.position] = golem, waypoint.seq
                 self.last[golem] = max(waypoint.seq, self.last.get(golem, 0))
-            case LifeRewound(to=to) | ScoringRewound(to=to) | ClocksRewound(to=to) | CitationsRewound(waypoint=to):
+            case (
+                LifeRewound(to=to)
+                | ScoringRewound(to=to)
+                | ClocksRewound(to=to)
+                | CitationsRewound(waypoint=to)
+                | DreamsRewound(to=to)
+            ):
                 if not old:
                     self.rewound[golem] = min(to.seq, self.rewound.get(golem, to.seq))
 

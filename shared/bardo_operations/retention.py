@@ -20,6 +20,7 @@ from bardo_contracts.errors import Damaged, NoAnswer, Refused, Unavailable
 from bardo_contracts.intake import ListActivity
 from bardo_contracts.retention import Compact, Compacted, SetRetention
 from bardo_contracts.runtime import Head
+from bardo_contracts.senescence import Died
 from bardo_contracts.values import quoted
 from bardo_runtime import Record, Service
 from bardo_runtime.checkpoints import Start, start_of
@@ -158,7 +159,9 @@ def _cuts(
         for record in records(link.transport, log, after, head):
             cause = record.header.cause
             source, _, position = (cause.id or "").partition(":")
-            follows = cause.type in bulky and source in cuts and int(position) <= cuts[source].through
+            # A death is kept for good, but the last dream that it leads to reads the ticks behind it.
+            of_ticks = cause.type in bulky or (cause.type == Died.TYPE and log.startswith("dreams."))
+            follows = of_ticks and source in cuts and int(position) <= cuts[source].through
             if follows or record.time <= before:
                 through = record.position
                 # A log in which nothing has happened keeps the checkpoint that it has.

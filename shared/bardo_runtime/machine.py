@@ -79,7 +79,7 @@ class Machine:
             subject = self.fetch(mark.input)
         elif not (decide := service.decision(record.type, logic)):
             return []
-        context = Context(record.key, record.time, subject.id, self.states, self.history, followed=record)
+        context = Context(record.key, record.time, subject.id, self.states, self.history, record, fetch=self.fetch)
         return decide(context, subject.event).events or ([Ignored()] if service.note_ignored else [])
 
     def _known(self, logic: int | None) -> int:

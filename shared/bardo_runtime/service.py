@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from bardo_contracts.base import Event, Listing, Message, Model, Request
-from bardo_contracts.runtime import Header, Joined, Mark
+from bardo_contracts.runtime import Header, Joined, Mark, Reference
 from bardo_contracts.subjects import checked_name
 from bardo_runtime.record import Record
 
@@ -46,6 +46,7 @@ class Context(Generic[S]):
     """The record that is being reacted to: the event itself, or the mark that it comes `after`."""
     recorded: Sequence[Record] = ()
     """In an audit, what the command led to at the time. It shows which defaults were then in force."""
+    fetch: Callable[[Reference], Record] | None = None
 
     @property
     def state(self) -> S | None:
@@ -56,6 +57,13 @@ class Context(Generic[S]):
         mark = self.followed and self.followed.event
         assert isinstance(mark, model)
         return mark
+
+    def cause(self, record: Record) -> Record:
+        """The event that led to a followed one, or to one of its causes. Retention may have dropped a bulky one."""
+        cause = record.header.cause
+        assert self.fetch
+        assert cause.id
+        return self.fetch(Reference(type=cause.type, id=cause.id, hash=cause.hash or ""))
 
     def selected(self, page: Listing[Any] | None = None) -> dict[str, S]:
         """The state of the message's key, or when it names none, of every key or of a page of them."""

@@ -8,6 +8,7 @@ from bardo_contracts.base import Model
 
 _PACKAGES = ("bardo", "bardo_runtime", "bardo_contracts", "bardo_intake", "bardo_fitness", "bardo_senescence")
 _PACKAGES += ("bardo_succession", "bardo_curator", "bardo_thanatopsis", "bardo_library", "bardo_rules", "bardo_daimon")
+_PACKAGES += ("bardo_dreams",)
 
 
 def _build(model):

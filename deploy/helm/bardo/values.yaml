@@ -59,6 +59,7 @@ services:
   senescence: {}
   lookout: {}
   daimon: {}
+  dreams: {}
   curator: {}
   thanatopsis:
     resources:

@@ -43,7 +43,7 @@ def study(
     yield from revision.evidence()
     yield from revision.kept()
     yield from revision.upkeep()
-    if book.reflections.open and not studied.offers:
+    if book.reflections.open and not (studied.offers or studied.dreamt):
         yield ReflectionAnswered(**revision.place)
 
 

@@ -15,6 +15,7 @@ from bardo_contracts.corrections import (
     TicksCorrected,
     WaypointPassed,
 )
+from bardo_contracts.dreams import Taught
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import (
     Activities,
@@ -91,6 +92,10 @@ def build(environment: Environment) -> Service[Life]:
     @service.on(KnowledgeOffered)
     def offer(context: Context[Life], offered: KnowledgeOffered) -> Iterator[StudyAdmitted]:
         yield StudyAdmitted(**dict(offered) | _born(context).next_place())
+
+    @service.on(Taught)
+    def admit_dreamt(context: Context[Life], taught: Taught) -> Iterator[StudyAdmitted]:
+        yield StudyAdmitted(**dict(taught) | _born(context).next_place(), dreamt=True)
 
     @service.command(Study, restate=lambda it: Study(lessons=it.lessons, evidence=it.evidence, retracted=it.retracted))
     def study(context: Context[Life], request: Study) -> Outcome:

@@ -41,7 +41,7 @@ def up(
         if not place.nats:
             place = replace(place, nats=stack.enter_context(local_nats(place.folder / "nats", port)))
         serving.migrate(place, place.service_names())
-        _serve(session, place, None, partitions, watching)
+        _serve(session, place, [], partitions, watching)
 
 
 def serve(
@@ -49,12 +49,15 @@ def serve(
     service: Annotated[str, typer.Argument(help="Such as intake or library.")],
     partitions: Partitions = None,
     monitor: MonitorAddress = None,
+    alone: Annotated[bool, typer.Option("--alone", help="For daimon: do not serve dreams as well.")] = False,
 ) -> None:
     """Serve one service on the NATS server that --nats names."""
     if not session.place.nats:
         raise Refused("serving needs a NATS server: pass --nats URL or set BARDO_NATS_URL")
     with serving.monitoring(monitor) as watching:
-        _serve(session, session.place, service.removesuffix("-service"), partitions, watching)
+        # A script that starts each service of the first release by name must still start a whole fleet.
+        beside = ["dreams"] if service == "daimon" and not alone else []
+        _serve(session, session.place, [service.removesuffix("-service"), *beside], partitions, watching)
 
 
 def migrate(session: Session, partitions: Partitions = None) -> None:
@@ -79,15 +82,16 @@ def migrate(session: Session, partitions: Partitions = None) -> None:
     session.answer(document, draw)
 
 
-def _serve(session: Session, place: Place, only: str | None, partitions: int | None, monitor: "Monitor | None") -> None:
+def _serve(session: Session, place: Place, only: list[str], partitions: int | None, monitor: "Monitor | None") -> None:
     from bardo_runtime import logs
     from bardo_runtime.bus.connection import without_password
 
     logs.configure()
     logs.conceal(place.token)
-    services = place.services(*[only] if only else ()) if only in (None, *place.service_names()) else []
+    services = place.services(*only) if {*only} <= {*place.service_names()} else []
     if not services:
-        raise Refused(f"there is no service {quoted(only)}; there are {', '.join(s.name for s in place.services())}")
+        known = ", ".join(service.name for service in place.services())
+        raise Refused(f"there is no service {quoted(only[0])}; there are {known}")
     url, names = without_password(place.nats or ""), [service.name for service in services]
 
     def ready() -> None:

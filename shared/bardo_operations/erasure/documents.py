@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from pydantic_core import from_json
 
+from bardo_contracts import dreams
 from bardo_contracts.erasure import TOKEN
 from bardo_contracts.knowledge import Lesson, Memory
 from bardo_contracts.library import LibraryEntry
@@ -102,6 +103,11 @@ def is_summary(lesson: Node) -> bool:
     return titled and category in ("reflection", "playbook")
 
 
+def is_dreamt(lesson: Node) -> bool:
+    """Whether a dream wrote it, from the values of ticks."""
+    return lesson.get("domain") == dreams.DOMAIN and "on_1" in (lesson.get("annotations") or ())
+
+
 def lesson_id(lesson: Node) -> str:
     """Empty for a parked one that is not valid."""
     with suppress(ValueError):
@@ -113,6 +119,8 @@ def lesson_id(lesson: Node) -> str:
 
 
 def lesson_texts(lesson: Node) -> set[str]:
+    if is_dreamt(lesson):
+        return strings(lesson["content"], (lesson.get("claim") or {}).get("subject"))
     parts = ("content", "domain", "claim", "link", "hindsight", "regime", "tags", "subject_keys", "source")
     return strings(*map(lesson.get, parts)) | every_string(lesson.get("annotations"))
 

@@ -57,6 +57,7 @@ def erase(place: Place, wish: Wish, by: str, own: Sequence[Service[Any]] = ()) -
 
 
 def _survey(reached: Reach, planner: Planner) -> Plan:
+    reached.link.settle(through="dreamt")
     reached.link.settle(through="heirs")
     reached.link.settle(through="daimon")
 

@@ -56,7 +56,8 @@ class Selection:
         for holder, node in documents.nodes(document):
             if documents.is_lesson(node):
                 learned = first_hand and holder == "lessons" and golem == self.golem
-                if (chosen := self._chooses(node, learned)) or not documents.is_summary(node):
+                derived = documents.is_summary(node) or documents.is_dreamt(node)
+                if (chosen := self._chooses(node, learned)) or not derived:
                     yield Report("chosen" if chosen else "other", documents.lesson_texts(node))
             elif service == "intake" and holder == "ticks":
                 yield from self._ticks(golem, node)

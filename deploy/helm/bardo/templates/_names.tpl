@@ -32,7 +32,7 @@ labels:
 
 {{/* The services that run, with spaces between. */}}
 {{- define "bardo.services" -}}
-succession intake fitness senescence lookout curator thanatopsis library rules daimon{{ if .Values.webhooks.enabled }} webhooks{{ end }}
+succession intake fitness senescence lookout curator thanatopsis library rules daimon dreams{{ if .Values.webhooks.enabled }} webhooks{{ end }}
 {{- end }}
 
 {{/* Takes (list $ COMPONENT), and gives the defaults with its overrides. */}}

@@ -66,7 +66,7 @@ spec:
 {{- else if has $component (list "doctor" "compact") -}}
 [{{ $component }}]
 {{- else -}}
-[serve, {{ $component }}, --partitions, {{ quote $values.partitions }}, --monitor, "0.0.0.0:9464"]
+[serve, {{ $component }}, {{ if eq $component "daimon" }}--alone, {{ end }}--partitions, {{ quote $values.partitions }}, --monitor, "0.0.0.0:9464"]
 {{- end -}}
 {{- end }}
 
