@@ -16,6 +16,7 @@ PARTS = (
     "markets",
     "disputes",
     "inheritance",
+    "recall",
     "library",
     "rules",
     "scale",

@@ -32,3 +32,16 @@ _LISTS = {
 
 COMMON = {language: frozenset(words.split()) for language, words in _LISTS.items()}
 """In lower case and without accents, under the name that Snowball gives the language."""
+
+AMBIGUOUS = frozenset(
+    """al ai com come comment con da de die do dove el em en er es eu fur ha hat il im la ma man met mi mon no o om op
+    os per pour se si so son te um un van von was wer zu c d e j l n s t y""".split()  # noqa: SIM905
+)
+"""Common words of other languages that English texts have too, so that one alone does not show a language."""
+
+EVERYDAY = """after again all already always another back bad before best better big day different down each else enough
+    even ever every few fine first get give go good got great happen hello help here hi keep kind last let little long
+    look lot make many may mean might more most must need never new next nice no not now off often ok okay old one only
+    other out over own people put really right same say see seem since small still such sure take thank thing think
+    time today try up use usually want way well without work year yes yesterday"""
+"""English words that turn up whatever the topic. They count for little, however few lessons have them."""

@@ -31,6 +31,13 @@ def embedder() -> Embedder | None:
     return None if isinstance(found, str) else found
 
 
+def understands(model: Embedder, query: str) -> bool:
+    """To a model of English, any two texts in one other language look alike, so it must not judge them."""
+    from bardo_models.terms import is_english
+
+    return not getattr(model, "english_only", False) or is_english(query)
+
+
 def why_no_embedder() -> str:
     """A sentence for users."""
     found = _current()

@@ -16,6 +16,9 @@ class OnnxEmbedder:
         self._model = OnnxModel(name)
         # This also shows at once whether the model is of the right kind.
         self._width = self._pooled([self._model.encode("width")]).shape[1]
+        # A model of English knows a long English word whole, and must spell out a common Russian one.
+        pieces = [len(self._model.encode(word)[0]) for word in ("a", "announcement", "правительство")]
+        self.english_only = pieces[1] == pieces[0] and pieces[2] > pieces[0] + 6
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         encoded = [self._model.encode(text) for text in texts]

@@ -12,7 +12,7 @@ from itertools import pairwise
 import regex
 from Stemmer import Stemmer
 
-from bardo_models.common_words import COMMON
+from bardo_models.common_words import AMBIGUOUS, COMMON
 
 VERSION = 1
 """Raised when a text's terms change, so that a stored index is rebuilt."""
@@ -63,6 +63,13 @@ def wanted(query: str) -> list[tuple[str, ...]]:
     return list({forms[0]: forms for forms in [*found, *((term,) for term in others)]}.values())[:MOST_WANTED]
 
 
+def is_english(text: str) -> bool:
+    """True unless its script or its common words say otherwise."""
+    text = _unaccented(text)
+    letters = [letter.isascii() for letter in text if letter.isalpha()]
+    return 2 * sum(letters) >= len(letters) and _words(text)[0] == "english"
+
+
 def _unaccented(text: str) -> str:
     if text.isascii():
         return text
@@ -73,7 +80,7 @@ def _words(text: str) -> tuple[str, list[str]]:
     """The language whose common words it uses most, and its other words."""
     written = _WORD.findall(text)
     words = [word.casefold() if word.isascii() else word.casefold().translate(_STROKED) for word in written]
-    language = max(_LATIN, key=lambda language: len(COMMON[language].intersection(words)))
+    language = max(_LATIN, key=lambda language: _signs_of(language, words))
     common, shouted = COMMON[language], text.isupper() and len(words) > 2
     return language, [
         word
@@ -82,6 +89,11 @@ def _words(text: str) -> tuple[str, list[str]]:
         if (word not in common and word not in _COMMON_BY_SCRIPT)
         or (len(word) > 1 and original.isupper() and not shouted)
     ]
+
+
+def _signs_of(language: str, words: list[str]) -> float:
+    found = COMMON[language].intersection(words)
+    return len(found) + 0.5 if language == "english" else len(found) - len(found & AMBIGUOUS) / 2
 
 
 @lru_cache(maxsize=1 << 15)

@@ -48,7 +48,17 @@ def test_word_forms_are_found_and_nothing_relevant_is_nothing(with_model, monkey
     book = book_of(memory(refunds), memory("The office closes at six"), memory("退款期限是三十天"))
     assert recalled(book, "refunding", model) == [refunds]
     assert recalled(book, "who gives customers their money back?", model) == [refunds] * with_model
-    assert recalled(book, "What is the weather like?", model) == []
+    assert recalled(book, "What is the weather like?", model) == recalled(book, "今天天气怎么样", model) == []
+
+
+def test_a_topic_is_found_however_many_lessons_share_it_and_however_long_they_are():
+    for count in (1, 30):
+        book = book_of(*(memory(f"Refund rule {n}") for n in range(count)))
+        assert len(recalled(book, "a refund for my toaster")) == count
+    long = memory("Pour slowly. " + "Mix sand and cement. " * 150)
+    book = book_of(long, *(memory(f"A good day for rule {n}") for n in range(50)))
+    assert recalled(book, "pouring") == [long.content]
+    assert recalled(book, "a good film for a rainy day") == []
 
 
 def test_a_lesson_for_a_subject_is_for_that_subject_alone():

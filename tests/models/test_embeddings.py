@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
-from bardo_models.embeddings import DEFAULT_MODEL, embedder, why_no_embedder
+from bardo_models.embeddings import DEFAULT_MODEL, embedder, understands, why_no_embedder
 
 
 @pytest.fixture
@@ -34,6 +34,11 @@ def test_any_text_gives_a_unit_row_whatever_is_embedded_beside_it(minilm):
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
     assert np.allclose(vectors[1], minilm.embed(["short"])[0], atol=1e-5)
     assert minilm.embed([]).shape == (0, 384)
+
+
+def test_a_model_of_english_does_not_judge_other_languages(minilm):
+    assert all(understands(minilm, query) for query in ("van hire", "pour the concrete", "a café in Zürich", "4012"))
+    assert not any(understands(minilm, query) for query in ("Wie ist das Wetter?", "Какая погода?", "今天天气"))
 
 
 def test_a_model_can_come_from_a_folder(minilm, monkeypatch, tmp_path):

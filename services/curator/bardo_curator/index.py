@@ -92,7 +92,7 @@ class Index:
         for forms in words:
             uses = self._uses(forms)
             rows = np.flatnonzero((uses > 0) & among)
-            rarities.append(ranking.rarity(len(rows), total))
+            rarities.append(ranking.rarity(len(rows), total, forms))
             scores[rows] += ranking.bm25(rarities[-1], uses[rows], lengths[rows], usual)
         return ranking.share(scores, rarities)
 

@@ -58,11 +58,11 @@ def _relevances(index: Index, query: str, usable: Mask, embedder: Callable[[], E
         return relevances, 0
     shares = index.by_words(words, usable)[rows]
     relevances[rows] = ranking.relevance(shares)
-    if not (model := embedder()):
+    if not ((model := embedder()) and embeddings.understands(model, query)):
         return relevances, 0
     cosines = index.vectors.cosines(model, query, index.memories, rows, urgency=shares)
     unread = np.isnan(cosines)
-    relevances[rows] = np.where(unread, relevances[rows], ranking.relevance(shares, cosines))
+    relevances[rows[~unread]] = ranking.relevance(shares[~unread], cosines[~unread])
     return relevances, int(unread.sum())
 
 

@@ -33,7 +33,7 @@ def related(book: Book, lesson: Lesson, most: int = 8, among: Callable[[Memory],
             uses = [index.postings[form] for form in forms if form in index.postings]
             latest = {row for some in uses for row in some[-_LATEST_USES:]}
             rows += latest
-            weights += [rarity(min(total, sum(map(len, uses))), total)] * len(latest)
+            weights += [rarity(sum(map(len, uses)), total, forms)] * len(latest)
         found, places = np.unique(np.array(rows, int), return_inverse=True)
         # A long lesson shares words with everything.
         closeness = np.bincount(places, weights) / np.sqrt(np.maximum(index["terms"][found], max(1, len(keys))))
