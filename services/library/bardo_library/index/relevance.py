@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bardo_library.index.full_text import LENGTHS
 from bardo_library.index.holdings import AMONG, listed
 from bardo_library.index.vectors import Vectors
-from bardo_models import ranking, terms
+from bardo_models import embeddings, ranking, terms
 
 
 class Relevance:
@@ -18,7 +18,7 @@ class Relevance:
     def __init__(self, db: Connection, vectors: Vectors | None, query: str) -> None:
         ns, words = _by_words(db, query)
         cosines = None
-        if vectors:
+        if vectors and embeddings.understands(vectors.embedder, query):
             # An entry that was added since the vectors were read is left out.
             known = ns <= (vectors.ns[-1] if len(vectors.ns) else 0)
             rows, every = np.searchsorted(vectors.ns, ns[known]), np.zeros(len(vectors.ns))
@@ -49,7 +49,7 @@ def _by_words(db: Connection, query: str) -> tuple[NDArray[np.int64], ranking.Sc
         # One text for all of a word's uses is many times faster than a row for each.
         (uses,) = db.execute(f"SELECT group_concat(doc) FROM term_uses WHERE term {AMONG}", (listed(forms),)).fetchone()
         rows, counts = np.unique(np.fromstring(uses or "", np.int64, sep=","), return_counts=True)
-        rarities.append(ranking.rarity(len(rows), total))
+        rarities.append(ranking.rarity(len(rows), total, forms))
         found.append(rows // LENGTHS)
         scores.append(ranking.bm25(rarities[-1], counts, rows % LENGTHS, max(1, length) / max(1, total)))
     ns, places = np.unique(np.concatenate(found), return_inverse=True)
