@@ -29,7 +29,8 @@ class OnnxModel:
     def encode(self, *texts: str) -> tuple[list[int], list[int]]:
         """The tokens of a text or a pair, and which of the texts each belongs to."""
         # The tokenizer refuses lone surrogates.
-        encoded = self._tokenizer.encode(*(text.encode(errors="replace").decode() for text in texts))
+        clean = [text.encode(errors="replace").decode() for text in texts]
+        encoded = self._tokenizer.encode(clean if len(clean) > 1 else clean[0])
         return encoded.ids, encoded.type_ids
 
     def run(self, rows: Sequence[tuple[list[int], list[int]]]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:

@@ -125,12 +125,12 @@ def _by_value(swap: _Difference, old: Statement, new: Statement) -> Relation:
         # In "closes at 6 on Fridays", the day is a condition.
         recurring = swap.kinds() == {"day"} and new.texts("number", "clock") and words & lexicon.RECURRING
         return Relation.UNCLEAR if recurring else Relation.CONTRADICTS
-    if _abbreviates(swap.old, swap.new) or _abbreviates(swap.new, swap.old):
-        return Relation.APART
     one_of_many = "have" in words and not words.isdisjoint(("a", "an"))
+    if one_of_many or _abbreviates(swap.old, swap.new) or _abbreviates(swap.new, swap.old):
+        return Relation.APART
     named = all(any(token.kind == "name" for token in side) for side in (swap.old, swap.new))
     chosen = swap.last and (new.changed or not lexicon.CHOICES.isdisjoint(words))
-    if _holds_a_role(swap, new) or ((named or chosen) and not one_of_many and _is_a_value(swap)):
+    if _holds_a_role(swap, new) or ((named or chosen) and _is_a_value(swap)):
         return Relation.CONTRADICTS
     return Relation.UNCLEAR
 
