@@ -45,7 +45,7 @@ def plain(value: Any) -> Any:
 
 def identifier(value: Any) -> Any:
     """A tick's id. A whole float is one too, since pandas turns whole numbers into floats beside a fraction."""
-    value = _dated(plain(value))
+    value = dated(plain(value))
     if isinstance(value, SupportsIndex):
         return index(value)
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
@@ -55,8 +55,8 @@ def answer(value: Any) -> Any:
     """An outcome or a baseline. A flat list of labels becomes the one label of their set."""
     value = plain(value)
     if not isinstance(value, list):
-        return _dated(value)
-    items = [_dated(plain(item)) for item in value]
+        return dated(value)
+    items = [dated(plain(item)) for item in value]
     return label_set(items) if all(isinstance(item, str | int | float | None) for item in items) else value
 
 
@@ -67,7 +67,7 @@ def prediction(value: Any) -> Any:
 
 
 def text(value: Any) -> Any:
-    value = _dated(plain(value))
+    value = dated(plain(value))
     return str(value) if isinstance(value, int | float) else value
 
 
@@ -97,7 +97,11 @@ def seconds(value: Any) -> Any:
     return datetime(value.year, value.month, value.day, tzinfo=UTC).timestamp() if isinstance(value, date) else value
 
 
-def _dated(value: Any) -> Any:
+def dated(value: Any) -> Any:
+    """A time as an id or a label: in UTC, and at midnight only its day, since pandas and Excel hold a day so."""
+    if isinstance(value, datetime):
+        utc = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+        return datetime.isoformat(utc).removesuffix("T00:00:00")
     return value.isoformat() if isinstance(value, date) else value
 
 

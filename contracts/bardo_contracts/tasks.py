@@ -9,6 +9,7 @@ from statistics import correlation
 from typing import Literal, TypeAlias
 
 from bardo_contracts.limits import MAX_NUMBER
+from bardo_contracts.values import MISSING
 
 Task: TypeAlias = Literal["labels", "probabilities", "numbers", "score", "pnl"]
 """A golem's kind, made precise: either labels or numbers may turn out to be probabilities."""
@@ -18,7 +19,11 @@ THRESHOLD = 0.5
 """A probability of this or more counts as predicting that it happens."""
 SETTLED_AFTER = 50
 """Outcomes after which a live golem's task is no longer inferred again."""
+EVALUATION = "evaluation"
+"""The segment column that says which evaluation, and so which named score, a tick is. Each is then compared with its
+own past, so adding a harsher evaluator is no decline."""
 
+# Only ticks of format 1 hold the words, which intake now spells 1 and 0.
 _HAPPENED: dict[object, bool] = {
     1: True,
     "1": True,
@@ -47,13 +52,12 @@ def happened(outcome: object, positive: str | None = None) -> bool | None:
     """Whether an outcome, in intake's spelling, is the event that a probability is of. None if it is neither."""
     if positive is None or outcome is None:
         return _HAPPENED.get(outcome)
-    if positive == "yes" and outcome in _HAPPENED:
-        return _HAPPENED[outcome]
     return outcome == positive or (isinstance(outcome, float) and outcome == number(positive))
 
 
 def inferred(pairs: Sequence[tuple[object, object]]) -> Task:
-    """From predictions with their outcomes, neither blank, in intake's spelling."""
+    """From predictions with their outcomes, neither blank, in intake's spelling. An `n/a` fits any task."""
+    pairs = [pair for pair in pairs if MISSING.isdisjoint(pair)]
     numbers = {cell: number(cell) for cell in set(chain.from_iterable(pairs))}
     guesses = [guess for predicted, _ in pairs if (guess := numbers[predicted]) is not None]
     if not pairs or len(guesses) < len(pairs):

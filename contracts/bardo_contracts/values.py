@@ -30,6 +30,7 @@ _LINE_OF_DIGITS = re.compile(r"\n[-.0-9]*+\n")
 _PRINTABLE_ASCII = bytes(range(32, 127))
 _ITEM = r""""(?:[^"\\]|\\.)*+"|'[^'\\]*+'|[^\s,:'"\[\]{}][^,:'"\[\]{}]*+"""
 _LIST = re.compile(rf"[\[{{]\s*+(?:(?:{_ITEM})\s*+,?\s*+)*+[\]}}]")
+_SPACED_NUMBERS = re.compile(r"\[\s*+-?[0-9][0-9.]*+(?:\s++-?[0-9][0-9.]*+)++\s*+\]")
 _WORD_IN_BRACKETS = re.compile(r"""[\[{][^\W\d][^,'"]*.""")
 
 # The letters y, n, t and f are left out, because they also name classes beside the digits 1 and 0.
@@ -121,8 +122,13 @@ def label(value: str | float) -> str:
 
 
 def label_set(items: Iterable[str | float | None]) -> str:
-    """One label for several, whatever their order and repeats. A set of one is that label, and an empty one is `[]`."""
-    labels = sorted({label(item) for item in items if item is not None} - {""})
+    """One label for several, whatever their order and repeats. A set of one is that label, and an empty one is `[]`.
+
+    A list of only 0 and 1 marks classes by their places, as in one-hot encoding, and so is kept as it is.
+    """
+    labels = [label(item) for item in items if item is not None]
+    if not {*labels} <= {"0", "1"}:
+        labels = sorted({*labels} - {""})
     return labels[0] if len(labels) == 1 else _within_limit(json.dumps(labels, ensure_ascii=False))
 
 
@@ -176,6 +182,8 @@ def _items(text: str) -> list[str] | None:
     """Those of a flat list as JSON, Python, NumPy, Spark or PostgreSQL writes it. A token such as [UNK] is no list."""
     if not _LIST.fullmatch(text) or text[0] + text[-1] not in ("[]", "{}") or _WORD_IN_BRACKETS.fullmatch(text):
         return None
+    if _SPACED_NUMBERS.fullmatch(text):
+        return text[1:-1].split()
     try:
         return [
             json.loads(item) if item[0] == '"' else item.strip("'") for item in re.findall(_ITEM, text[1:-1].strip())

@@ -42,7 +42,7 @@ _TABLES = {b"PAR1\x15": "Parquet", b"ARROW1\0": "Arrow", b"\xff\xff\xff\xff": "A
 _EXPORT = "save it as CSV or JSON Lines"
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook in the old format, or with a password; save it as xlsx or CSV",
-    b"SQLite format 3\x00": f"an SQLite database; {_EXPORT}",
+    b"SQLite format 3\x00": f"an SQLite database; `bardo ingest` reads one with --query 'SELECT ...', or {_EXPORT}",
     b"%PDF-": f"a PDF document; {_EXPORT}",
     b"\x1f\x8b": "gzipped twice; unpack it once",
     b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
@@ -58,6 +58,16 @@ class Block(NamedTuple):
     """With line feeds, whatever line ends the file has."""
     feeds: int
     """How many of those it holds."""
+
+
+def codec_named(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise Refused(f"--encoding {quoted(encoding)} is not known; try a name such as cp1250") from None
+    if (name := codecs.lookup(encoding).name) in _ESCAPES:
+        raise Refused(f"--encoding {quoted(encoding)} is not read; save the file as UTF-8")
+    return name
 
 
 class StoredFile:
@@ -122,13 +132,7 @@ class StoredFile:
     @cached_property
     def _codec(self) -> str:
         if self._given:
-            try:
-                "".encode(self._given)
-            except (LookupError, ValueError):
-                raise Refused(f"--encoding {quoted(self._given)} is not known; try a name such as cp1250") from None
-            if (name := codecs.lookup(self._given).name) in _ESCAPES:
-                raise Refused(f"--encoding {quoted(self._given)} is not read; save the file as UTF-8")
-            return name
+            return codec_named(self._given)
         with self.path.open("rb") as stream:
             # A long file may start with much plain text, which says nothing of its encoding.
             sample = stream.read(_PIECE_BYTES)

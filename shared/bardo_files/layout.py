@@ -22,6 +22,7 @@ REGIME: Column = ("regime", "")
 BALANCE: Column = ("balance", "")
 CONFIDENCE: Column = ("confidence", "")
 WEIGHT: Column = ("weight", "")
+COST: Column = ("cost", "")
 SEGMENT: Column = ("segments", DEFAULT_SEGMENT)
 SUBJECT: Column = ("subject", "")
 
@@ -36,7 +37,7 @@ FILE_LINES = 1 << 40
 
 _PLAIN = {name: (name, "") for name in ("golem", "version", "tick", "score", "pnl")}
 _PLAIN |= {"timestamp": TIME, "regime": REGIME, "balance": BALANCE, "confidence": CONFIDENCE}
-_PLAIN |= {"segment": SEGMENT, "weight": WEIGHT}
+_PLAIN |= {"segment": SEGMENT, "weight": WEIGHT, "cost": COST}
 _NAMED_SCORE = re.compile(r"scores?[_.-](.+)")
 _NESTED_SEGMENT = re.compile(r"segments?_(.+)")
 _BY_DIMENSION = re.compile(r"(predicted|actual|baseline)(?:[_.-](.+))?")
@@ -91,7 +92,7 @@ class Layout:
     table: Table
     indexes: dict[Column, int]
     optional: set[Column]
-    """Segments, named scores and weights that no option asked for. They may hold something else."""
+    """Segments, named scores, weights and costs that no option asked for. They may hold something else."""
 
     @property
     def identity(self) -> Column | None:
@@ -105,7 +106,7 @@ class Layout:
 
     @property
     def unscored(self) -> list[int]:
-        """The columns that are ignored, or that serve only as segments, named scores or weights."""
+        """The columns that are ignored, or that serve only as segments, named scores, weights or costs."""
         used = {index for column, index in self.indexes.items() if column[0] not in EXTRAS}
         return [index for index, name in enumerate(self.table.keys) if name and index not in used]
 
@@ -157,7 +158,7 @@ def lay_out(
 ) -> list[Layout]:
     """The layouts of the log and, if there is one, of the file of outcomes. The options apply to both.
 
-    Without `extras`, segments, named scores and weights are read only if they are asked for or are all there is.
+    Without `extras`, the `EXTRAS` are read only if they are asked for or are all there is.
     """
     for name in (*segments, *([] if subject is None else [subject])):
         if all(table.find(name) is None for table in tables):
@@ -220,7 +221,7 @@ def _place_segments(layout: Layout, segments: Sequence[str]) -> None:
 
 
 def _place_extras(layout: Layout, asked: set[Column | None]) -> None:
-    """Finds segments, named scores and weights by their names, among the columns that have no role yet."""
+    """Finds segments, named scores, weights and costs by their names, among the columns that have no role yet."""
     table = layout.table
     for index in layout.ignored:
         name = table.keys[index]

@@ -14,6 +14,7 @@ from bardo_files import cells
 from bardo_files.chunks import Rejects
 from bardo_files.layout import (
     CONFIDENCE,
+    COST,
     GOLEM,
     LINE,
     NUMBER,
@@ -135,7 +136,7 @@ class LogRows:
         if field == "segments":
             return cells.Converter(index, _segment)
         share = column in (SCORE, CONFIDENCE) or field == "scores"
-        return cells.amounts(index, numbers, share=share, signed=column != WEIGHT)
+        return cells.amounts(index, numbers, share=share, signed=column not in (WEIGHT, COST))
 
 
 def _segment(cell: str) -> str | None:

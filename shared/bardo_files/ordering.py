@@ -118,7 +118,7 @@ class Sorter:
             if kind != "labels" and (kind != "numbers" or self._held[golem].seen[column] & (Seen.WORD | Seen.UNFIT)):
                 doubtful.setdefault(kind, []).append(golem)
         for kind, golems in doubtful.items():
-            faults = Converter(0, partial(_check_number, column, kind)).convert(frame[named(column)]).faults
+            faults = Converter(0, partial(_check_number, kind)).convert(frame[named(column)]).faults
             if faults is not None:
                 yield faults, golems
 
@@ -208,8 +208,8 @@ def _keyed(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.hstack([key.alias(_KEY)])
 
 
-def _check_number(column: Column, kind: Kind, cell: str) -> None:
-    if not cell or (cell in MISSING and column[0] != "predicted"):
+def _check_number(kind: Kind, cell: str) -> None:
+    if not cell or cell in MISSING:
         return
     number = as_number(cell)
     if number is None or (kind == "score" and not 0 <= number <= 1):

@@ -76,6 +76,10 @@ def as_text(cells: pl.Series) -> pl.Series:
             for cell in cells.to_list()
         ]
         cells = pl.Series([None if text is None else str(text) for text in texts], dtype=pl.String)
+    elif cells.dtype == pl.Datetime:
+        # As the client spells a time that is an id or a label, so that both name the same tick.
+        written = cells.dt.epoch("us").cast(pl.Datetime("us")).dt.to_string("iso:strict")
+        cells = written.str.strip_suffix(".000000").str.strip_suffix("T00:00:00")
     elif cells.dtype == pl.Duration:
         cells = cells.dt.to_string("iso")
     cells = cells.cast(pl.String)

@@ -12,9 +12,9 @@ import polars as pl
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_TICKS_PER_REPORT
 from bardo_contracts.ticks import UNDERSTUDY, Column, Kind, Ticks
-from bardo_contracts.values import quoted
+from bardo_contracts.values import MISSING, quoted
 from bardo_files import naming, summary
-from bardo_files.chunks import Rejects, listed
+from bardo_files.chunks import Rejects
 from bardo_files.decoding import Progress, StoredFile
 from bardo_files.frames import Frames, together
 from bardo_files.golems import LoggedGolem, Roster, Start, default_name
@@ -61,7 +61,7 @@ class LogOptions:
     """For a file without a golem column. The default is the file's name."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """From Bardo's names to the file's."""
-    outcomes: Path | None = None
+    outcomes: Path | Frame | None = None
     skip_bad_rows: bool = False
     date_order: DateOrder | None = None
     decimal: Mark | None = None
@@ -82,7 +82,7 @@ class LogOptions:
 
 
 class Sample(NamedTuple):
-    """What a golem's predictions and outcomes are like."""
+    """What a golem's predictions and outcomes are like, without blanks and words for "missing"."""
 
     pairs: list[list[tuple[str, str]]]
     """For each dimension, the first predictions that have an outcome."""
@@ -146,7 +146,7 @@ class PredictionLog:
             yield Ticks.model_construct(**fields)
 
     def sample(self, golem: LoggedGolem, most: int) -> Sample:
-        entry, blanks = self._entries[golem.id], {None, "", *self._no_outcome}
+        entry, blanks = self._entries[golem.id], {None, "", *MISSING}
         columns = [column for column in entry.shape.columns if is_by_dimension(column)]
         pairs: dict[str, list[tuple[str, str]]] = {name: [] for name in golem.dimensions}
         guesses: list[str] = []
@@ -154,9 +154,9 @@ class PredictionLog:
             cells = {column: page.get_column(named(column)).to_list() for column in columns}
             for name, found in pairs.items():
                 predicted, actual = cells.get(("predicted", name), ()), cells.get(("actual", name), ())
-                whole = (pair for pair in zip(predicted, actual, strict=False) if pair[0] and pair[1] not in blanks)
+                whole = (pair for pair in zip(predicted, actual, strict=False) if blanks.isdisjoint(pair))
                 found += islice(whole, most - len(found))
-                guesses += islice(filter(None, predicted), most - len(guesses))
+                guesses += islice((it for it in predicted if it not in blanks), most - len(guesses))
             if all(len(found) == most for found in pairs.values()):
                 break
         seen = [entry.held.seen[column] for column in columns]
@@ -171,13 +171,15 @@ class PredictionLog:
         for page in self._ticks.pages(entry.number, BATCH_TICKS) if set(columns) <= set(entry.shape.columns) else ():
             for labels, column in zip(found, columns, strict=True):
                 labels.update(page.get_column(named(column)).to_list())
-                labels -= {None, "", *self._no_outcome}
+                labels -= {None, "", *MISSING}
             yield found
 
     def take_as_probabilities(self, golem: LoggedGolem) -> None:
         """Refuses a prediction that is not one. Beside outcomes that are words, 80% was read as a label until now."""
         entry = self._entries[golem.id]
         columns = [column for column in entry.shape.columns if column[0] == "predicted"]
+        if any(entry.held.seen[column] & Seen.MISSING for column in columns):
+            self._respelled.add(golem.id)
         for page, column in (
             (page, it) for page in self._ticks.pages(entry.number, 10 * BATCH_TICKS) for it in columns
         ):
@@ -187,7 +189,7 @@ class PredictionLog:
                 if 0 <= values.min(initial=0) <= values.max(initial=0) <= 1:
                     continue
             for line, cell in zip(page[LINE], cells, strict=True):
-                if cell and as_share(cell) is None:
+                if cell and cell not in MISSING and as_share(cell) is None:
                     fault = f"the prediction {quoted(cell)} is not a probability from 0 to 1, such as 0.8 or 80%"
                     raise Refused(f"{self._files.location(line)}: {fault}; leave the cell empty if there is none")
             self._respelled.add(golem.id)
@@ -204,13 +206,15 @@ class PredictionLog:
             numbers = cells.cast(pl.Float64, strict=False)
             if column[0] != "predicted" or numbers.null_count() == cells.null_count():
                 return numbers.to_list()
-            return [cell and number for cell, number in zip(cells.to_list(), numbers.to_list(), strict=True)]
+            pairs = zip(cells.to_list(), numbers.to_list(), strict=True)
+            return [cell and "" if number is None else number for cell, number in pairs]
         labels = cells.to_list()
         # A golem that exists may have predicted such a word before, which only intake knows.
         if self._no_outcome and column[0] in ("actual", "baseline") and not entry.exists:
             labels = list(map(dict.fromkeys(self._no_outcome).get, labels, labels))
-        if golem.id in self._respelled and column[0] != "actual":
-            return [cell and (as_share(cell) or cell) for cell in labels]
+        if golem.id in self._respelled:
+            labels = list(map(dict.fromkeys(MISSING, "" if column[0] == "predicted" else None).get, labels, labels))
+            return labels if column[0] == "actual" else [cell and (as_share(cell) or cell) for cell in labels]
         return labels
 
 
@@ -248,11 +252,8 @@ def _opened(
         if options.outcomes == Path("-") and any(file.path == Path("-") for file in found):
             raise Refused("the log and its outcomes cannot both be standard input")
         # A folder may hold the outcomes too.
-        for file in (
-            it
-            for it in found
-            if not (it.folder and options.outcomes and it.path.resolve() == options.outcomes.resolve())
-        ):
+        kept_apart = options.outcomes.resolve() if isinstance(options.outcomes, Path) else None
+        for file in (it for it in found if not (it.folder and it.path.resolve() == kept_apart)):
             tables.append(
                 (table(file.path, progress), Path(f"{file.folder.resolve().name}.folder") if file.folder else file.path)
             )
@@ -323,16 +324,13 @@ class _Reader:
         notes = summary.notes(self._read, held, shapes, kinds.unusable, self._options.golem, self._joined)
         if self._shared:
             notes.append(f"{self._shared:,} rows share their time with an earlier one, and are ticks of their own")
-        if no_outcome:
-            notes.append(
-                f"an outcome of {listed(no_outcome)} is taken as missing, unless the golem predicts that word too"
-            )
+        notes += self._meaning.notes(of_labels=any(shape.kind == "labels" for shape in shapes.values()))
         return PredictionLog(
             rows=sum(file.count for file in self._read) - sorter.dropped,
             skipped=self._rejects.count,
             merged=sorter.folded[0] + (sorter.folded[1] if self._joined is None else self._joined),
             reading=summary.reading(files, set(filter(None, self._names)), [held[it] for it in spans], shapes.values()),
-            notes=notes + self._meaning.notes() + kinds.notes + self._rejects.notes(),
+            notes=notes + kinds.notes + self._rejects.notes(),
             latest_time=max((time for span in spans.values() for time in span.times), default=None),
             golems=[
                 LoggedGolem(

@@ -16,7 +16,10 @@ from bardo_files.limits import MAX_FILES
 if TYPE_CHECKING:
     import polars as pl
 
-_DATA = re.compile(r"\.(csv|tsv|psv|jsonl?|ndjson|parquet|pq|arrows?|feather|ipc|xlsx|eval)(\.gz)?$", re.IGNORECASE)
+# Data that cannot be read, such as .xls or .csv.zst, is listed too, so that it is refused and not passed over.
+_DATA = re.compile(
+    r"\.(csv|tsv|psv|jsonl?|ndjson|parquet|pq|arrows?|feather|ipc|xlsx?|eval)(\.(gz|zst|bz2|xz))?$", re.IGNORECASE
+)
 _NOT_DATA = (".", "_", "~$")  # Hidden files, the markers of Spark, and the locks of Excel.
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 

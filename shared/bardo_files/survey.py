@@ -20,8 +20,10 @@ class Seen:
     FRACTION = 2
     WORD = 4
     UNFIT = 8
-    """Such as `n/a`: among numbers it is a bad value, and does not make them labels."""
+    """Too large a number: among numbers it is a bad value, and does not make them labels."""
     FAULT = 16
+    MISSING = 32
+    """Such as `n/a`: a label among labels, and a blank among numbers."""
 
 
 @dataclass
@@ -61,7 +63,7 @@ def survey(frames: Iterable[pl.DataFrame], columns: Sequence[Column], no_outcome
 
 def seen_in(cell: str) -> int:
     if not PLAIN.fullmatch(cell):
-        return Seen.UNFIT if cell in MISSING else Seen.WORD if cell else 0
+        return Seen.MISSING if cell in MISSING else Seen.WORD if cell else 0
     if cell.isdigit() and cell.startswith("0") and cell != "0":
         return Seen.WORD
     number = as_number(cell)

@@ -1,6 +1,7 @@
 """A file as named columns, whatever its format."""
 
 import difflib
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -146,13 +147,29 @@ class Table:
         start = next((block.text for block in file.blocks(size=_TOP_CHARS, whole_lines=False)), "")
         if re.fullmatch(r"\s*\[\s*\]\s*", start):
             raise Refused(f"{file.name} is an empty JSON array")
-        if json := _JSON_START.match(start):
-            return Objects(file, spool, self._progress, array=bool(json[1]))
+        if opening := _JSON_START.match(start):
+            if _is_whole_table(start):
+                raise Refused(
+                    f"{file.name} holds a whole table in one JSON object; save an object for each row, "
+                    "as pandas does with to_json(orient='records')"
+                )
+            return Objects(file, spool, self._progress, array=bool(opening[1]))
         top = _top(file)
         # A log that was cut by size starts in the middle of an object.
         if sum(bool(_JSON_LINE.match(line)) for line in top) >= len(top) / 2:
             return Objects(file, spool, self._progress, array=False)
         return Delimited(file, top, expected)
+
+
+def _is_whole_table(text: str) -> bool:
+    """Whether a text is one object whose values are all columns: equally long lists, or objects by row number."""
+    try:
+        whole = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    values = list(whole.values()) if isinstance(whole, dict) else []
+    columns = [it for it in values if isinstance(it, list) or (isinstance(it, dict) and all(map(str.isdigit, it)))]
+    return len(values) == len(columns) > 1 and len(set(map(len, columns))) == 1 and len(columns[0]) > 1
 
 
 def _top(file: StoredFile) -> list[str]:

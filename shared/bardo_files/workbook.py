@@ -1,6 +1,7 @@
 """A sheet of an xlsx workbook, as the CSV file that it would be saved as."""
 
 import csv
+import re
 import tempfile
 import warnings
 import zipfile
@@ -12,12 +13,14 @@ from typing import Any
 
 import openpyxl
 
+from bardo_contracts.conversion import dated
 from bardo_contracts.errors import Refused
 from bardo_contracts.values import quoted
 from bardo_files.chunks import listed
 from bardo_files.decoding import StoredFile
 from bardo_files.limits import MAX_TITLE_ROWS, MAX_WORKBOOK_BYTES, check_unpacked
 
+_WITH_COMMA = re.compile(r"[^A-Za-z]*[0-9],[0-9][^A-Za-z]*")
 _FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, SyntaxError, ValueError, TypeError, RuntimeError)
 
 
@@ -56,11 +59,18 @@ def _saved(file: StoredFile, sheet: Any, scratch: Path) -> Path | None:
     width = max((at for row in top for at, cell in enumerate(row, 1) if cell is not None), default=0)
     if not width:
         return None
+    commas = any(isinstance(cell, str) and _WITH_COMMA.fullmatch(cell) for row in top for cell in row)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=scratch, delete=False) as text:
         writer, written = csv.writer(text, lineterminator="\n"), 0
         for row in chain(top, rows):
             # Without line breaks in cells, a line's number is its row's.
-            cells = ["" if cell is None else " ".join(str(cell).splitlines()) for cell in row]
+            cells = [" ".join(_text(cell, commas=commas).splitlines()) for cell in row]
             written += writer.writerow(cells + [""] * (width - len(cells)))
             check_unpacked(file.name, file.size, written, MAX_WORKBOOK_BYTES)
     return Path(text.name)
+
+
+def _text(cell: object, *, commas: bool) -> str:
+    """Beside numbers that are text with `commas`, the number 1.234 would pass for a thousand. 1.2340 cannot."""
+    text = "" if cell is None else str(dated(cell))
+    return f"{text}0" if commas and isinstance(cell, float) and text[-4:-3] == "." else text

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -13,38 +13,58 @@ import polars as pl
 from bardo.ingesting import Ingested, Ingesting
 from bardo.link import Link
 from bardo.place import Place
-from bardo_contracts.conversion import plain
+from bardo_contracts.conversion import dated, plain
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_DIMENSIONS
+from bardo_contracts.tasks import Task
 from bardo_contracts.values import quoted
+from bardo_files.chunks import listed
 from bardo_files.header import key
+from bardo_files.numbers import Mark
 from bardo_files.predictions import LogOptions
 from bardo_files.sources import Frame, Source, name_of
+from bardo_files.times import DateOrder
 from bardo_operations import ingestion
 from bardo_operations.correcting import Correcting
 from bardo_operations.log_file import LogFile
 
-_OF_READING = ("golem", "columns", "segments", "subject", "skip_bad_rows", "date_order", "decimal", "encoding", "sheet")
+_TEXTS = ("golem", "subject", "date_order", "decimal", "encoding", "sheet")
+_CHOICES = {"kind": get_args(Task), "date_order": get_args(DateOrder), "decimal": get_args(Mark)}
 _SIMPLE = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
 
 
 def ingest(place: Place, link: Link, log: object, how: Ingesting) -> Ingested:
-    source = _source(log, how)
-    reading: dict[str, Any] = {name: value for name, value in how.items() if name in _OF_READING}
-    if isinstance(segments := reading.get("segments"), str):
-        reading["segments"] = [segments]
-    options = LogOptions(
-        **reading,
-        outcomes=Path(outcomes) if (outcomes := how.get("outcomes")) else None,
-        labels={str(theirs): str(ours) for theirs, ours in how.get("labels", {}).items()},
-    )
+    for name, choices in _CHOICES.items():
+        if how.get(name) not in (None, *choices):
+            raise Refused(f"{name} is one of {listed(choices)}, and not {quoted(how.get(name))}")
+    options = _options(how)
+    source = _source(log, options)
     why, withdraw_blank = how.get("why", ""), how.get("withdraw_blank", False)
     if (why or withdraw_blank) and not how.get("correct"):
         raise Refused("withdraw_blank and why go with correct=True")
     correcting = Correcting(why or f"corrected from {name_of(source)}", withdraw_blank) if how.get("correct") else None
     file = LogFile(source, options, how.get("funding"), how.get("kind"), correcting)
-    settings, dry_run = how.get("settings", {}), how.get("dry_run", False)
+    settings, dry_run = how.get("settings") or {}, how.get("dry_run", False)
     return ingestion.ingest(place, file, settings, unseen, dry_run=dry_run, link=link)
+
+
+def _options(how: Ingesting) -> LogOptions:
+    """A frame's columns and labels may be numbers, where the reader knows them by their text."""
+    given: dict[str, Any] = {name: value for name, value in how.items() if value is not None}
+    outcomes, segments = given.get("outcomes", ""), given.get("segments", ())
+    if isinstance(outcomes, str | os.PathLike):
+        outcomes = Path(outcomes).expanduser() if outcomes else None
+    else:
+        outcomes = Frame("the frame of outcomes", _polars(outcomes))
+    reading: dict[str, Any] = {name: str(given[name]) for name in _TEXTS if name in given}
+    for name in ("columns", "labels"):
+        reading[name] = {str(one): "" if it is None else str(it) for one, it in given.get(name, {}).items()}
+    return LogOptions(
+        **reading,
+        outcomes=outcomes,
+        segments=[segments] if isinstance(segments, str) else list(map(str, segments)),
+        skip_bad_rows=given.get("skip_bad_rows", False),
+    )
 
 
 @contextmanager
@@ -65,22 +85,23 @@ def texts(name: str, cells: Sequence[Any]) -> pl.Series:
 
 
 def _text(cell: object) -> str | None:
-    value = plain(cell)
+    value = dated(plain(cell))
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=_text)
     if isinstance(value, bytes):
-        return value.hex()
+        text = value.decode(errors="surrogateescape")
+        return text if text.isprintable() else value.hex()
     return None if value is None else str(value)
 
 
-def _source(log: Any, how: Ingesting) -> Source:
+def _source(log: Any, options: LogOptions) -> Source:
     if isinstance(log, str | os.PathLike):
         return Path(log).expanduser()
     if isinstance(log, list | tuple) and log and all(isinstance(one, str | os.PathLike) for one in log):
         return [Path(one).expanduser() for one in log]
     data = _polars(log)
-    named = {key(name) for name in (*data.collect_schema().names(), *how.get("columns", ()))}
-    if "golem" not in named and not how.get("golem"):
+    named = {key(name) for name in (*data.collect_schema().names(), *options.columns)}
+    if "golem" not in named and not options.golem:
         raise Refused("say whose predictions these are: pass golem='NAME', or give the frame a column golem")
     return Frame("the frame", data)
 

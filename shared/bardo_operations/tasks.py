@@ -61,32 +61,39 @@ def settle(
         purposes[golem.id] = purpose
         latest[golem.lineage] = chosen, purpose
     for golem in log.golems if wanted != "labels" else ():
-        if golem.kind == "labels" and purposes[golem.id].task != "probabilities" and not purposes[golem.id].positive:
-            _check_labels_meet(log, golem)
+        of_chances = purposes[golem.id].task == "probabilities" or purposes[golem.id].positive
+        if golem.kind == "labels" and not of_chances and (note := _labels_apart(log, golem)):
+            notes.setdefault(note, []).append(golem.id)
     log.reading["kind"] = ", ".join(sorted({purposes[golem.id].task or golem.kind for golem in log.golems}))
     log.notes += [f"{listed(golems, 3)}: {note}" for note, golems in notes.items()]
     return purposes
 
 
-def _check_labels_meet(log: PredictionLog, golem: LoggedGolem) -> None:
-    """A golem that is often wrong still names the right classes. One that never does is spelling them otherwise."""
+def _labels_apart(log: PredictionLog, golem: LoggedGolem) -> str | None:
+    """A golem that is often wrong still names the right classes. One that never does is spelling them otherwise.
+
+    That is refused. With only one label on a side it may just be wrong, and gets a note.
+    """
     for dimension in golem.dimensions if golem.rows >= _LEAST_TO_MEET else ():
         predicted = actual = set[str]()
         for predicted, actual in log.labels(golem, dimension):
             if not predicted.isdisjoint(actual) or len(predicted) > _SAMPLE:
                 break
-        if not predicted.isdisjoint(actual) or min(len(predicted), len(actual)) < 2:
+        if not predicted.isdisjoint(actual) or not (predicted and actual):
             continue
         # Whole numbers with too few outcomes to tell their kind may be amounts, which need not meet.
         if all(map(is_number, predicted | actual)) and min(len(predicted), len(actual)) > 5:
             continue
         if any(len(pairs) >= _LEAST_TO_MEET for pairs in log.sample(golem, _LEAST_TO_MEET).pairs):
+            if min(len(predicted), len(actual)) == 1:
+                return "no predicted label is ever an outcome; if they are only spelled otherwise, pass --label FROM=TO"
             raise Refused(
                 f"golem {quoted(golem.id)} predicts {listed(sorted(predicted))}, but its outcomes are "
                 f"{listed(sorted(actual))}, so every prediction would be wrong. Say which is which with "
                 f"--label FROM=TO, as in --label {quoted(f'{min(predicted)}={min(actual)}')}, "
                 "or pass --kind labels to score them as they are"
             )
+    return None
 
 
 def _declared(birth: Birth) -> Purpose:
@@ -152,7 +159,7 @@ def _note(sample: Sample, purpose: Purpose) -> str | None:
     if sample.fractions or not any(map(PLAIN.fullmatch, set(sample.guesses))):
         return None
     if not sample.numeric:
-        stray = "the values look like amounts, but are compared as labels because some, such as n/a, are not numbers"
+        stray = "the values look like amounts, but are compared as labels because some are not numbers"
         numeric = [[pair for pair in pairs if all(map(PLAIN.fullmatch, pair))] for pairs in sample.pairs]
         amounts = {inferred(pairs) for pairs in numeric} == {"numbers"}
         return f"{stray}; --kind numbers names those rows" if amounts and purpose.task == "labels" else None

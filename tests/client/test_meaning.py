@@ -53,7 +53,13 @@ def test_different_labels_stay_apart():
 def test_a_spelled_label_is_spelled_no_further(text, items):
     for spelled in (label(text), label_set(items)):
         assert label(spelled) == spelled
-    assert label_set(items) == label_set([*reversed(items), *items]) == label(json.dumps(items))
+    assert label_set(items) == label(json.dumps(items))
+    assert label_set([*items, "a"]) == label_set(["a", *reversed(items), *items])
+
+
+def test_a_list_of_flags_keeps_its_order():
+    assert len({*map(label, ["[1, 0, 0]", "[0, 1, 0]", "[0, 1, 1]", "[0, 1]", "[1, 0]", "[1, 1]", "1"])}) == 7
+    assert label("[0. 1. 0.]") == label("[0 1 0]") == label_set([False, True, False])
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)
@@ -91,6 +97,52 @@ def test_a_forecaster_takes_words_for_missing_and_for_what_happened(clade):
     ticks = Ticks(tick=[1, 2, 3], predicted={"outcome": [0.9, 0.2, 0.5]}, actual={"outcome": ["Yes", "false", "N/A"]})
     assert golem.report(ticks).pending == 1
     assert golem.status().accuracy == 1
+
+
+@pytest.mark.parametrize("nothing", [float("nan"), "n/a", "#N/A"])
+@pytest.mark.parametrize(
+    ("pairs", "task", "positive"),
+    [
+        ([(n + 0.25, n + 0.5) for n in range(60)], "numbers", None),
+        ([(n + 1 + n % 3, n) for n in range(60)], "numbers", None),
+        ([(0.9, "yes"), (0.2, "no")] * 30, "probabilities", None),
+        ([(0.9, "fraud"), (0.2, "ok")] * 30, "probabilities", "fraud"),
+        ([("a", "a"), ("b", "b")] * 30, "labels", None),
+    ],
+)
+def test_no_prediction_is_a_miss_in_a_file_as_in_the_client(clade, tmp_path, nothing, pairs, task, positive):
+    rows = [(n, nothing if n % 7 == 1 else guess, outcome) for n, (guess, outcome) in enumerate(pairs)]
+    settings = {"fitness.positive": positive} if positive else {}
+    (log := tmp_path / "file.csv").write_text("tick,predicted,actual\n" + "".join(f"{n},{p},{a}\n" for n, p, a in rows))
+    assert clade.ingest(log, settings=settings).pending == 0
+    ticks, guesses, outcomes = zip(*rows, strict=True)
+    live = clade.summon("live", settings=settings)
+    live.report(Ticks(tick=ticks, predicted={"outcome": guesses}, actual={"outcome": outcomes}))
+    assert live.status().task == clade.attach("file").status().task == task
+    latest = [clade.history_frame(name)["accuracy"].to_list()[50:] for name in ("file", "live")]
+    assert latest[0][0] == latest[1][0] == 0
+
+
+def test_a_time_names_one_tick_in_the_client_a_frame_and_a_workbook(clade, tmp_path):
+    times = [*map(datetime.fromisoformat, ["2025-03-01", "2025-03-01T10", "2025-03-01T10:00:00.5"])]
+    golem = clade.summon("g")
+    for tick in (date(2025, 3, 1), pd.Timestamp("2025-03-01 19:00", tz="Asia/Tokyo"), np.datetime64(times[2])):
+        golem.predict(tick, "a")
+    frame = pd.DataFrame({"tick": times, "actual": "a"})
+    frame.to_excel(tmp_path / "g.xlsx", index=False)
+    zoned = pl.DataFrame({"tick": times, "actual": "a"}).with_columns(pl.col("tick").dt.convert_time_zone("Asia/Tokyo"))
+    logs = (frame, frame.astype(object), zoned, tmp_path / "g.xlsx")
+    assert [clade.ingest(log, golem="g").duplicates for log in logs] == [0, 3, 3, 3]
+    assert (golem.status().ticks, golem.status().pending) == (3, 0)
+
+
+def test_a_frame_and_its_options_are_taken_as_programs_hold_them(clade):
+    guesses = pd.DataFrame([[1, b"cat", 17], [2, b"dog", None]])
+    truth = pl.DataFrame({"0": [1, 2], "actual": ["cat", "dog"]})
+    clade.ingest(guesses, golem="g", columns={"tick": 0, "predicted": 1}, subject=2, outcomes=truth, labels=None)
+    assert clade.history_frame("g").select("accuracy", "subject").rows() == [(1, "17"), (1, None)]
+    with pytest.raises(Refused, match=r"kind is one of 'labels'.*not 'label'"):
+        clade.ingest(truth, golem="g", kind="label")
 
 
 def test_verdicts_are_scores(clade):

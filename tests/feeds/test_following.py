@@ -128,3 +128,8 @@ def test_a_database_that_is_away_for_a_while_is_waited_for(follow, tmp_path, mon
         result = follow([path, "--query", "SELECT * FROM log", "--cursor", "tick"], steps)
     assert counts(result) == (1, 0)
     assert result.err.count("trying again") == 1
+
+
+def test_an_unknown_encoding_is_refused(cli, tmp_path):
+    (log := tmp_path / "log.csv").write_text("tick,score\n1,1\n")
+    assert "'ansi-9' is not known" in cli("ingest", log, "--follow", "--encoding", "ansi-9", status=2).err

@@ -299,3 +299,9 @@ def test_the_form_of_a_stored_tick_id_does_not_change():
     assert origin.tick("x", 1.5) == f"{'a' * 32}/{'b' * 16}/resp/1/debdc04139dcb6a5"
     assert Origin.of_tick(origin.tick()) == origin
     assert len({Origin(response="r" * 300 + end).tick() for end in "ab"}) == 2
+
+
+def test_the_costs_of_an_inspect_log_are_kept(clade, saved):
+    result = clade.ingest(saved(json.dumps(inspect_log())))
+    assert not any("ignored" in note for note in result.notes)
+    assert set(clade.history_frame("lab/model")["cost"]) == {0.01}

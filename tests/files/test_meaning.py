@@ -34,6 +34,21 @@ def test_pass_and_fail_are_scores(read):
     assert log.column("score") == [1, 0, 1, 0.5, 0.5]
 
 
+def test_every_step_of_a_rating_is_mapped(read):
+    log = read("tick,score\n1,1\n2,2\n3,3\n4,1.0\n", labels={"1": "0", "2": "0.5", "3": "1"})
+    assert (log.column("score"), log.said) == ([0, 0.5, 1, 0], "")
+    assert read("predicted,actual,score\n1,dog,1\n", labels={"1": "dog"}).column("predicted") == ["dog"]
+
+
+def test_a_word_for_missing_on_both_sides_is_announced_as_a_class_and_can_be_blanked(read):
+    text = f"{PAIRS}1,NULL,a\n2,a,NULL\n"
+    assert "--label 'null='" in read(text).said
+    assert read(text, labels={"null": ""}).ticks["bot"] == [
+        {"tick": 1, "predicted": "", "actual": "a"},
+        {"tick": 2, "predicted": "a"},
+    ]
+
+
 def test_rows_that_share_a_time_are_ticks_of_their_own(read):
     text = "timestamp,predicted,actual\n2024-01-02,a,a\n2024-01-01,b,\n2024-01-02,a,a\n2024-01-01,,b\n"
     log = read(text)
@@ -60,3 +75,12 @@ def test_labels_that_never_meet_are_refused_until_they_are_mapped(save):
 
 def test_the_ids_of_rows_without_any_are_those_of_the_first_release(read):
     assert read("predicted,actual,score,day\nYes,NULL,pass,1.50\n").column("tick") == ["5f993c453565d79c-1"]
+
+
+def test_labels_do_not_meet_in_a_word_for_missing_and_a_lone_label_gets_a_note(save):
+    rows = "".join(f"{n},LABEL_{n % 2},{('cat', 'dog')[n % 2]}\n" for n in range(40))
+    with read_log(save(f"{PAIRS}{rows}40,NULL,NULL\n"), LogOptions()) as log, pytest.raises(Refused, match="--label"):
+        settle(log, {}, None, {})
+    with read_log(save(PAIRS + rows.replace("LABEL_1", "LABEL_0")), LogOptions()) as log:
+        settle(log, {}, None, {})
+    assert "no predicted label is ever an outcome" in log.notes[0]

@@ -102,7 +102,7 @@ def test_a_conflict_without_ticks_names_the_instant(refusal):
 @pytest.mark.parametrize(
     ("row", "column"),
     [
-        ("2,NaN,a", "predicted"),
+        ("2,inf,a", "predicted"),
         ("2,a,1e999", "actual"),
         ("2,a," + "ß" * 600, "actual"),
         ("inf,a,a", "tick"),
@@ -155,11 +155,9 @@ def test_the_kind_of_a_golem_that_exists_wins(read, refusal):
     assert "has no pnl column" in refusal(text, known={"bot": "pnl"}.get)
 
 
-def test_a_missing_mark_among_numbers_is_a_bad_value_and_a_word_is_announced(read, refusal):
+def test_a_missing_mark_among_numbers_is_no_prediction_and_a_word_is_announced(read):
     text = PAIRS + "1,1.5,2\n2,n/a,2\n"
-    assert "line 3, column 'predicted': 'n/a'" in refusal(text)
-    log = read(text, skip_bad_rows=True)
-    assert (log.rows, log.skipped, log.column("predicted")) == (1, 1, [1.5])
+    assert read(text).column("predicted") == [1.5, ""]
     assert "line 3 holds 'high'" in read(text.replace("n/a", "high")).said
 
 

@@ -10,6 +10,11 @@ def test_segments_and_weights_are_read(read):
     assert not log.said
 
 
+def test_costs_are_read(read):
+    assert read("tick,score,Cost\n1,1,$0.25\n2,1,n/a\n3,1,2e-05").column("cost") == [0.25, None, 2e-05]
+    assert read("tick,score,usd\n1,1,3", columns={"cost": "usd"}).column("cost") == [3]
+
+
 def test_any_column_can_be_a_segment(read):
     text = "tick,score,regime,weight,format\n1,0.5,calm,heavy,pdf"
     log = read(text, segments=["regime", "weight", "format"])
@@ -51,6 +56,8 @@ def test_a_blank_score_beside_named_ones_is_pending(read):
         ("weight", ["1", "-2"], {}),
         ("weight", ["70", "82"], {"columns": {"weight": ""}}),
         ("weight,weight", ["1,2", "1,2"], {}),
+        ("cost", ["1", "high"], {}),
+        ("cost", ["1", "-2"], {}),
         ("segment", ["eu", "x" * 201], {}),
         ("score_outcome", ["0.5", "0.7"], {}),
         ("score_x", ["0.5", "700"], {}),

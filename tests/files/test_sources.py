@@ -137,3 +137,28 @@ def test_what_unpacks_to_far_more_than_its_size_is_refused(refusal, monkeypatch)
 @pytest.mark.parametrize("form", ["Parquet", "Arrow", "Arrow stream"])
 def test_a_file_that_was_cut_off_is_refused(refusal, form):
     assert f"as {form}" in refusal(SOURCES[form]()[:-150])
+
+
+def test_a_database_without_a_query_is_told_of_the_option(refusal):
+    assert "--query" in refusal(b"SQLite format 3\0" + bytes(100))
+
+
+@pytest.mark.parametrize("column", [["a", "b"], {"0": "a", "1": "b"}])
+def test_a_table_in_one_json_object_is_not_taken_for_one_row(refusal, column):
+    assert "orient='records'" in refusal(json.dumps({"predicted": column, "actual": column}))
+
+
+def test_a_folder_does_not_pass_over_data_that_cannot_be_read(refusal, save):
+    folder = save("tick,score\n1,1\n").parent
+    (folder / "more.csv.zst").write_bytes(b"\x28\xb5\x2f\xfd")
+    assert "more.csv.zst is packed with zstd" in refusal(folder)
+
+
+def test_a_workbooks_numbers_keep_their_value_beside_text_with_decimal_commas(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["tick", "predicted", "actual"], [1, 1.234, "1,5"], [2, 2.345, "2,5"]):
+        book.active.append(row)
+    book.save(path := tmp_path / "bot.xlsx")
+    for decimal in (None, ","):
+        log = read(path, decimal=decimal)
+        assert (log.column("predicted"), log.column("actual")) == ([1.234, 2.345], [1.5, 2.5])

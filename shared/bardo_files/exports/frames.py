@@ -9,14 +9,14 @@ import polars as pl
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NAMED_SCORES
+from bardo_contracts.tasks import EVALUATION
 from bardo_contracts.values import quoted
 from bardo_files.exports.files import Evaluation, field_key
 from bardo_files.exports.finding import Export
-from bardo_files.exports.origins import SEGMENT
 from bardo_files.exports.scales import Scales, Verdict, assumption
 
 _ROWS_AT_ONCE = 20_000
-_OWN = {"golem": pl.String, "tick": pl.String, "timestamp": pl.String, SEGMENT: pl.String}
+_OWN = {"golem": pl.String, "tick": pl.String, "timestamp": pl.String, EVALUATION: pl.String}
 _NUMBERS = {"score": pl.Float64, "cost": pl.Float64}
 
 
@@ -37,7 +37,7 @@ class Conversion:
         parts = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
         read = pl.concat([pl.DataFrame(schema=schema), *(pl.DataFrame(it, schema, orient="row") for it in parts)])
         # Beside a 4, a 1 is not the best score but the worst, so neither can be taken without a stated scale.
-        frame = read.filter(~pl.col(SEGMENT).is_in(list(self._doubted)))
+        frame = read.filter(~pl.col(EVALUATION).is_in(list(self._doubted)))
         self.skipped += len(read) - len(frame)
         if frame.is_empty():
             raise Refused(
@@ -46,10 +46,11 @@ class Conversion:
         empty = [name for name in ("cost", *self._asked) if frame[name].null_count() == len(frame)]
         if unknown := [name for name in empty if name != "cost"]:
             raise Refused(f"no score in {exports[0].path} has a value for {quoted(unknown[0])}")
-        names = [name for name, _ in Counter(frame[SEGMENT]).most_common()]
+        names = [name for name, _ in Counter(frame[EVALUATION]).most_common()]
         self._note(names)
         return frame.drop(empty).with_columns(
-            pl.when(pl.col(SEGMENT) == name).then("score").alias(f"score_{name}") for name in names[:MAX_NAMED_SCORES]
+            pl.when(pl.col(EVALUATION) == name).then("score").alias(f"score_{name}")
+            for name in names[:MAX_NAMED_SCORES]
         )
 
     def _rows(self, export: Export) -> Iterator[tuple[object, ...]]:

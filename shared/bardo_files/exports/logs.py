@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from bardo_contracts.tasks import EVALUATION
 from bardo_files.exports import inspect_logs
 from bardo_files.exports.finding import find
-from bardo_files.exports.origins import SEGMENT
 from bardo_files.exports.scales import Scales
 from bardo_files.golems import default_name
 from bardo_files.predictions import LogOptions, PredictionLog
@@ -38,7 +38,7 @@ def as_log(source: Source, options: LogOptions) -> ExportedLog | None:
 
     titles, name = dict.fromkeys(export.title for export in exports), name_of(source)
     tasks = ["task"] if inspect_logs.TITLE in titles else []
-    segments = list(dict.fromkeys([SEGMENT, *tasks, *options.segments]))
+    segments = list(dict.fromkeys([EVALUATION, *tasks, *options.segments]))
     asked = [*segments, *options.columns.values(), *filter(None, [options.subject])]
     unnamed = default_name(source if isinstance(source, Path) and source.exists() else exports[0].path, options.golem)
     conversion = Conversion(Scales.configured(), asked, unnamed, skip_bad=options.skip_bad_rows)

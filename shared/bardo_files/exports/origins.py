@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from bardo_contracts.values import checked_id
 
-SEGMENT = "evaluation"
-"""Each evaluation is a segment, and so is compared with its own past: adding a harsher evaluator is no decline."""
 _TICK = re.compile(r"([^/]+)/([^/]+)/(.+)/[0-9a-f]{16}")
 _TEXT_CHARS = 180
 

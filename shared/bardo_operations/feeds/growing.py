@@ -12,6 +12,7 @@ from typing import IO
 
 from bardo.ingesting import Ingested
 from bardo_contracts.errors import Refused
+from bardo_files.decoding import codec_named
 from bardo_files.header import key
 from bardo_operations.feeds.parts import NOTHING, Destination
 
@@ -31,6 +32,7 @@ class GrowingFile:
 
     def __init__(self, path: Path, to: Destination) -> None:
         self._path, self._to = path, to
+        self._codec = codec_named(to.file.options.encoding or "utf-8")
         self._file = FileIO(path)
         self._header: bytes | None = None
         """All up to the first row. It is put before each part, and serves a next file that has none."""
@@ -114,7 +116,7 @@ class GrowingFile:
         return True
 
     def _names_ticks(self, line: bytes) -> bool:
-        text = line.removeprefix(codecs.BOM_UTF8).decode(self._to.file.options.encoding or "utf-8", "replace")
+        text = line.removeprefix(codecs.BOM_UTF8).decode(self._codec, "replace")
         return key(self._to.tick_column()) in (key(cell.strip().strip('"')) for cell in re.split(_SEPARATOR, text))
 
     def _copy_rows(self, out: IO[bytes], size: int) -> bool:

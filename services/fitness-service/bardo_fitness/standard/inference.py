@@ -7,6 +7,7 @@ from typing import Any
 
 from bardo_contracts.tasks import SETTLED_AFTER, THRESHOLD, Task, happened, inferred, number
 from bardo_contracts.ticks import Kind, Ticks
+from bardo_contracts.values import MISSING
 
 _Conversion = Callable[[list[Any]], list[Any]]
 
@@ -29,7 +30,8 @@ class Inference:
                 self.pairs += pairs
                 found = inferred([(guess, outcome) for guess, outcome in self.pairs])
                 found = "numbers" if (kind, found) == ("numbers", "labels") else found
-                if len(self.pairs) >= SETTLED_AFTER or any(number(guess) is None for guess, _ in pairs):
+                worded = any(number(guess) is None and guess not in MISSING for guess, _ in pairs)
+                if worded or len(self.pairs) >= SETTLED_AFTER:
                     self.pairs, self.settled = [], True
             if found != task:
                 yield i, (task := found)

@@ -5,6 +5,7 @@ from math import log, sqrt
 
 from bardo_contracts.limits import MAX_NAMED_SCORES
 from bardo_contracts.objectives import Objective
+from bardo_contracts.tasks import EVALUATION
 from bardo_fitness.arrays import floats, np
 from bardo_fitness.measuring import Batch, Measured
 from bardo_fitness.series import averages
@@ -60,11 +61,15 @@ class Subjects:
                     : 1 + (share < RARE)
                 ]:
                     yield Subject(kind, name), series.where(labels[start:end] == code, CLASS), sparse
-        for name, scores in self._named_scores(start, end):
+        named = dict(self._named_scores(start, end))
+        for name, scores in named.items():
             yield Subject("score", name), scores, terms
         for factor in (factor for factor in series.factors if factor.startswith(SEGMENT)):
             for name, part in series.split(factor).items():
-                yield Subject("segment", name), part, terms._replace(stricter=_SEGMENTS_STRICTER)
+                # An evaluation is a named score too, whose watch would announce the same fall.
+                twin = named.get(name.partition("=")[2]) if factor == SEGMENT + EVALUATION else None
+                own = part if twin is None else part.where(~np.isin(part.at, twin.at))
+                yield Subject("segment", name), own, terms._replace(stricter=_SEGMENTS_STRICTER)
         for objective, part in self.objectives.items():
             yield (
                 Subject("objective", str(objective)),

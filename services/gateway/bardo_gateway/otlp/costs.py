@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from bardo_contracts.errors import Refused
 from bardo_contracts.limits import MAX_NUMBER
-from bardo_contracts.values import quoted
+from bardo_contracts.values import is_missing, quoted
 from bardo_contracts.variables import EvaluationVariables
 from bardo_gateway.otlp.events import Event
 
@@ -42,7 +42,7 @@ def cost_of(event: Event, prices: Prices) -> float | None:
 
 
 def _amount(event: Event, keys: tuple[str, ...]) -> float | None:
-    if (text := event.text(*keys)) is None:
+    if (text := event.text(*keys)) is None or is_missing(text):
         return None
     try:
         if 0 <= (amount := float(text)) <= MAX_NUMBER:

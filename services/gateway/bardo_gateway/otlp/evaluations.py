@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from bardo_contracts.errors import Refused
+from bardo_contracts.tasks import EVALUATION
 from bardo_contracts.ticks import TICK, Row
 from bardo_contracts.values import checked_id, quoted
-from bardo_files.exports.origins import SEGMENT, Origin
+from bardo_files.exports.origins import Origin
 from bardo_files.exports.scales import Verdict
 from bardo_gateway.otlp.events import Event
 from bardo_gateway.otlp.wire import Wire
@@ -61,7 +62,7 @@ def row_of(event: Event, wire: Wire, name: str, score: float, cost: float | None
         TICK: origin.tick(sorted(event.own.items()), moment),
         ("time", ""): event.time_ns / 1e9 or None,
         ("scores", name): score,
-        ("segments", SEGMENT): name,
+        ("segments", EVALUATION): name,
         ("cost", ""): cost,
     }
     return {column: cell for column, cell in cells.items() if cell is not None}

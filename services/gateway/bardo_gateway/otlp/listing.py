@@ -8,9 +8,10 @@ from urllib.parse import quote
 from bardo.link import Link
 from bardo.retention import kept_ticks
 from bardo_contracts.base import Model
+from bardo_contracts.tasks import EVALUATION
 from bardo_contracts.ticks import TICK, Row
 from bardo_contracts.values import TickId
-from bardo_files.exports.origins import SEGMENT, Origin
+from bardo_files.exports.origins import Origin
 from bardo_files.exports.scales import spelled
 
 
@@ -61,7 +62,7 @@ def _evaluation(row: Row, trace_url: str | None) -> Evaluation:
     return Evaluation(
         tick=row[TICK],
         time=None if time is None else datetime.fromtimestamp(time, UTC),
-        name=row.get(("segments", SEGMENT)),
+        name=row.get(("segments", EVALUATION)),
         score=row["score", ""],
         cost=row.get(("cost", "")),
         trace_id=trace or None,
