@@ -1,6 +1,6 @@
 """Disputes found and false disputes, on model-labelled pairs of lessons.
 
-The detector was developed on `development.tsv`. A model that had not seen the detector wrote both files, and
+The detector was developed on `development.tsv`. Models that had not seen the detector wrote both files, and
 `held_out.tsv` chose nothing. Set BARDO_DISPUTES to measure a model beside the words alone.
 """
 

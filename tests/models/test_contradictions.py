@@ -54,6 +54,8 @@ def test_another_value_for_the_same_thing_or_a_denial_is_a_dispute(old, new):
         ("Customer 17 prefers email", "Customer 18 prefers email"),
         ("Order 12 has shipped", "Order 13 has not shipped"),
         ("Lesson 1", "Lesson 2"),
+        ("The private bucket is encrypted", "The public bucket is encrypted"),
+        ("Check-in is at 15:00", "Check-out is at 11:00"),
         ("Ana likes tea", "Ben likes tea"),
         ("The importer supports CSV", "The importer supports JSON"),
         ("The refund window is 30 days", "The refund window for electronics is 14 days"),

@@ -6,6 +6,8 @@ are about, such as the region in "EU limit 10" and "US limit 20", makes them two
 
 from difflib import SequenceMatcher
 from enum import Enum, auto
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from bardo_models.contradictions import lexicon
@@ -51,8 +53,12 @@ def relation(old_text: str, new_text: str) -> Relation:
             return Relation.CONTRADICTS
     differences = _differences(old, new)
     swaps = [it for it in differences if it.old and it.new]
-    if not swaps:
-        return Relation.APART if old.denied == new.denied or old.conditional or new.conditional else Relation.UNCLEAR
+    if old.conditional != new.conditional or old.hedged or new.hedged:
+        if len(differences) > 1 or not swaps:
+            return Relation.APART
+    elif not swaps:
+        only_adds = not (any(it.old for it in differences) and any(it.new for it in differences))
+        return Relation.APART if only_adds and (old.denied == new.denied or new.conditional) else Relation.UNCLEAR
     same_shape = len(swaps) == len(differences) and all(it.in_place() for it in swaps)
     if any(_names_another(it, new) for it in swaps if same_shape or it.old[-1].after == it.new[-1].after != ""):
         return Relation.APART
@@ -63,10 +69,20 @@ def relation(old_text: str, new_text: str) -> Relation:
     if len(differences) == 1 and differences[0].old and old.denied == new.denied:
         (swap,) = differences
         return Relation.APART if new.denied and "number" not in swap.kinds() else _by_value(swap, old, new)
+    if _says_something_else(differences, old, new):
+        return Relation.APART
     if len(differences) > 1 and same_shape:
         # A value changes together with what it is of: "opens at 9", "closes at 5".
         return Relation.UNCLEAR if all(it.kinds() <= _MEASURED for it in swaps) else Relation.APART
     return Relation.UNCLEAR
+
+
+def _says_something_else(differences: list[_Difference], old: Statement, new: Statement) -> bool:
+    """The same subject goes on with another verb and another value: "lasts 10 hours", "charges in 2 hours"."""
+    start = sum(takewhile(bool, map(eq, old.words, new.words)))
+    going_on = [it.words[start : start + 1] for it in (old, new)]
+    plain = all(word.isalpha() and word not in lexicon.NUMBERS for words in going_on for word in words)
+    return start >= 2 and plain and not new.changed and old.denied == new.denied and bool(differences)
 
 
 def _values(tokens: list[Token]) -> list[Token]:
@@ -116,9 +132,13 @@ def _by_value(swap: _Difference, old: Statement, new: Statement) -> Relation:
     words = {*old.words, *new.words}
     if not lexicon.OPEN_ENDED.isdisjoint(words) and ("number" not in swap.kinds() or words & lexicon.ADDING):
         return Relation.APART
+    if "can" in words and swap.kinds().isdisjoint(_MEASURED):
+        return Relation.APART
     if swap.kinds() <= _MEASURED:
         values = [{token.text for token in side} for side in (swap.old, swap.new)]
         if {token.kind for token in swap.old} != {token.kind for token in swap.new} or values[0] & values[1]:
+            return Relation.UNCLEAR
+        if swap.kinds() == {"number"} and len(swap.old) != len(swap.new):
             return Relation.UNCLEAR
         if swap.old[0].before == swap.new[0].before != "" and _refines(swap, new):
             return Relation.APART
@@ -132,7 +152,8 @@ def _by_value(swap: _Difference, old: Statement, new: Statement) -> Relation:
     chosen = swap.last and (new.changed or not lexicon.CHOICES.isdisjoint(words))
     if _holds_a_role(swap, new) or ((named or chosen) and _is_a_value(swap)):
         return Relation.CONTRADICTS
-    return Relation.UNCLEAR
+    # A second requirement adds to the first, and two names with two verbs are two facts.
+    return Relation.APART if "must" in words or named else Relation.UNCLEAR
 
 
 def _abbreviates(short: list[Token], long: list[Token]) -> bool:

@@ -35,7 +35,7 @@ EMPTY = CHANGES | _words(
 )
 EXCLUSIVE = _words("owns leads manages heads runs handles chairs maintains approves covers")
 """What only one holder does at a time, so that another name before it is another answer."""
-ADDING = _words("also too well additionally another")
+ADDING = _words("also too well additionally another compatible")
 OPEN_ENDED = ADDING | _words(
     """like likes love loves enjoys support supports accept accepts speaks includes include offer offers sell sells
     allergic available knows member"""
@@ -43,6 +43,7 @@ OPEN_ENDED = ADDING | _words(
 """Words after which a second value adds to the first."""
 CHOICES = _words("default primary main preferred prefers favourite favorite current status provider vendor only our")
 """Words for something of which there is one, so that even an ordinary word is its value."""
+HEDGES = _words("usually generally normally typically often sometimes mostly")
 CONDITIONS = _words("if when unless except but while")
 BEFORE_AMOUNTS = (
     EMPTY
@@ -56,12 +57,12 @@ AFTER_LABELS = VERBS | _words("before after when if in on at for with and to fir
 """A number between a noun and one of these, as in "order 12 has shipped", says which one is meant."""
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-NUMBERS = dict(zip(f"{_SMALL} seventeen eighteen nineteen".split(), range(20), strict=True))
+NUMBERS: dict[str, float] = dict(zip(f"{_SMALL} seventeen eighteen nineteen".split(), range(20), strict=True))
 NUMBERS |= dict(
     zip(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], range(20, 91, 10), strict=True)
 )
 NUMBERS |= {"hundred": 100, "thousand": 1_000, "million": 1_000_000, "dozen": 12, "once": 1, "twice": 2, "single": 1}
-NUMBERS |= {"first": 1, "third": 3, "fourth": 4, "fifth": 5, "tenth": 10, "fifteenth": 15}
+NUMBERS |= {"half": 0.5, "third": 3, "fourth": 4, "fifth": 5, "tenth": 10, "fifteenth": 15}
 
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _MONTHS = [
@@ -102,6 +103,7 @@ _OPPOSITES = """disable:enable forbidden:allow prohibited:allow banned:allow blo
     asynchronous:synchronous unpaid:paid ineligible:eligible denied:approved
     declined:approved descending:ascending failing:passing falling:rising decreasing:increasing hidden:visible
     paused:running expensive:cheap uncached:cached inaccurate:accurate incorrect:correct wrong:right illegal:legal
-    insecure:secure unhealthy:healthy unverified:verified insensitive:sensitive exempt:taxable broken:working"""
+    insecure:secure unhealthy:healthy unverified:verified insensitive:sensitive exempt:taxable broken:working
+    last:first lost:won hide:show short:long"""
 OPPOSITES = {stem(word): stem(other) for word, other in (pair.split(":") for pair in _OPPOSITES.split())}
 """Each is read as a denial of the other."""

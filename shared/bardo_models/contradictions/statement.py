@@ -18,7 +18,7 @@ _TOKEN = re.compile(
     |(?P<clock>\d\d?(?::\d\d)?\s?[ap]\.?m\b|\d\d?:\d\d|noon\b|midnight\b)
     |(?P<number>v?\d+(?:\.\d+){2,}|v?\d+(?:,\d{3})*(?:\.\d+)?(?:st|nd|rd|th|k)?(?![a-z]*\d))(?:(?<=[\dtdhk])|\b)
     |(?P<code>[a-z][\w.-]*(?:\d|_[a-z]|\.[a-z]{2})(?:[\w.-]*\w)?|\d\w*)
-    |(?P<word>[^\W\d_]+(?:'[a-z]+)?|[%$€£])""",
+    |(?P<word>[^\W\d_]+(?:'[a-z]+|-(?:in|out|up|down|on|off)\b)?|[%$€£])""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PREFACE = re.compile(rf"^\W*(?:{lexicon.PREFACES})\b[^:,]{{0,30}}[:,]\s*", re.IGNORECASE)
@@ -46,6 +46,8 @@ class Statement(NamedTuple):
     capitalised: bool
     denied: bool
     conditional: bool
+    hedged: bool
+    """It says what is usual, and so allows exceptions."""
     changed: bool
     """It says that something is no longer as it was."""
 
@@ -56,8 +58,9 @@ class Statement(NamedTuple):
 @lru_cache(maxsize=1_024)
 def read(text: str) -> Statement:
     whole = " ".join(unicodedata.normalize("NFKC", text[:MAX_CHARS]).replace("\u2019", "'").split())
+    whole = _MONEY.sub(r"\2 \1", whole)
     text = _SINCE.sub("", _FROM_TO.sub(r"\1 to", _FORMERLY.sub(" ", _PREFACE.sub("", whole))))
-    found = list(_TOKEN.finditer(text := _MONEY.sub(r"\2 \1", text)))
+    found = list(_TOKEN.finditer(text))
     words = [match[0].casefold() for match in found]
     tokens, denials, in_subject = list[Token](), 0, True
     for index, (match, word) in enumerate(zip(found, words, strict=True)):
@@ -67,13 +70,20 @@ def read(text: str) -> Statement:
             denials, in_subject = denials + 1, False
         elif word not in lexicon.EMPTY or (match[0].isupper() and len(word) > 1 and not text.isupper()):
             kind, value = _value(match, word, first=not index)
-            # "Closes at 5" gives a time, and does not deny "opens at 9".
-            if kind == "word" and value in lexicon.OPPOSITES and word not in lexicon.VERBS:
+            # Neither "the private bucket is" nor "closes at 5" denies anything.
+            describes = word in lexicon.VERBS or (in_subject and not lexicon.VERBS.isdisjoint(words[index:]))
+            if kind == "word" and value in lexicon.OPPOSITES and not describes:
                 denials, value = denials + 1, lexicon.OPPOSITES[value]
             tokens.append(Token(kind, value, before, after, in_subject))
-    conditional = not lexicon.CONDITIONS.isdisjoint(words)
-    changed = text != whole or not lexicon.CHANGES.isdisjoint(words)
-    return Statement(_in_common_units(tokens), words, text[:1].isupper(), denials % 2 == 1, conditional, changed)
+    return Statement(
+        tokens=_in_common_units(tokens),
+        words=words,
+        capitalised=text[:1].isupper(),
+        denied=denials % 2 == 1,
+        conditional=not lexicon.CONDITIONS.isdisjoint(words),
+        hedged=not lexicon.HEDGES.isdisjoint(words),
+        changed=text != whole or not lexicon.CHANGES.isdisjoint(words),
+    )
 
 
 def _value(match: re.Match[str], word: str, *, first: bool) -> tuple[Kind, str]:
@@ -115,7 +125,9 @@ def _in_common_units(tokens: list[Token]) -> list[Token]:
         last = joined[-1] if joined and joined[-1].kind == "number" and joined[-1].text.count(".") < 2 else None
         if last and token.kind == "number" and token.before in lexicon.NUMBERS and token.text.count(".") < 2:
             size, part = float(last.text), float(token.text)
-            joined[-1] = last._replace(text=f"{size * part if part >= 100 else size + part:.12g}", after=token.after)
+            joined[-1] = last._replace(
+                text=f"{size * part if part >= 100 or size < 1 else size + part:.12g}", after=token.after
+            )
         elif token.kind in ("word", "name") and token.text in lexicon.UNITS and (last or token.before in ("a", "an")):
             factor, unit = lexicon.UNITS[token.text]
             amount = last or token._replace(kind="number", text="1")
