@@ -15,6 +15,7 @@ PARTS = (
     "versions",
     "markets",
     "disputes",
+    "grimoire",
     "inheritance",
     "recall",
     "library",

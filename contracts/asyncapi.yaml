@@ -37,6 +37,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/CitationsTallied'
+  curator.dispute-settled:
+    address: bardo.{clade}.event.curator.{partition}.dispute-settled.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.dispute-settled
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/DisputeSettled'
   curator.entries-archived:
     address: bardo.{clade}.event.curator.{partition}.entries-archived.{golem}
     parameters:
@@ -157,6 +187,36 @@ channels:
                 properties:
                   data:
                     $ref: '#/components/schemas/InheritanceTried'
+  curator.lessons-checked:
+    address: bardo.{clade}.event.curator.{partition}.lessons-checked.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.lessons-checked
+        x-version: 1
+        payload:
+          type: object
+          required:
+          - hash
+          - event
+          properties:
+            hash:
+              type: string
+            event:
+              allOf:
+              - $ref: '#/components/schemas/Header'
+              - type: object
+                required:
+                - data
+                properties:
+                  data:
+                    $ref: '#/components/schemas/LessonsChecked'
   curator.lessons-kept:
     address: bardo.{clade}.event.curator.{partition}.lessons-kept.{golem}
     parameters:
@@ -310,6 +370,39 @@ channels:
             properties:
               result:
                 $ref: '#/components/schemas/Recollection'
+          - type: object
+            required:
+            - error
+            properties:
+              error:
+                $ref: '#/components/schemas/Problem'
+  curator.record-checks:
+    address: bardo.{clade}.command.curator.{partition}.record-checks.{golem}
+    parameters:
+      clade:
+        $ref: '#/components/parameters/clade'
+      partition:
+        $ref: '#/components/parameters/partition'
+      golem:
+        $ref: '#/components/parameters/golem'
+    messages:
+      message:
+        name: curator.record-checks
+        x-version: 1
+        payload:
+          $ref: '#/components/schemas/RecordChecks'
+  curator.record-checks.reply:
+    address: null
+    messages:
+      message:
+        payload:
+          oneOf:
+          - type: object
+            required:
+            - result
+            properties:
+              result:
+                $ref: '#/components/schemas/Done'
           - type: object
             required:
             - error
@@ -6840,6 +6933,11 @@ operations:
     summary: Outcomes were attributed to the entries that their predictions cited.
     channel:
       $ref: '#/channels/curator.citations-tallied'
+  curator.dispute-settled:
+    action: send
+    summary: The owner ruled that an entry stands against the others, or that `both` sides do.
+    channel:
+      $ref: '#/channels/curator.dispute-settled'
   curator.entries-archived:
     action: send
     summary: Entries faded below the floor. They are kept, but no longer recalled.
@@ -6860,6 +6958,11 @@ operations:
     summary: A golem has new evidence on entries that it was given, or has shared.
     channel:
       $ref: '#/channels/curator.inheritance-tried'
+  curator.lessons-checked:
+    action: send
+    summary: New lessons were compared with those held. The disputes that this opens follow as `curator.lessons-kept`.
+    channel:
+      $ref: '#/channels/curator.lessons-checked'
   curator.lessons-kept:
     action: send
     summary: Entries that are new to the Grimoire, or whose status has changed.
@@ -6867,7 +6970,7 @@ operations:
       $ref: '#/channels/curator.lessons-kept'
   curator.list-disputes:
     action: receive
-    summary: A golem's open disputes, as of `age`.
+    summary: 'A golem''s open disputes as of `age`: the latest 1,000.'
     channel:
       $ref: '#/channels/curator.list-disputes'
     reply:
@@ -6894,6 +6997,14 @@ operations:
     reply:
       channel:
         $ref: '#/channels/curator.recall.reply'
+  curator.record-checks:
+    action: receive
+    summary: The curator tells itself what it found on comparing new lessons with those held.
+    channel:
+      $ref: '#/channels/curator.record-checks'
+    reply:
+      channel:
+        $ref: '#/channels/curator.record-checks.reply'
   curator.reflection-answered:
     action: send
     summary: The golem studied after it was asked to reflect.
@@ -9590,6 +9701,34 @@ components:
       - library
       title: Changes
       type: object
+    Check:
+      description: What came of comparing one lesson with those held. It is recorded, so that no audit needs an index or a
+        model.
+      properties:
+        entry:
+          title: Entry
+          type: string
+        stated:
+          format: date-time
+          title: Stated
+          type: string
+        contradicts:
+          default: []
+          items:
+            type: string
+          title: Contradicts
+          type: array
+        by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: By
+      required:
+      - entry
+      - stated
+      title: Check
+      type: object
     CheckCorrection:
       additionalProperties: false
       description: The receipt or refusal that a correction would get. Nothing is stored.
@@ -11466,6 +11605,38 @@ components:
       - found_by
       title: Dispute
       type: object
+    DisputeSettled:
+      description: The owner ruled that an entry stands against the others, or that `both` sides do.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        entry:
+          title: Entry
+          type: string
+        others:
+          items:
+            type: string
+          title: Others
+          type: array
+        both:
+          title: Both
+          type: boolean
+        by:
+          title: By
+          type: string
+        why:
+          title: Why
+          type: string
+      required:
+      - golem
+      - entry
+      - others
+      - both
+      - by
+      - why
+      title: DisputeSettled
+      type: object
     Disputes:
       properties:
         disputes:
@@ -13049,6 +13220,15 @@ components:
         archived_while_unwell:
           title: Archived While Unwell
           type: integer
+        unchecked:
+          anyOf:
+          - additionalProperties:
+              format: date-time
+              type: string
+            type: object
+          - type: 'null'
+          default: null
+          title: Unchecked
       required:
       - golem
       - seq
@@ -14169,6 +14349,22 @@ components:
       - content
       title: Lesson
       type: object
+    LessonsChecked:
+      description: New lessons were compared with those held. The disputes that this opens follow as `curator.lessons-kept`.
+      properties:
+        golem:
+          title: Golem
+          type: string
+        checks:
+          items:
+            $ref: '#/components/schemas/Check'
+          title: Checks
+          type: array
+      required:
+      - golem
+      - checks
+      title: LessonsChecked
+      type: object
     LessonsKept:
       description: Entries that are new to the Grimoire, or whose status has changed.
       properties:
@@ -14207,6 +14403,15 @@ components:
           default: {}
           title: Turned Away
           type: object
+        unchecked:
+          anyOf:
+          - additionalProperties:
+              format: date-time
+              type: string
+            type: object
+          - type: 'null'
+          default: null
+          title: Unchecked
       required:
       - golem
       - seq
@@ -14632,6 +14837,14 @@ components:
           $ref: '#/components/schemas/Reflection'
         commentary:
           $ref: '#/components/schemas/Commentary'
+        checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Check'
+            type: array
+          - type: 'null'
+          default: null
+          title: Checks
       required:
       - golem
       - reflection
@@ -14719,7 +14932,7 @@ components:
       type: object
     ListDisputes:
       additionalProperties: false
-      description: A golem's open disputes, as of `age`.
+      description: 'A golem''s open disputes as of `age`: the latest 1,000.'
       properties:
         age:
           default: 0
@@ -16077,6 +16290,14 @@ components:
             failure: null
             divergence: null
             embedding_model: null
+        checks:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Check'
+            type: array
+          - type: 'null'
+          default: null
+          title: Checks
       required:
       - phase
       title: Proceed
@@ -16633,6 +16854,19 @@ components:
       - citations
       - commentary
       title: RecordAnswer
+      type: object
+    RecordChecks:
+      additionalProperties: false
+      description: The curator tells itself what it found on comparing new lessons with those held.
+      properties:
+        checks:
+          items:
+            $ref: '#/components/schemas/Check'
+          title: Checks
+          type: array
+      required:
+      - checks
+      title: RecordChecks
       type: object
     RecordTraces:
       additionalProperties: false

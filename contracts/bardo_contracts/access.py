@@ -50,7 +50,13 @@ CLADE_QUESTIONS = (
     "lookout.list",
     *(f"library.{name}" for name in ("find", "show", "browse", "health", "compare", "changes", "recommend", "ask")),
 )
-INTERNAL = ("thanatopsis.proceed", "library.choose-loadout", "rules.review-due", "webhooks.dispatch")
+INTERNAL = (
+    "curator.record-checks",
+    "thanatopsis.proceed",
+    "library.choose-loadout",
+    "rules.review-due",
+    "webhooks.dispatch",
+)
 """A service sends these to itself. The owner may send anything else."""
 
 

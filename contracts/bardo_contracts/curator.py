@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bardo_contracts.base import Done, LifeEvent, Model, Request
+from bardo_contracts.base import Done, GolemEvent, LifeEvent, Model, Request
+from bardo_contracts.disputes import Check
 from bardo_contracts.knowledge import Category, Entry, Judgement, Memory, Origin
 from bardo_contracts.senescence import Died
 from bardo_contracts.settings import Settings
@@ -44,6 +45,28 @@ class LessonsKept(Change):
     sibling_seq: int | None = None
     turned_away: dict[str, str] = {}
     """Why each of these entries, or the evidence for it, was not taken."""
+    unchecked: dict[str, datetime] | None = None
+    """The entries that are now to be compared with those held, in order, each with the time when it was stated."""
+
+
+class LessonsChecked(GolemEvent):
+    """New lessons were compared with those held. The disputes that this opens follow as `curator.lessons-kept`."""
+
+    TYPE = "curator.lessons-checked"
+
+    checks: list[Check]
+
+
+class DisputeSettled(GolemEvent):
+    """The owner ruled that an entry stands against the others, or that `both` sides do."""
+
+    TYPE = "curator.dispute-settled"
+
+    entry: str
+    others: list[str]
+    both: bool
+    by: str
+    why: str
 
 
 class EvidenceCounted(Change):
@@ -153,6 +176,8 @@ class GrimoireSealed(Change):
     """The last number seen in each sibling's order."""
     reflections: Reflections
     archived_while_unwell: int
+    unchecked: dict[str, datetime] | None = None
+    """The entries that had yet to be compared with the others."""
 
 
 class Grimoire(Model):
@@ -215,12 +240,21 @@ class Disputes(Model):
 
 
 class ListDisputes(Request[Disputes]):
-    """A golem's open disputes, as of `age`."""
+    """A golem's open disputes as of `age`: the latest 1,000."""
 
     TYPE = "curator.list-disputes"
     REPLY = Disputes
 
     age: Annotated[int, Field(ge=0)] = 0
+
+
+class RecordChecks(Request[Done]):
+    """The curator tells itself what it found on comparing new lessons with those held."""
+
+    TYPE = "curator.record-checks"
+    REPLY = Done
+
+    checks: list[Check]
 
 
 class SettleDispute(Request[Done]):

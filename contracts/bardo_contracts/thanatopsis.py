@@ -9,6 +9,7 @@ from pydantic import Field
 
 from bardo_contracts.base import Done, GolemEvent, Model, Request
 from bardo_contracts.curator import GrimoireSealed
+from bardo_contracts.disputes import Check
 from bardo_contracts.fitness import Figures
 from bardo_contracts.knowledge import Lesson, Memory, Origin
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
@@ -146,6 +147,8 @@ class LifeReviewed(GolemEvent):
 
     reflection: Reflection
     commentary: Commentary
+    checks: list[Check] | None = None
+    """How its last lessons compare with the others. Null if none needed comparing."""
 
 
 class TestamentWritten(GolemEvent):
@@ -157,7 +160,7 @@ class TestamentWritten(GolemEvent):
     admission: LibrarySettings
     left_behind: list[Memory]
     """What the testament lacks and the Library may need to hear of: the superseded, their successors, the
-    retracted and the contradicted. Oldest first."""
+    retracted, the contradicted and the disputed. Oldest first."""
     usage: dict[str, tuple[int, float]]
     """The citations and gain of each entry that it was given and cited."""
 
@@ -180,6 +183,7 @@ class Proceed(Request[Done]):
 
     phase: DeathPhase
     commentary: Commentary = Commentary()
+    checks: list[Check] | None = None
 
 
 class Progress(Model):

@@ -74,22 +74,31 @@ class Scholar:
         """The pairs of lessons that contradict each other, until evidence or `settle` decides between them."""
         return self._link.send(ListDisputes(age=self._age()), self.id).disputes
 
-    def settle(self, entry: str, why: str = "", *, both: bool = False, by: str | None = None) -> None:
-        """Rules, as the owner, that `entry` stands and replaces what it is in dispute with. With `both`, all stand."""
-        ruling = SettleDispute.checked(entry=entry, both=both, by=by or self._link.by, why=why)
-        self.disputes()
-        self._link.send(ruling, self.id)
+    def settle(self, entry: str, why: str = "", *, both: bool = False, by: str | None = None) -> bool:
+        """Rules, as the owner, that `entry` stands and replaces what it is in dispute with. With `both`, all stand.
 
-    def restore(self, entry: str) -> None:
-        """Brings back a replaced or retracted lesson, with its record, in place of whatever has replaced it."""
-        held = {memory.id: memory for memory in self.grimoire().memories}
-        if entry not in held:
-            raise Refused(f"{quoted(self.id)} holds no lesson {quoted(entry)}", "not_found")
-        if held[entry].status in ("superseded", "retracted"):
-            chain = [entry]
-            while (successor := held[chain[-1]].replaced_by) in held and successor not in chain:
-                chain.append(str(successor))
-            self.study([held[entry].lesson().model_copy(update={"replaces": chain[-1] if chain[1:] else None})])
+        Gives False if it was in no dispute.
+        """
+        entry = memory_by_id(self.id, self.grimoire().memories, entry).id
+        ruling = SettleDispute.checked(entry=entry, both=both, by=by or self._link.by, why=why)
+        return self._link.send(ruling, self.id).changed
+
+    def restore(self, entry: str) -> bool:
+        """Brings back a replaced or retracted lesson, with its record, in place of whatever has replaced it.
+
+        Gives False if it was neither.
+        """
+        memories = self.grimoire().memories
+        memory = memory_by_id(self.id, memories, entry)
+        if memory.status not in ("superseded", "retracted"):
+            return False
+        if self._link.send(ListVitals(), self.id).golems[self.id].death:
+            raise Refused(f"{quoted(self.id)} has died and its Grimoire is sealed", "dead")
+        successors, latest = {it.id: it.replaced_by for it in memories}, memory.id
+        while successor := successors.pop(latest, None):
+            latest = successor
+        self._study([("lessons", memory.lesson().model_copy(update={"replaces": memory.replaced_by and latest}))])
+        return True
 
     def investigations(self) -> list[Memory]:
         """The questions that others left open and that it has not tested, most promising first."""
@@ -127,3 +136,12 @@ class Scholar:
         for name, part in parts:
             fields.setdefault(name, []).append(part)
         return self._link.send(Study.checked(**fields), self.id)
+
+
+def memory_by_id(golem: str, memories: Sequence[Memory], start: str) -> Memory:
+    """The one whose id starts so."""
+    found = [memory for memory in memories if start and memory.id.startswith(start)]
+    if len(found) != 1:
+        problem = f"{quoted(golem)} holds {'several entries' if found else 'no entry'} with the id {quoted(start)}"
+        raise Refused(problem, "invalid" if found else "not_found")
+    return found[0]

@@ -110,7 +110,7 @@ def relive(
     stand_in.fetch = history.fetch
 
     def retune(book: Book) -> None:
-        stand_in.states[golem] = book.model_copy(update={"settings": book.settings.changed(settings)})
+        stand_in.states[golem] = book.retuned(book.settings.changed(settings))
 
     if history.book:
         retune(history.book)

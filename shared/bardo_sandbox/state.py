@@ -12,6 +12,7 @@ from bardo_contracts.runtime import Cause
 from bardo_contracts.senescence import Moment
 from bardo_contracts.values import quoted
 from bardo_curator.book import Book
+from bardo_curator.revision import Revision
 from bardo_curator.study import study
 from bardo_sandbox import grimoires, scoring
 from bardo_sandbox.experiments import Result, StateHypothesis
@@ -54,7 +55,11 @@ def _apply(curator: Curator, diff: StateHypothesis, age: int) -> None:
     retracted = [_entry(book, name) for name in diff.remove]
     studied = StudyAdmitted(**place, lessons=diff.add, retracted=retracted)
     moment = Moment(**place, stage="healthy", phase="stable")
-    curator.record(list(study(curator.book, studied, moment, "", curator.history)), cause, curator.time)
+    curator.record(
+        list(study(Revision(curator.book, moment, curator.time), studied, moment, "", curator.history)),
+        cause,
+        curator.time,
+    )
 
 
 def _entry(book: Book, start: str) -> str:

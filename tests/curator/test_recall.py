@@ -100,7 +100,7 @@ def test_an_index_that_followed_every_change_answers_as_a_new_one():
             status=random.choice(["active", "active", "quarantined", "retracted"]),
         )
         settings = book.settings.changed({"knowledge.demurrage": 0.1}) if random.random() < 0.02 else book.settings
-        books.append(book.model_copy(update={"memories": book.memories | {changed.id: changed}, "settings": settings}))
+        books.append(book.retuned(settings).model_copy(update={"memories": book.memories.put([changed])}))
         book, age = books[-1], random.randrange(5_000)
         if random.random() < 0.5:
             assert all(one is book.memories[one.id] for one in related(book, changed))

@@ -118,6 +118,11 @@ def test_the_bottleneck_keeps_warnings_then_every_domain_then_the_best():
     assert len(bottleneck(strong)) == 2_048, "unused room spills over"
     assert bottleneck(strong) == bottleneck(reversed(strong))
 
+    (newer,) = many(1, 0.05, domain="faded")
+    older = strong[0].model_copy(update={"confidence": 0.95, "disputed_by": [newer.id]})
+    full = bottleneck([older, *strong[1:], newer.model_copy(update={"status": "archived"})])
+    assert (len(full), full[-1].id, older in full) == (2_048, newer.id, False), "the newer takes the older's place"
+
 
 TIED = """
 import sys, bardo
@@ -125,7 +130,8 @@ with bardo.connect(sys.argv[1]) as clade:
     golem = clade.summon("g", settings={"knowledge.last_words_s": 0})
     golem.study([bardo.Lesson(content=f"tied {i}", domain=f"d{i % 7}", category="heuristic") for i in range(2_100)])
     clade.kill("g")
-    print(clade.testament("g").model_dump_json(exclude={"died_at", "checksum"}))
+    times = {"died_at": True, "checksum": True, "entries": {"__all__": {"learned_at"}}}
+    print(clade.testament("g").model_dump_json(exclude=times))
 """
 
 

@@ -21,7 +21,7 @@ _SUSPECTS = 10
 def live(book: Book, lived: Lived) -> Iterator[Event]:
     revision = Revision(book, lived)
     tallies = yield from count(revision, lived.citings)
-    yield from revision.upkeep()
+    yield from revision.upkeep(lived)
     if lived.warnings and not book.reflections.open:
         age, tick = lived.warnings[0]
         revision.place["age"] = age
@@ -65,8 +65,8 @@ def _cite(revision: Revision, name: str, counts: list[float], citing: Citing, pr
 def _suspects(revision: Revision, tallies: dict[str, Tally]) -> list[str]:
     """The entries that were contradicted, or whose open window is doing badly."""
     trouble = {}
-    for name, memory in revision.memories.items():
-        tally = tallies.get(name) or Tally()
+    for memory in revision.memories.values():
+        tally = tallies.get(memory.id) or Tally()
         if memory.status == "active" and (memory.contradictions or tally.window_gain < 0):
-            trouble[name] = tally.window_gain - _LOOK_EVERY * memory.contradictions
+            trouble[memory.id] = tally.window_gain - _LOOK_EVERY * memory.contradictions
     return sorted(trouble, key=lambda name: (trouble[name], name))[:_SUSPECTS]

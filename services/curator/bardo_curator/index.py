@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from bardo_contracts.knowledge import Lesson, Memory, tokens
 from bardo_contracts.settings import KnowledgeSettings
-from bardo_curator.book import Book, fading
+from bardo_curator.book import Book
+from bardo_curator.demurrage import fading
 from bardo_curator.vectors import Vectors
 from bardo_models import ranking
 from bardo_models.ranking import Scores
@@ -80,7 +81,7 @@ class Index:
         return self._uses(keys) > 0
 
     def confidences(self, age: int, settings: KnowledgeSettings) -> Scores:
-        """`book.confidence` for every row."""
+        """`demurrage.confidence` for every row."""
         table = self._table[: len(self.memories)]
         intervals = np.maximum(0, float(age) - table["anchor_age"]) // settings.interval_ticks
         return np.asarray(np.maximum(0, table["anchor"] - table["fading"] * intervals))

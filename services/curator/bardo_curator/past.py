@@ -10,10 +10,11 @@ from math import log
 from bardo_contracts.base import Event
 from bardo_contracts.curator import GrimoireOpened, GrimoireRetuned, Recall, Recollection
 from bardo_contracts.fitness import ScoringReached
-from bardo_contracts.knowledge import Memory, tokens, words
+from bardo_contracts.knowledge import Lesson, Memory, tokens, words
 from bardo_contracts.senescence import ClocksRetuned, ClocksStarted, Studied
 from bardo_curator import study
 from bardo_curator.book import Book
+from bardo_curator.memories import IN_USE
 from bardo_curator.revision import Revision
 from bardo_runtime import Context, Service
 
@@ -21,11 +22,15 @@ _BLOODSTAIN_BOOST = _FAVOURED_BOOST = 1.2
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 
 
-class _CountingWithdrawn(Revision):
-    """Withdrawn entries counted toward a Grimoire's limit then."""
-
+class _FirstRevision(Revision):
     def count_with(self, name: str) -> int:
+        """Withdrawn entries counted toward a Grimoire's limit then."""
         return len(self.memories) + (name not in self.memories)
+
+    def restate(self, name: str, lesson: Lesson) -> None:
+        """A lesson that was said again came back into use, but what it now claimed to replace was not read."""
+        if self.memories[name].status not in IN_USE:
+            self.adopt(self.memories[name])
 
 
 def _unmarked(context: Context[Book]) -> bool:
@@ -43,7 +48,7 @@ def register(service: Service[Book]) -> None:
     @service.on(Studied)
     def take_in(context: Context[Book], studied: Studied) -> Iterator[Event]:
         book = context.states[studied.golem]
-        return study.study(book, studied, studied, context.event_id, context.history, _CountingWithdrawn)
+        return study.study(_FirstRevision(book, studied), studied, studied, context.event_id, context.history)
 
 
 def recall(memories: list[Memory], request: Recall) -> Recollection:

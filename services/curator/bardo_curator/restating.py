@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from bardo_contracts.base import Event
 from bardo_contracts.corrections import CitationsRewound, TalliesSaved, Waypoint, WaypointLived
 from bardo_contracts.curator import EvidenceCounted
-from bardo_contracts.knowledge import Judgement
+from bardo_contracts.knowledge import Judgement, Memory
 from bardo_contracts.runtime import Header
 from bardo_contracts.senescence import Moment
-from bardo_curator.book import Book
+from bardo_curator.book import Book, for_event
 from bardo_curator.revision import Revision
 from bardo_runtime.service import History
 
@@ -24,8 +24,13 @@ def _tag(golem: str, page: int) -> str:
 
 
 def evolve(book: Book, rewound: CitationsRewound, header: Header) -> Book:
-    memories = book.memories | {memory.id: memory for memory in rewound.memories if not memory.erased}
-    return book.model_copy(update={"tallies": rewound.tallies, "memories": memories})
+    held = (memory for memory in rewound.memories if memory.id in book.memories)
+    memories = (it.model_copy(update={"evidence": _evidence_left(book.memories[it.id], rewound)}) for it in held)
+    return book.model_copy(update={"tallies": rewound.tallies, "memories": book.memories.put(memories)})
+
+
+def _evidence_left(memory: Memory, rewound: CitationsRewound) -> list[Judgement] | None:
+    return [one for one in memory.evidence or () if one.tick is None or one.age <= rewound.waypoint.age] or None
 
 
 def reach(book: Book, lived: WaypointLived, history: History) -> Iterator[Event]:
@@ -43,7 +48,7 @@ def _rewind(book: Book, waypoint: Waypoint, moment: Moment, history: History) ->
             names.append(name)
             _undo(revision, name, undone)
     saved = next(history([waypoint.tag(moment.golem)]), None)
-    memories = [revision.memories[name] for name in names]
+    memories = [for_event(revision.memories[name]) for name in names]
     tallies = saved.state if isinstance(saved, TalliesSaved) else {}
     yield CitationsRewound(
         **revision.place, waypoint=waypoint, tallies=tallies, memories=memories, again=revision.judgements

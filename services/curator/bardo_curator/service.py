@@ -1,6 +1,7 @@
 """What the curator listens to."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from bardo.waypoints import WaypointSieve
 from bardo_contracts.base import Event
@@ -16,28 +17,36 @@ from bardo_contracts.corrections import (
 )
 from bardo_contracts.curator import (
     CitationsTallied,
+    DisputeSettled,
     EntriesArchived,
     EntriesShared,
     EvidenceCounted,
     Grimoire,
     GrimoireOpened,
     GrimoireRetuned,
+    GrimoireSealed,
+    LessonsChecked,
     LessonsKept,
+    ListDisputes,
     ReadGrimoire,
     Recall,
     Recollection,
+    RecordChecks,
     ReflectionAnswered,
     ReflectionRequested,
+    SettleDispute,
 )
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import LifeOpened, SettingsApplied, StudyAdmitted
 from bardo_contracts.playbook import playbook
 from bardo_contracts.senescence import ClocksReached, Died, Lived
 from bardo_contracts.values import quoted
-from bardo_curator import attribution, book, past, restating, study
+from bardo_curator import attribution, book, disputes, past, restating, study
 from bardo_curator.book import Book
 from bardo_curator.revision import Revision
-from bardo_runtime import Context, Environment, Service
+from bardo_runtime import Context, Environment, Outcome, Service
+
+_AT_ONCE = datetime.fromtimestamp(0, UTC)
 
 
 def _book(context: Context[Book]) -> Book:
@@ -58,11 +67,21 @@ def _recall(context: Context[Book], request: Recall) -> Recollection:
     return recall(_book(context), request)
 
 
+def _check(held: Book) -> tuple[str, RecordChecks]:
+    from bardo_curator.checking import check
+
+    return str(held.owner_of.golem), check(held)
+
+
 def build(environment: Environment) -> Service[Book]:
-    service = Service("curator", Book, partitioned=True, state_version=2)
+    service = Service("curator", Book, partitioned=True, state_version=3)
     service.fold(GrimoireOpened, GrimoireRetuned, LessonsKept, EvidenceCounted, CitationsTallied)(book.evolve)
     service.fold(EntriesArchived, EntriesShared, ReflectionRequested, ReflectionAnswered)(book.evolve)
     service.fold(CitationsRewound)(restating.evolve)
+    service.fold(LessonsChecked, GrimoireSealed, SealReconsidered)(book.note)
+    service.tag(LessonsChecked)(disputes.tags)
+    service.tag(DisputeSettled)(disputes.tags)
+    service.chore(lambda held: _AT_ONCE if held.unchecked else None, _check)
     service.tag(EvidenceCounted)(lambda counted: [*study.tags(counted), *restating.tags(counted)])
     service.tag(CitationsRewound)(restating.tags)
     service.sieve = WaypointSieve
@@ -79,12 +98,23 @@ def build(environment: Environment) -> Service[Book]:
 
     @service.on(StudyAdmitted, after=ClocksReached)
     def take_in(context: Context[Book], admitted: StudyAdmitted) -> Iterator[Event]:
-        return study.study(_book(context), admitted, context.mark(ClocksReached), context.event_id, context.history)
+        moment = context.mark(ClocksReached)
+        revision = Revision(_book(context), moment, context.time)
+        return study.study(revision, admitted, moment, context.event_id, context.history)
+
+    @service.command(RecordChecks, restate=lambda checked: RecordChecks(checks=checked.checks))
+    def record_checks(context: Context[Book], found: RecordChecks) -> Outcome:
+        return Outcome(list(disputes.record(context.key, _book(context), found, context.history)))
+
+    service.command(SettleDispute)(lambda context, it: Outcome(list(disputes.settle(context.key, _book(context), it))))
+    service.query(ListDisputes)(
+        lambda context, it: disputes.listed(context.key, _book(context), it.age, context.history)
+    )
 
     service.on(Lived)(lambda context, lived: attribution.live(_book(context), lived))
     service.on(WaypointLived)(lambda context, lived: restating.reach(_book(context), lived, context.history))
     service.on(LivedAgain)(lambda context, lived: attribution.count(Revision(_book(context), lived), lived.citings))
-    service.on(Died)(lambda context, died: [book.seal(_book(context), died, context.event_id, context.time)])
+    service.on(Died)(lambda context, died: [_book(context).seal(died, context.event_id, context.time)])
     service.on(DeathOverturned)(_reconsider)
     service.on(DeathUpheld)(_reconsider)
     service.on(Reinstated)(_reconsider)

@@ -1,6 +1,7 @@
 """What a Grimoire makes of a golem's own lessons and verdicts, and of what others offer it."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from bardo_contracts.base import Event
 from bardo_contracts.curator import EvidenceCounted, ReflectionAnswered
@@ -8,7 +9,6 @@ from bardo_contracts.erasure import is_erased
 from bardo_contracts.intake import StudyFields
 from bardo_contracts.knowledge import Lesson, Memory, Offer
 from bardo_contracts.senescence import Moment
-from bardo_curator.book import Book
 from bardo_curator.revision import Revision
 from bardo_runtime.service import History
 
@@ -24,11 +24,8 @@ def _tag(golem: str, entry: str, source: str) -> str:
     return f"{golem}\t{entry}\t{source!a}"
 
 
-def study(
-    book: Book, studied: StudyFields, moment: Moment, event: str, history: History, draft: type[Revision] = Revision
-) -> Iterator[Event]:
+def study(revision: Revision, studied: StudyFields, moment: Moment, event: str, history: History) -> Iterator[Event]:
     """`event` is the id that new memories name as their source."""
-    revision = draft(book, moment)
     for offer in studied.offers:
         _receive(revision, offer, event)
     for lesson in studied.lessons:
@@ -42,26 +39,22 @@ def study(
     _weigh(revision, studied, history)
     yield from revision.evidence()
     yield from revision.kept()
-    yield from revision.upkeep()
-    if book.reflections.open and not (studied.offers or studied.dreamt):
+    yield from revision.upkeep(moment)
+    if revision.book.reflections.open and not (studied.offers or studied.dreamt):
         yield ReflectionAnswered(**revision.place)
 
 
 def _record(revision: Revision, lesson: Lesson, event: str) -> None:
-    """Saying something again is no evidence, so a lesson that is held already gains nothing."""
-    name, age = lesson.identity(), revision.moment.age
+    name, age = lesson.identity(), revision.age
     if revision.count_with(name) > MAX_ENTRIES:
         revision.turned_away[name] = _FULL
     elif held := revision.memories.get(name):
         if lesson.subject_keys and (keys := held.keys_with(lesson)) != held.subject_keys:
             revision.put(held, subject_keys=keys)
-        if held.status in ("superseded", "retracted", "quarantined"):
-            revision.adopt(revision.memories[name])
+        revision.restate(name, lesson)
     else:
-        origin = revision.book.owner_of
-        revision.adopt(
-            Memory(**dict(lesson), id=name, origin=origin, anchor=lesson.confidence, anchor_age=age, event=event)
-        )
+        source: dict[str, Any] = {"origin": revision.book.owner_of, "event": event, "learned_at": revision.now}
+        revision.adopt(Memory(**dict(lesson), **source, id=name, anchor=lesson.confidence, anchor_age=age))
 
 
 def _receive(revision: Revision, offer: Offer, event: str) -> None:
@@ -77,7 +70,7 @@ def _receive(revision: Revision, offer: Offer, event: str) -> None:
     memory = Memory(
         **dict(entry),
         anchor=entry.confidence,
-        anchor_age=revision.moment.age,
+        anchor_age=revision.age,
         event=event,
         provenance=offer.provenance,
         offered=entry.confidence,
@@ -85,6 +78,8 @@ def _receive(revision: Revision, offer: Offer, event: str) -> None:
     )
     doubtful = offer.provenance == "sibling" or revision.rivals(memory)
     revision.put(memory, status="quarantined" if doubtful else "active")
+    if not doubtful:
+        revision.compare_later(memory, memory.learned_at)
 
 
 def _weigh(revision: Revision, studied: StudyFields, history: History) -> None:
@@ -97,4 +92,4 @@ def _weigh(revision: Revision, studied: StudyFields, history: History) -> None:
             revision.turned_away[one.entry] = "there is evidence for it, but no such entry"
         elif tag not in counted:
             counted.add(tag)
-            revision.judge(one.entry, one.verdict, one.source, one.note, revision.moment.age)
+            revision.judge(one.entry, one.verdict, one.source, one.note, revision.age)

@@ -23,7 +23,7 @@ def consult(sealed: GrimoireSealed) -> Commentary:
 
 def _divergence(memories: list[Memory]) -> dict[str, Any]:
     """How far the playbook moved. It is too long to embed whole, so the mean of its heuristics stands for it."""
-    playbooks = legacy.heuristics(memories)
+    playbooks = legacy.heuristics([memory for memory in memories if memory.unrestricted])
     if not all(playbooks) or (embedder := embeddings.embedder()) is None:
         return {}
     first, last = (embedder.embed([m.content for m in book[:_MOST_EMBEDDED]]).mean(axis=0) for book in playbooks)

@@ -15,7 +15,7 @@ _GRADES = ((0.85, "exceptional"), (0.65, "good"), (0.45, "adequate"), (0.3, "poo
 
 
 def write(sealed: GrimoireSealed, settled: Settled, reviewed: LifeReviewed) -> TestamentWritten:
-    memories, died = sealed.memories, sealed.died
+    memories, died = [memory for memory in sealed.memories if memory.scope != "private"], sealed.died
     entries = bottleneck(memories)
     hypotheses = [memory.id for memory in entries if is_open_question(memory)]
     testament = Testament(
@@ -32,13 +32,14 @@ def write(sealed: GrimoireSealed, settled: Settled, reviewed: LifeReviewed) -> T
         reflection=reviewed.reflection,
         commentary=reviewed.commentary,
         recommendation=_recommend(sealed, hypotheses),
-        census=_census(memories),
+        census=_census(sealed.memories),
         heard=sealed.heard,
         entries=entries,
         causal_graph=[
             Edge(**dict(m.link), entry=m.id, confidence=m.confidence, evidence=m.validations) for m in entries if m.link
         ],
-        playbook=playbook(memories),
+        # The Library makes one entry of it, which anyone may be given.
+        playbook=playbook(memory for memory in memories if memory.unrestricted),
         hypotheses=hypotheses,
     )
     return TestamentWritten(
@@ -56,7 +57,10 @@ def _left_behind(memories: list[Memory], entries: list[Memory]) -> list[Memory]:
     changed = (
         memory
         for memory in memories
-        if memory.status in ("superseded", "retracted") or memory.id in successors or memory.verdict() == "contradicted"
+        if memory.status in ("superseded", "retracted")
+        or memory.id in successors
+        or memory.verdict() == "contradicted"
+        or memory.disputed_by
     )
     return [memory for memory in changed if memory.id not in kept][-_MOST_LEFT_BEHIND:]
 

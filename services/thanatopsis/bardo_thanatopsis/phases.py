@@ -6,6 +6,7 @@ from typing import Any
 from bardo_contracts.base import Event, Model
 from bardo_contracts.corrections import SealReconsidered, TestamentReconsidered
 from bardo_contracts.curator import GrimoireSealed
+from bardo_contracts.disputes import Check, in_dispute
 from bardo_contracts.errors import Refused
 from bardo_contracts.knowledge import Memory
 from bardo_contracts.runtime import Header
@@ -49,7 +50,8 @@ def evolve(dying: Dying, event: Step | TestamentReconsidered | DeathAccepted, he
             sealed = dying.sealed and _with_last_lessons(dying.sealed, event, header.id)
             return dying.model_copy(update={"phase": "settlement", "settled": event, "sealed": sealed})
         case LifeReviewed():
-            return dying.model_copy(update={"phase": "life_review", "reviewed": event})
+            sealed = dying.sealed and _with_disputes(dying.sealed, dying.settled, event.checks)
+            return dying.model_copy(update={"phase": "life_review", "reviewed": event, "sealed": sealed})
         case TestamentWritten():
             done = {"phase": "legacy", "sealed": None, "reviewed": None, "testament_event": header.id}
             return dying.model_copy(update=done)
@@ -71,6 +73,19 @@ def _with_last_lessons(sealed: GrimoireSealed, settled: Settled, event: str) -> 
         anchor: dict[str, Any] = {"anchor": lesson.confidence, "anchor_age": sealed.age}
         memories[name] = Memory(**dict(lesson) | anchor, id=name, origin=sealed.owner_of, bloodstain=True, event=event)
     return sealed.model_copy(update={"memories": [memory for memory in memories.values() if not memory.erased]})
+
+
+def _with_disputes(sealed: GrimoireSealed, settled: Settled | None, checks: list[Check] | None) -> GrimoireSealed:
+    """The last lessons get their date here too, since a review that had no checks gave them none."""
+    if checks is None or settled is None:
+        return sealed
+    memories = {memory.id: memory for memory in sealed.memories}
+    for last in filter(None, (memories.get(lesson.identity()) for lesson in settled.lessons)):
+        memories[last.id] = last.model_copy(update={"learned_at": last.learned_at or sealed.died_at})
+    for one in checks:
+        for name in (name for name in one.contradicts if name in memories and one.entry in memories):
+            memories |= {it.id: it for it in in_dispute(memories[one.entry], one.stated, memories[name])}
+    return sealed.model_copy(update={"memories": list(memories.values())})
 
 
 def accept(sealed: GrimoireSealed) -> DeathAccepted:
@@ -107,7 +122,8 @@ def proceed(dying: Dying | None, step: Proceed, now: datetime) -> list[Step | Te
     if dying.settled is None:
         return [Settled(golem=dying.golem)] if now >= dying.deadline else []
     if dying.reviewed is None:
-        return [LifeReviewed(golem=dying.golem, reflection=review.reflect(dying.sealed), commentary=step.commentary)]
+        reflection = review.reflect(dying.sealed)
+        return [LifeReviewed(golem=dying.golem, reflection=reflection, commentary=step.commentary, checks=step.checks)]
     written = legacy.write(dying.sealed, dying.settled, dying.reviewed)
     return [written, dying.reconsidered] if dying.reconsidered and dying.reconsidered.overturned else [written]
 

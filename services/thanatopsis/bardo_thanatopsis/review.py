@@ -13,7 +13,8 @@ _NOT_TESTABLE = ("episode", "reflection", "playbook", "hypothesis")
 
 
 def reflect(sealed: GrimoireSealed) -> Reflection:
-    memories = [memory for memory in sealed.memories if memory.status != "retracted"]
+    """It may go to a language model and to any heir, so it quotes no lesson that has a narrower scope."""
+    memories = [memory for memory in sealed.memories if memory.status != "retracted" and memory.unrestricted]
     held = [memory for memory in memories if memory.status == "active"]
     wrong = [m for m in memories if m.verdict() == "contradicted"]
     return Reflection(

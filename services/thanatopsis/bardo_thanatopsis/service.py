@@ -22,9 +22,14 @@ from bardo_thanatopsis.phases import Dying
 def _next_step(dying: Dying) -> tuple[str, Proceed]:
     from bardo_thanatopsis.commentary import consult
 
-    if dying.phase == "settlement" and dying.sealed:
-        return dying.golem, Proceed(phase=dying.phase, commentary=consult(dying.sealed))
-    return dying.golem, Proceed(phase=dying.phase)
+    sealed, settled, checks = dying.sealed, dying.settled, None
+    if not (dying.phase == "settlement" and sealed and settled):
+        return dying.golem, Proceed(phase=dying.phase)
+    if settled.lessons or sealed.unchecked:
+        from bardo_thanatopsis.checking import check
+
+        checks = check(sealed, settled)
+    return dying.golem, Proceed(phase=dying.phase, commentary=consult(sealed), checks=checks)
 
 
 def build(environment: Environment) -> Service[Dying]:

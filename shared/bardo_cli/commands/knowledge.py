@@ -7,9 +7,10 @@ import typer
 from bardo import Clade, Memory, Testament
 from bardo.reasons import when, why
 from bardo.words import heading
-from bardo_cli.options import Golem
+from bardo_cli.options import Golem, Why
 from bardo_cli.session import Session
-from bardo_cli.text import counted, say, table
+from bardo_cli.text import Styled, counted, say, table
+from bardo_contracts.values import subject_key
 
 _ENTRIES_SHOWN = 15
 
@@ -20,22 +21,67 @@ def grimoire(
     recall: Annotated[str | None, typer.Option(metavar="QUERY", help="Only what it would recall for this.")] = None,
     budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="For --recall.")] = 1_000,
     playbook: Annotated[bool, typer.Option("--playbook", help="The rules that it acts on, as Markdown.")] = False,
+    subject: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Whom it is about. Other subjects' lessons are left out.")
+    ] = None,
 ) -> None:
     """Show the lessons that a golem holds, or held when it died."""
     with session.link() as link:
         handle = Clade(link).attach(golem)
-        book = handle.grimoire()
-        memories = book.memories if recall is None else handle.recall(recall, budget).memories
+        book = handle.grimoire(subject=subject)
+        memories = [memory for memory in book.memories if subject is None or memory.applies_to(subject_key(subject))]
+        memories = memories if recall is None else handle.recall(recall, budget, subject=subject).memories
 
     def show() -> None:
         if playbook:
             return print(book.playbook)
         _memories(memories if recall else sorted(memories, key=lambda memory: -memory.confidence))
+        if disputed := sum(bool(memory.disputed_by) for memory in memories):
+            say(f"{counted(disputed, 'lesson')} disputed; `bardo disputes {golem}` shows by what.", "yellow")
         if book.reflection:
             say(f"It was asked to reflect at tick {book.reflection.tick}, and has not.", "yellow")
         return None
 
     session.answer({"entries": memories, "playbook": book.playbook, "reflection": book.reflection}, show)
+
+
+def disputes(session: Session, golem: Golem) -> None:
+    """Show the lessons of a golem that contradict each other."""
+    with session.link() as link:
+        found = Clade(link).attach(golem).disputes()
+
+    def show() -> None:
+        if not found:
+            return say("No disputes.")
+        rows = ([_quoted(one.newer), _quoted(one.older), one.found_by] for one in found)
+        table(["comes first", "disputed", "found by"], rows)
+        return say(f"`bardo settle {golem} ID` keeps one side, and with --both the two.")
+
+    session.answer({"disputes": found}, show)
+
+
+def settle(
+    session: Session,
+    golem: Golem,
+    entry: Annotated[str, typer.Argument(help="The id of the lesson that stands, or its start.")],
+    both: Annotated[bool, typer.Option("--both", help="They do not disagree, and both sides stand.")] = False,
+    why: Why = "",
+) -> None:
+    """Settle a dispute. The lesson that you name replaces those that it is in dispute with."""
+    with session.link() as link:
+        changed = Clade(link).attach(golem).settle(entry, why, both=both)
+    done = "Both sides stand." if both else f"{entry} stands, and replaces what it was in dispute with."
+    session.answer({"changed": changed}, done if changed else f"{entry} is in no dispute.")
+
+
+def restore(
+    session: Session, golem: Golem, entry: Annotated[str, typer.Argument(help="The lesson's id, or its start.")]
+) -> None:
+    """Bring back a golem's replaced or retracted lesson, in place of what replaced it."""
+    with session.link() as link:
+        changed = Clade(link).attach(golem).restore(entry)
+    done = f"{entry} is in use again." if changed else f"{entry} was neither replaced nor retracted."
+    session.answer({"changed": changed}, done)
 
 
 def mood(session: Session, golem: Golem) -> None:
@@ -64,12 +110,30 @@ def _memories(memories: list[Memory]) -> None:
             m.category,
             f"{m.confidence:.2f}",
             f"+{m.validations} -{m.contradictions}",
-            f"{m.provenance}, {m.status}",
+            _standing(m),
+            _learned(m),
             m.content[:200],
         ]
         for m in memories
     )
-    return table([">id", "category", ">trust", ">evidence", "standing", "lesson"], rows)
+    return table([">id", "category", ">trust", ">evidence", "standing", "learned", "lesson"], rows)
+
+
+def _standing(memory: Memory) -> Styled:
+    scope = f"for {', '.join(memory.only_for())}" if memory.scope == "subject" else memory.scope
+    status = f"{memory.status} by {memory.replaced_by[:8]}" if memory.replaced_by else memory.status
+    text = ", ".join(filter(None, [memory.provenance, status, scope]))
+    return (f"{text}, disputed by {memory.disputed_by[-1][:8]}", "yellow") if memory.disputed_by else text
+
+
+def _learned(memory: Memory) -> str:
+    date = f"{memory.learned_at:%Y-%m-%d}" if memory.learned_at else ""
+    teacher = "" if memory.offered is None else f"by {memory.origin.golem or 'the owner'}"
+    return " ".join(filter(None, [date, teacher, memory.source and f"from {memory.source}"]))
+
+
+def _quoted(memory: Memory) -> str:
+    return f"{memory.id[:8]} {memory.content[:200]} ({_learned(memory)})"
 
 
 def read_testament(
