@@ -20451,6 +20451,20 @@ components:
           - type: 'null'
           default: null
           title: Cited
+        recalled:
+          anyOf:
+          - items:
+              anyOf:
+              - items:
+                  pattern: ^[0-9a-f]{16}$
+                  type: string
+                maxItems: 32
+                type: array
+              - type: 'null'
+            type: array
+          - type: 'null'
+          default: null
+          title: Recalled
         understudies:
           anyOf:
           - additionalProperties:

@@ -1,6 +1,7 @@
 """Scores, and the notices that come from them."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Any, Literal
 
 from pydantic import SerializeAsAny, model_validator
@@ -18,6 +19,7 @@ from bardo_contracts.values import TickId
 
 TREND_TICKS = 100
 TRAIL_EVERY_TICKS, TRAIL_MARKS = 25, 40
+_PAR_SCORES = (0.25, 0.75)
 
 
 class Figures(Model):
@@ -230,9 +232,9 @@ class TicksScored(ScoredFields, Joined):
         if ticks.time and not all(times):
             stand_ins = received if isinstance(received, list) else [received] * len(times)
             times = [stand_in if time is None else time for time, stand_in in zip(times, stand_ins, strict=True)]
-        reported = {name: getattr(ticks, name) for name in ("tick", "confidence", "pnl", "cited", "balance")}
+        reported = {name: getattr(ticks, name) for name in ("tick", "confidence", "pnl", "balance")}
         # These columns come from validated input, so they are not checked again.
-        return cls.model_construct(None, **reported, **scores, time=times)
+        return cls.model_construct(None, **reported, **scores, cited=ticks.credited(), time=times)
 
     def packed(self, reference: Reference, skipped: int) -> BatchScored:
         after = self.totals_after(len(self.tick))
@@ -284,12 +286,17 @@ class TicksScored(ScoredFields, Joined):
 
     def edges(self, count: int) -> list[float]:
         """How much better than naive each of the first `count` ticks was. With no naive forecaster, the golem's
-        own earlier average stands in."""
+        own earlier average stands in.
+
+        Against that alone, the lessons behind a run of perfect scores, or of zeros, would never be judged. So the
+        standard judge holds the average of task scores within `_PAR_SCORES`.
+        """
         if self.naive is not None:
             return [own - naive for own, naive in zip(self.accuracy[:count], self.naive, strict=False)]
         total, edges = self.before.accuracy_sum, []
+        low, high = _PAR_SCORES if self.judged is not None and "raw" in self.measures else (-inf, inf)
         for age, own in enumerate(self.accuracy[:count], self.before.ticks):
-            edges.append(own - total / age if age else 0.0)
+            edges.append(own - min(high, max(low, total / age)) if age else 0.0)
             total += own
         return edges
 

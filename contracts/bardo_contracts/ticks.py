@@ -40,6 +40,7 @@ Predictions = Annotated[
 Scores = Annotated[list[Share | None], Each(conversion.score)]
 Sizes = Annotated[list[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None], Each(conversion.amount)]
 Amounts = Annotated[list[Amount | None], Each(conversion.amount)]
+Entries = list[Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None]
 
 Column: TypeAlias = tuple[str, str]
 """A field of `Ticks` and the name of a dimension, segment column or score. It is empty for other fields."""
@@ -52,7 +53,9 @@ UNDERSTUDY = "understudy_"
 EXTRAS = ("segments", "scores", "weight", "subject", "cost")
 """The fields that say more about a tick, and that it is complete without."""
 _BY_NAME = ("predicted", "actual", "baseline", "segments", "scores")
-_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", "cited", "weight", "subject", "cost")
+CREDITS = ("cited", "recalled")
+"""The fields that hold ids of Grimoire entries."""
+_PLAIN = ("tick", "score", "pnl", "time", "regime", "balance", "confidence", *CREDITS, "weight", "subject", "cost")
 
 
 class Ticks(Input):
@@ -72,8 +75,11 @@ class Ticks(Input):
     regime: Annotated[list[Annotated[str, Field(max_length=MAX_ID_CHARS)] | None], Each(conversion.text)] | None = None
     balance: Amounts | None = None
     confidence: Annotated[list[Share | None], Each(conversion.amount)] | None = None
-    cited: list[Annotated[list[EntryId], Field(max_length=MAX_CITED)] | None] | None = None
+    cited: Entries | None = None
     """The Grimoire entries behind each prediction."""
+    recalled: Entries | None = None
+    """The entries that were recalled for each tick, which stand in where `cited` is null. Reports add to them until
+    the tick is predicted or scored."""
     understudies: Annotated[dict[Name, Predictions], Field(max_length=MAX_UNDERSTUDIES)] | None = None
     """What would-be successors predicted. Their scores or profits go under the dimension `outcome`."""
     segments: Annotated[dict[Name, Answers], Field(max_length=MAX_SEGMENT_COLUMNS)] | None = None
@@ -110,6 +116,12 @@ class Ticks(Input):
             {column: cell for column, cell in zip(columns, cells, strict=True) if cell is not None}
             for cells in zip(*columns.values(), strict=True)
         ]
+
+    def credited(self) -> list[list[str] | None] | None:
+        """The entries that each tick's outcome counts for or against."""
+        if not (self.cited and self.recalled):
+            return self.cited or self.recalled
+        return [given if cited is None else cited for cited, given in zip(self.cited, self.recalled, strict=True)]
 
     def take(self, indexes: Sequence[int]) -> "Ticks":
         return Ticks.of_columns({key: [cells[i] for i in indexes] for key, cells in self.columns().items()})
@@ -156,6 +168,11 @@ def merged(known: Row, report: Row, *, scored: bool = False) -> Row:
             context[column] = cell
         elif column[0] in EXTRAS:
             context[column] = cell if before is None else before
+        elif column[0] == "recalled":
+            # What is recalled after the prediction cannot have shaped it, so a repeated prediction stays a repeat.
+            too_late = scored or any(name == "predicted" for name, _ in known)
+            if not too_late and (entries := [*dict.fromkeys([*(before or ()), *cell])][:MAX_CITED]) != (before or []):
+                added[column] = entries
         elif before is None or (before == "" and cell != "" and not scored):
             added[column] = cell
         elif cell not in (before, ""):

@@ -14,6 +14,7 @@ from bardo.clade import Clade, Succeeding, Summoning, Where, connect
 from bardo.decider import Case, Decision
 from bardo.golem import Golem
 from bardo.library import Library
+from bardo.recalls import CALLER
 from bardo.rules import Rules
 from bardo_contracts.base import Event
 from bardo_contracts.succession import Birth, Choice
@@ -36,7 +37,9 @@ class _Threaded(Generic[B]):
 
     async def _run(self, work: Callable[[], T]) -> T:
         # The copied context carries the caller's trace.
-        return await asyncio.get_running_loop().run_in_executor(self._threads, contextvars.copy_context().run, work)
+        context = contextvars.copy_context()
+        context.run(CALLER.set, asyncio.current_task())
+        return await asyncio.get_running_loop().run_in_executor(self._threads, context.run, work)
 
     async def _paged(self, read: Callable[[], Iterator[T]]) -> AsyncIterator[T]:
         items = await self._run(read)

@@ -13,12 +13,16 @@ from bardo.correcting import Outcomes, correct, hinting
 from bardo.decider import Decider
 from bardo.dreaming import Dreamer
 from bardo.link import Link, in_parts
+from bardo.recalls import Recalls
 from bardo.scholar import Scholar
 from bardo.status import GolemStatus, read_status
 from bardo_contracts import conversion
 from bardo_contracts.corrections import CorrectionReceipt
+from bardo_contracts.curator import Recollection
 from bardo_contracts.errors import Refused
 from bardo_contracts.intake import Quit, Receipt, Report
+from bardo_contracts.knowledge import Category
+from bardo_contracts.limits import MAX_CITED
 from bardo_contracts.succession import Birth
 from bardo_contracts.ticks import DEFAULT_DIMENSION, DEFAULT_SEGMENT, Ticks
 from bardo_contracts.values import Cell, quoted
@@ -46,7 +50,7 @@ class Details(TypedDict, total=False):
     balance: SupportsFloat | None
     baseline: Answer
     cited: Sequence[str] | None
-    """The ids of the entries behind the prediction. Its outcome then counts for or against them."""
+    """The ids of the entries behind the prediction, for its outcome to credit in place of those that were recalled."""
     understudies: Mapping[str, Answer] | None
     """By name, what would-be successors predicted, or their scores or profits on the same task."""
 
@@ -58,6 +62,32 @@ class Golem(Scholar, Dreamer, Decider):
         Scholar.__init__(self, link, birth.golem, feels=birth.settings.affect.enabled)
         Decider.__init__(self, link, birth.golem)
         self.birth = birth
+        self._recalls = Recalls()
+
+    def recall(
+        self,
+        query: str = "",
+        budget_tokens: int = 1_000,
+        *,
+        category: Category | None = None,
+        domain: str | None = None,
+        subject: str | int | None = None,
+        quarantined: bool = False,
+        tick: Tick | None = None,
+    ) -> Recollection:
+        """The most relevant and trusted entries that fit the budget. The outcome of `tick` counts for or against them.
+
+        With no tick, that of the next prediction, score or trade by this handle in this thread or asyncio task does.
+        """
+        found = super().recall(
+            query, budget_tokens, category=category, domain=domain, subject=subject, quarantined=quarantined
+        )
+        entries = [memory.id for memory in found.memories[:MAX_CITED]]
+        if tick is None:
+            self._recalls.keep(entries)
+        elif entries:
+            self._report(self._ticks(tick, {"subject": subject}, recalled=[entries]))
+        return found
 
     def predict(self, tick: Tick, predicted: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports a prediction, which is pending until its outcome comes. None will count as a miss."""
@@ -65,7 +95,7 @@ class Golem(Scholar, Dreamer, Decider):
 
     def outcome(self, tick: Tick, actual: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports what happened, before or after the prediction of the same tick."""
-        return self._one(tick, details, actual=self._cells(actual))
+        return self._report(self._ticks(tick, details, actual=self._cells(actual)))
 
     def record(self, tick: Tick, predicted: Answer, actual: Answer, **details: Unpack[Details]) -> Receipt:
         """Reports a prediction together with its outcome."""
@@ -85,8 +115,10 @@ class Golem(Scholar, Dreamer, Decider):
 
     def report(self, ticks: Ticks) -> Receipt:
         """Reports many ticks at once, which is far faster than one by one."""
-        with hinting("call `correct` with the right outcome and `why`"):
-            return send_ticks(self._link, self.id, ticks, Report)
+        # Nothing says which of these a recall with no tick was for.
+        if ticks.predicted or ticks.score or ticks.scores or ticks.pnl:
+            self._recalls.drop()
+        return self._report(ticks)
 
     def correct(
         self, outcomes: Outcomes | None = None, *, withdraw: Sequence[Tick] = (), why: str, dry_run: bool = False
@@ -120,6 +152,18 @@ class Golem(Scholar, Dreamer, Decider):
         return self._cells(answer, blank="") if self.birth.dimensions else {DEFAULT_DIMENSION: [answer]}
 
     def _one(self, tick: object, details: Details, **columns: Any) -> Receipt:
+        """Reports work of the golem's own, with what it recalled for it."""
+        ticks = self._ticks(tick, details, **columns)
+        return self._recalls.spend(
+            ticks.tick[0],
+            lambda entries: self._report(ticks.model_copy(update={"recalled": [entries]}) if entries else ticks),
+        )
+
+    def _report(self, ticks: Ticks) -> Receipt:
+        with hinting("call `correct` with the right outcome and `why`"):
+            return send_ticks(self._link, self.id, ticks, Report)
+
+    def _ticks(self, tick: object, details: Details, **columns: Any) -> Ticks:
         given: dict[str, Any] = {
             name: value for name, it in details.items() if (value := conversion.plain(it)) is not None
         }
@@ -131,7 +175,7 @@ class Golem(Scholar, Dreamer, Decider):
             columns["segments"] = {name: [value] for name, value in named.items()}
         for name, value in given.items():
             columns[name] = self._cells(value) if name == "baseline" else [value]
-        return self.report(Ticks.checked(tick=[conversion.identifier(tick)], **columns))
+        return Ticks.checked(tick=[conversion.identifier(tick)], **columns)
 
 
 def send_ticks(link: Link, golem: str, ticks: Ticks, request: Any) -> Receipt:

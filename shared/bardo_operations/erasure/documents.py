@@ -12,6 +12,7 @@ from bardo_contracts.knowledge import Lesson, Memory
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.retention import CheckpointState
 from bardo_contracts.runtime import Parked
+from bardo_contracts.ticks import CREDITS
 from bardo_rules.state import Case
 from bardo_runtime import Record
 
@@ -52,7 +53,7 @@ def nodes(value: Any, field: str = "") -> Iterator[tuple[str, Node]]:
         for name, part in value.items():
             if type(part) in (dict, list) and name not in _OPEN:
                 yield from nodes(part, name)
-    elif dict in (kinds := set(map(type, value))) or (list in kinds and field != "cited"):
+    elif dict in (kinds := set(map(type, value))) or (list in kinds and field not in CREDITS):
         for part in value:
             if type(part) in (dict, list):
                 yield from nodes(part, field)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from bardo_contracts.retention import CheckpointState
 from bardo_contracts.runtime import Parked
 from bardo_contracts.thanatopsis import Settled
-from bardo_contracts.ticks import Column, Ticks
+from bardo_contracts.ticks import CREDITS, Column, Ticks
 from bardo_contracts.values import SUBJECT_PREFIX
 from bardo_operations.erasure import documents
 from bardo_operations.erasure.documents import Node, strings
@@ -101,7 +101,7 @@ class Selection:
         tagged = {row for row, tick in enumerate(ids) if (golem, tick) in self.ticks} if self.ticks else set()
         yield Report("other", {name for column in columns for name in column})
         for (name, _), cells in columns.items():
-            if name != "cited" and str in set(map(type, cells)):
+            if name not in CREDITS and str in set(map(type, cells)):
                 own = strings(cells if golem == self.golem else [cells[row] for row in tagged])
                 rest = [cell for row, cell in enumerate(cells) if row not in tagged] if tagged else cells
                 # Labels are stored as text even if they are numbers, and measures are made from those.
