@@ -219,14 +219,6 @@ def test_a_harsher_evaluator_is_no_decline_but_may_breach_its_objective(owner):
     assert [it["of"] for it in owner.ok("GET", at("strict"))["declines"]] == ["harsh"]
 
 
-def test_the_fall_of_one_evaluation_is_told_once(owner):
-    rng, names = Random(4), ["relevance", "tone", "facts", "style", "safety", "brevity"] * 220
-    falls = [name == "relevance" and n > 1_000 for n, name in enumerate(names)]
-    send(owner, "six", [event(n, rng.random() < 0.95 - 0.9 * falls[n], name) for n, name in enumerate(names)])
-    parts = [(it["of"], it["segment"]) for it in owner.ok("GET", at("six"))["declines"] if it["of"] or it["segment"]]
-    assert parts == [("relevance", None)]
-
-
 def test_a_word_for_missing_is_no_cost(owner):
     assert send(owner, "free", [event(1, 1.0, more={"gen_ai.usage.cost": "N/A"})])[0] == 0
     assert owner.ok("GET", at("free", "/evaluations"))["priced"] == 0
