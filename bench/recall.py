@@ -28,6 +28,7 @@ from bardo_contracts.settings import Settings
 from bardo_curator.book import Book
 from bardo_curator.recall import recall
 from bardo_curator.related import related
+from bardo_models import ranking
 from bardo_models.embeddings import Embedder, embedder, why_no_embedder
 from bench.report import Report
 
@@ -105,6 +106,10 @@ def quality(report: Report, model: Embedder | None, *, held_out: bool = True) ->
             for kind in UNANSWERED:
                 false = mean(bool(found[case]) for case in asked if case.kind == kind)
                 report.figure(f"  false hits, {kind} queries with no answer", false)
+    if model:
+        with patch.multiple(ranking, _FUSED_FLOOR=0):
+            share = mean(case.lesson in searches["recall fused"](case.query)[:5] for case in answered)
+        report.figure("recall fused, without its floor: recall at 5", share)
 
 
 def simulated(count: int, length: int) -> list[str]:
