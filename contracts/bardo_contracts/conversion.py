@@ -4,6 +4,7 @@ NumPy, pandas, Polars and Arrow are known by their methods, so that none of them
 cannot be converted is left as it is, for the message's own validation to refuse.
 """
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from pydantic_core import core_schema
 
 from bardo_contracts.values import is_missing, label_set, pass_or_fail, quoted
 
+_COMPACT_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _TO_PYTHON = ("as_py", "to_pylist", "to_list", "tolist")
 
 
@@ -87,7 +89,8 @@ def seconds(value: Any) -> Any:
     value = amount(value)
     if isinstance(value, str):
         with suppress(ValueError):
-            return float(value)
+            if not _COMPACT_DAY.fullmatch(value.strip()):
+                return float(value)
         try:
             value = datetime.fromisoformat(value.strip().upper().removesuffix(" UTC"))
         except ValueError:

@@ -3,6 +3,7 @@
 import operator
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from enum import Enum
 from functools import reduce
@@ -44,6 +45,8 @@ class Details(TypedDict, total=False):
     """The part of the traffic that it belongs to: `"eu"`, or by column as in `{"country": "de", "plan": "pro"}`."""
     weight: SupportsFloat | None
     """How much it counts in measures and objectives. 1 by default."""
+    cost: SupportsFloat | None
+    """What the work behind it cost. It is recorded, and never judged."""
     subject: str | int | UUID | None
     """A key for the person that it is about, by which it can be erased."""
     confidence: SupportsFloat | None
@@ -168,6 +171,10 @@ class Golem(Scholar, Dreamer, Decider):
             name: value for name, it in details.items() if (value := conversion.plain(it)) is not None
         }
         given.setdefault("time", time.time())
+        if isinstance(given["time"], str):
+            # The message's own check would take a day such as "20250301" for seconds.
+            with suppress(ValueError):
+                given["time"] = conversion.seconds(given["time"])
         if understudies := given.pop("understudies", None):
             columns["understudies"] = {name: self._understudy(answer) for name, answer in understudies.items()}
         if (segment := given.pop("segment", None)) is not None:

@@ -1,7 +1,6 @@
 """What an owner may say about a log of predictions, and what became of its rows."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from bardo_contracts.base import Model
@@ -18,8 +17,8 @@ class Ingesting(TypedDict, total=False):
     """From Bardo's names to the log's, such as `{"predicted": "y_pred"}`."""
     labels: Mapping[Any, Any]
     """From a label as the log has it to the label that it stands for."""
-    outcomes: str | Path | None
-    """A file of outcomes that are kept apart."""
+    outcomes: object
+    """A file or a frame of outcomes that are kept apart."""
     segments: Sequence[str]
     subject: str | None
     kind: Task | None

@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bardo import Refused, Ticks
+from bardo_contracts.intake import TicksAdmitted
 from bardo_contracts.values import is_missing, label, label_set, pass_or_fail, tag, tick_id, tick_ids
 
 MARCH_S = datetime(2025, 3, 1, tzinfo=UTC).timestamp()
@@ -90,6 +91,15 @@ def test_a_word_for_missing_is_no_outcome_until_a_prediction_uses_it(clade):
     status = golem.status()
     assert (status.ticks, status.pending, status.accuracy) == (3, 1, pytest.approx(2 / 3))
     assert not status.regime
+
+
+def test_a_forecaster_that_once_had_no_prediction_still_waits_for_a_missing_outcome(clade):
+    golem = clade.summon("g")
+    golem.record(1, 10.5, 10.25, time="20250301", cost=0.02)
+    golem.record(2, "n/a", 11.5)
+    assert golem.record(3, 12, "n/a").pending == 1
+    first = next(clade.events(TicksAdmitted)).event.ticks
+    assert (first.time, first.cost) == ([1_740_787_200], [0.02])
 
 
 def test_a_forecaster_takes_words_for_missing_and_for_what_happened(clade):

@@ -81,15 +81,16 @@ class Tick(Input):
     A list of labels is a set. A score may be a boolean or a word such as pass or fail.
     """
 
-    tick: TickId
+    tick: Annotated[TickId, BeforeValidator(conversion.identifier)]
     predicted: Answer = None
     actual: Answer = None
     score: Scores | None = None
     pnl: Amount | Note | None = None
-    time: Annotated[float | datetime | None, _MaybeMissing] = None
+    time: Annotated[float | datetime | None, BeforeValidator(conversion.seconds)] = None
     regime: Annotated[str | None, BeforeValidator(conversion.text)] = None
     segment: Segment = None
     weight: Annotated[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None, _MaybeMissing] = None
+    cost: Annotated[Annotated[float, Field(ge=0, le=MAX_NUMBER)] | None, _MaybeMissing] = None
     subject: SubjectKey | None = None
     confidence: Annotated[Share | None, _MaybeMissing] = None
     balance: Annotated[Amount | None, _MaybeMissing] = None

@@ -22,7 +22,7 @@ from bardo_contracts.values import (
     tick_ids,
 )
 from bardo_intake.life import Life
-from bardo_intake.vocabulary import predicted_words
+from bardo_intake.vocabulary import predicted_words, predicts_fractions
 
 _PREDICTIONS = ("predicted", "actual", "baseline")
 _SETTLED_LABEL = re.compile(
@@ -108,7 +108,9 @@ def _without_missing(life: Life, spelled: dict[Column, list[Any]]) -> dict[Colum
     blanked = {}
     for column, cells in spelled.items():
         if column[0] in ("actual", "baseline") and (words := MISSING.intersection(cells)):
-            blanks = dict.fromkeys(words.difference(life.vocabulary.classes, _predicted_now(life, spelled)))
+            if not (life.vocabulary.fractions or predicts_fractions(Ticks.of_columns(spelled))):
+                words = words.difference(life.vocabulary.classes, _predicted_now(life, spelled))
+            blanks = dict.fromkeys(words)
             blanked[column] = list(map(blanks.get, cells, cells)) if blanks else cells
     return blanked
 

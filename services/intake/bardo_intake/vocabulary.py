@@ -1,5 +1,6 @@
 """What a golem's earlier ticks say about the words in its next ones."""
 
+import re
 from itertools import islice
 from typing import Any
 
@@ -9,11 +10,15 @@ from bardo_contracts.ticks import UNDERSTUDY, Row, Ticks
 from bardo_contracts.values import MISSING, label, plain_label, tag
 
 _MAX_KEPT_SPELLINGS = 1_000
+_FIRST_PREDICTIONS = 20
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
 class Vocabulary(Model):
     classes: list[str] = []
     """The words for "missing" that its predictions have used. For this golem they are labels."""
+    fractions: bool = False
+    """Whether it has predicted a fraction. It then forecasts, and no word for "missing" is a label of its."""
     kept: dict[str, str] | None = None
     """For a golem with ticks of format 1, today's labels with the spelling that its outcomes had then.
     Its scores know its classes by those, so its new ticks take them too."""
@@ -24,6 +29,8 @@ class Vocabulary(Model):
         changes: dict[str, Any] = {}
         if new := predicted_words(ticks).difference(self.classes):
             changes["classes"] = sorted({*self.classes, *new})
+        if not self.fractions and predicts_fractions(ticks, _FIRST_PREDICTIONS):
+            changes["fractions"] = True
         if format_1:
             kept = dict(self.kept or {})
             for outcomes in (ticks.actual or {}).values():
@@ -59,6 +66,11 @@ class Vocabulary(Model):
 def predicted_words(ticks: Ticks) -> set[str]:
     """The words for "missing" among predictions that are already spelled."""
     return {word for cells in (ticks.predicted or {}).values() for word in MISSING.intersection(cells)}
+
+
+def predicts_fractions(ticks: Ticks, most: int | None = None) -> bool:
+    cells = (cell for column in (ticks.predicted or {}).values() for cell in set(column[:most]))
+    return any(isinstance(cell, str) and _FRACTION.fullmatch(cell) for cell in cells)
 
 
 def _today(cell: str | float) -> str:
