@@ -26,6 +26,9 @@ def contradicted(new: str, olds: Sequence[str]) -> Finding:
     relations = [relation(old, new) for old in olds]
     clear = [index for index, it in enumerate(relations) if it is Relation.CONTRADICTS]
     unclear = [index for index, it in enumerate(relations) if it is Relation.UNCLEAR]
+    # Most lessons end here, and reading the variables costs more than comparing them did.
+    if not (clear or unclear):
+        return Finding([], WORDS)
     model = ModelVariables.read().disputes.strip()
     try:
         if model.casefold() == "llm" and (asked := sorted(clear + unclear)):
