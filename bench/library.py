@@ -37,7 +37,7 @@ import bardo
 seconds = {}
 with bardo.connect(sys.argv[1]) as clade:
     golem = clade.summon("writer", settings={"knowledge.last_words_s": 0}, equip=False)
-    lesson = golem.learn("Retry after a pause", confidence=0.8)
+    lesson = golem.learn("Retry after a pause", "warning")
     start = time.process_time()
     clade.library.add(["Never retry a payment"])
     seconds["an add"], start = time.process_time() - start, time.process_time()
@@ -141,7 +141,7 @@ def measure(report: Report) -> None:
                     report.figure(f"  {what} / bare", own_ms / bare_ms, at_most=most)
 
             # The first 100,000 are declared surveyed. Only the round after them is measured.
-            send(Curate(surveyed=index.tip()[0]))
+            send(Curate(surveyed=index.tip()[0], checked_through=index.tip()[0]))
             send(Admit(arrivals=[simulation.arrival(f"{text} {simulation.text(1)}") for text in texts[:NEW]]))
             start = time.perf_counter()
             curation = send(send(Survey()))

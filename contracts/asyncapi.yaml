@@ -7491,7 +7491,7 @@ operations:
         $ref: '#/channels/library.compare.reply'
   library.curate:
     action: receive
-    summary: One round of curation, on the similarities that `Survey` measured.
+    summary: One round of curation, on the similarities and contradictions that `Survey` found.
     channel:
       $ref: '#/channels/library.curate'
     reply:
@@ -8945,6 +8945,23 @@ components:
           - type: 'null'
           default: null
           title: Similarity
+        learned_at:
+          anyOf:
+          - format: date-time
+            type: string
+          - type: 'null'
+          default: null
+          title: Learned At
+        disputed_by:
+          anyOf:
+          - items:
+              pattern: ^[0-9a-f]{16}$
+              type: string
+            maxItems: 2048
+            type: array
+          - type: 'null'
+          default: null
+          title: Disputed By
       required:
       - lesson
       title: Arrival
@@ -10490,6 +10507,18 @@ components:
           - type: 'null'
           default: null
           title: Resolution
+        newer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Newer
+        found_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Found By
       required:
       - id
       - entries
@@ -10532,6 +10561,27 @@ components:
       - trace
       - settled_by
       title: ConflictNoted
+      type: object
+    Contradiction:
+      additionalProperties: false
+      properties:
+        older:
+          pattern: ^[0-9a-f]{16}$
+          title: Older
+          type: string
+        newer:
+          pattern: ^[0-9a-f]{16}$
+          title: Newer
+          type: string
+        found_by:
+          maxLength: 4000
+          title: Found By
+          type: string
+      required:
+      - older
+      - newer
+      - found_by
+      title: Contradiction
       type: object
     Contrast:
       description: The mean loss, from 0 to 1, of the ticks that meet some conditions and of the others.
@@ -10776,7 +10826,7 @@ components:
       type: object
     Curate:
       additionalProperties: false
-      description: One round of curation, on the similarities that `Survey` measured.
+      description: One round of curation, on the similarities and contradictions that `Survey` found.
       properties:
         by:
           anyOf:
@@ -10806,6 +10856,26 @@ components:
           - type: 'null'
           default: null
           title: Embedding Model
+        contradictions:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Contradiction'
+            type: array
+          - type: 'null'
+          default: null
+          title: Contradictions
+        checked_through:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Checked Through
+        unchecked:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Unchecked
       title: Curate
       type: object
     Curated:
@@ -10814,6 +10884,12 @@ components:
         surveyed:
           title: Surveyed
           type: integer
+        checked_through:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          default: null
+          title: Checked Through
         changes:
           additionalProperties:
             type: integer
@@ -10834,6 +10910,10 @@ components:
         unsurveyed:
           default: 0
           title: Unsurveyed
+          type: integer
+        unchecked:
+          default: 0
+          title: Unchecked
           type: integer
         embedding_model:
           anyOf:
@@ -11401,6 +11481,18 @@ components:
           items:
             type: string
           title: Bundles
+          type: array
+        disputes:
+          default: []
+          items:
+            $ref: '#/components/schemas/Conflict'
+          title: Disputes
+          type: array
+        disputants:
+          default: []
+          items:
+            $ref: '#/components/schemas/LibraryEntry'
+          title: Disputants
           type: array
       required:
       - entry
@@ -12623,6 +12715,31 @@ components:
           - type: 'null'
           default: null
           title: Ids
+        scope:
+          anyOf:
+          - enum:
+            - private
+            - subject
+            - lineage
+            - clade
+            type: string
+          - type: 'null'
+          default: null
+          title: Scope
+        lineage:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            type: string
+          - type: 'null'
+          default: null
+          title: Lineage
+        subject:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Subject
       title: Filter
       type: object
     Find:
@@ -14687,6 +14804,14 @@ components:
           - type: 'null'
           default: null
           title: Overturned
+        also_from:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Origin'
+            type: array
+          - type: 'null'
+          default: null
+          title: Also From
       required:
       - content
       - id

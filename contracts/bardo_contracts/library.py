@@ -1,12 +1,14 @@
 """What the Library holds, and the events that change it. Each event carries the whole new state of one thing."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 from bardo_contracts.base import Event, GolemEvent, Model
 from bardo_contracts.knowledge import Channel, Entry, Equip, Origin
 from bardo_contracts.thanatopsis import Commentary, Obituary
 
+E = TypeVar("E", bound=Entry)
 Status: TypeAlias = Literal["active", "quarantined", "superseded", "merged", "archived", "deleted"]
 Flag: TypeAlias = Literal["stale", "battle_tested", "shaky", "misleading"]
 EquipOutcome: TypeAlias = Literal["pending", "validated", "contradicted", "unused"]
@@ -46,6 +48,12 @@ class LibraryEntry(Entry):
     """By lineage, the times that it was equipped since its last validation."""
     overturned: str | None = None
     """The golem that learned it and left it in a testament, if that death has been overturned."""
+    also_from: list[Origin] | None = None
+    """If its scope confines it to a lineage: a golem of each other lineage that brought it."""
+
+    def lineages(self) -> dict[str, Origin]:
+        """Those that a scope of `lineage` or `subject` lets it reach, each with the golem that it came from there."""
+        return {one.lineage: one for one in (self.origin, *(self.also_from or ())) if one.lineage}
 
 
 class BundleVersion(Model):
@@ -76,6 +84,14 @@ class Conflict(Model):
     why: Literal["similar", "claims_differ"]
     similarity: float | None = None
     resolution: Literal["keep_first", "keep_second", "keep_both", "merge"] | None = None
+    newer: str | None = None
+    """Set for a dispute: the one of the two that contradicts the other."""
+    found_by: str | None = None
+    """The golem, method or model that found the dispute."""
+
+    @property
+    def older(self) -> str:
+        return self.entries[self.entries[0] == self.newer]
 
 
 class Deposit(Model):
@@ -182,6 +198,8 @@ class Curated(Event):
 
     surveyed: int
     """The position up to which entries have been compared with the rest."""
+    checked_through: int | None = None
+    """And that up to which they have been checked for disputes, if this round moved it."""
     changes: dict[str, int]
 
 
@@ -193,3 +211,13 @@ class Answered(Event):
     question: str
     citations: list[str]
     commentary: Commentary
+
+
+def with_disputing(entries: Sequence[E], find: Callable[[str], E | None]) -> list[E]:
+    """The entries, and then all that dispute them, however indirectly, as far as `find` gives them."""
+    found, seen = [*entries], {entry.id for entry in entries}
+    for entry in found:
+        names = [name for name in entry.disputed_by or () if name not in seen]
+        seen.update(names)
+        found += filter(None, map(find, names))
+    return found

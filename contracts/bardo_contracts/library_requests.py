@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from bardo_contracts.base import Done, Input, Model, R, Request
-from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Origin
+from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Origin, Scope
 from bardo_contracts.library import Bundle, Conflict, Deposit, Holding, LibraryEntry, Loadout, Status
 from bardo_contracts.limits import MAX_LESSONS_PER_MESSAGE
 from bardo_contracts.thanatopsis import Commentary
 from bardo_contracts.ticks import EntryId, Share
-from bardo_contracts.values import Name, Note
+from bardo_contracts.values import Name, Note, SubjectKey
 
 Ids = Annotated[list[EntryId], Field(max_length=10_000)]
 
@@ -30,6 +30,9 @@ class Arrival(Input):
     created_at: AwareDatetime | None = None
     similarity: Share | None = None
     """To its nearest entry. It matters only for a lesson with a date."""
+    learned_at: AwareDatetime | None = None
+    disputed_by: Annotated[list[EntryId], Field(max_length=2_048)] | None = None
+    """The newer lessons that contradict it, among the arrivals or in the Library."""
 
 
 class Admitted(Model):
@@ -105,15 +108,23 @@ class Pair(Input):
     similarity: Share
 
 
+class Contradiction(Input):
+    older: EntryId
+    newer: EntryId
+    found_by: Note
+
+
 class Curation(Model):
     changes: dict[str, int]
     unsurveyed: int = 0
     """Entries left for the next round."""
+    unchecked: int = 0
+    """Entries that have yet to be checked for disputes."""
     embedding_model: str | None = None
 
 
 class Curate(Act[Curation]):
-    """One round of curation, on the similarities that `Survey` measured."""
+    """One round of curation, on the similarities and contradictions that `Survey` found."""
 
     TYPE = "library.curate"
     REPLY = Curation
@@ -122,6 +133,9 @@ class Curate(Act[Curation]):
     surveyed: int = 0
     unsurveyed: int = 0
     embedding_model: str | None = None
+    contradictions: list[Contradiction] | None = None
+    checked_through: int | None = None
+    unchecked: int | None = None
 
 
 class Survey(Request[Curate]):
@@ -170,6 +184,11 @@ class Filter(Input):
     until: AwareDatetime | None = None
     statuses: list[Status] = ["active", "quarantined"]
     ids: Ids | None = None
+    scope: Scope | None = None
+    lineage: Name | None = None
+    """Only what may reach this lineage."""
+    subject: SubjectKey | None = None
+    """Leaves out what is for other subjects. A search that names none, nor the scope `subject`, leaves out all such."""
 
 
 class Found(Model):
@@ -226,6 +245,10 @@ class Detail(Model):
     versions: list[LibraryEntry]
     """Every entry in its chain of supersession, oldest first."""
     bundles: list[str]
+    disputes: list[Conflict] = []
+    """Those that are open, whether it is the older or the newer."""
+    disputants: list[LibraryEntry] = []
+    """The other entry of each."""
 
 
 class Show(Request[Detail]):

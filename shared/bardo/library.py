@@ -10,8 +10,8 @@ from bardo.link import Link, in_parts
 from bardo_contracts.base import R, Request
 from bardo_contracts.curator import ReadGrimoire
 from bardo_contracts.errors import Refused
-from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Memory
-from bardo_contracts.library import Bundle, Holding, LibraryEntry, Loadout, Status
+from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Memory, Scope
+from bardo_contracts.library import Bundle, Holding, LibraryEntry, Loadout, Status, with_disputing
 from bardo_contracts.library_requests import (
     Act,
     Admit,
@@ -71,6 +71,12 @@ class Filters(TypedDict, total=False):
     until: datetime | None
     statuses: Sequence[Status]
     """Active and quarantined, unless given."""
+    ids: Sequence[str] | None
+    scope: Scope | None
+    lineage: str | None
+    """Only what may reach this lineage."""
+    subject: str | None
+    """A search finds what is for one subject only if that subject is named."""
 
 
 class Library:
@@ -84,6 +90,8 @@ class Library:
         if isinstance(lessons, str | Mapping | Lesson | Arrival):
             raise Refused("add takes a list of lessons")
         arrivals = [_arrival(lesson) for lesson in lessons]
+        if any(arrival.lesson.scope == "private" for arrival in arrivals):
+            raise Refused("a private lesson stays with its golem, so the Library takes none")
         self._settle()
         # All are measured before any is stored, so a score does not depend on where the messages were split.
         dated = [at for at, one in enumerate(arrivals) if one.created_at and one.similarity is None]
@@ -92,6 +100,9 @@ class Library:
             if nearest is not None:
                 arrivals[at] = arrivals[at].model_copy(update={"similarity": min(max(nearest, 0.0), 1.0)})
         parts = self._in_parts(arrivals, lambda part: Admit.checked(channel=channel, arrivals=part))
+        # A lesson may have been stored before the one that disputes it.
+        if len(parts) > 1 and (disputed := [arrival for arrival in arrivals if arrival.disputed_by]):
+            self._in_parts(disputed, lambda part: Admit.checked(channel=channel, arrivals=part))
         return Admitted(
             imported=sum(part.imported for part in parts),
             duplicates=sum(part.duplicates for part in parts),
@@ -107,16 +118,28 @@ class Library:
         category: Category | None = None,
         min_confidence: float = 0,
     ) -> Admitted:
-        """Copies from the Grimoire of a living or dead golem: the named entries, or else all that are active."""
+        """Copies from the Grimoire of a living or dead golem: the named entries, or else all that are active.
+
+        Private lessons stay behind. A lesson that is disputed brings along those that dispute it.
+        """
         self._link.settle(golem, through="curator")
         vitals = self._link.send(ListVitals(), golem).golems.get(golem)
         held = self._link.send(ReadGrimoire(age=vitals.age if vitals else 0), golem).memories
         named = [_memory_by_id(golem, held, start) for start in entries or ()]
-        chosen = [memory for memory in held if memory.status == "active"] if entries is None else named
+        if private := [memory.id for memory in named if memory.scope == "private"]:
+            raise Refused(f"the lesson {private[0]} is private, so it stays with {quoted(golem)}")
+        public = {memory.id: memory for memory in held if memory.scope != "private"}
+        offered = [memory for memory in public.values() if memory.status == "active"] if entries is None else named
+        chosen = [one for one in offered if category in (None, one.category) and one.anchor >= min_confidence]
         arrivals = [
-            Arrival(lesson=memory.entry().lesson(), origin=memory.origin, validations=memory.validations)
-            for memory in chosen
-            if category in (None, memory.category) and memory.anchor >= min_confidence
+            Arrival(
+                lesson=memory.entry().lesson(),
+                origin=memory.origin,
+                validations=memory.validations,
+                learned_at=memory.learned_at,
+                disputed_by=[name for name in memory.disputed_by or () if name in public] or None,
+            )
+            for memory in with_disputing(chosen, public.get)
         ]
         return self.add(arrivals, channel="live_export")
 

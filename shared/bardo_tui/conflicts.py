@@ -52,4 +52,7 @@ class Conflicts(ListView[Shelf, Conflict]):
         return [self.data.entries[name] for name in conflict.entries]
 
     def cells(self, conflict: Conflict) -> list[Styled]:
-        return [*(entry.content for entry in self._pair(conflict)), conflict.why.replace("_", " ")]
+        why = conflict.why.replace("_", " ")
+        if conflict.newer:
+            why = "A disputes B" if conflict.newer == conflict.entries[0] else "B disputes A"
+        return [*(entry.content for entry in self._pair(conflict)), why]

@@ -30,6 +30,16 @@ def test_a_query_is_taken_literally(shelves, text):
     assert shelves.find(text)[0] == wanted.content
 
 
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [("refunding", ["Refunds are issued by billing"]), ("cafe", ["The café is shut"]), ("What is the weather?", [])],
+)
+def test_word_forms_and_accents_are_found_and_nothing_relevant_is_nothing(tmp_path, query, found):
+    shelves = Shelves(tmp_path)
+    shelves.add_all(["Refunds are issued by billing", "The café is shut"])
+    assert shelves.find(query) == found
+
+
 def test_chinese_is_found_by_any_part(shelves):
     shelves.add_all(["周末降低仓位", "周末不要降低仓位", "手续费很高"])
     assert shelves.find("不要降低")[0] == "周末不要降低仓位"

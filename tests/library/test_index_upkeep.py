@@ -11,7 +11,7 @@ from bardo_contracts.errors import Refused, Unavailable
 from bardo_contracts.knowledge import Equip, Origin
 from bardo_contracts.library import Bundle, BundleVersion, Conflict, LoadoutState, Use
 from bardo_contracts.library_requests import Browse, CheckHealth, Find, ListChanges, Show
-from bardo_library.index import Index
+from bardo_library.index import Index, files
 from tests.support.shelves import BagOfWords, Shelves
 
 NOW = datetime.now(UTC)
@@ -104,6 +104,19 @@ def test_files_keep_text_as_text_and_go_with_a_deletion(shelves):
     shelves.change(entry, status="deleted")
     assert not plain.exists()
     assert not document.exists()
+
+
+def test_later_entries_share_pages_that_follow_changes_and_go_with_a_reset(shelves, monkeypatch):
+    monkeypatch.setattr(files, "OWN_FILES", 2)
+    entries = shelves.add_all([f"fees\n{number}" for number in range(60)])
+    shelves.change(entries[2], status="deleted")
+    shelves.change(entries[59], content="tolls")
+    pages = sorted(shelves.folder.glob("entries/more/*.jsonl"))
+    written = [json.loads(line)["content"] for page in pages for line in page.read_bytes().splitlines()]
+    assert written == [*(entry.content for entry in entries[3:59]), "tolls"]
+    assert (len(pages), len(list(shelves.folder.glob("entries/*/*.json")))) == (2, 2)
+    shelves.index.reset()
+    assert not list(shelves.folder.rglob("*.json*"))
 
 
 def test_any_name_makes_one_file_inside_its_folder(shelves):

@@ -16,6 +16,8 @@ def save(draft: Draft, request: SaveBundle) -> Bundle:
     entries = [draft.entry(name) for name in request.entries]
     if deleted := [entry.id for entry in entries if entry.status == "deleted"]:
         raise Refused(f"the entry {deleted[0]} was deleted; restore it first")
+    if confined := [entry for entry in entries if not entry.unrestricted]:
+        raise Refused(f"the entry {confined[0].id} has the scope `{confined[0].scope}`, and a bundle may go to anyone")
     before = draft.get(f"bundle/{request.name}").bundle
     given = {name: value for name, value in request if name not in ("entries", "by") and value is not None}
     bundle = (before or Bundle(name=request.name, versions=[])).model_copy(update=given)
@@ -26,7 +28,11 @@ def refresh(draft: Draft) -> list[str]:
     """Gives the names of the bundles that have a new version."""
     proven: dict[str, list[LibraryEntry]] = {}
     for entry in draft.entries(groups.PROVEN):
-        if entry.status == "active" and entry.validations >= groups.PROVEN_GOLEMS > entry.contradictions:
+        if (
+            entry.status == "active"
+            and entry.unrestricted
+            and entry.validations >= groups.PROVEN_GOLEMS > entry.contradictions
+        ):
             for archetype in entry.archetypes:
                 proven.setdefault(archetype, []).append(entry)
     bundles = {bundle.name: bundle for bundle in draft.bundles()}
@@ -41,21 +47,10 @@ def refresh(draft: Draft) -> list[str]:
             ranked = sorted(proven.get(bundle.archetype or "", []), key=lambda e: (-e.validations, -e.confidence, e.id))
             entries = ranked[:_MOST_PROVEN]
         else:
-            entries = list(filter(None, (_current(draft, name) for name in bundle.versions[-1].entries)))
+            entries = [one for one in map(draft.current, bundle.versions[-1].entries) if one and one.unrestricted]
         if _revise(draft, bundle, entries, "refreshed") != bundle:
             changed.append(bundle.name)
     return changed
-
-
-def _current(draft: Draft, name: str | None) -> LibraryEntry | None:
-    """The entry, or what has taken its place."""
-    seen = set()
-    while name and name not in seen and (entry := draft.get(name).entry):
-        if entry.status in ("active", "quarantined"):
-            return entry
-        seen.add(name)
-        name = None if entry.status == "deleted" else entry.replaced_by
-    return None
 
 
 def _revise(

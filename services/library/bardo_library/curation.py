@@ -6,7 +6,7 @@ from datetime import timedelta
 from bardo_contracts.knowledge import plain
 from bardo_contracts.library import Curated, LibraryEntry
 from bardo_contracts.library_requests import Curate, Curation
-from bardo_library import bundles, evidence, withdrawal
+from bardo_library import bundles, disputes, evidence, scopes, withdrawal
 from bardo_library.state import Draft, flagged
 
 _SIMILAR = 0.9
@@ -31,25 +31,30 @@ def curate(draft: Draft, request: Curate) -> Curation:
         promoted = evidence.promote(draft, entry)
         changes["promoted"] += promoted != entry
         changes["merged"] += _merge_duplicate(draft, texts, promoted)
+    for found in request.contradictions or ():
+        changes["conflicts"] += disputes.record(draft, found.older, found.newer, found.found_by)
     for pair in request.pairs:
-        both = [draft.get(name).entry for name in dict.fromkeys(pair.entries)]
-        if pair.similarity > _SIMILAR and len(both) == 2 and all(_comparable(entry) for entry in both):
+        both = [one for name in dict.fromkeys(pair.entries) if (one := draft.get(name).entry)]
+        if pair.similarity > _SIMILAR and len(both) == 2 and all(map(comparable, both)) and scopes.overlap(*both):
             changes["conflicts"] += draft.open_conflict(pair.entries, "similar", pair.similarity)
     changes["flagged"] = len(withdrawal.flag_dependants(draft))
     changes["bundles"] = len(bundles.refresh(draft))
     counts = {
         name: changes[name] for name in ("merged", "conflicts", "stale", "promoted", "archived", "flagged", "bundles")
     }
-    if draft.events or request.surveyed:
-        draft.events.append(Curated(surveyed=request.surveyed, changes=counts))
-    return Curation(changes=counts, unsurveyed=request.unsurveyed, embedding_model=request.embedding_model)
-
-
-def _comparable(entry: LibraryEntry | None) -> bool:
-    """Claims are left out because they were compared on arrival, and summaries because they all look alike."""
-    return bool(
-        entry and entry.status == "active" and not entry.claim and entry.category not in ("reflection", "playbook")
+    if draft.events or request.surveyed or request.checked_through:
+        draft.events.append(Curated(surveyed=request.surveyed, checked_through=request.checked_through, changes=counts))
+    return Curation(
+        changes=counts,
+        unsurveyed=request.unsurveyed,
+        unchecked=request.unchecked or 0,
+        embedding_model=request.embedding_model,
     )
+
+
+def comparable(entry: LibraryEntry) -> bool:
+    """Claims are left out because they were compared on arrival, and summaries because they all look alike."""
+    return entry.status == "active" and not entry.claim and entry.category not in ("reflection", "playbook")
 
 
 def _merge_duplicate(draft: Draft, texts: dict[tuple[str, str], LibraryEntry], entry: LibraryEntry) -> bool:
@@ -58,6 +63,7 @@ def _merge_duplicate(draft: Draft, texts: dict[tuple[str, str], LibraryEntry], e
     same = texts.setdefault(key, entry)
     if (
         same is entry
+        or not (scopes.covers(same, entry) and scopes.covers(entry, same))
         or (same.claim and entry.claim)
         or not draft.open_conflict((same.id, entry.id), "similar", 1.0, "merge")
     ):

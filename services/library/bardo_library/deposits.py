@@ -19,13 +19,19 @@ _REFLECTED = ("what_killed_me", "what_i_got_wrong", "what_i_would_change")
 
 def deposit(draft: Draft, written: TestamentWritten, event: str) -> None:
     testament, golem, admitted = written.testament, written.testament.of, []
-    following = {memory.id: memory.replaced_by for memory in written.left_behind if memory.replaced_by}
+    left_behind = [memory for memory in written.left_behind if memory.scope != "private"]
+    following = {memory.id: memory.replaced_by for memory in left_behind if memory.replaced_by}
     # What replaces an entry must get in however unsure it is, or heirs would be given the old one.
     replacing = {_latest(name, following) for name in following if draft.get(name).entry}
-    successors = [memory for memory in written.left_behind if memory.id in replacing and memory.status != "retracted"]
+    replacing |= _in_dispute(draft, written)
+    successors = [memory for memory in left_behind if memory.id in replacing and memory.status != "retracted"]
+    bequeathed = {memory.id for memory in (*testament.entries, *successors) if memory.scope != "private"}
     for memory in (*testament.entries, *successors):
-        known = memory.id in replacing or draft.get(memory.id).entry or draft.rivals(memory, memory.id)
-        if not (known or passes(memory, written.admission)):
+        if not (memory.id in replacing or _wanted(draft, memory, written.admission)):
+            continue
+        # Heirs must not be given a lesson without the newer one that contradicts it.
+        answered = any(name in bequeathed or draft.get(name).entry for name in memory.disputed_by or ())
+        if memory.disputed_by and not (answered or draft.get(memory.id).entry):
             continue
         own = memory.offered is None or memory.verdict() == "validated"
         if entry := admission.receive(draft, memory.entry(), "death_testament", golem, own=own):
@@ -38,11 +44,12 @@ def deposit(draft: Draft, written: TestamentWritten, event: str) -> None:
             entry = evidence.judge(draft, entry, golem, memory.verdict() or "pending", memory.anchor, event)
             if memory.citations and memory.offered is None:
                 evidence.attribute(draft, entry, golem, memory.citations, memory.gain)
-    for memory in written.left_behind:
+    for memory in left_behind:
         if memory.replaced_by and draft.get(_latest(memory.id, following)).entry:
             _file_earlier_version(draft, written, memory, memory.replaced_by, following)
         if memory.status == "retracted" or memory.verdict():
             trials.record(draft, golem, Trial.of(memory), event)
+    admission.record_disputes(draft, (*testament.entries, *left_behind), golem)
     for lesson in _summaries(testament):
         summary = Entry(**dict(lesson), id=lesson.identity(), origin=golem)
         admission.receive(draft, withdrawal.redacted(draft, summary), "death_testament", golem)
@@ -73,6 +80,8 @@ def reconsider(draft: Draft, news: TestamentReconsidered, event: str) -> None:
 
 
 def passes(memory: Memory, bar: LibrarySettings) -> bool:
+    if memory.scope == "private":
+        return False
     last_words = memory.bloodstain and memory.offered is None
     if last_words or memory.category in ("warning", "hypothesis"):
         return True
@@ -86,6 +95,21 @@ def passes(memory: Memory, bar: LibrarySettings) -> bool:
         case "insight" | "heuristic" | "retrospective" | "strategy":
             return memory.confidence >= bar.admit_above
     return False
+
+
+def _wanted(draft: Draft, memory: Memory, bar: LibrarySettings) -> bool:
+    return bool(draft.get(memory.id).entry or draft.rivals(memory, memory.id)) or passes(memory, bar)
+
+
+def _in_dispute(draft: Draft, written: TestamentWritten) -> set[str]:
+    """If one side of a dispute gets in, so does the other, however unsure it is."""
+    left = (*written.testament.entries, *written.left_behind)
+    memories = {it.id: it for it in left if it.scope != "private" and it.status not in ("superseded", "retracted")}
+    pairs = [{it.id, newer} for it in memories.values() for newer in it.disputed_by or () if newer in memories]
+    found = {name for pair in pairs for name in pair if _wanted(draft, memories[name], written.admission)}
+    while more := {name for pair in pairs if pair & found for name in pair} - found:
+        found |= more
+    return found
 
 
 def _latest(name: str, following: Mapping[str, str]) -> str:
@@ -106,7 +130,7 @@ def _file_earlier_version(
         replaced = {"status": "superseded", "replaced_by": successor}
         admission.add(draft, memory.entry(), "death_testament", golem, score, **replaced)
     elif held.status == "active" or held.replaced_by == _latest(memory.id, following):
-        withdrawal.supersede(draft, held, successor, golem.golem)
+        withdrawal.replace(draft, held, successor, golem.golem)
 
 
 def _summaries(testament: Testament) -> Iterator[Lesson]:

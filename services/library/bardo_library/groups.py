@@ -24,10 +24,17 @@ def known_to(golem: str) -> str:
     return _name(golem)
 
 
+def disputes_of(entry: str) -> str:
+    """The conflicts in which an entry is the older or the newer."""
+    return _name([entry])
+
+
 def joined(holding: Holding, why: str, by: str | None) -> Iterator[str]:
     recovered, bundle, entry = why == "recovered", holding.bundle, holding.entry
     if bundle and (recovered or (len(bundle.versions) == 1 and why != "equipped")):
         yield BUNDLES
+    if holding.conflict and holding.conflict.newer:
+        yield from map(disputes_of, holding.conflict.entries)
     if not entry:
         return
     # Validations are counted one at a time, so only a recovered entry can be past the bar without having met it.

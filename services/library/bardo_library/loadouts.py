@@ -1,12 +1,21 @@
 """Chooses what a newborn is given, from recorded candidates: three tiers, ranked, within a budget."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import datetime, timedelta
 
 from bardo_contracts.knowledge import Entry, tokens
-from bardo_contracts.library import Holding, LibraryEntry, Loadout, LoadoutChosen, LoadoutState, Pick, Tier
+from bardo_contracts.library import (
+    Holding,
+    LibraryEntry,
+    Loadout,
+    LoadoutChosen,
+    LoadoutState,
+    Pick,
+    Tier,
+    with_disputing,
+)
 from bardo_contracts.library_requests import ChooseLoadout
-from bardo_library import evidence
+from bardo_library import disputes, evidence, scopes
 from bardo_library.state import Draft, flagged
 
 _ESSENTIAL_GOLEMS, _ESSENTIAL_CONFIDENCE = 3, 0.6
@@ -26,25 +35,37 @@ def choose(
     wish = state.wish
     bundle = (holding := holdings.get(f"bundle/{wish.bundle}")) and wish.bundle and holding.bundle
     asked = {*wish.include, *(bundle.versions[-1].entries if bundle else ())}
+
+    def reachable(name: str) -> LibraryEntry | None:
+        entry = (holding := holdings.get(name)) and holding.entry
+        return entry if entry and entry.status == "active" and scopes.reaches(entry, state) else None
+
+    relevances = {one.entry: one.relevance for one in shortlist.candidates}
     ranked = []
-    for name, relevance in {one.entry: one.relevance for one in shortlist.candidates}.items():
-        if (holding := holdings.get(name)) and (entry := holding.entry) and entry.status == "active":
+    for name, relevance in relevances.items():
+        if entry := reachable(name):
             tier, why = _tier(entry, state, relevance, name in asked)
             rank = _rank(entry, state, relevance, now)
             # A long playbook is only for reference, so it takes what room is left.
             ranked.append(
                 (_TIERS[tier], name not in asked, entry.category == "playbook", -rank, name, tier, why, entry)
             )
-    chosen, optional, cut, spent = list[Pick](), list[Pick](), [], 0
+    picks, optional, cut, spent = dict[str, Pick](), list[Pick](), [], 0
     for *_, negated, name, tier, why, entry in sorted(ranked):
         if tier == "optional":
-            if with_optional and len(optional) < _MOST_OPTIONAL:
+            if with_optional and len(optional) < _MOST_OPTIONAL and name not in picks:
                 optional.append(_pick(entry, state, tier, -negated, why))
-        elif len(chosen) < _MOST_CHOSEN and spent + tokens(entry.content) <= wish.budget_tokens:
-            chosen.append(_pick(entry, state, tier, -negated, why))
-            spent += chosen[-1].tokens
-        else:
-            cut.append(name)
+            continue
+        # What disputes an entry takes its place in the order, and the entry is given only after all of those.
+        newer = sorted(with_disputing([entry], reachable)[1:], key=disputes.stated_at, reverse=True)
+        for one in (one for one in (*newer, entry) if one.id not in picks):
+            excluded = one is not entry and one.id in wish.exclude and tier != "essential"
+            if excluded or len(picks) >= _MOST_CHOSEN or spent + tokens(one.content) > wish.budget_tokens:
+                cut.append(name)
+                break
+            picks[one.id] = _pick(one, state, tier, -negated, why if one is entry else f"it disputes {name}")
+            spent += picks[one.id].tokens
+    chosen = [_disputed_among(pick, picks) for pick in picks.values()]
     names = {pick.entry.id for pick in chosen}
     conflicts = (holding.conflict for name in shortlist.conflicts if (holding := holdings.get(f"conflict/{name}")))
     return Loadout(
@@ -82,8 +103,16 @@ def equip(draft: Draft, holdings: Mapping[str, Holding], golem: str, shortlist: 
     draft.events.append(LoadoutChosen(golem=golem, loadout=loadout))
 
 
+def _disputed_among(pick: Pick, chosen: Container[str]) -> Pick:
+    """An heir is not told of a lesson that it may not have."""
+    if not pick.entry.disputed_by:
+        return pick
+    newer = [name for name in pick.entry.disputed_by if name in chosen]
+    return pick.model_copy(update={"entry": pick.entry.model_copy(update={"disputed_by": newer or None})})
+
+
 def _is_for(entry: LibraryEntry, state: LoadoutState) -> bool:
-    return not entry.archetypes or state.heir.archetype in entry.archetypes
+    return not (entry.archetypes and entry.unrestricted) or state.heir.archetype in entry.archetypes
 
 
 def _tier(entry: LibraryEntry, state: LoadoutState, relevance: float, asked: bool) -> tuple[Tier, str]:
@@ -100,6 +129,8 @@ def _tier(entry: LibraryEntry, state: LoadoutState, relevance: float, asked: boo
         return "optional", doubt
     if entry.category in _SUMMARIES and entry.origin.golem:
         return "recommended", "from its predecessor"
+    if not entry.unrestricted:
+        return "recommended", "for its lineage"
     if _is_for(entry, state):
         return "recommended", "learned by its archetype" if entry.archetypes else "the owner added it"
     return (
@@ -136,8 +167,9 @@ def _pick(entry: LibraryEntry, state: LoadoutState, tier: Tier, rank: float, why
     validators = {
         use.generation for use in entry.uses.values() if use.lineage == lineage and use.outcome == "validated"
     }
+    fields = {name: entry.__dict__[name] for name in Entry.__pydantic_fields__}
     return Pick(
-        entry=Entry.model_validate({name: entry.__dict__[name] for name in Entry.__pydantic_fields__}),
+        entry=Entry.model_validate(fields | scopes.as_told_to(state.heir, entry)),
         channel=entry.channel,
         tier=tier,
         rank=rank,

@@ -12,7 +12,7 @@ from bardo_contracts.curator import EntriesShared, InheritanceTried
 from bardo_contracts.library import Answered, Holding, LoadoutState, Shelved
 from bardo_contracts.succession import LoadoutRequested
 from bardo_contracts.thanatopsis import TestamentWritten
-from bardo_library import admission, bundles, curation, deposits, groups, loadouts, state, trials, withdrawal
+from bardo_library import admission, bundles, curation, deposits, disputes, groups, loadouts, state, trials, withdrawal
 from bardo_library.state import Draft
 from bardo_runtime import Context, Environment, Outcome, Service
 
@@ -41,6 +41,7 @@ def _decide(context: Context[Holding], change: Callable[[Draft], Model | None]) 
     reply = change(draft)
     if draft.withdrew:
         withdrawal.follow_up(draft)
+    disputes.follow_up(draft)
     return Outcome(draft.events, reply)
 
 
@@ -59,7 +60,8 @@ def _await_loadout(draft: Draft, requested: LoadoutRequested, event: str) -> Non
 
 def _recover(draft: Draft, request: requests.Recover) -> None:
     for holding in request.holdings:
-        if holding.key and not holding.loadout and not draft.get(holding.key).key:
+        private = holding.entry and holding.entry.scope == "private"
+        if holding.key and not (holding.loadout or private) and not draft.get(holding.key).key:
             draft.put(holding, "recovered")
 
 

@@ -23,10 +23,13 @@ def evolve(holding: Holding | None, shelved: Shelved, header: Header) -> Holding
 
 
 def standing(holding: Holding) -> Holding:
-    """An erased entry counts as deleted, and a dead golem's summaries lose the lines that quoted it."""
+    """An erased entry counts as deleted and disputes nothing, and summaries lose the lines that quoted it."""
     entry = holding.entry
     if entry and entry.erased:
         return Holding(entry=entry.model_copy(update={"status": "deleted"}))
+    if entry and any(map(is_erased, entry.disputed_by or ())):
+        left = [name for name in entry.disputed_by or () if not is_erased(name)]
+        return standing(Holding(entry=entry.model_copy(update={"disputed_by": left or None})))
     if entry and is_erased(entry.id):
         return Holding(entry=entry.model_copy(update={"content": _ERASED_LINE.sub("", entry.content)}))
     return holding
@@ -34,6 +37,10 @@ def standing(holding: Holding) -> Holding:
 
 def flagged(entry: LibraryEntry, flag: Flag, on: bool = True) -> list[Flag]:
     return sorted({*entry.flags, flag} if on else {*entry.flags} - {flag})
+
+
+def conflict_name(entries: Iterable[str]) -> str:
+    return hashlib.sha256(" ".join(sorted(entries)).encode()).hexdigest()[:8]
 
 
 class Draft:
@@ -44,6 +51,8 @@ class Draft:
         self.events: list[Event] = []
         self.withdrew = False
         """Whether an entry was superseded or deleted, in which case those that rest on it must be flagged."""
+        self.moved: dict[str, None] = {}
+        """The entries whose status has changed."""
         self._stored: Mapping[str, Holding] = context.states
         self._history = context.history
         self._changed: dict[str, Holding] = {}
@@ -58,6 +67,19 @@ class Draft:
         if (entry := self.get(name).entry) is None:
             raise Refused(f"the Library has no entry {name}", "unknown")
         return entry
+
+    def current(self, name: str | None) -> LibraryEntry | None:
+        """The entry, or what has taken its place."""
+        seen = set()
+        while name and name not in seen and (entry := self.get(name).entry):
+            if entry.status in ("active", "quarantined"):
+                return entry
+            seen.add(name)
+            name = None if entry.status == "deleted" else entry.replaced_by
+        return None
+
+    def conflicts(self, group: str) -> list[Conflict]:
+        return [holding.conflict for holding in self._holdings(group) if holding.conflict]
 
     def entries(self, group: str | None = None) -> list[LibraryEntry]:
         """Those that may be in a group, or else all."""
@@ -76,6 +98,8 @@ class Draft:
         changed = entry.model_copy(update=changes)
         if changed != entry:
             self.put(Holding(entry=changed), why, by)
+        if changed.status != entry.status:
+            self.moved[entry.id] = None
         return changed
 
     def rivals(self, lesson: Lesson, name: str) -> list[LibraryEntry]:
@@ -89,7 +113,7 @@ class Draft:
     ) -> bool:
         """Asks the owner to settle two entries. False if this pair has had a conflict before."""
         first, second = sorted(names)
-        name = hashlib.sha256(f"{first} {second}".encode()).hexdigest()[:8]
+        name = conflict_name((first, second))
         if self.get(f"conflict/{name}").conflict:
             return False
         fields = {

@@ -8,7 +8,7 @@ from bardo_contracts.knowledge import Entry, dependants
 from bardo_contracts.library import Holding, LibraryEntry
 from bardo_contracts.library_requests import Affected, Resolve
 from bardo_contracts.values import quoted
-from bardo_library import bundles, groups
+from bardo_library import bundles, disputes, groups, scopes
 from bardo_library.state import Draft, flagged
 
 _QUOTATION = re.compile(r"(?:- )?`([0-9a-f]{16})` ")
@@ -18,6 +18,14 @@ _WITHDRAWN = ("deleted", "superseded")
 def supersede(draft: Draft, old: LibraryEntry, new: str, by: str | None = None) -> None:
     draft.change(old, "superseded", by, status="superseded", replaced_by=new)
     draft.withdrew = True
+
+
+def replace(draft: Draft, old: LibraryEntry, new: str, by: str | None) -> None:
+    """A lesson that reaches fewer golems only disputes the old one, which the others keep."""
+    if (successor := draft.get(new).entry) and not scopes.covers(successor, old):
+        disputes.record(draft, old.id, new, by)
+    else:
+        supersede(draft, old, new, by)
 
 
 def merge(draft: Draft, pair: Iterable[LibraryEntry]) -> None:
@@ -42,11 +50,11 @@ def delete(draft: Draft, names: list[str]) -> Affected:
 
 
 def redacted(draft: Draft, summary: Entry) -> Entry:
-    """A dead golem's reflection or playbook, without the lines that quote deleted entries."""
+    """A dead golem's reflection or playbook, without the lines that quote entries which are deleted or not for all."""
 
     def stands(line: str) -> bool:
         quoted_entry = (found := _QUOTATION.match(line)) and draft.get(found[1]).entry
-        return not (quoted_entry and quoted_entry.status == "deleted")
+        return not (quoted_entry and (quoted_entry.status == "deleted" or not quoted_entry.unrestricted))
 
     title, *lines = summary.content.split("\n")
     return summary.model_copy(update={"content": "\n".join([title, *filter(stands, lines)])})
@@ -57,10 +65,12 @@ def restore(draft: Draft, names: list[str]) -> Affected:
     for entry in entries:
         if entry.erased:
             raise Refused(f"the entry {entry.id} was erased, and cannot be restored")
+        disputes.reopen(draft, entry)
         flags = flagged(entry, "stale", on=False)
         draft.change(entry, "restored", status="active", replaced_by=None, touched_at=draft.now, flags=flags)
         for rival in draft.rivals(entry, entry.id):
-            draft.open_conflict((rival.id, entry.id), "claims_differ")
+            if scopes.overlap(rival, entry):
+                draft.open_conflict((rival.id, entry.id), "claims_differ")
     return _affected(draft, entries)
 
 
@@ -73,7 +83,12 @@ def resolve(draft: Draft, request: Resolve) -> None:
     first, second = pair = [draft.entry(name) for name in conflict.entries]
     if request.resolution != "keep_both" and (gone := [entry for entry in pair if entry.status != "active"]):
         raise Refused(f"the entry {gone[0].id} is {gone[0].status}; restore it first")
+    if request.resolution == "merge" and not (scopes.covers(first, second) and scopes.covers(second, first)):
+        raise Refused("these entries have different scopes, so they cannot be merged; keep one or both")
     draft.put(Holding(conflict=conflict.model_copy(update={"resolution": request.resolution})), "resolved")
+    if conflict.newer:
+        disputes.mark(draft, conflict.entries)
+        first, second = pair = [draft.entry(name) for name in conflict.entries]
     if request.resolution == "merge":
         merge(draft, pair)
     elif request.resolution != "keep_both":

@@ -13,7 +13,7 @@ from bardo_contracts.knowledge import Category
 from bardo_contracts.library_requests import Affected, Shelf
 from bardo_contracts.values import quoted
 from bardo_operations.library.curation import conflict_id, curate_all, learned_by
-from bardo_operations.library.wording import preview, tally
+from bardo_operations.library.wording import preview, tally, trouble
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Ids of entries, or their starts.")]
 
@@ -26,7 +26,7 @@ _RESOLUTIONS: dict[str, Resolution] = {
 
 
 def curate(session: Session) -> None:
-    """Look for duplicates and stale entries, promote what heirs confirmed, and refresh the bundles."""
+    """Look for duplicates, disputes and stale entries, promote what heirs confirmed, and refresh the bundles."""
     with session.link() as link:
         done = curate_all(link)
 
@@ -66,13 +66,16 @@ def conflicts(
 
 def _draw_conflicts(shelf: Shelf) -> None:
     for conflict in shelf.conflicts:
-        why = "their claims differ" if conflict.why == "claims_differ" else "they are alike"
         figure = "" if conflict.similarity is None else f" (similarity {conflict.similarity:.3f})"
-        say(f"{conflict.id}: {why}{figure}", "bold")
+        say(f"{conflict.id}: {trouble(conflict)}{figure}", "bold")
+        ages = {conflict.newer: ", newer", conflict.older: ", older"} if conflict.newer else {}
         pair = zip(("first", "second"), (shelf.entries[entry] for entry in conflict.entries), strict=True)
         table(
             ["which", ">id", ">confidence", "content"],
-            ([which, entry.id, f"{entry.confidence:.2f}", preview(entry.content)] for which, entry in pair),
+            (
+                [which + ages.get(entry.id, ""), entry.id, f"{entry.confidence:.2f}", preview(entry.content)]
+                for which, entry in pair
+            ),
         )
         say()
     say(f"Settle one with --resolve ID --as {'|'.join(_RESOLUTIONS)}." if shelf.conflicts else "No open conflicts.")

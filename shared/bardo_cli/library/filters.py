@@ -12,7 +12,7 @@ from bardo.library import Filters
 from bardo_cli.options import names
 from bardo_cli.session import Session
 from bardo_contracts.errors import Refused
-from bardo_contracts.knowledge import Category, Channel
+from bardo_contracts.knowledge import Category, Channel, Scope
 from bardo_contracts.library import Status
 from bardo_contracts.values import quoted
 
@@ -33,6 +33,9 @@ def _filters(
     status: Annotated[
         str, typer.Option(metavar="A,B", help=f"Some of {', '.join(STATUSES)}; or all.")
     ] = "active,quarantined",
+    scope: Annotated[Scope | None, typer.Option(help="Only entries with this scope.")] = None,
+    lineage: Annotated[str | None, typer.Option(help="Only what may reach this lineage.")] = None,
+    subject: Annotated[str | None, typer.Option(help="Whom it is about. Others' lessons are left out.")] = None,
 ) -> Filters:
     wanted = names(status)
     if not wanted or set(wanted) - {*STATUSES, "all"}:
@@ -44,6 +47,9 @@ def _filters(
         golem=golem,
         archetype=archetype,
         tag=tag,
+        scope=scope,
+        lineage=lineage,
+        subject=subject,
         min_confidence=min_confidence,
         max_confidence=max_confidence,
         since=_moment(since, "--since", time.min),

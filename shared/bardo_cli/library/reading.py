@@ -79,6 +79,10 @@ def _draw_detail(detail: Detail) -> None:
     facts = {
         "Came by": f"{entry.channel.replace('_', ' ')}, with an ingestion score of {entry.score:.2f}",
         "Learned by": entry.origin.golem,
+        "Learned at": entry.learned_at and when(entry.learned_at),
+        "Source": entry.source,
+        "Only for the lineage": not entry.unrestricted and (", ".join(entry.lineages()) or "that you include it in"),
+        "Only about": ", ".join(entry.only_for()),
         "Overturned": entry.overturned and f"the death of {entry.overturned}, whose testament left it",
         "Golems that agreed": f"{entry.validations:,}, against {entry.contradictions:,}",
         "Claim": entry.claim and f"{entry.claim.subject} = {entry.claim.value}",
@@ -94,6 +98,9 @@ def _draw_detail(detail: Detail) -> None:
     for name, fact in facts.items():
         if fact:
             say(f"{name}: {fact}")
+    for conflict, other in zip(detail.disputes, detail.disputants, strict=True):
+        side = "Disputes the older" if conflict.newer == entry.id else "Disputed by the newer"
+        say(f"{side} {other.id}, in the conflict {conflict.id}: {preview(other.content)}")
     say()
     table(
         ["when", "what", "by", ">confidence", "status", "event"],

@@ -15,8 +15,9 @@ from bardo_contracts.library import LibraryEntry
 from bardo_files.lessons import markdown
 
 _COLUMNS = ("id", *Lesson.model_fields, "origin", "validations", "contradictions", "status", "channel", "added_at")
-# It goes last, so that the other columns keep the places that they were released with.
-_COLUMNS = (*(name for name in _COLUMNS if name != "subject_keys"), "subject_keys")
+# These go last, so that the other columns keep the places that they were released with.
+_LATER = ("subject_keys", "scope", "source", "learned_at", "disputed_by")
+_COLUMNS = (*(name for name in _COLUMNS if name not in _LATER), *_LATER)
 # JSON allows these unescaped, but a terminal acts on them or a line reader drops them.
 _UNSAFE = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]")
 # A leading apostrophe is guarded too, so that on import the added one can be told from the author's own.

@@ -16,9 +16,10 @@ from bardo_contracts.values import is_missing, quoted
 from bardo_files.header import key
 from bardo_files.numbers import readings
 
-_OF_ARRIVAL = ("origin", "validations", "created_at")
+_OF_ARRIVAL = ("origin", "validations", "created_at", "learned_at", "disputed_by")
 KNOWN = frozenset({*Lesson.model_fields, *_OF_ARRIVAL})
-_LISTS = ("tags", "rests_on", "subject_keys")
+_LISTS = ("tags", "rests_on", "subject_keys", "disputed_by")
+DATES = ("created_at", "learned_at")
 NESTED = frozenset({"claim", "link", "hindsight", "annotations", "origin"})
 # An export also has an entry's status and record. They are ignored without a note, since the Library sets them anew.
 _STANDING = frozenset(LibraryEntry.model_fields) - KNOWN
@@ -75,6 +76,8 @@ def arrival(row: Row, unknown: dict[str, None]) -> Arrival:
                 fields[name] = value
     if "content" not in fields:
         raise refusal("content", "it is missing or blank; it holds the lesson's text")
+    if fields.get("scope") == "private":
+        raise refusal("scope", "a private lesson stays with its golem, so the Library takes none")
     about = {name: fields.pop(name) for name in _OF_ARRIVAL if name in fields}
     try:
         return Arrival(lesson=Lesson(**fields), **about)
@@ -87,15 +90,17 @@ def arrival(row: Row, unknown: dict[str, None]) -> Arrival:
 def _converted(name: str, value: Any) -> Any:
     if name == "content":
         return value
-    if name == "created_at":
+    if name in DATES:
         return _moment(value)
     if isinstance(value, bool):
         raise ValueError(f"it cannot be {str(value).lower()}")
     if not isinstance(value, str):
-        return str(value) if name in ("domain", "regime") and isinstance(value, int) else value
+        return str(value) if name in ("domain", "regime", "source") and isinstance(value, int) else value
     text = value.strip()
     if name == "category":
         return _category(text)
+    if name == "scope":
+        return text.casefold()
     if name == "confidence":
         return _confidence(text)
     if name in NESTED or (name in _LISTS and text.startswith("[")):

@@ -14,7 +14,7 @@ from bardo_files.chunks import listed
 from bardo_files.decoding import StoredFile
 from bardo_files.lessons import json_rows, markdown, signing
 from bardo_files.lessons.exporting import unguarded
-from bardo_files.lessons.fields import KNOWN, Row, arrival, field_name
+from bardo_files.lessons.fields import DATES, KNOWN, Row, arrival, field_name
 from bardo_files.numbers import Decimals, Numbers
 from bardo_files.spool import Spool, scratch
 from bardo_files.table import Table
@@ -114,7 +114,7 @@ class _Reader:
         dates = {
             index: Times(table, index, self._date_order, Numbers(Decimals(table, None, [index]), [index]))
             for index, name in enumerate(table.names)
-            if field_name(name) == "created_at"
+            if field_name(name) in DATES
         }
         for chunk in table.chunks():
             for line, column, problem, _ in chunk.problems:
@@ -131,7 +131,9 @@ class _Reader:
                             seconds = times.counted(cells[index])
                         cells[index] = "" if seconds is None else iso(seconds)
                     except Refused as error:
-                        raise Refused(f"{table.file}, line {line}, field 'created_at': {error}") from None
+                        raise Refused(
+                            f"{table.file}, line {line}, field {quoted(table.names[index])}: {error}"
+                        ) from None
                 named = zip(table.names, table.keys, cells, strict=True)
                 yield Row(table.file, line, [(name, unguarded(cell)) for name, key, cell in named if key])
         self._notes += [note for note in table.notes() if note not in self._notes]

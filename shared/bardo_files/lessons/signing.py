@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from bardo_contracts.base import Input
 from bardo_contracts.errors import Refused, explain
@@ -34,15 +34,30 @@ class Contents(Input):
 
     @classmethod
     def of(cls, bundle: Bundle, version: int, entries: Sequence[LibraryEntry]) -> Self:
-        # A bundle goes to other owners, who have no business with the keys of people.
-        entries = [entry.model_copy(update={"subject_keys": None}) for entry in entries]
+        # A bundle goes to other owners, who have no business with people's keys or with where a lesson was learned.
+        entries = [one.model_copy(update={"subject_keys": None, "source": None}) for one in entries]
+        ids = {entry.id for entry in entries}
         return cls.checked(
             name=bundle.name,
             version=version,
             description=bundle.description,
             archetype=bundle.archetype,
-            arrivals=[Arrival(lesson=one.lesson(), origin=one.origin, validations=one.validations) for one in entries],
+            arrivals=[
+                Arrival(
+                    lesson=one.lesson(),
+                    origin=one.origin,
+                    validations=one.validations,
+                    disputed_by=[name for name in one.disputed_by or () if name in ids] or None,
+                )
+                for one in entries
+            ],
         )
+
+    @model_validator(mode="after")
+    def _is_for_anyone(self) -> Self:
+        if not all(arrival.lesson.unrestricted for arrival in self.arrivals):
+            raise ValueError("a bundle holds only lessons whose scope is `clade`")
+        return self
 
 
 class SignedBundle(Input):
@@ -98,6 +113,7 @@ def _from_outside(arrival: Arrival, signer: str) -> Arrival:
         origin=arrival.origin.model_copy(update=names),
         validations=arrival.validations,
         created_at=arrival.created_at,
+        disputed_by=arrival.disputed_by,
     )
 
 

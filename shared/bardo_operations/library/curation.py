@@ -20,14 +20,18 @@ def curate_all(link: Link) -> Curated:
     library = Library(link)
     last = library.curate()
     changes = Counter(last.changes)
-    while last.embedding_model and (left := last.unsurveyed):
+    while left := _left(last):
         last = library.curate()
         changes.update(last.changes)
         # Entries may arrive as fast as they are compared, and the loop must still end.
-        if last.unsurveyed >= left:
+        if _left(last) >= left:
             break
     waiting = len(library.conflicts().conflicts)
     return Curated.model_validate({**dict(last), "changes": dict(changes), "open_conflicts": waiting})
+
+
+def _left(curation: Curation) -> int:
+    return curation.unchecked + (curation.unsurveyed if curation.embedding_model else 0)
 
 
 def conflict_id(link: Link, start: str) -> str:

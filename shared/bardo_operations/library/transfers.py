@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from bardo.library import Filters, Library
 from bardo.link import Link
 from bardo_contracts.errors import Refused
-from bardo_contracts.library import Bundle, LibraryEntry
+from bardo_contracts.library import Bundle, LibraryEntry, with_disputing
 from bardo_contracts.library_requests import Admitted
 from bardo_contracts.limits import MAX_NOTE_CHARS
 from bardo_contracts.values import quoted
@@ -29,7 +29,7 @@ class ExportedBundle(NamedTuple):
     version: int
     exported: int
     left_out: int
-    """Entries of that version which the Library has since deleted or set aside."""
+    """Entries of that version which the Library has since deleted, set aside or confined."""
     signer: str
 
 
@@ -60,7 +60,11 @@ def _keep_as_bundle(library: Library, contents: signing.Contents, signer: str, a
 
 def entries_to_export(link: Link, where: Filters) -> list[LibraryEntry]:
     """Oldest first, so that an import sees a claim's values in the order that they came. None is a deleted one."""
-    found = Library(link).list(order="added", **where).entries
+    library = Library(link)
+    found = library.list(order="added", **where).entries
+    # No filter may part a lesson from those that dispute it, unless they are for someone else.
+    reach = Filters(scope=where.get("scope"), lineage=where.get("lineage"), subject=where.get("subject"))
+    found = with_disputing(found, lambda name: _entry(library, name, reach))
     return sorted((one for one in reversed(found) if one.status != "deleted"), key=lambda one: one.added_at)
 
 
@@ -78,9 +82,15 @@ def write_entries(entries: Sequence[LibraryEntry], form: Format, out: Path) -> N
 def export_bundle(link: Link, name: str, version: int | None, out: Path, key_folder: Path) -> ExportedBundle:
     """Writes a bundle as one file, signed with the key in `key_folder`. The key is made on first use."""
     bundle, chosen, known = read_bundle(link, name, version)
-    entries = [entry for entry in known if entry.status in ("active", "quarantined")]
+    entries = [entry for entry in known if entry.status in ("active", "quarantined") and entry.unrestricted]
+    left_out, library = len(chosen.entries) - len(entries), Library(link)
+    entries = with_disputing(entries, lambda name: _entry(library, name, Filters(scope="clade")))
     if not entries:
         raise Refused(f"version {chosen.version} of {quoted(name)} has no entries that are still in use")
     signed = signing.sign(signing.Contents.of(bundle, chosen.version, entries), key_folder)
     write_whole(out, [signed.model_dump_json(indent=2).encode(), b"\n"])
-    return ExportedBundle(chosen.version, len(entries), len(chosen.entries) - len(entries), signed.fingerprint)
+    return ExportedBundle(chosen.version, len(entries), left_out, signed.fingerprint)
+
+
+def _entry(library: Library, name: str, where: Filters) -> LibraryEntry | None:
+    return next(iter(library.list(**where | Filters(ids=[name])).entries), None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from bardo.words import shortened
-from bardo_contracts.library import LibraryEntry
+from bardo_contracts.library import Conflict, LibraryEntry
 
 
 def preview(content: str) -> str:
@@ -20,4 +20,15 @@ def tally(counts: Mapping[str, int]) -> str:
 
 
 def standing(entry: LibraryEntry) -> str:
-    return ", ".join([entry.status, *entry.flags, *["death overturned"] * bool(entry.overturned)]).replace("_", " ")
+    notes = {
+        "disputed": entry.disputed_by,
+        f"for a {entry.scope}": not entry.unrestricted,
+        "death overturned": entry.overturned,
+    }
+    return ", ".join([entry.status, *entry.flags, *filter(notes.get, notes)]).replace("_", " ")
+
+
+def trouble(conflict: Conflict) -> str:
+    if conflict.newer:
+        return "the newer disputes the older" + (f", as found by {conflict.found_by}" if conflict.found_by else "")
+    return "their claims differ" if conflict.why == "claims_differ" else "they are alike"

@@ -57,7 +57,7 @@ def _most_validated(db: Connection, vectors: "Vectors | None", question: Questio
     if question.topic:
         found = search.by_relevance(db, vectors, Find(query=question.topic, where=_active(question), limit=50))
     else:
-        found = search.in_order(db, Find(where=_active(question), order="validations", limit=_SHOWN))
+        found = search.in_order(db, Find(where=_active(question), order="validations", limit=_SHOWN), answering=True)
     entries = sorted((entry for entry in found.entries if entry.validations), key=lambda e: -e.validations)[:_SHOWN]
     what = f"{question.category.replace('_', ' ')} entries" if question.category else "entries"
     lines, events = [f"The most validated {what}:" if entries else f"No {what} have been validated yet."], []
@@ -73,7 +73,7 @@ def _most_validated(db: Connection, vectors: "Vectors | None", question: Questio
 
 
 def _golem(db: Connection, question: Question) -> Answer:
-    found = search.in_order(db, Find(where=Filter(golem=question.golem), limit=_SHOWN))
+    found = search.in_order(db, Find(where=Filter(golem=question.golem), limit=_SHOWN), answering=True)
     held = holdings.holding(db, f"testament/{question.golem}")
     lines, events = [f"The Library has no testament from {question.golem}."], []
     if held and (deposit := held.deposit):
@@ -126,7 +126,7 @@ def _growth(db: Connection, question: Question, now: datetime) -> Answer:
         lines += [f"By source: {_tallied(channels)}.", f"By domain, of {len(domains):,}: {_tallied(domains)}."]
     if state.mean_confidence is not None:
         lines.append(f"The mean confidence is {state.mean_confidence:.2f}.")
-    newest = search.in_order(db, Find(where=Filter(since=since), order="added", limit=5)).entries
+    newest = search.in_order(db, Find(where=Filter(since=since), order="added", limit=5), answering=True).entries
     lines += [state.verdict, *(["The newest:", *map(_line, newest)] if newest else [])]
     return _answer(question, lines, newest)
 
@@ -169,6 +169,8 @@ def _line(entry: LibraryEntry) -> str:
     facts = [entry.category.replace("_", " "), f"confidence {entry.confidence:.2f}"]
     facts += [f"validated by {entry.validations:,}"] if entry.validations else []
     facts += [f"contradicted by {entry.contradictions:,}"] if entry.contradictions else []
+    facts += [f"disputed by {', '.join(entry.disputed_by)}"] if entry.disputed_by else []
+    facts += [] if entry.unrestricted else [f"only for its {entry.scope}"]
     facts += [f"from {entry.origin.golem}"] if entry.origin.golem else []
     return f"- {shortened(entry.content, _LINE_CHARS)} ({', '.join(facts)}) [{entry.id}]"
 

@@ -17,18 +17,20 @@ _VERSION = 1_000 * _LAYOUT + terms.VERSION
 
 # An entry's `n` is the position at which it was first added. `position` is that of the latest change,
 # and `serial` counts the entries before it.
+# A dispute stands only while both of its entries are in use. `scope` is null for an entry that anyone may have.
 # Bodies are apart from the columns that are filtered on, which keeps scans short.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE progress (
     position INTEGER DEFAULT 0, hash TEXT DEFAULT '', library TEXT DEFAULT '', surveyed INTEGER DEFAULT 0,
+    checked INTEGER DEFAULT 0,
     entries INTEGER DEFAULT 0, active INTEGER DEFAULT 0, length INTEGER DEFAULT 0, epoch INTEGER DEFAULT (random())
 );
 INSERT INTO progress DEFAULT VALUES;
 CREATE TABLE holdings (position INTEGER PRIMARY KEY, key TEXT UNIQUE, body BLOB);
 CREATE TABLE entries (
     n INTEGER PRIMARY KEY, id TEXT UNIQUE, serial INTEGER UNIQUE, position INTEGER, digest INTEGER,
-    status TEXT, replaced_by TEXT,
+    status TEXT, replaced_by TEXT, scope TEXT, lineages TEXT, subjects TEXT,
     category TEXT, domain TEXT, channel TEXT, golem TEXT, confidence REAL, validations INTEGER, added REAL,
     archetypes TEXT, tags TEXT, flags TEXT, validated INTEGER, contradicted INTEGER, unused INTEGER, pending INTEGER
 );
@@ -41,8 +43,12 @@ CREATE TABLE moments (
     n INTEGER, position INTEGER, event TEXT, at TEXT, why TEXT, golem TEXT, confidence REAL, status TEXT, owner TEXT,
     PRIMARY KEY (n, position)
 ) WITHOUT ROWID;
-CREATE TABLE open_conflicts (id TEXT PRIMARY KEY, first TEXT, second TEXT) WITHOUT ROWID;
+CREATE TABLE open_conflicts (id TEXT PRIMARY KEY, first TEXT, second TEXT, newer TEXT) WITHOUT ROWID;
+CREATE INDEX conflicts_second ON open_conflicts (second);
 CREATE INDEX conflicts_first ON open_conflicts (first);
+CREATE VIEW standing_conflicts AS SELECT * FROM open_conflicts WHERE newer IS NULL OR 2 = (
+    SELECT count(*) FROM entries WHERE id IN (first, second) AND status IN ('active', 'quarantined')
+);
 CREATE VIRTUAL TABLE terms USING fts5(text, content='', tokenize='ascii');
 CREATE VIRTUAL TABLE term_uses USING fts5vocab(terms, instance);
 CREATE TABLE vectors (digest INTEGER, model TEXT, vector BLOB, UNIQUE (digest, model));

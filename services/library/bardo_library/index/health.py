@@ -32,7 +32,7 @@ def health(db: Connection, now: datetime, embedding_model: str | None) -> Health
         added_in_7_days=int(in_week),
         added_in_30_days=int(in_month),
         flagged=dict(flagged),
-        open_conflicts=db.execute("SELECT count(*) FROM open_conflicts").fetchone()[0],
+        open_conflicts=db.execute("SELECT count(*) FROM standing_conflicts").fetchone()[0],
         bundles=_count_of_kind(db, "bundle"),
         testaments=_count_of_kind(db, "testament"),
         verdict=_verdict(held, in_month, counts),

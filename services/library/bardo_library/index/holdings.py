@@ -36,5 +36,20 @@ def entries(db: Connection, ids: list[str]) -> list[LibraryEntry]:
     return [entry for key in ids if key in found and (entry := found[key].entry)]
 
 
+def disputes(db: Connection, ids: Iterable[str], where: str, *values: object) -> list[tuple[str, str]]:
+    """Pairs of newer and older, from these entries on to all that dispute them and pass `where`, oldest first."""
+    found, seen, older = list[tuple[str, str]](), set[str](), set(ids)
+    sql = (
+        "SELECT newer, iif(newer = first, second, first) FROM (SELECT newer, first, second FROM open_conflicts WHERE "
+        f"(first {AMONG} AND newer = second) OR (second {AMONG} AND newer = first)) "
+        f"CROSS JOIN entries ON id = newer WHERE {where} ORDER BY n"
+    )
+    while older:
+        seen |= older
+        found += db.execute(sql, (listed(older), listed(older), *values))
+        older = {newer for newer, _ in found} - seen
+    return found
+
+
 def content(body: bytes) -> str:
     return str(json.loads(body)["entry"]["content"])

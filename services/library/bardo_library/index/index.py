@@ -117,8 +117,11 @@ class Index:
             return Similarities(nearest=[*vectors.nearest(request.texts, vectors.having(["active", "quarantined"]))])
 
     def survey(self, request: Survey) -> Curate:
+        from bardo_library.index import contradicting
+
         with self._reading(True) as (db, vectors):
-            return survey.survey(db, vectors)
+            similar = survey.survey(db, vectors)
+        return contradicting.add_to(similar, self._database)
 
     def shortlist(self, request: Recommend) -> ChooseLoadout:
         with self._reading(self._ranks_by_meaning(request)) as (db, vectors):

@@ -40,7 +40,14 @@ def show(db: Connection, start: str) -> Detail:
     ]
     versions = holdings.entries(db, _oldest_first(dict(db.execute(_CHAIN, (key,)))))
     bundles = [held.bundle for held in holdings.of_kind(db, "bundle") if held.bundle]
+    rows = db.execute(
+        "SELECT id FROM standing_conflicts WHERE (first = ?1 OR second = ?1) AND newer > ''", (key,)
+    ).fetchall()
+    found = holdings.by_key(db, (f"conflict/{name}" for (name,) in rows))
+    disputes = [held.conflict for held in found.values() if held.conflict]
     return Detail(
+        disputes=disputes,
+        disputants=holdings.entries(db, [other for one in disputes for other in one.entries if other != key]),
         entry=next(entry for entry in versions if entry.id == key),
         history=history,
         versions=versions,
@@ -67,7 +74,7 @@ def browse(db: Connection, request: Browse) -> Shelf:
             raise Refused(f"the Library has no {request.what} {quoted(request.name)}", "not_found")
         found = [one]
     elif request.what == "conflict":
-        keys = [f"conflict/{key}" for (key,) in db.execute("SELECT id FROM open_conflicts")]
+        keys = [f"conflict/{key}" for (key,) in db.execute("SELECT id FROM standing_conflicts")]
         found = list(holdings.by_key(db, keys).values())
     else:
         found = holdings.of_kind(db, request.what)

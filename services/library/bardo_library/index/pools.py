@@ -16,9 +16,15 @@ def left_by(golem: str) -> str:
     return f"by/{golem}"
 
 
+def kept_for(lineage: str) -> str:
+    return f"in/{lineage}"
+
+
 def pools_of(entry: LibraryEntry) -> set[str]:
     if entry.status != "active":
         return set()
+    if not entry.unrestricted:
+        return set(map(kept_for, entry.lineages()))
     pools = {suited_to(archetype) for archetype in entry.archetypes} or {GENERAL}
     if entry.category == "warning" or entry.validations >= 3:
         pools.add(ESSENTIAL)

@@ -29,7 +29,10 @@ def apply(db: Connection, records: Sequence[Record]) -> list[Holding]:
     for record in fresh:
         event = record.event if record.type in (Shelved.TYPE, Curated.TYPE) else None
         if isinstance(event, Curated):
-            db.execute("UPDATE progress SET surveyed = ?", (event.surveyed,))
+            db.execute(
+                "UPDATE progress SET surveyed = ?, checked = max(checked, ?)",
+                (event.surveyed, event.checked_through or 0),
+            )
         elif isinstance(event, Shelved) and not event.holding.loadout:
             holding = changed[event.key] = _without_erased(db, state.standing(event.holding))
             _store(db, record, event, holding)
@@ -80,7 +83,9 @@ def _store(db: Connection, record: Record, event: Shelved, holding: Holding) -> 
     elif conflict := holding.conflict:
         db.execute("DELETE FROM open_conflicts WHERE id = ?", (conflict.id,))
         if conflict.resolution is None and not any(_is_gone(db, name) for name in conflict.entries):
-            db.execute("INSERT INTO open_conflicts VALUES (?, ?, ?)", (conflict.id, *conflict.entries))
+            db.execute(
+                "INSERT INTO open_conflicts VALUES (?, ?, ?, ?)", (conflict.id, *conflict.entries, conflict.newer)
+            )
     body = holding.model_dump_json(exclude_defaults=True).encode()
     db.execute("REPLACE INTO holdings VALUES (?, ?, ?)", (record.position, event.key, body))
 
@@ -108,6 +113,8 @@ def _index_entry(db: Connection, entry: LibraryEntry, position: int) -> int:
     outcomes = Counter(use.outcome for use in entry.uses.values() if use.equipped_at)
     row = (
         *(n, entry.id, serial, position, digest, entry.status, entry.replaced_by),
+        *((None, None) if entry.unrestricted else (entry.scope, json.dumps([*entry.lineages()]))),
+        json.dumps(entry.only_for()) if entry.only_for() else None,
         *(entry.category, entry.domain, entry.channel, entry.origin.golem),
         *(entry.confidence, min(entry.validations, 2**62), entry.added_at.timestamp()),
         *(json.dumps(labels) if labels else None for labels in (archetypes, entry.tags, entry.flags)),

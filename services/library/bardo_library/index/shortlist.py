@@ -10,7 +10,7 @@ from bardo_contracts.knowledge import Equip, Origin
 from bardo_contracts.library import Loadout, LoadoutState
 from bardo_contracts.library_requests import Candidate, ChooseLoadout, Filter, Recommend
 from bardo_contracts.values import quoted
-from bardo_library import loadouts
+from bardo_library import loadouts, scopes
 from bardo_library.index import holdings, pools, search
 from bardo_library.index.holdings import AMONG, listed
 
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 
 def shortlist(db: Connection, vectors: "Vectors | None", request: Recommend) -> ChooseLoadout:
-    wish, active = request.wish, search.Where(Filter(statuses=["active"]))
+    wish, active = request.wish, search.ACTIVE
+    reaching = Filter(statuses=["active"], lineage=request.lineage, scope=None if request.lineage else "clade")
+    where = search.Where(reaching)
     (count,) = db.execute("SELECT active FROM progress").fetchone()
     # Excluded entries stay candidates, as an essential one is given regardless. They cost no other its place.
     size = min(max(wish.budget_tokens // 10, 200), 2_048) + len(wish.exclude)
@@ -29,21 +31,30 @@ def shortlist(db: Connection, vectors: "Vectors | None", request: Recommend) -> 
         from bardo_library.index.relevance import Relevance
 
         relevance = Relevance(db, vectors, request.strategy)
-    relevant = list(search.most_relevant(db, relevance, active, size)) if relevance else []
+    relevant = list(search.most_relevant(db, relevance, where, size)) if relevance else []
     left = pools.best(db, [pools.left_by(request.predecessor)] if request.predecessor else [], size)
     suited = pools.best(db, [pools.suited_to(request.archetype), pools.GENERAL], size)
+    kept = pools.best(db, [pools.kept_for(request.lineage)] if request.lineage else [], size)
     essential = pools.best(db, [pools.ESSENTIAL], size)
     # Each group has some places of its own, so that a flood of warnings cannot hide the others.
-    reserved = [*left[: size // 8], *relevant[: size // 4], *suited[: size // 8]]
-    in_turn = filter(None, chain.from_iterable(zip_longest(left, relevant, suited)))
+    reserved = [*left[: size // 8], *relevant[: size // 4], *suited[: size // 8], *kept[: size // 4]]
+    in_turn = filter(None, chain.from_iterable(zip_longest(left, kept, relevant, suited)))
     ns = list(dict.fromkeys(chain(reserved, essential, in_turn)))[:size]
     if len(ns) < size:
         # Other archetypes' lessons fill what is left. The owner may still want them.
-        rows = db.execute("SELECT n FROM entries WHERE status = 'active' ORDER BY confidence DESC LIMIT ?", (size,))
+        rows = db.execute(
+            f"SELECT n FROM entries WHERE {where.sql} ORDER BY confidence DESC LIMIT ?", (*where.values, size)
+        )
         ns = list(dict.fromkeys([*ns, *(n for (n,) in rows)]))[:size]
 
     ids = search.ids_of(db, [*_numbers(db, [*wish.include, *_bundled(db, wish)]), *ns], active)
+    disputing = [newer for newer, _ in holdings.disputes(db, ids.values(), where.sql, *where.values)]
+    ids |= search.ids_of(db, _numbers(db, disputing), active)
     scores = relevance.of(ids) if relevance else {}
+    if scores and not vectors:
+        # Few lessons have every word of a strategy, so each is measured against the best.
+        best = max(scores.values())
+        scores = {n: score / best for n, score in scores.items()}
     chosen = set(ids.values())
     conflicts = db.execute(f"SELECT id, second FROM open_conflicts WHERE first {AMONG} ORDER BY id", (listed(chosen),))
     return ChooseLoadout(
@@ -69,6 +80,9 @@ def recommend(db: Connection, vectors: "Vectors | None", request: Recommend) -> 
     held = holdings.by_key(db, [*keys, f"bundle/{wish.bundle or ''}"])
     heir = Origin(lineage=request.lineage, archetype=request.archetype)
     state = LoadoutState(heir=heir, strategy=request.strategy, predecessor=request.predecessor, wish=wish)
+    for key in wish.include:
+        if (entry := held[key].entry) and not scopes.reaches(entry, state):
+            raise Refused(f"the entry {key} is only for the lineage {', '.join(map(quoted, entry.lineages()))}")
     return loadouts.choose(held, state, short, datetime.now(UTC), True)
 
 
