@@ -10,10 +10,11 @@ ANYONE = {"read_grant", "list_heads", "list_events", "stream_events"}
 OWN_READS = {
     *("read_status", "read_settings", "read_testament", "recall", "read_grimoire", "list_investigations"),
     *("read_serving", "list_golem_rules", "list_golem_adjustments", "read_golem_register", "read_mood", "compare"),
+    *("list_disputes", "read_dreams"),
 }
 OWN_WRITES = {
     *("report_tick", "report_ticks", "correct", "quit", "give_last_words", "learn", "study"),
-    *("record_traces", "decide", "doubt_rule", "propose_setting", "appraise"),
+    *("record_traces", "decide", "doubt_rule", "propose_setting", "appraise", "recall_for_tick", "restore_lesson"),
 }
 CLADE_READS = {
     *("list_golems", "list_lineages", "list_drops", "list_parked", "list_erasures", "read_changelog"),

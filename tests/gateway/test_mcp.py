@@ -61,6 +61,10 @@ def test_the_official_client_lives_a_life_on_stdio(home):
             assert all(tool.description for tool in (await client.list_tools()).tools)
             assert "has been born" in await complaint(client, "status")
             await call(client, "summon")
+            await call(client, "learn", content="Outages go to operations")
+            assert "note" not in await call(client, "recall", query="outages")
+            await call(client, "report", tick="t-0", predicted="operations", actual="operations")
+            assert (await call(client, "recall", query="outages"))["lessons"][0]["citations"] == 1
             await live(client, "Refunding")
 
     asyncio.run(main())

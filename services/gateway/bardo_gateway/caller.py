@@ -55,3 +55,16 @@ class Caller:
             self._births.clear()
         self._births[id] = golem.birth
         return golem
+
+
+class Session(Caller):
+    """A caller that lasts over many requests. It keeps its handles, and with them what it recalled with no tick."""
+
+    def __init__(self, backend: Backend, grant: Grant | None) -> None:
+        super().__init__(backend, grant)
+        self._handles: dict[str, Golem] = {}
+
+    def golem(self, id: str) -> Golem:
+        fresh, kept = super().golem(id), self._handles.get(id)
+        self._handles[id] = kept if kept and kept.birth == fresh.birth else fresh
+        return self._handles[id]
