@@ -34,7 +34,7 @@ bench: .venv/.bench
 	$(BIN)/python -m compileall -q contracts shared services
 	$(BIN)/python -m bench $(PARTS)
 
-chaos: .venv/.dev
+chaos: .venv/.dev .venv/.examples
 	scripts/ensure-servers
 	$(BIN)/pytest -q -n 2 --dist worksteal -m long --timeout 1200
 
@@ -51,7 +51,7 @@ contracts: .venv/.dev
 
 # A benchmark must not count the time that it takes to compile a library.
 .venv/.bench: UV += --compile-bytecode
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/.dev .venv/.bench .venv/.examples: .venv/.%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(PIP) uv
 	$(UV) --editable '.[$*]'
 	@touch $@ .venv/.run
