@@ -8,6 +8,7 @@ from bardo import Evidence, Lesson, Memory
 from bardo_lab.heuristics import Condition
 from bardo_lab.learner import Forecast, Learner, Outcome
 from bardo_lab.lessons import from_lesson, to_lesson
+from bardo_lab.rule import Rule, matching
 
 # A heuristic is recorded once it has held on rows that came after those that suggested it.
 MIN_SUPPORT = 2
@@ -35,11 +36,11 @@ class _Trial:
     repeats: int = 0
     """How often repeating the last outcome was right on the same rows."""
 
-    def verdict(self, dropped: bool) -> Literal["validated", "contradicted"] | None:
+    def verdict(self, *, dropped: bool, scored: bool) -> Literal["validated", "contradicted"] | None:
         if (dropped or self.rows >= MIN_TRIAL_ROWS) and self.hits < CONTRADICTED_BELOW * self.rows:
             return "contradicted"
-        # Scoring stops when a heuristic is dropped, so a good score would leave out the misses that were to come.
-        if dropped or self.rows < MIN_TRIAL_ROWS:
+        # Once scoring has stopped, a good score would leave out the misses that were to come.
+        if not scored or self.rows < MIN_TRIAL_ROWS:
             return None
         return "validated" if self.hits >= VALIDATED_FROM * self.rows and self.hits > self.repeats else None
 
@@ -51,11 +52,16 @@ class Study(NamedTuple):
 
 
 class GrimoireSync:
-    """Scores heuristics even when the learner is frozen, so that heirs are not given those that stopped working."""
+    """Scores heuristics even when the learner is frozen, so that heirs are not given those that stopped working.
+
+    The learner also drops heuristics that are right: for lack of room, or because others say the same. So those that
+    came from another golem are scored for as long as they hold, whether or not they vote.
+    """
 
     def __init__(self, learner: Learner, lineage: str, dimensions: Sequence[str]) -> None:
         self._learner, self._lineage, self._dimensions = learner, lineage, dimensions
         self._trials: dict[str, _Trial] = {}  # By the heuristic's id.
+        self._given: dict[str, dict[str, Rule]] = {dimension: {} for dimension in dimensions}
         self._borrowed: set[str] = set()
 
     def inherit(self, memories: Iterable[Memory], tick: int) -> int:
@@ -67,7 +73,7 @@ class GrimoireSync:
             memory for memory in memories if memory.status == "active" and memory.provenance not in ("own", "sibling")
         ]
         self._adopt(given, [self._lineage], tick)
-        return len(self._trials)
+        return len(self._trials.keys() & self._learner.held())
 
     def borrow(self, memories: Iterable[Memory], siblings: Sequence[str], tick: int) -> None:
         """Tries, once each, the heuristics that these lineages have shared."""
@@ -86,10 +92,10 @@ class GrimoireSync:
         given.sort(key=lambda pair: (-pair[1].confidence, pair[0].id))
         for heuristic, memory in given:
             self._learner.adopt(heuristic, memory.confidence)
-        held = self._learner.held()
-        for heuristic, memory in given:
-            if heuristic.id in held and heuristic.id not in self._trials:
-                self._trials[heuristic.id] = _Trial(memory.id, (heuristic.dimension, heuristic.conditions), tick)
+            rule = Rule(heuristic.dimension, heuristic.conditions, heuristic.label, memory.confidence)
+            if rule.id not in self._trials:
+                self._given[rule.dimension][rule.id] = rule
+                self._trials[rule.id] = _Trial(memory.id, (rule.dimension, rule.conditions), tick)
 
     def cited(self, forecast: Forecast) -> list[str] | None:
         """The strongest recorded heuristic behind each label. Weaker ones would only share in its credit."""
@@ -102,8 +108,9 @@ class GrimoireSync:
         """Judges every recorded heuristic that applied to a row, also those that were outvoted."""
         for dimension, answer in forecast.answers.items():
             if actual := outcome.get(dimension):
-                repeated = answer.last == actual
-                for rule in answer.matched:
+                repeated, given = answer.last == actual, self._given[dimension]
+                own = (rule for rule in answer.matched if rule.id not in given)
+                for rule in (*own, *matching(given.values(), answer.facts)):
                     if trial := self._trials.get(rule.id):
                         trial.rows += 1
                         trial.hits += rule.label == actual
@@ -113,19 +120,21 @@ class GrimoireSync:
         """What has changed since the last study. `tick` is the latest whose outcome is known."""
         study, held = Study([], [], []), self._learner.held()
         for name, trial in list(self._trials.items()):
-            if verdict := trial.verdict(dropped=name not in held):
+            dropped, given = name not in held, self._given[trial.question[0]]
+            if verdict := trial.verdict(dropped=dropped, scored=not dropped or name in given):
                 note = f"right {trial.hits} of {trial.rows}; repeating the last outcome, {trial.repeats}"
                 source = f"ticks {trial.since}-{tick}"
                 study.evidence.append(Evidence(entry=trial.entry, verdict=verdict, source=source, note=note))
-            if name not in held:
+            if dropped and (verdict == "contradicted" or name not in given):
                 study.retracted.append(trial.entry)
+                given.pop(name, None)
                 del self._trials[name]
             elif verdict or trial.rows >= MAX_TRIAL_ROWS:
                 self._trials[name] = _Trial(trial.entry, trial.question, tick + 1)
         # One label for each set of conditions, or a second would supersede one that is still in use.
         answered = {trial.question for trial in self._trials.values()}
         for name, rule in held.items():
-            if name in self._trials or rule.support < MIN_SUPPORT or rule.confidence < MIN_CONFIDENCE:
+            if name in self._trials or not _is_worth_recording(rule):
                 continue
             question = rule.dimension, rule.conditions
             if question not in answered and (lesson := to_lesson(rule.heuristic(), self._lineage)):
@@ -133,3 +142,9 @@ class GrimoireSync:
                 study.lessons.append(lesson)
                 self._trials[name] = _Trial(lesson.identity(), question, tick + 1)
         return study
+
+
+def _is_worth_recording(rule: Rule) -> bool:
+    # However often it is right, one that has proved no better than repeating the last outcome teaches nothing.
+    no_better = rule.support >= MIN_TRIAL_ROWS and rule.hits <= rule.repeats
+    return rule.support >= MIN_SUPPORT and rule.confidence >= MIN_CONFIDENCE and not no_better

@@ -1,6 +1,6 @@
 """Heuristics while they are being judged, and the index that finds the ones that apply to a row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
 
 from bardo_lab.heuristics import Condition, Heuristic, claim_id
@@ -25,7 +25,7 @@ class Rule:
         self.conditions = conditions
         self.label = label
         self.confidence = self.weight = confidence
-        self.support = self.hits = self.useful_at = 0
+        self.support = self.hits = self.repeats = self.useful_at = 0
         self.equals: list[tuple[Key, str | float]] = []
         self.ranges: list[tuple[Key, float, float]] = []
         for name, test, value in conditions:
@@ -39,14 +39,33 @@ class Rule:
                 self.ranges.append((name, -inf, float(value)))
         self.anchor = next((fact for fact in self.equals if isinstance(fact[0], str)), None)
 
-    def record(self, hit: bool) -> None:
+    def record(self, hit: bool, *, repeated: bool = False) -> None:
+        """`repeated` is whether repeating the last outcome was right on the same row."""
         self.support += 1
         self.hits += hit
+        self.repeats += repeated
         self.confidence += (hit - self.confidence) / min(self.support + PRIOR_ROWS, MEMORY_ROWS)
 
     def heuristic(self) -> Heuristic:
         hit_rate = self.hits / self.support if self.support else 0.0
         return Heuristic(self.dimension, self.conditions, self.label, self.support, hit_rate, self.confidence)
+
+
+def matching(rules: Iterable[Rule], facts: Facts) -> list[Rule]:
+    matched = []
+    # Written out, because this is the learner's hottest loop.
+    for rule in rules:
+        for key, expected in rule.equals:
+            if facts.get(key) != expected:
+                break
+        else:
+            for key, low, high in rule.ranges:
+                value = facts.get(key)
+                if not (isinstance(value, float) and low < value <= high):
+                    break
+            else:
+                matched.append(rule)
+    return matched
 
 
 class RuleIndex:
@@ -64,20 +83,7 @@ class RuleIndex:
         candidates = self._scanned.copy()
         for fact in facts.items():
             candidates += self._anchored.get(fact, ())
-        matched = []
-        # Written out, because this is the learner's hottest loop.
-        for rule in candidates:
-            for key, expected in rule.equals:
-                if facts.get(key) != expected:
-                    break
-            else:
-                for key, low, high in rule.ranges:
-                    value = facts.get(key)
-                    if not (isinstance(value, float) and low < value <= high):
-                        break
-                else:
-                    matched.append(rule)
-        return matched
+        return matching(candidates, facts)
 
     def add(self, rule: Rule, now: int) -> None:
         """A claim that is already held keeps its own record."""

@@ -30,6 +30,7 @@ class Answer(NamedTuple):
     last: str
     usual: Rule | None
     rows_known: int
+    facts: Facts
 
 
 class Rulebook:
@@ -67,7 +68,7 @@ class Rulebook:
         else:
             label, confidence, backers = "", 0.0, []
         cited = tuple(rule.id for rule in backers)
-        return Answer(label, confidence, cited, matched, shares, voted, last, usual, self._rows)
+        return Answer(label, confidence, cited, matched, shares, voted, last, usual, self._rows, facts)
 
     def judge(self, answer: Answer, actual: str) -> None:
         self._rows += 1
@@ -84,7 +85,7 @@ class Rulebook:
         for rule in answer.matched:
             label = rule.label or answer.last
             hit = label == actual
-            rule.record(hit)
+            rule.record(hit, repeated=answer.last == actual)
             # The step of logistic regression: rules that only repeat one another share one vote.
             rule.weight = max(0.0, rule.weight + step * (hit - answer.shares[label]))
             if hit:

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from bardo import Claim, Lesson
+from bardo import Claim, Lesson, Memory
 from bardo_contracts.curator import EvidenceCounted
 from bardo_contracts.intake import TicksAdmitted
 from bardo_lab import lineage
@@ -72,6 +72,35 @@ def test_even_a_frozen_learner_contradicts_what_has_stopped_working():
     assert {(one.verdict, one.source) for one in studies[1].evidence} == {("validated", "ticks 301-600")}
     assert {one.verdict for one in studies[2].evidence} == {"contradicted"}
     assert sync.study(900).evidence == []
+
+
+def test_an_inherited_heuristic_with_no_room_to_vote_is_judged_by_outcomes_alone():
+    def above(cut, label):
+        lesson = to_lesson(Heuristic("sign", (Condition("x", "above", cut),), label, confidence=0.6), "g")
+        fields = {"anchor": 0.6, "anchor_age": 0, "event": "", "provenance": "predecessor"}
+        return Memory(**dict(lesson), id=lesson.identity(), **fields)
+
+    true, false = [above(n / 100, "plus") for n in range(50)], [above(0.5 + n / 100, "minus") for n in range(5)]
+    learner, random = Learner(["sign"]), Random(0)
+    sync = GrimoireSync(learner, "g", ["sign"])
+    assert sync.inherit(true + false, 1) < len(true)
+    for x in (random.uniform(-1, 1) for _ in range(250)):
+        row = Observation({"x": x}, {"sign": "plus" if x > 0 else "minus"})
+        sync.score(learner.predict(row.features), row.outcome)
+        learner.learn(row.features, row.outcome)
+    study = sync.study(250)
+    verdicts = {one.entry: one.verdict for one in study.evidence}
+    assert verdicts == {it.id: "validated" for it in true} | {it.id: "contradicted" for it in false}
+    assert set(study.retracted) == {it.id for it in false}
+
+
+def test_a_heuristic_that_only_repeats_the_last_outcome_is_not_recorded():
+    learner = Learner(["y"])
+    learner.adopt(Heuristic("y", (Condition("y", "was", "a"),), "a"), 0.9)
+    for _ in range(10):
+        learner.learn({}, {"y": "a"}, predicted=False)
+    assert [rule.hits for rule in learner.held().values()] == [9]
+    assert GrimoireSync(learner, "g", ["y"]).study(10).lessons == []
 
 
 def test_an_heir_starts_ahead_with_what_passed_through_the_testament(clade):
