@@ -16,6 +16,7 @@ PARTS = (
     "markets",
     "disputes",
     "grimoire",
+    "dreams",
     "inheritance",
     "recall",
     "library",

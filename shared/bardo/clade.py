@@ -366,6 +366,7 @@ class Clade:
 
     def _await_deposit(self, golem: str) -> None:
         self._link.settle(golem, through="succession")
+        self._link.settle(golem, through="curator")
         if self._registration(golem).death:
             self._written(golem, wait=False, with_arc=False)
             self._link.settle(golem, through="library")

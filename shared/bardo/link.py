@@ -6,6 +6,7 @@ from typing import TypeVar
 from bardo.services import CORE, SERVICES
 from bardo_contracts.base import R, Request
 from bardo_contracts.errors import Refused
+from bardo_contracts.runtime import Head
 from bardo_contracts.values import checked_id
 from bardo_runtime.embedded import Embedded
 from bardo_runtime.topology import Topology
@@ -89,6 +90,10 @@ class Link:
                 sources = (found for source in SERVICES[service].follows for found in self.topology.logs(source))
                 paired = (s for s in sources if not (CORE[service] and CORE[_owner(s)]) or _part(s) == _part(log))
                 after = {source: heads[source] for source in paired if source in heads}
+                if service == "dreams":
+                    # What a golem has inherited depends on its ancestors, which may be in any partition.
+                    others = (it for it in self.topology.logs("senescence") if it not in after)
+                    after |= {it: self.transport.request(it, Head()).position for it in others}
                 heads[log] = caught_up(self.transport, log, after, self._stall_s).position
 
 

@@ -40,6 +40,7 @@ _CONTENTS: dict[str, _Command | _Group] = {
     "disputes": _Command("knowledge:disputes"),
     "settle": _Command("knowledge:settle", acts=True),
     "restore": _Command("knowledge:restore", acts=True),
+    "dreams": _Command("dreams:dreams"),
     "mood": _Command("knowledge:mood"),
     "testament": _Command("knowledge:read_testament"),
     "replay": _Command("audit:replay"),

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from bardo import Damaged, reasons, words
+from bardo import Damaged, dream_words, reasons, words
 from bardo.link import Link
 from bardo.place import Place
 from bardo_files.writing import write_whole
@@ -60,7 +60,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=words, reasons=reasons, charts=charts, MEASURES=MEASURES)
+    environment.globals.update(words=words, dream_words=dream_words, reasons=reasons, charts=charts, MEASURES=MEASURES)
     environment.filters.update(
         number=lambda value: f"{value:,}",
         segment=lambda text: quote(text, safe=""),

@@ -10,7 +10,7 @@ from bardo_contracts.curator import Grimoire
 from bardo_contracts.library_requests import Admitted
 from bardo_contracts.playbook import in_play
 from bardo_operations.golems import in_library
-from bardo_tui import entries
+from bardo_tui import dreams, entries
 from bardo_tui.document import STYLES, Document, kind, plain
 from bardo_tui.palace.screen import Palace
 from bardo_tui.rows import Column
@@ -34,6 +34,7 @@ class Mind(ListView[Contents, Memory]):
         Binding("e", "export", "export"),
         Binding("E", "export_all", "export all"),
         Binding("b", "playbook", "playbook"),
+        Binding("d", "dreams", "dreams"),
         Binding("P,p", "palace", "palace"),
     ]
     COLUMNS = [
@@ -95,6 +96,9 @@ class Mind(ListView[Contents, Memory]):
             )
             title = f"{self._golem} acts on {counted(len(played), 'lesson')}, the most trusted first"
             self.app.push_screen(StaticPage(title, lambda: page))
+
+    def action_dreams(self) -> None:
+        self.app.push_screen(dreams.Journal(self._golem))
 
     def action_palace(self) -> None:
         self.app.push_screen(Palace(self._golem))

@@ -39,6 +39,7 @@ def test_an_owner_reads_a_testament_creates_a_successor_approves_and_audits_in_a
             page.get_by_role("button", name="Create successor").click()
             page.get_by_role("link", name="heir").click()
             expect(page.get_by_text(f"Generation 1 of the lineage {ODD_ID}")).to_be_visible()
+            expect(page.get_by_text("heir has had 0 dreams")).to_be_visible()
             heir = clade.attach("heir")
             assert (heir.birth.by, heir.status().inherited > 0) == ("ada", True)
 

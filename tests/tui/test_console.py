@@ -4,6 +4,7 @@ import pytest
 
 from bardo import Claim, Lesson
 from tests.cli.test_correct import TRUTH, WRONG
+from tests.support import dreaming
 from tests.support.scenes import ODD_ID, SHOWN, awaiting_approval, fading, hostile, teach
 from tests.support.streams import as_ticks, guesses, send
 from tests.tui.pilot import console
@@ -114,6 +115,15 @@ async def test_the_library_is_searched_bundled_settled_and_tended(clade, home, t
         await ui.answer("deleted", see="(deleted) Large swaps")
         await ui.press("r", see="Restored.")
         await ui.press("h", see="What heirs found")
+
+
+async def test_a_hypothesis_is_a_phantom_room_with_a_journal_behind_it(clade, home):
+    clade.summon("g").report(dreaming.planted(1, 100, lambda case: case.topic == "refund", 0.8, 0.1))
+    async with console(clade, home) as ui:
+        await ui.see("▸g")
+        await ui.press("P", see=("1 room", "(?) Wrong", "Only dreamt so far"))
+        await ui.press("enter", see="[")
+        await ui.press("escape", "d", see=("has had 2 dreams", "proposed #1", "topic 'refund'"))
 
 
 async def test_the_palace_shows_a_mind_and_its_changes(clade, home):

@@ -74,7 +74,9 @@ def _bequest(giver: Dreamer, giver_name: str, heir: Dreamer, name: str) -> Itera
         charge=stirring.charge if stirring else 0.0,
         withdrawn=giver.withdrawn,
     )
-    if (legacy, questions) == (heir.legacy, heir.questions) or not (heir.legacy or standing or legacy.journal):
+    if (legacy, questions) == (heir.legacy, heir.questions) or not (
+        heir.legacy or standing or legacy.journal or legacy.withdrawn
+    ):
         return
     yield (bequeathed := Bequeathed(golem=name, legacy=legacy, questions=questions))
     # Dreams may run after a death, when the Grimoire is sealed. Those lessons are in no testament, so they go here.

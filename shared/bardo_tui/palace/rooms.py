@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, TypeAlias
 
-from bardo import Memory
-from bardo_contracts.knowledge import Entry
+from bardo import Memory, dream_words
+from bardo_contracts.dreams import DOMAIN, Hypothesis
+from bardo_contracts.knowledge import Entry, Lesson
 from bardo_contracts.library import LibraryEntry
 
 Kind: TypeAlias = Literal["strong", "medium", "weak", "ghost", "contrary"]
@@ -18,6 +19,7 @@ TINTS = {
     **dict.fromkeys(("fear", "anger"), "#ee7790"),
     **dict.fromkeys(("sadness", "disgust"), "#9097a3"),
 }
+_DREAM_TINT, _PHANTOM_CONFIDENCE = "#c792ea", (0.3, 0.5)
 _FOG_TICKS, _FOG_DAYS = (50, 100, 200, 500), (7, 30, 90, 365)
 _MAX_LINKS_PER_NAME = 4
 
@@ -26,9 +28,13 @@ class Room(NamedTuple):
     entry: Entry
     fog: int
     """From 0, lately tested, to 4, long forgotten."""
+    dreamt: Hypothesis | None = None
+    """For a phantom room, the hypothesis that is not yet a lesson."""
 
     @property
     def glyph(self) -> str:
+        if self.dreamt:
+            return "(?)"
         category = self.entry.category
         return "[+]" if self.entry.bloodstain and category != "warning" else GLYPHS.get(category, "{ }")
 
@@ -38,7 +44,7 @@ class Room(NamedTuple):
 
     @property
     def tint(self) -> str:
-        return TINTS.get(self.emotion, "")
+        return _DREAM_TINT if self.dreamt else TINTS.get(self.emotion, "")
 
 
 class Corridor(NamedTuple):
@@ -50,6 +56,20 @@ class Corridor(NamedTuple):
 def of_memory(memory: Memory, age: int) -> Room:
     """Recalling a lesson is not recorded, so fog grows with the ticks since it was last tested."""
     return Room(memory, bisect_right(_FOG_TICKS, age - memory.anchor_age))
+
+
+def of_hypothesis(hypothesis: Hypothesis) -> Room:
+    """Its walls firm up as evidence comes in."""
+    (least, most), text = _PHANTOM_CONFIDENCE, hypothesis.text or ""
+    entry = Entry(
+        id=Lesson(content=repr((hypothesis.direction, hypothesis.where))).identity(),
+        content=text,
+        category="hypothesis",
+        domain=DOMAIN,
+        confidence=least + (most - least) * dream_words.progress(hypothesis),
+        annotations={"emotion": hypothesis.emotion, "charge": hypothesis.charge},
+    )
+    return Room(entry, 0, hypothesis)
 
 
 def of_library(entry: LibraryEntry, now: datetime) -> Room:

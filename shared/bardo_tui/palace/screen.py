@@ -10,9 +10,10 @@ from typing import NamedTuple
 from textual.binding import Binding
 from textual.widget import Widget
 
-from bardo import Refused
+from bardo import Refused, dream_words
 from bardo.words import counted
 from bardo_operations.library.wording import preview, tally
+from bardo_tui import dreams
 from bardo_tui.document import Document, plain
 from bardo_tui.forms import Field, Values
 from bardo_tui.lines import Line, Lines
@@ -21,7 +22,7 @@ from bardo_tui.palace.canvas import Canvas
 from bardo_tui.palace.floor import ZOOMS, Floor, columns
 from bardo_tui.palace.inside import Inside
 from bardo_tui.palace.plan import Plan
-from bardo_tui.palace.rooms import Room, of_library, of_memory
+from bardo_tui.palace.rooms import Room, of_hypothesis, of_library, of_memory
 from bardo_tui.view import BACK, View
 
 MOST_ROOMS = 2_000
@@ -63,6 +64,7 @@ class Palace(View[Holdings]):
         Binding("Z", "zoom(-1)"),
         Binding("m", "minimap", "map"),
         Binding("g", "graph", "graph"),
+        Binding("d", "dreams", "dreams"),
         Binding("P,p", "app.pop_screen", "list"),
         Binding("tab", "cycle", "next view"),
         Binding("u", "curate", "curate"),
@@ -99,7 +101,9 @@ class Palace(View[Holdings]):
         golem = clade.attach(self._golem)
         held = [memory for memory in golem.grimoire().memories if memory.status in ("active", "quarantined")]
         age, best = golem.status().ticks, sorted(held, key=lambda memory: -memory.confidence)[:MOST_ROOMS]
-        return Holdings([of_memory(memory, age) for memory in best], conflicts, len(held))
+        phantoms = [of_hypothesis(it) for it in golem.dreams().hypotheses if it.status == "open" and not it.lesson]
+        rooms = [*(of_memory(memory, age) for memory in best), *phantoms]
+        return Holdings(rooms, conflicts, len(held) + len(phantoms))
 
     def show(self, data: Holdings) -> None:
         before, self._known = self._known, {room.entry.id: room for room in data.rooms}
@@ -109,7 +113,11 @@ class Palace(View[Holdings]):
         self._lay_out()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "curate" or self._golem is None
+        return action != ("dreams" if self._golem is None else "curate")
+
+    def action_dreams(self) -> None:
+        if self._golem:
+            self.app.push_screen(dreams.Journal(self._golem))
 
     def action_walk(self, dx: int, dy: int) -> None:
         across, count = columns(len(self.plan.rooms)), len(self.plan.rooms)
@@ -206,6 +214,8 @@ class Palace(View[Holdings]):
             ways = counted(len(self.plan.near.get(room.entry.id, ())), "corridor")
             dead = f"; a bloodstain from {room.entry.origin.golem or 'the dead'}" * room.entry.bloodstain
             pane.facts([(room.glyph, f"{preview(room.entry.content)} ({room.entry.domain}, {ways}{dead})")])
+            if room.dreamt:
+                pane.say(f"Only dreamt so far: {dream_words.standing(room.dreamt)}.", "dim")
         self.put("pane", pane)
         self._map.redraw()
 

@@ -67,6 +67,7 @@ def show_golem_page(caller: Reading, request: Request, id: Name) -> HTMLResponse
         caller,
         life=survey.life(caller.link, dashboard.curves, status),
         measured=dashboard.measures(status),
+        dreams=caller.golem(id).dreams(),
     )
 
 
