@@ -170,7 +170,7 @@ def _incidents(report):
     for text in confirmed[0]:
         print(f"    {text}")
     for status, count in sorted(fates.items()):
-        report.figure(f"  inherited hypotheses with a lesson that ended {status}", count)
+        report.figure(f"  inherited lessons that the journal lists at death as {status}", count)
     for name, hits in early.items():
         report.figure(f"  an heir's first {EARLY_TICKS}, with {name}, % right", 100 * fmean(hits))
     for warned, misses in sorted(flagged.items()):

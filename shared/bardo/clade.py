@@ -367,7 +367,10 @@ class Clade:
     def _await_deposit(self, golem: str) -> None:
         self._link.settle(golem, through="succession")
         self._link.settle(golem, through="curator")
-        if self._registration(golem).death:
+        registration = self._registration(golem)
+        if registration.settings.affect.enabled:
+            self._link.settle(golem, through="daimon")
+        if registration.death:
             self._written(golem, wait=False, with_arc=False)
             self._link.settle(golem, through="library")
 

@@ -155,3 +155,12 @@ def test_a_siblings_mood_and_death_are_felt_and_a_strangers_are_not(clade):
     sibling.mood()
     assert "a sibling's death, just now" in trade(golem, (50, 0)).context
     assert pad(trade(stranger, (100, 0))) == (0, 0, 0)
+
+
+def test_an_episode_fades_as_it_comes_to_mind_and_an_heir_starts_from_its_predecessors_mood(clade):
+    golem = trader(clade, funding=100)
+    last = trade(golem, (1, -10), (1_500, 0), (20, 0.1))
+    episodes = [record.event.episodes for record in clade.events(Felt)][-1]
+    assert 0 < episodes[0].pad[1] <= 0.8 * 0.7
+    clade.kill("g")
+    assert pad(clade.succeed("g").mood()) == pytest.approx([level / 2 for level in pad(last)])

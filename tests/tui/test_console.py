@@ -121,7 +121,7 @@ async def test_a_hypothesis_is_a_phantom_room_with_a_journal_behind_it(clade, ho
     clade.summon("g").report(dreaming.planted(1, 100, lambda case: case.topic == "refund", 0.8, 0.1))
     async with console(clade, home) as ui:
         await ui.see("▸g")
-        await ui.press("P", see=("1 room", "(?) Wrong", "Only dreamt so far"))
+        await ui.press("P", see=("1 room", "(?) Wrong", "dreamt: open"))
         await ui.press("enter", see="[")
         await ui.press("escape", "d", see=("has had 2 dreams", "proposed #1", "topic 'refund'"))
 

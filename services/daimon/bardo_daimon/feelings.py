@@ -21,6 +21,7 @@ STRETCH_TICKS = 50
 _SETTLE_EVERY_TICKS = 10
 _WANDER_ONE_IN = 200
 _MEMORY_INTENSITY = 0.5
+_FADING = 0.8
 _FLAT_SENSITIVITY = 1.5
 _STIRRING_AROUSAL = 0.3
 _EPISODES = 8
@@ -32,10 +33,13 @@ def tags(felt: Felt) -> list[str]:
     return [*felt.evidence, felt.golem] if felt.pleasures else felt.evidence
 
 
-def of_ticks(psyche: Psyche, scored: TicksScored, siblings: Callable[[], Siblings]) -> Iterator[Event]:
+def of_ticks(
+    psyche: Psyche, scored: TicksScored, siblings: Callable[[], Siblings], fading: float = _FADING
+) -> Iterator[Event]:
+    """`fading` is the share of an episode's charge that is left each time it has come to mind."""
     mind, siblings = _Mind(psyche, scored.golem), cache(siblings)
     for i, edge in enumerate(scored.edges(len(scored.tick))):
-        mind.tick(list(mind.triggers(scored, i, edge)))
+        mind.tick(list(mind.triggers(scored, i, edge)), fading)
         if mind.age % STRETCH_TICKS == 0:
             yield from mind.take_stock(siblings())
     yield mind.felt(scored, [])
@@ -92,7 +96,7 @@ class _Mind:
         if scored.balance and scored.balance[i] is not None:
             self.balance = scored.balance[i]
 
-    def tick(self, triggers: list[tuple[Trigger, float]]) -> None:
+    def tick(self, triggers: list[tuple[Trigger, float]], fading: float) -> None:
         self.age += 1
         felt = [self.feel(trigger, APPRAISALS[trigger], intensity) for trigger, intensity in triggers]
         self.latest = max(felt, key=lambda pad: hypot(*pad), default=NEUTRAL)
@@ -102,6 +106,8 @@ class _Mind:
             episode = self.episodes[roll // _WANDER_ONE_IN % len(self.episodes)]
             self.remembered = episode.text
             self.feel("memory", appraisal.towards(episode.pad, self.mood, _MEMORY_INTENSITY), 1.0)
+            faded = Episode(text=episode.text, pad=appraisal.scaled(episode.pad, fading))
+            self.episodes = [faded if it is episode else it for it in self.episodes]
         if self.age % _SETTLE_EVERY_TICKS == 0:
             self.mood = appraisal.towards(self.mood, self._attuned.settings.personality())
         self.pleasure_sum += self.mood[0]

@@ -21,6 +21,9 @@ from bardo_contracts.runtime import Header
 from bardo_contracts.settings import Settings
 from bardo_contracts.succession import Birth
 from bardo_contracts.values import quoted
+from bardo_daimon.appraisal import towards
+
+_INHERITED_MOOD = 0.5
 
 
 class Psyche(Model):
@@ -55,16 +58,20 @@ def evolve(
             return psyche.model_copy(update={"ruling": ruling, "heart": moved})
 
 
-def attune(states: Mapping[str, Psyche], birth: Birth) -> Iterator[Attuned]:
+def attune(states: Mapping[str, Psyche], birth: Birth, inherited: float = _INHERITED_MOOD) -> Iterator[Attuned]:
+    """An heir starts the share `inherited` of the way from its personality to its predecessor's last mood."""
     if (settings := birth.settings.affect).enabled:
         dead = siblings(states, birth.lineage, birth.archetype).dead
+        mood, elder = settings.personality(), states.get(birth.predecessor or "")
+        if inherited and birth.equip and elder and elder.heart:
+            mood = towards(mood, elder.heart.mood, inherited)
         yield Attuned(
             golem=birth.golem,
             lineage=birth.lineage,
             archetype=birth.archetype,
             whim=birth.golem if birth.seed is None else f"{birth.seed} {birth.generation}",
             settings=settings,
-            heart=Heart(mood=settings.personality(), balance=birth.funding, mourned=dead),
+            heart=Heart(mood=mood, balance=birth.funding, mourned=dead),
         )
 
 

@@ -45,7 +45,7 @@ def build(environment: Environment) -> Service[Psyche]:
         scored = event if isinstance(event, TicksScored) else context.mark(BatchScored).joined(event)
         return feelings.of_ticks(own, scored, lambda: psyche.siblings(context.states, who.lineage, who.archetype))
 
-    service.on(TicksScored)(feel)
+    service.on(TicksScored, logic=2)(feel)
     service.on(TicksAdmitted, after=BatchScored)(feel)
 
     @service.query(ReadArc)

@@ -213,9 +213,10 @@ class Palace(View[Holdings]):
         if room:
             ways = counted(len(self.plan.near.get(room.entry.id, ())), "corridor")
             dead = f"; a bloodstain from {room.entry.origin.golem or 'the dead'}" * room.entry.bloodstain
-            pane.facts([(room.glyph, f"{preview(room.entry.content)} ({room.entry.domain}, {ways}{dead})")])
-            if room.dreamt:
-                pane.say(f"Only dreamt so far: {dream_words.standing(room.dreamt)}.", "dim")
+            about = (
+                f"only dreamt: {dream_words.standing(room.dreamt)}" if room.dreamt else f"{room.entry.domain}, {ways}"
+            )
+            pane.facts([(room.glyph, f"{preview(room.entry.content)} ({about}{dead})")])
         self.put("pane", pane)
         self._map.redraw()
 
