@@ -28,19 +28,25 @@ def asserts(lesson: Lesson) -> bool:
     return lesson.category in _ASSERTING
 
 
-def comparable(lesson: Memory, stated: datetime, other: Memory) -> bool:
+def may_disagree(lesson: Lesson, other: Lesson) -> bool:
     """Whether the two speak of the same people and conditions, so that their words could be at odds."""
     people, other_people = lesson.subject_keys, other.subject_keys
-    inherited = lesson.offered is not None and other.offered is not None and stated == lesson.learned_at
     return (
-        other.status in ("active", "archived")
-        and asserts(other)
+        asserts(other)
         # Two claims say for themselves whether they are about the same thing.
         and not (lesson.claim and other.claim)
         and lesson.only_for() == other.only_for()
         and not (people and other_people and set(people).isdisjoint(other_people))
         and (lesson.domain == other.domain or "general" in (lesson.domain, other.domain))
         and (lesson.regime == other.regime or None in (lesson.regime, other.regime))
+    )
+
+
+def comparable(lesson: Memory, stated: datetime, other: Memory) -> bool:
+    inherited = lesson.offered is not None and other.offered is not None and stated == lesson.learned_at
+    return (
+        other.status in ("active", "archived")
+        and may_disagree(lesson, other)
         # Their author has compared them already, or nothing says which is the newer.
         and not (inherited and (stated == other.learned_at or (lesson.origin.golem and lesson.origin == other.origin)))
     )

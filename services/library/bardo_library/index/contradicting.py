@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from time import monotonic
 
+from bardo_contracts.disputes import MOST_COMPARED, asserts, may_disagree
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.library_requests import Contradiction, Curate
 from bardo_library import scopes
@@ -18,9 +19,8 @@ from bardo_models.terms import MOST_WANTED, terms
 
 _ROUND_S = 3
 """A round must answer before its caller gives up, however slow the model is."""
-_MOST_NEW, _MOST_COMPARED = 1_000, 8
+_MOST_NEW = 1_000
 _LATEST_USES = 200
-_ASSERTING = ("insight", "heuristic", "warning", "causal_edge", "skill", "strategy")
 
 
 def add_to(survey: Curate, database: Database) -> Curate:
@@ -54,26 +54,18 @@ def _contradictions(new: LibraryEntry, others: list[LibraryEntry]) -> Iterator[C
 
 def _closest(db: Connection, n: int, new: LibraryEntry) -> list[LibraryEntry]:
     """Among those that came before it. Only a term's latest uses count, so the cost does not grow with the Library."""
-    if new.category not in _ASSERTING:
+    if not asserts(new):
         return []
     closeness = Counter[int]()
     sql = f"SELECT rowid / {LENGTHS} FROM terms WHERE terms MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?"
     for term in list(dict.fromkeys(terms(new.content)))[:MOST_WANTED]:
         uses = [other for (other,) in db.execute(sql, (f'"{term}"', n * LENGTHS, _LATEST_USES))]
         closeness.update(dict.fromkeys(uses, rarity(len(uses), 10 * _LATEST_USES)))
-    ids = search.ids_of(db, (other for other, _ in closeness.most_common(4 * _MOST_COMPARED)), search.ACTIVE)
-    return [other for other in holdings.entries(db, list(ids.values())) if _comparable(new, other)][:_MOST_COMPARED]
+    ids = search.ids_of(db, (other for other, _ in closeness.most_common(4 * MOST_COMPARED)), search.ACTIVE)
+    return [other for other in holdings.entries(db, list(ids.values())) if _comparable(new, other)][:MOST_COMPARED]
 
 
 def _comparable(new: LibraryEntry, other: LibraryEntry) -> bool:
-    """A golem has compared its own lessons already, and two claims were compared on arrival."""
-    people, other_people = new.subject_keys, other.subject_keys
-    return (
-        other.category in _ASSERTING
-        and not (new.origin.golem and new.origin.golem == other.origin.golem)
-        and not (new.claim and other.claim)
-        and not (people and other_people and set(people).isdisjoint(other_people))
-        and (new.domain == other.domain or "general" in (new.domain, other.domain))
-        and (new.regime == other.regime or None in (new.regime, other.regime))
-        and scopes.overlap(new, other)
-    )
+    """A golem has compared its own lessons already."""
+    same_golem = new.origin.golem and new.origin.golem == other.origin.golem
+    return not same_golem and may_disagree(new, other) and scopes.overlap(new, other)
