@@ -108,7 +108,7 @@ def test_the_heir_gets_the_latest_value_and_the_history_shows_all(clade, lives):
     assert [version.content[-1] for version in clade.library.show(entry).versions] == ["3", "4", "5"]
 
 
-def test_lineages_that_disagree_go_to_the_owner_and_a_heir_must_test_the_rival(clade):
+def test_lineages_that_disagree_go_to_the_owner_and_an_heir_gets_the_newer_until_it_proves_the_older(clade):
     for name, value in (("a", "hourly"), ("b", "daily")):
         founder(clade, name, equip=False).learn(
             f"Rebalance {value}", claim=Claim(subject="pace", value=value), confidence=0.9
@@ -117,10 +117,11 @@ def test_lineages_that_disagree_go_to_the_owner_and_a_heir_must_test_the_rival(c
     assert [conflict.why for conflict in clade.library.recommend().tensions] == ["claims_differ"]
     heir = clade.succeed("a")
     assert {name: m.status for name, m in held(heir).items()} == {
-        "Rebalance hourly": "active",
-        "Rebalance daily": "quarantined",
+        "Rebalance daily": "active",
+        "Rebalance hourly": "quarantined",
     }
-    heir.validate(held(heir)["Rebalance daily"].id, "a week of trades")
+    assert held(heir)["Rebalance hourly"].disputed_by == [held(heir)["Rebalance daily"].id]
+    heir.validate(held(heir)["Rebalance hourly"].id, "a week of trades")
     assert [memory.status for memory in held(heir).values()] == ["superseded", "active"]
 
 

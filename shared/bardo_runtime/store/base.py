@@ -5,6 +5,7 @@ Each partition has three tables. `events_N` is the truth and refuses changes, bu
 and its `inputs` how far each partition has read the logs that it follows.
 """
 
+import json
 import logging
 import secrets
 from abc import ABC, abstractmethod
@@ -87,6 +88,8 @@ class Store(ABC):
 
     IN_LIST: str
     """The SQL that tests a column against one list parameter."""
+    JSON_ARRAY: str
+    """The aggregate function that makes one JSON array of a column."""
     NOW: str
     """The SQL for the database's clock, in seconds."""
 
@@ -239,8 +242,10 @@ class Store(ABC):
         return {name.removeprefix(prefix): Note(position, _as_utf8(body)) for name, position, body in rows}
 
     def note_names(self, prefix: str) -> set[str]:
-        sql = f"SELECT SUBSTR(name, ?) FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
-        return {name for (name,) in self.select(sql, len(prefix) + 1, len(prefix), prefix)}
+        # One row for all of them is several times faster than a row for each.
+        names = f"CAST({self.JSON_ARRAY}(SUBSTR(name, ?)) AS text)"
+        sql = f"SELECT {names} FROM {self._notes} WHERE SUBSTR(name, 1, ?) = ?"
+        return set(json.loads(self.select(sql, len(prefix) + 1, len(prefix), prefix)[0][0] or "[]"))
 
     def note_at(self, name: str) -> Note | None:
         rows = self.select(f"SELECT position, body FROM {self._notes} WHERE name = ?", name)

@@ -54,6 +54,7 @@ SELECT EXISTS (SELECT FROM leased) AS leased, EXISTS (SELECT FROM allowed) AS al
 
 class PostgresStore(Store):
     IN_LIST = "= ANY(?::text[])"
+    JSON_ARRAY = "json_agg"
     NOW = "extract(epoch FROM clock_timestamp())"
 
     def __init__(self, service: str, partition: int, datastore: PostgresDatastore) -> None:

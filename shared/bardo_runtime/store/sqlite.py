@@ -30,6 +30,7 @@ _ADVANCE_INPUT = """
 
 class SQLiteStore(Store):
     IN_LIST = "IN (SELECT value FROM json_each(?))"
+    JSON_ARRAY = "json_group_array"
     NOW = SQLITE_NOW
 
     def __init__(self, service: str, partition: int, datastore: SQLiteDatastore, path: Path) -> None:
