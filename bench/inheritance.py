@@ -24,3 +24,9 @@ def measure(report: Report) -> None:
         report.figure(f"{name}: first 100, blank, %", _early(blank))
         floor = 10 if name == "incidents-2016" else -inf
         report.figure(f"{name}: first 100, gain, points", _early(heirs) - _early(blank), floor)
+        held, failed, given = (
+            sum(getattr(life, count) for life in heirs["assessments"])
+            for count in ("validated", "contradicted", "inherited")
+        )
+        report.figure(f"{name}: held, of {held + failed} inherited and judged, %", 100 * held / (held + failed), 50)
+        report.figure(f"{name}: held, of all {given} inherited, %", 100 * held / given)

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from math import inf
 from pathlib import Path
 
+import bardo
 from bench.report import Report
 from tests.support.fleet import BARDO
 
@@ -53,7 +54,9 @@ def run(name: str, options: str) -> dict:
 def run_file(file: Path, options: str) -> dict:
     with tempfile.TemporaryDirectory() as home:
         command = [*BARDO, "run", file, *options.split(), "--home", home, "--json"]
-        return json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        result = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        with bardo.connect(home) as clade:
+            return result | {"assessments": [one for line in clade.lineages() for one in line.assessments.values()]}
 
 
 def run_each(name: str, *options: str) -> list[dict]:

@@ -29,7 +29,7 @@ def spread(clade, **fields):
     assert entry in {memory.id for memory in sibling.grimoire().memories}
     clade.kill("author")
     heir = clade.succeed("author", successor="heir")
-    assert entry in {memory.id for memory in heir.recall("refund").memories}
+    assert entry in {memory.id for memory in heir.recall("refund", tick=1).memories}
     clade.library.save_bundle("starter", [entry, Lesson(content=BYSTANDER).identity()])
     clade.library.add(
         [Lesson(content="Ask the desk", claim=Claim(subject="contact", value="desk"))], channel="purchase"
