@@ -123,7 +123,7 @@ def test_an_heir_gets_the_newer_and_the_dispute(clade, monkeypatch, when):
     if when == "overtaken by death":
         monkeypatch.setattr("bardo_curator.checking.check", lambda book: RecordChecks(checks=[]))
     if when != "last words":
-        golem.learn(FORTNIGHT, confidence=0.6)
+        golem.learn(FORTNIGHT)
     clade.kill("g")
     golem.last_words("", [Lesson(content=FORTNIGHT)] * (when == "last words"))
     monkeypatch.undo()

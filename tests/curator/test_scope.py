@@ -37,9 +37,10 @@ def test_each_scope_reaches_whom_it_names_and_nobody_else(clade, monkeypatch):
     for summary in (left.playbook, left.reflection.model_dump_json(), *sent):
         assert [text for text in SCOPES if text in summary] == open_to_all
 
-    heir = clade.succeed("g")
+    heir, stranger = clade.succeed("g"), clade.summon("stranger")
     assert (warnings(heir), warnings(heir, subject="ann")) == ({lineage, *open_to_all}, set(SCOPES) - {private})
-    assert [text for text in SCOPES if text in sibling.grimoire().model_dump_json()] == open_to_all
+    for other in (sibling, stranger):
+        assert [text for text in SCOPES if text in other.grimoire().model_dump_json()] == open_to_all
 
 
 def test_the_same_words_for_two_customers_are_two_lessons(clade):
