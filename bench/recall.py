@@ -134,8 +134,10 @@ def times(size: int, model: Embedder | None) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as home, bardo.connect(home) as clade:
         golem = clade.summon("g")
         with patch.dict(environ, BARDO_EMBEDDINGS="off"):
-            golem.study([Lesson(content=text) for text in texts])
-            golem.recall(queries[0])
+            # Checking so many lessons for disputes would take minutes, and is not what is measured here.
+            with patch("bardo_curator.checking.related", lambda *_: []):
+                golem.study([Lesson(content=text) for text in texts])
+                golem.recall(queries[0])
             found = {"recall by words": cpu_ms(golem.recall, queries)}
         if model:
             while golem.recall(queries[0]).note:
