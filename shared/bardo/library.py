@@ -7,10 +7,11 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 from bardo.erasures import Forgotten
 from bardo.link import Link, in_parts
+from bardo.scholar import memory_by_id
 from bardo_contracts.base import R, Request
 from bardo_contracts.curator import ReadGrimoire
 from bardo_contracts.errors import Refused
-from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Memory, Scope
+from bardo_contracts.knowledge import Category, Channel, Equip, Lesson, Scope
 from bardo_contracts.library import Bundle, Holding, LibraryEntry, Loadout, Status, with_disputing
 from bardo_contracts.library_requests import (
     Act,
@@ -125,7 +126,7 @@ class Library:
         self._link.settle(golem, through="curator")
         vitals = self._link.send(ListVitals(), golem).golems.get(golem)
         held = self._link.send(ReadGrimoire(age=vitals.age if vitals else 0), golem).memories
-        named = [_memory_by_id(golem, held, start) for start in entries or ()]
+        named = [memory_by_id(golem, held, start) for start in entries or ()]
         if private := [memory.id for memory in named if memory.scope == "private"]:
             raise Refused(f"the lesson {private[0]} is private, so it stays with {quoted(golem)}")
         public = {memory.id: memory for memory in held if memory.scope != "private"}
@@ -288,10 +289,3 @@ def _arrival(lesson: Addition) -> Arrival:
     if isinstance(lesson, Lesson):
         return Arrival(lesson=lesson.lesson())
     return Arrival(lesson=Lesson.checked(content=lesson) if isinstance(lesson, str) else Lesson.checked(**lesson))
-
-
-def _memory_by_id(golem: str, memories: Sequence[Memory], start: str) -> Memory:
-    found = [memory for memory in memories if start and memory.id.startswith(start)]
-    if len(found) != 1:
-        raise Refused(f"{quoted(golem)} holds {'several entries' if found else 'no entry'} with the id {quoted(start)}")
-    return found[0]

@@ -142,6 +142,5 @@ def memory_by_id(golem: str, memories: Sequence[Memory], start: str) -> Memory:
     """The one whose id starts so."""
     found = [memory for memory in memories if start and memory.id.startswith(start)]
     if len(found) != 1:
-        problem = f"{quoted(golem)} holds {'several entries' if found else 'no entry'} with the id {quoted(start)}"
-        raise Refused(problem, "invalid" if found else "not_found")
+        raise Refused(f"{quoted(golem)} holds {'several entries' if found else 'no entry'} with the id {quoted(start)}")
     return found[0]

@@ -94,6 +94,8 @@ class _Tracer:
         return name.startswith(self._prefix)
 
     def _kept(self, golem: str, memory: Memory) -> tuple[str, str]:
+        if golem in self._holders and memory.disputed_by:
+            return "disputed", f", by {', '.join(memory.disputed_by)}"
         if golem in self._holders:
             return ("flagged" if memory.shaky else "adopted") if memory.status == "active" else memory.status, ""
         self._holders.add(golem)

@@ -128,7 +128,8 @@ TIED = """
 import sys, bardo
 with bardo.connect(sys.argv[1]) as clade:
     golem = clade.summon("g", settings={"knowledge.last_words_s": 0})
-    golem.study([bardo.Lesson(content=f"tied {i}", domain=f"d{i % 7}", category="heuristic") for i in range(2_100)])
+    tied = ({"domain": f"d{i % 7}", "claim": bardo.Claim(subject=f"{i}", value=1)} for i in range(2_100))
+    golem.study([bardo.Lesson(content="tied", category="heuristic", **fields) for fields in tied])
     clade.kill("g")
     times = {"died_at": True, "checksum": True, "entries": {"__all__": {"learned_at"}}}
     print(clade.testament("g").model_dump_json(exclude=times))
@@ -148,7 +149,8 @@ def test_tied_entries_give_the_same_testament_under_any_hash_seed(cli, tmp_path)
 
 @pytest.mark.parametrize("words", [20, pytest.param(300, marks=pytest.mark.long)])
 def test_a_testament_of_2048_long_entries_crosses_nats_whole(cli, fleet, words):
-    lessons = [Lesson(content=f"{i} " + "long text é " * words, confidence=0.9) for i in range(2_048)]
+    claims = (bardo.Claim(subject=f"{i}", value=1) for i in range(2_048))
+    lessons = [Lesson(content=f"{it.subject} " + "long text é " * words, confidence=0.9, claim=it) for it in claims]
     with fleet.connect(timeout_s=90) as clade:
         clade.summon("g", settings=AT_ONCE).study(lessons)
         clade.kill("g")
