@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from bardo.place import Place
-from bardo.services import CORE
+from bardo_audit.export.format import ALWAYS_HELD
 from bardo_contracts.errors import Refused, Unavailable
 from bardo_contracts.subjects import partition_of
 from bardo_runtime.store import base, migrations
@@ -97,7 +97,7 @@ def test_only_the_command_migrates_a_store_that_is_being_served(cli, old, monkey
     with pytest.raises(Unavailable, match="an earlier release is serving it"):
         old.connect()
     assert execute(old, "SELECT format FROM meta") == [(1,)]
-    assert set(cli("migrate", *old.options, "--json").json["migrated"]) >= set(CORE)
+    assert set(cli("migrate", *old.options, "--json").json["migrated"]) >= set(ALWAYS_HELD)
 
 
 def test_a_running_writer_stores_nothing_once_a_later_release_has_migrated(old):

@@ -92,7 +92,7 @@ def test_a_golem_meets_the_same_fate_and_its_old_log_is_not_scored_twice(cli, ho
     assert "retention has dropped" in cli("events", "--tail", 1).err
     assert cli("audit", "death", "g", "--json").json["reproduced"]
     audit = verify("--heads", heads)
-    assert {log.split(".")[0] for log in audit["checkpoints"]} == {"intake", "fitness", "senescence"}
+    assert {log.split(".")[0] for log in audit["checkpoints"]} == {"intake", "fitness", "senescence", "dreams"}
     assert 0 < audit["recomputed"] < audit["events"]
 
     compact()
