@@ -241,7 +241,8 @@ def test_the_librarys_vectors_forget_it_and_keep_the_rest(clade, home, monkeypat
     clade.erase(matching=MARK, yes=True)
     model.embedded.clear()
     assert left_in(home, [vector, "zyqx"]) == []
-    assert [entry.content for entry in clade.library.search(f"gas {MARK}").entries] == [BYSTANDER]
+    assert [entry.content for entry in clade.library.search("gas").entries] == [BYSTANDER]
+    assert not clade.library.search(MARK).entries
     assert BYSTANDER not in model.embedded
 
 
