@@ -13813,11 +13813,6 @@ components:
           default: null
         since:
           $ref: '#/components/schemas/Contrast'
-          default:
-            ticks: 0
-            loss: 0.0
-            other_ticks: 0
-            other_loss: 0.0
         evidence:
           default: 1.0
           title: Evidence
@@ -15706,10 +15701,6 @@ components:
       properties:
         recent:
           $ref: '#/components/schemas/Stretch'
-          default:
-            measure: accuracy
-            losses: ''
-            columns: []
         awake:
           default: 0
           title: Awake

@@ -5,6 +5,8 @@ A finding is stored as its parts, so that an erasure reaches a segment's value. 
 
 from typing import Literal, TypeAlias
 
+from pydantic import Field
+
 from bardo_contracts.base import GolemEvent, Model, Request
 from bardo_contracts.corrections import Saved, Waypoint
 from bardo_contracts.daimon import Emotion
@@ -70,7 +72,7 @@ class Hypothesis(Pattern):
     """The inherited lesson or question whose words named its conditions."""
     found: Contrast | None = None
     """In the outcomes that suggested it."""
-    since: Contrast = Contrast()
+    since: Contrast = Field(default_factory=Contrast)
     evidence: float = 1.0
     needed: float = 0.0
     """The evidence that confirms it."""
@@ -124,7 +126,7 @@ class Stretch(Model):
 class Mind(Model):
     """All that follows from a golem's outcomes, and so all that a correction takes back."""
 
-    recent: Stretch = Stretch()
+    recent: Stretch = Field(default_factory=Stretch)
     awake: int = 0
     """How many of the recent ticks came after the last dream."""
     age: int = 0

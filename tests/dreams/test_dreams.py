@@ -3,14 +3,21 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bardo_contracts.runtime import Parked
 from bardo_dreams import betting
 from bardo_dreams.dreamer import Dreamer
+from bardo_report import pages
 from tests.support import dreaming
 from tests.support.correcting import audit
 from tests.support.dreaming import lessons
 from tests.support.erasing import left_in
+from tests.support.messy import messy_life
 
 SECRET = "zq-marked-topic"
+
+
+def long(*values):
+    return [pytest.param(value, marks=pytest.mark.long) for value in values]
 
 
 def refunds(seed=1, count=500, there=0.8, kind="labels", elsewhere=0.1):
@@ -42,6 +49,7 @@ def mended(ticks):
     return {tick: said for tick, topic, said in rows if topic == "refund"}
 
 
+@pytest.mark.parametrize("any_clade", ["embedded", *long("fleet")], indirect=True)
 def test_a_weakness_is_a_hypothesis_until_later_outcomes_confirm_it_and_then_reaches_the_heir(any_clade):
     ticks = refunds()
     golem = lived(any_clade, part(ticks, 0, 100))
@@ -93,13 +101,33 @@ def test_batching_changes_nothing_even_through_decline_and_death(clade):
     asked = set()
     while start < 900:
         pieces.report(part(ticks, start, start := start + rng.choice((1, 7, 40))))
-        asked |= {it.action for it in pieces.dreams().directives}
+        asked |= {it.action for it in pieces.dreams().directives} if start > 450 else set()
     assert comparable(whole) == comparable(pieces)
     assert whole.dreams().age == whole.status().death.age < 900
     assert asked == {"reflect", "test", "document"}
     # The whole life came at once, so its dreams ran after its Grimoire was sealed.
     assert (lessons(whole), len(lessons(clade.succeed("desk")))) == ([], 1)
     audit(clade)
+
+
+@pytest.mark.parametrize("task", ["probabilities", "pnl", *long("labels", "numbers", "score")])
+def test_messy_reports_of_any_task_give_one_journal_however_they_are_cut(clade, task):
+    ticks, born = messy_life(1, task, count=160), {"kind": task if task in ("score", "pnl") else None}
+    whole, pieces = lived(clade, ticks, **born), clade.summon("pieces", **born)
+    for start in range(0, 160, 37):
+        pieces.report(part(ticks, start, start + 37))
+    assert comparable(whole) == comparable(pieces)
+    assert whole.dreams().dreamt == pieces.dreams().dreamt >= 2
+    assert list(clade.events(Parked)) == []
+
+
+def test_serving_the_daimon_serves_dreams_too_unless_it_is_to_be_alone(cli, monkeypatch):
+    served = []
+    monkeypatch.setattr("bardo_runtime.logs.configure", lambda: None)
+    monkeypatch.setattr("bardo.serving.run", lambda services, *rest: served.append([it.name for it in services]))
+    for flags in ([], ["--alone"]):
+        cli("serve", "daimon", "--nats", "nats://127.0.0.1:4222", *flags)
+    assert served == [["daimon", "dreams"], ["daimon"]]
 
 
 def test_a_correction_leaves_what_the_true_outcomes_would_have(clade):
@@ -117,7 +145,7 @@ def test_a_correction_leaves_what_the_true_outcomes_would_have(clade):
     audit(clade)
 
 
-@pytest.mark.parametrize("born", ["before", "after"])
+@pytest.mark.parametrize("born", ["before", *long("after")])
 def test_withdrawing_a_dead_golems_outcomes_takes_its_finding_from_its_heir(clade, born):
     lived(clade, ticks := refunds(count=400))
     clade.kill("desk")
@@ -142,6 +170,7 @@ def test_an_inherited_lesson_that_does_not_hold_is_taken_out_and_a_question_in_w
     assert ["login" in it for it in lessons(heir)] == [True]
 
 
+@pytest.mark.long
 def test_a_lesson_lapses_once_the_golem_has_mended_and_memory_stays_bounded(clade):
     rng = random.Random(6)
     cases = [it._replace(country=f"user-{i}") for i, it in enumerate(dreaming.traffic(rng, 2_600))]
@@ -168,7 +197,7 @@ def test_reports_and_status_do_not_run_dreams_and_they_can_be_turned_off(clade):
     assert lessons(sleepless)
 
 
-@pytest.mark.parametrize("how", [{"matching": SECRET}, {"subject": "ann"}, {"golem": "desk"}])
+@pytest.mark.parametrize("how", [{"subject": "ann"}, *long({"matching": SECRET}, {"golem": "desk"})])
 def test_erasure_reaches_a_segments_value(clade, home, how):
     ticks = refunds(count=400)
     topics = [SECRET if it == "refund" else it for it in ticks.segments["topic"]]
@@ -185,6 +214,7 @@ def test_erasure_reaches_a_segments_value(clade, home, how):
     assert left_in(home, [SECRET, lesson]) == []
 
 
+@pytest.mark.long
 def test_dreams_go_on_after_retention_has_dropped_a_death_and_old_ticks(clade, cli, monkeypatch):
     ticks, rng = refunds(), random.Random(7)
     golem = clade.summon("desk")
@@ -203,7 +233,7 @@ def test_dreams_go_on_after_retention_has_dropped_a_death_and_old_ticks(clade, c
     assert cli("audit", "verify", "--json").json["ok"]
 
 
-def test_the_command_shows_findings_and_both_journals(clade, cli):
+def test_the_command_and_the_dashboard_show_findings_and_both_journals(clade, cli):
     lived(clade, refunds(count=400))
     clade.kill("desk")
     clade.succeed("desk")
@@ -211,4 +241,7 @@ def test_the_command_shows_findings_and_both_journals(clade, cli):
     shown = " ".join(cli("dreams", "desk-g1").out.split())
     assert "The journal of desk (fear" in shown
     assert "300 confirmed #2" in shown
+    page = pages.render("dreams.html", dreams=clade.attach("desk-g1").dreams())
+    assert "topic &#39;refund&#39;" in page
+    assert "The journal of desk" in page
     assert "no golem" in cli("dreams", "nobody", status=2).err

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from bardo_contracts.base import Event, Model
 from bardo_contracts.dreams import (
     Bequeathed,
@@ -39,7 +41,7 @@ class Dreamer(Model):
 
     born: DreamerBorn | None = None
     enabled: bool = False
-    mind: Mind = Mind()
+    mind: Mind = Field(default_factory=Mind)
     rewound: bool = False
     questions: list[Question] = []
     legacy: Legacy | None = None
