@@ -5,7 +5,9 @@ from random import Random
 
 import pytest
 
+from bardo_contracts.settings import Settings
 from bardo_contracts.tasks import SETTLED_AFTER, happened, inferred
+from bardo_contracts.values import label
 
 
 def poisson(rng, mean):
@@ -103,4 +105,5 @@ def test_fractions_are_probabilities_or_numbers(pairs, task):
 
 
 def test_yes_is_also_true():
-    assert [happened(outcome, "yes") for outcome in ("yes", "1", "no", "0")] == [True, True, False, False]
+    positive = Settings().changed({"fitness.positive": "yes"}).fitness.positive
+    assert [happened(label(outcome), positive) for outcome in ("yes", "1", "no", "0")] == [True, True, False, False]

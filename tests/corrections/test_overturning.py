@@ -143,8 +143,9 @@ def test_an_agent_cannot_correct_its_way_out_of_a_death(clade):
         correct(golem, as_ticks(SOUND), CorrectOwn)
     assert refusal.value.code == "dead"
 
-    def deaf_to_deaths(self, follower, logs):
-        catch_up(self, follower, [it for it in logs if follower.service.name != "intake" or "senescence" not in it])
+    def deaf_to_deaths(self, follower, logs, *more):
+        heard = [it for it in logs if follower.service.name != "intake" or "senescence" not in it]
+        catch_up(self, follower, heard, *more)
 
     hasty = clade.summon("hasty", settings=FRAIL, equip=False)
     with patch.object(Embedded, "_catch_up", deaf_to_deaths):

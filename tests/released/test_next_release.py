@@ -40,7 +40,8 @@ def next_release(folder, *, keeping_the_old_formula):
         versions = """
     from bardo_fitness import old_scorecard
     logic = service.logic
-    service.on(TicksAdmitted)(lambda context, admitted: old_scorecard.score(context.state, admitted))
+    for old in range(1, logic + 1):
+        service.on(TicksAdmitted, logic=old)(lambda context, admitted: old_scorecard.score(context.state, admitted))
     service.on(TicksAdmitted, logic=logic + 1)(lambda context, admitted: scorecard.score(context.state, admitted))
     return service"""
         edit(fitness / "service.py", "\n    return service", versions)

@@ -37,7 +37,8 @@ def related(book: Book, lesson: Lesson, most: int = 8, among: Callable[[Memory],
         found, places = np.unique(np.array(rows, int), return_inverse=True)
         # A long lesson shares words with everything.
         closeness = np.bincount(places, weights) / np.sqrt(np.maximum(index["terms"][found], max(1, len(keys))))
-        names = [index.memories[row].id for row in found[np.argsort(closeness, kind="stable")][::-1][:_MOST_TRIED]]
+        closest = found[np.argsort(closeness, kind="stable")][::-1][:_MOST_TRIED].tolist()
+        names = [index.memories[row].id for row in closest]
     itself = lesson.id if isinstance(lesson, Memory) else lesson.identity()
     held = (book.memories[name] for name in names if name != itself and name in book.memories)
     return list(islice(filter(among, held), most))

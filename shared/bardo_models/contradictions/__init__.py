@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from bardo_contracts.variables import ModelVariables
 from bardo_models.chat import ModelFailed
-from bardo_models.contradictions.comparison import Relation, relation
+from bardo_models.contradictions.comparison import Relation, mostly_alike, relation
 
-__all__ = ["Finding", "contradicted"]
+__all__ = ["Finding", "chosen_model", "contradicted"]
 
 logger = logging.getLogger("bardo")
 WORDS = "words"
@@ -21,22 +21,25 @@ class Finding(NamedTuple):
     """`words`, or the name of the model that was asked."""
 
 
-def contradicted(new: str, olds: Sequence[str]) -> Finding:
-    """With the model that BARDO_DISPUTES names, if any. If that fails, the words alone decide."""
-    relations = [relation(old, new) for old in olds]
+def chosen_model() -> str:
+    """What BARDO_DISPUTES names. Empty if the words alone decide."""
+    model = ModelVariables.read().disputes.strip()
+    return "" if model.casefold() == "off" else model
+
+
+def contradicted(new: str, olds: Sequence[str], model: str | None = None) -> Finding:
+    """With the `chosen_model`, which one who asks often can pass. If that fails, the words alone decide."""
+    model = chosen_model() if model is None else model
+    relations = [relation(old, new) if model or mostly_alike(old, new) else Relation.APART for old in olds]
     clear = [index for index, it in enumerate(relations) if it is Relation.CONTRADICTS]
     unclear = [index for index, it in enumerate(relations) if it is Relation.UNCLEAR]
-    # Most lessons end here, and reading the variables costs more than comparing them did.
-    if not (clear or unclear):
-        return Finding([], WORDS)
-    model = ModelVariables.read().disputes.strip()
     try:
         if model.casefold() == "llm" and (asked := sorted(clear + unclear)):
             from bardo_models.contradictions import llm
 
             found, name = llm.contradicted(new, [olds[index] for index in asked])
             return Finding([asked[index] for index in found], name)
-        if model.casefold() not in ("", "llm", "off") and unclear:
+        if model.casefold() not in ("", "llm") and unclear:
             from bardo_models.contradictions import nli
 
             found = nli.contradicted(model, new, [olds[index] for index in unclear])

@@ -40,6 +40,12 @@ class _Difference(NamedTuple):
         return {token.kind for token in (*self.old, *self.new)}
 
 
+def mostly_alike(old_text: str, new_text: str) -> bool:
+    """A quick test. The words alone find no contradiction unless most of the shorter's plain words are shared."""
+    old, new = (read(text).texts("word") for text in (old_text, new_text))
+    return 2 * len(old & new) >= min(len(old), len(new)) - 1
+
+
 def relation(old_text: str, new_text: str) -> Relation:
     old, new = read(old_text), read(new_text)
     if old.texts().isdisjoint(new.texts()):
@@ -92,10 +98,10 @@ def _values(tokens: list[Token]) -> list[Token]:
 def _differences(old: Statement, new: Statement) -> list[_Difference]:
     """Words that only moved are no difference. A run is parted into its subject, its other words and its figures."""
     before, after = ([token.text for token in it.tokens] for it in (old, new))
-    found = []
+    found, old_words, new_words = [], old.texts("word", "name"), new.texts("word", "name")
     for operation, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        gone = [token for token in old.tokens[a:b] if token.text not in new.texts("word", "name")]
-        added = [token for token in new.tokens[c:d] if token.text not in old.texts("word", "name")]
+        gone = [token for token in old.tokens[a:b] if token.text not in new_words]
+        added = [token for token in new.tokens[c:d] if token.text not in old_words]
         last = b == len(old.tokens) and d == len(new.tokens)
         parted = all(side and side[0].in_subject and not side[-1].in_subject for side in (gone, added))
         places = {(token.kind in _MEASURED, parted and token.in_subject): None for token in (*gone, *added)}

@@ -1,8 +1,11 @@
 """The English words that a comparison of two statements treats specially."""
 
+from functools import lru_cache
+
 from Stemmer import Stemmer
 
 
+@lru_cache(maxsize=1 << 15)
 def stem(word: str) -> str:
     # A stemmer must not be shared between threads, and is cheap to make.
     return str(Stemmer("english", 0).stemWord(word))

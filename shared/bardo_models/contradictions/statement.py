@@ -55,7 +55,7 @@ class Statement(NamedTuple):
         return {token.text for token in self.tokens if not kinds or token.kind in kinds}
 
 
-@lru_cache(maxsize=1_024)
+@lru_cache(maxsize=8_192)
 def read(text: str) -> Statement:
     whole = " ".join(unicodedata.normalize("NFKC", text[:MAX_CHARS]).replace("\u2019", "'").split())
     whole = _MONEY.sub(r"\2 \1", whole)
