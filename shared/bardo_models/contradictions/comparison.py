@@ -4,6 +4,7 @@ They contradict if they are about the same thing, and differ in one value or in 
 are about, such as the region in "EU limit 10" and "US limit 20", makes them two facts.
 """
 
+import re
 from difflib import SequenceMatcher
 from enum import Enum, auto
 from itertools import takewhile
@@ -14,6 +15,7 @@ from bardo_models.contradictions import lexicon
 from bardo_models.contradictions.statement import MAX_CHARS, Statement, Token, read
 
 _MEASURED = {"number", "day", "clock"}
+_HTTP_ERROR = re.compile(r"4[0-2]\d|5[01]\d")
 
 
 class Relation(Enum):
@@ -118,6 +120,9 @@ def _names_another(swap: _Difference, new: Statement) -> bool:
     """Whether the swapped words say which thing is meant, and not what is true of it."""
     first, last = swap.new[0], swap.new[-1]
     if first.kind == "number":
+        # In "retry on 429", the number is the error that the advice is for.
+        if first.before == "on" and all(_HTTP_ERROR.fullmatch(it.text) for it in (*swap.old, *swap.new)):
+            return True
         labelled = first.before not in lexicon.BEFORE_AMOUNTS and first.before.isalpha()
         return labelled and (last.after in lexicon.AFTER_LABELS or (first.in_subject and not last.after))
     if first.kind in _MEASURED:
@@ -154,12 +159,24 @@ def _by_value(swap: _Difference, old: Statement, new: Statement) -> Relation:
     one_of_many = "have" in words and not words.isdisjoint(("a", "an"))
     if one_of_many or _abbreviates(swap.old, swap.new) or _abbreviates(swap.new, swap.old):
         return Relation.APART
+    if _is_another_precaution(swap, old, new):
+        return Relation.APART
     named = all(any(token.kind == "name" for token in side) for side in (swap.old, swap.new))
-    chosen = swap.last and (new.changed or not lexicon.CHOICES.isdisjoint(words))
+    # "Our database is X" names the only one, but "check our cache" does not.
+    ours = any(it.words[:1] == ["our"] for it in (old, new))
+    chosen = swap.last and (new.changed or ours or not lexicon.CHOICES.isdisjoint(words))
     if _holds_a_role(swap, new) or ((named or chosen) and _is_a_value(swap)):
-        return Relation.CONTRADICTS
+        # Two orders that share only their verb, such as "restart Redis" and "restart Kafka", may both stand.
+        only_a_verb = swap.new[0].in_subject and swap.new[0].before == new.words[0] and not chosen
+        return Relation.UNCLEAR if only_a_verb else Relation.CONTRADICTS
     # A second requirement adds to the first, and two names with two verbs are two facts.
     return Relation.APART if "must" in words or named else Relation.UNCLEAR
+
+
+def _is_another_precaution(swap: _Difference, old: Statement, new: Statement) -> bool:
+    """As in "distrust Redis" and "distrust Kafka": one can obey both."""
+    commands = all(it.tokens[0].text in lexicon.PRECAUTIONS for it in (old, new))
+    return commands and swap.new[0].in_subject and not new.changed
 
 
 def _abbreviates(short: list[Token], long: list[Token]) -> bool:

@@ -44,8 +44,16 @@ OPEN_ENDED = ADDING | _words(
     allergic available knows member"""
 )
 """Words after which a second value adds to the first."""
-CHOICES = _words("default primary main preferred prefers favourite favorite current status provider vendor only our")
+CHOICES = _words("default primary main preferred prefers favourite favorite current status provider vendor only")
 """Words for something of which there is one, so that even an ordinary word is its value."""
+PRECAUTIONS = frozenset(
+    stem(word)
+    for word in _words(
+        """audit beware check confirm double escalate ignore inspect log mind monitor remember review test
+        trust validate verify watch"""
+    )
+)
+"""Orders that can be given for any number of things."""
 HEDGES = _words("usually generally normally typically often sometimes mostly")
 CONDITIONS = _words("if when unless except but while")
 BEFORE_AMOUNTS = (
@@ -107,6 +115,6 @@ _OPPOSITES = """disable:enable forbidden:allow prohibited:allow banned:allow blo
     declined:approved descending:ascending failing:passing falling:rising decreasing:increasing hidden:visible
     paused:running expensive:cheap uncached:cached inaccurate:accurate incorrect:correct wrong:right illegal:legal
     insecure:secure unhealthy:healthy unverified:verified insensitive:sensitive exempt:taxable broken:working
-    last:first lost:won hide:show short:long"""
+    last:first lost:won hide:show short:long distrust:trust mistrust:trust"""
 OPPOSITES = {stem(word): stem(other) for word, other in (pair.split(":") for pair in _OPPOSITES.split())}
 """Each is read as a denial of the other."""
