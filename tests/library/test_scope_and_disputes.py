@@ -177,3 +177,23 @@ def test_an_erased_lesson_disputes_nothing(clade, cli):
     cli("erase", "--subject", "customer-7", "--yes")
     assert (clade.library.show(old).entry.disputed_by, clade.library.conflicts().conflicts) == (None, [])
     assert list(given(clade.library)) == [OLD]
+
+
+@pytest.mark.parametrize("scope", [None, "lineage", "private"])
+def test_the_correction_of_a_shared_lesson_follows_it_while_its_author_lives(clade, scope):
+    golem, sibling = clade.summon("g"), clade.summon("sibling")
+    old = golem.learn(OLD, confidence=0.9)
+    for source in "abc":
+        golem.validate(old, source)
+    golem.learn(NEW, scope=scope)
+    assert golem.disputes()
+    told = [(OLD, False)] if scope else [(NEW, False), (OLD, True)]
+    assert [(it.content, bool(it.disputed_by)) for it in clade.summon("newborn").recall("refund").memories] == told
+    assert {it.content for it in sibling.recall("refund", quarantined=True).memories} == set(dict(told))
+
+
+def test_an_unproven_correction_that_won_its_dispute_is_inherited(clade):
+    golem = founder(clade)
+    golem.learn(OLD, confidence=0.9)
+    golem.settle(golem.learn(NEW))
+    assert set(held(heir_of(clade, golem))) == {NEW}

@@ -4,9 +4,18 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from bardo_contracts.base import Event
-from bardo_contracts.curator import Dispute, Disputes, DisputeSettled, LessonsChecked, RecordChecks, SettleDispute
-from bardo_contracts.disputes import cleared, in_dispute
+from bardo_contracts.curator import (
+    Dispute,
+    Disputes,
+    DisputeSettled,
+    EntriesShared,
+    LessonsChecked,
+    RecordChecks,
+    SettleDispute,
+)
+from bardo_contracts.disputes import Check, cleared, in_dispute
 from bardo_contracts.errors import Refused
+from bardo_contracts.knowledge import Entry
 from bardo_contracts.values import quoted
 from bardo_curator.book import Book
 from bardo_curator.memories import IN_USE
@@ -40,6 +49,21 @@ def record(golem: str, book: Book, found: RecordChecks, history: History) -> Ite
             if not any(history([_tag("agree", golem, one.entry, name)])):
                 revision.put_all(in_dispute(checked, one.stated, other))
     yield from revision.kept()
+    if not book.sealed:
+        yield from _share_corrections(revision, current)
+
+
+def _share_corrections(revision: Revision, checks: list[Check]) -> Iterator[Event]:
+    """Whoever was sent a lesson is sent what disputes it, unproven, or they would have only the older."""
+    entries: dict[str, Entry] = {}
+    for one in checks:
+        if not (newer := revision.memories.get(one.entry)) or not newer.unrestricted:
+            continue
+        for older in revision.memories.disputed(newer.id):
+            if (older.shared or older.id in entries) and older.unrestricted and older.id in one.contradicts:
+                entries |= {newer.id: newer.entry(), older.id: older.entry()}
+    if entries:
+        yield EntriesShared(**revision.place, by=revision.book.owner_of, bar=0, entries=list(entries.values()))
 
 
 def settle(golem: str, book: Book, ruling: SettleDispute) -> Iterator[Event]:

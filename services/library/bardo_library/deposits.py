@@ -23,6 +23,10 @@ def deposit(draft: Draft, written: TestamentWritten, event: str) -> None:
     following = {memory.id: memory.replaced_by for memory in left_behind if memory.replaced_by}
     # What replaces an entry must get in however unsure it is, or heirs would be given the old one.
     replacing = {_latest(name, following) for name in following if draft.get(name).entry}
+    # So must the correction of a lesson in plain words that would have got in, or settling a dispute would lose both.
+    # Lessons from format 1 have no date. They were deposited without this rule, and their audit must still pass.
+    corrected = (it for it in left_behind if it.replaced_by and it.learned_at and not it.claim)
+    replacing |= {_latest(it.id, following) for it in corrected if passes(it, written.admission)}
     replacing |= _in_dispute(draft, written)
     successors = [memory for memory in left_behind if memory.id in replacing and memory.status != "retracted"]
     bequeathed = {memory.id for memory in (*testament.entries, *successors) if memory.scope != "private"}
