@@ -3,9 +3,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bardo_contracts.dreams import Condition, Contrast, Pattern
 from bardo_contracts.runtime import Parked
 from bardo_dreams import betting
 from bardo_dreams.dreamer import Dreamer
+from bardo_dreams.words import sentence
 from bardo_report import pages
 from tests.support import dreaming
 from tests.support.correcting import audit
@@ -245,3 +247,8 @@ def test_the_command_and_the_dashboard_show_findings_and_both_journals(clade, cl
     assert "topic &#39;refund&#39;" in page
     assert "The journal of desk" in page
     assert "no golem" in cli("dreams", "nobody", status=2).err
+
+
+def test_a_refuted_weakness_does_not_call_the_better_score_low():
+    weakness = Pattern(direction="wrong", where=[Condition(on="regime", value="calm")], measure="score")
+    assert sentence(weakness, Contrast(ticks=9, loss=0.1, other_ticks=9, other_loss=0.4)).startswith("Scored 0.90 ")

@@ -60,7 +60,7 @@ def test_mcp_keeps_a_subjects_lessons_to_that_subject_and_leaves_rulings_to_the_
             assert "may not" in await complaint(agent, "settle_dispute", lesson=old)
             async with over_http(gateway, gateway.token("owner")) as boss:
                 await call(boss, "settle_dispute", lesson=old, golem="scoped")
-            await call(agent, "restore", lesson=new)
+            assert [(await call(agent, "restore", lesson=new))["recorded"] for _ in range(2)] == [True, False]
             assert contents((await call(agent, "recall", query="refund", subject=17))["lessons"]) == [NEW]
 
     asyncio.run(main())

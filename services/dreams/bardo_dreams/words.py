@@ -38,7 +38,8 @@ def sentence(pattern: Pattern, contrast: Contrast | None) -> str:
     ticks, losses = f"{contrast.ticks:,} {ticks}", (contrast.loss, contrast.other_loss)
     if pattern.measure == "score":
         own, other = (1 - loss for loss in losses)
-        return f"Scored {'only ' if wrong else ''}{own:.2f} on {ticks}, against {other:.2f} on the rest."
+        only = "only " if wrong and own < other else ""
+        return f"Scored {only}{own:.2f} on {ticks}, against {other:.2f} on the rest."
     own, other = (loss if wrong else 1 - loss for loss in losses)
     verbs = ("Made no profit", "Made a profit") if pattern.measure == "wins" else ("Wrong", "Right")
     if pattern.limit is not None:

@@ -112,8 +112,9 @@ class LessonTools(Toolbox):
 
     def restore(self, ctx: Context, lesson: LessonId, golem: Own = "") -> Result:
         """Bring back a lesson that was retracted or replaced, with its record, in place of whatever replaced it."""
-        self._golem(ctx, Study, golem).restore(lesson)
-        return {"recorded": True}
+        if self._golem(ctx, Study, golem).restore(lesson):
+            return {"recorded": True}
+        return {"recorded": False, "note": "It was not retracted or replaced. If it is disputed, give_evidence."}
 
     def reflect(self, ctx: Context, golem: Own = "") -> Result:
         """See which lessons need your attention. Call it between tasks, and whenever status shows a warning. If
