@@ -126,7 +126,7 @@ class Library:
         self._link.settle(golem, through="curator")
         vitals = self._link.send(ListVitals(), golem).golems.get(golem)
         held = self._link.send(ReadGrimoire(age=vitals.age if vitals else 0), golem).memories
-        named = [memory_by_id(golem, held, start) for start in entries or ()]
+        named = [memory_by_id(golem, held, start, if_missing="invalid") for start in entries or ()]
         if private := [memory.id for memory in named if memory.scope == "private"]:
             raise Refused(f"the lesson {private[0]} is private, so it stays with {quoted(golem)}")
         public = {memory.id: memory for memory in held if memory.scope != "private"}

@@ -138,9 +138,11 @@ class Scholar:
         return self._link.send(Study.checked(**fields), self.id)
 
 
-def memory_by_id(golem: str, memories: Sequence[Memory], start: str) -> Memory:
-    """The one whose id starts so."""
+def memory_by_id(golem: str, memories: Sequence[Memory], start: str, if_missing: str = "not_found") -> Memory:
+    """The one whose id starts so. `if_missing` is the code of the refusal when there is none."""
     found = [memory for memory in memories if start and memory.id.startswith(start)]
-    if len(found) != 1:
-        raise Refused(f"{quoted(golem)} holds {'several entries' if found else 'no entry'} with the id {quoted(start)}")
+    if not found:
+        raise Refused(f"{quoted(golem)} holds no entry with the id {quoted(start)}", if_missing)
+    if len(found) > 1:
+        raise Refused(f"{quoted(golem)} holds several entries with the id {quoted(start)}")
     return found[0]
