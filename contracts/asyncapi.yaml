@@ -11781,15 +11781,6 @@ components:
       - insights
       title: Dream
       type: object
-    DreamSettings:
-      additionalProperties: false
-      properties:
-        enabled:
-          default: true
-          title: Enabled
-          type: boolean
-      title: DreamSettings
-      type: object
     DreamerBorn:
       description: A golem's record is followed from here.
       properties:
@@ -14272,6 +14263,12 @@ components:
           minimum: 0
           title: Last Words S
           type: number
+        dreams:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Dreams
       title: KnowledgeSettings
       type: object
     LastWords:
@@ -19207,8 +19204,6 @@ components:
           $ref: '#/components/schemas/RuleSettings'
         affect:
           $ref: '#/components/schemas/AffectSettings'
-        dreams:
-          $ref: '#/components/schemas/DreamSettings'
       title: Settings
       type: object
     SettingsApplied:

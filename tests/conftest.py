@@ -21,6 +21,15 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.getenv("BARDO_DATA_DIR", ROOT.parent / "shared" / "data"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # Many are one case of a fixture's parameters, which a decorator cannot mark.
+    long = set((ROOT / "tests" / "long.txt").read_text().splitlines())
+    for item in items:
+        if item.nodeid in long:
+            item.add_marker(pytest.mark.long)
+
+
 def pytest_collection_finish():
     # What is imported by now is never garbage. The servers tune the collector in the same way.
     gc.freeze()

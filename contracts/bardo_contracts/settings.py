@@ -158,10 +158,6 @@ class AffectSettings(Section):
         return self.pleasure, self.arousal, self.dominance
 
 
-class DreamSettings(Section):
-    enabled: bool = True
-
-
 class VitalitySettings(Section):
     fatal_below: Share = 0.1
     fitness_centre: Share = 0.4
@@ -207,6 +203,8 @@ class KnowledgeSettings(Section):
     share_senescent_above: Share = 0.2
     share_terminal_above: Share = 0.1
     last_words_s: Annotated[float, Field(ge=0, le=86_400)] = 30.0
+    dreams: bool | None = None
+    """False turns dreams off. Null is left out of messages, as it must be: older clients refuse unknown settings."""
 
 
 class LibrarySettings(Section):
@@ -247,7 +245,6 @@ class Settings(Section):
     library: LibrarySettings = Field(default_factory=LibrarySettings)
     rules: RuleSettings = Field(default_factory=RuleSettings)
     affect: AffectSettings = Field(default_factory=AffectSettings)
-    dreams: DreamSettings = Field(default_factory=DreamSettings)
 
     @model_validator(mode="after")
     def _recovery_is_possible(self) -> Self:

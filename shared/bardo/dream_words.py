@@ -9,7 +9,7 @@ from bardo_contracts.dreams import Dream, Dreams, Hypothesis, Legacy
 def summary(dreams: Dreams) -> str:
     had = f"{dreams.golem} has had {counted(dreams.dreamt, 'dream')} in {counted(dreams.age, 'tick')}."
     if not dreams.enabled:
-        return f"{had} Its dreams are off; dreams.enabled=true turns them on."
+        return f"{had} Its dreams are off; knowledge.dreams=true turns them on."
     return had if dreams.next_age is None else f"{had} The next comes at age {dreams.next_age:,}."
 
 

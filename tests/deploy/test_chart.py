@@ -24,7 +24,7 @@ def test_with_no_values_it_says_how_to_make_the_secrets():
     ("values", "setting", "advice"),
     [
         (BUNDLED, "secrets.cladeKey=", "secrets.cladeKey"),
-        (BUNDLED, "defaults.replicas=9", "Raise postgresql.maxConnections to 350"),
+        (BUNDLED, "defaults.replicas=9", "Raise postgresql.maxConnections to 380"),
         (BUNDLED, "nats.replicas=2", "replicas"),
         (BUNDLED, "services.fitnes.replicas=3", "fitnes"),
         (BUNDLED, "clade=Upper", "clade"),

@@ -111,7 +111,7 @@ def as_pod(name, workload):
 
 def test_two_releases_install_where_pods_are_restricted_and_one_upgrades(cluster):
     # The second name starts with a digit and is as long as Helm allows.
-    for release, values, count in (("bardo", BUNDLED, 15), ("2nd".ljust(53, "x"), EXTERNAL, 12)):
+    for release, values, count in (("bardo", BUNDLED, 16), ("2nd".ljust(53, "x"), EXTERNAL, 13)):
         assert "STATUS: deployed" in cluster.helm("install", release, CHART, "-f", values)
         kinds = ("apps/v1/deployments", "apps/v1/statefulsets", "batch/v1/jobs")
         workloads = [each for kind in kinds for each in cluster.stored(kind, release)]

@@ -192,9 +192,9 @@ def test_reports_and_status_do_not_run_dreams_and_they_can_be_turned_off(clade):
     lived(clade, refunds())
     clade.status()
     assert clade._link.transport._workers["dreams.0"].store.head() == 0
-    sleepless = lived(clade, refunds(), "sleepless", settings={"dreams.enabled": False})
+    sleepless = lived(clade, refunds(), "sleepless", settings={"knowledge.dreams": False})
     assert (sleepless.dreams().dreamt, lessons(sleepless)) == (0, [])
-    clade.change_settings("sleepless", {"dreams.enabled": True})
+    clade.change_settings("sleepless", {"knowledge.dreams": True})
     sleepless.report(part(refunds(2, 1_200), 500, 1_200))
     assert lessons(sleepless)
 

@@ -243,13 +243,13 @@ def test_each_new_version_succeeds_the_latest_even_when_they_arrive_at_once(owne
 
 
 def test_a_token_reports_only_as_its_role_allows(gateway, owner):
-    owner.ok("PUT", at("mine"), {"kind": "score"})
-    agent = gateway.client("agent", "mine")
-    assert send(agent, "mine", [event(1, 1.0)], "2") == send(agent, None, [event(2, 1.0)]) == (0, "")
-    assert len(scores(owner, "mine")) == 2
+    owner.ok("PUT", at("own-exporter"), {"kind": "score"})
+    agent = gateway.client("agent", "own-exporter")
+    assert send(agent, "own-exporter", [event(1, 1.0)], "2") == send(agent, None, [event(2, 1.0)]) == (0, "")
+    assert len(scores(owner, "own-exporter")) == 2
     assert refused(agent, "theirs", [event(1, 1.0)])[0] == 403
     assert refused(gateway.client("agent", "never-born"), "never-born", [event(1, 1.0)])[0] == 403
-    assert refused(gateway.client("reader"), "mine", [])[0] == 403
+    assert refused(gateway.client("reader"), "own-exporter", [])[0] == 403
     response = gateway.holding(None).post("/v1/traces", content=b"", headers=PROTOBUF)
     assert (response.status_code, "Bearer TOKEN" in Status.FromString(response.content).message) == (401, True)
 

@@ -32,7 +32,7 @@ def begin(states: Mapping[str, Dreamer], birth: Birth) -> Iterator[Event]:
         origin=birth.origin(),
         kind=birth.kind,
         dimensions=[dimension.name for dimension in birth.dimensions],
-        enabled=birth.settings.dreams.enabled,
+        enabled=birth.settings.knowledge.dreams is not False,
         inheritance=birth.settings.library.inheritance,
         excluded=birth.equip.exclude if birth.equip else [],
     )

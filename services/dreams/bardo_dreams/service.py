@@ -115,7 +115,7 @@ def build(environment: Environment) -> Service[Dreamer]:
 
     @service.on(ClocksRetuned)
     def switch(context: Context[Dreamer], retuned: ClocksRetuned) -> Iterator[Event]:
-        if (enabled := retuned.settings.dreams.enabled) != _own(context).enabled:
+        if (enabled := retuned.settings.knowledge.dreams is not False) != _own(context).enabled:
             yield DreamsSwitched(golem=retuned.golem, enabled=enabled)
 
     @service.on(ClocksSaved)
