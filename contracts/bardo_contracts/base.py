@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bardo_contracts.errors import Refused, explain
 
+FOR_ANY_RELEASE = "message"
+
 
 class Model(BaseModel):
     # Schemas are built on first use, which keeps the command line quick to start.
@@ -25,6 +27,10 @@ class Model(BaseModel):
 
     def to_json(self) -> bytes:
         return self.__pydantic_serializer__.to_json(self, exclude_none=True)
+
+    def to_message(self) -> bytes:
+        """As an event is stored and a reply is sent on the bus, where the clients of earlier releases read them."""
+        return self.__pydantic_serializer__.to_json(self, exclude_none=True, context=FOR_ANY_RELEASE)
 
 
 class Input(Model):

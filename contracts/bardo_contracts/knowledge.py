@@ -5,14 +5,25 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic import (
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
+from pydantic_core import to_json
 
-from bardo_contracts.base import Input, Model
+from bardo_contracts.base import FOR_ANY_RELEASE, Input, Model
 from bardo_contracts.erasure import TOKEN
-from bardo_contracts.limits import MAX_LESSON_CHARS
+from bardo_contracts.limits import MAX_LESSON_CHARS, MAX_NOTE_CHARS
 from bardo_contracts.ticks import Amount, EntryId, Share
 from bardo_contracts.values import Name, Note, SubjectKey, TickId
 
@@ -160,6 +171,29 @@ class Entry(Lesson):
     disputed_by: list[EntryId] | None = None
     """The newer entries that contradict it, oldest first, until evidence or the owner settles the matter."""
 
+    @model_serializer(mode="wrap", when_used="json")
+    def _with_later_fields_tucked_away(self, plainly: SerializerFunctionWrapHandler, info: SerializationInfo):  # type: ignore[no-untyped-def]
+        """The first release refuses an entry with a field that it does not know, and takes any annotation."""
+        fields = plainly(self)
+        if info.context == FOR_ANY_RELEASE and len(self.annotations) < MAX_ANNOTATIONS:
+            later = {name: fields.pop(name) for name in _LATER_FIELDS if name in fields}
+            while len(text := to_json(later).decode()) > MAX_NOTE_CHARS:
+                longest = "evidence" if later.get("evidence") else "disputed_by"
+                later[longest] = later[longest][1:]
+            fields["annotations"] = fields["annotations"] | ({LATER: text} if later else {})
+        return fields
+
+    @model_validator(mode="after")
+    def _with_later_fields_back(self) -> Self:
+        if LATER in self.annotations:
+            own = dict(self.annotations)
+            self.__dict__["annotations"], text = own, own.pop(LATER)
+            # An erasure may have left a token in its place.
+            with suppress(ValidationError):
+                later = _LaterFields.model_validate_json(str(text))
+                self.__dict__.update({name: it for name, it in later if it is not None and name in self.__dict__})
+        return self
+
     def reaches(self, golem: Origin) -> bool:
         """Whether it may be given to this golem. What is for a subject stays in the lineage that served the subject."""
         if self.scope == "private":
@@ -186,6 +220,17 @@ class Judgement(Model):
     tick: TickId | None = None
     before: float
     after: float
+
+
+class _LaterFields(Model):
+    """In events and replies on the bus, these travel as JSON in one annotation."""
+
+    learned_at: datetime | None = None
+    disputed_by: list[EntryId] | None = None
+    evidence: list[Judgement] | None = None
+
+
+LATER, _LATER_FIELDS = "bardo:later", ("learned_at", "disputed_by", "evidence")
 
 
 class Offer(Model):

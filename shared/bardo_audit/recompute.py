@@ -226,7 +226,7 @@ class Recomputation:
                 self._differs(record, f"it records {_named(record.event)}, but its inputs give {_named(event)}")
             if event.key != record.key:
                 self._differs(record, f"it belongs to {quoted(event.key)}")
-            same_bytes = record.header.version == event.VERSION and event.to_json() == record.data
+            same_bytes = record.header.version == event.VERSION and event.to_message() == record.data
             if not same_bytes and (difference := first_difference(record.event.model_dump(), event.model_dump())):
                 path, recorded, recomputed = difference
                 self._differs(

@@ -47,7 +47,7 @@ class Record:
 
     @classmethod
     def seal(cls, header: Header, event: Event) -> "Record":
-        return cls.of_data(header, event.to_json(), event)
+        return cls.of_data(header, event.to_message(), event)
 
     @classmethod
     def of_data(cls, header: Header, data: bytes, event: Event | None = None) -> "Record":

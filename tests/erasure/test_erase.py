@@ -322,3 +322,12 @@ def test_an_older_backup_does_not_bring_it_back(cli, clade, home, tmp_path, monk
 )
 def test_a_bad_wish_is_refused(cli, arguments, problem):
     assert problem in cli("erase", *arguments, "--yes", status=2).err
+
+
+def test_the_annotation_that_carries_an_entrys_date_is_no_text_of_the_users(clade):
+    golem = clade.summon("g")
+    gone, _ = golem.learn("The refund window is 30 days"), golem.learn("The office closes at six")
+    assert not clade.erase(matching="later").lessons
+    clade.erase(lesson=gone, yes=True)
+    (kept,) = golem.grimoire().memories
+    assert (kept.annotations, kept.learned_at is None) == ({}, False)

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from bardo_contracts import dreams
 from bardo_contracts.erasure import TOKEN
-from bardo_contracts.knowledge import Lesson, Memory
+from bardo_contracts.knowledge import LATER, Lesson, Memory
 from bardo_contracts.library import LibraryEntry
 from bardo_contracts.retention import CheckpointState
 from bardo_contracts.runtime import Parked
@@ -28,6 +28,11 @@ def document(record: Record) -> Node:
     """Its data, with the parts of its header that users can fill."""
     cause = record.header.cause
     data = from_json(record.data)
+    if LATER.encode() in record.data:
+        # That annotation only carries some of an entry's own fields.
+        for _, node in list(nodes(data)):
+            if type(annotations := node.get("annotations")) is dict and LATER in annotations:
+                node |= inner(str(annotations.pop(LATER))) or {}
     if record.type == CheckpointState.TYPE:
         data["state"] = inner(data["state"])
     message = inner(parked_body(data) if record.type == Parked.TYPE else cause.command or "")

@@ -23,7 +23,7 @@ _RESULT, _ERROR = b'{"result":', b'{"error":'
 
 def encode(reply: Model | BardoError) -> bytes:
     if isinstance(reply, Model):
-        return _RESULT + reply.to_json() + b"}"
+        return _RESULT + reply.to_message() + b"}"
     code = reply.code if isinstance(reply, Refused) else type(reply).__name__.lower()
     return _ERROR + Problem(code=code, message=str(reply)).to_json() + b"}"
 
