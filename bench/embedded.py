@@ -12,7 +12,7 @@ from bench.logs import SHAPES
 from bench.report import Report
 from tests.support.fleet import BARDO
 
-GOLEMS, TICKS, ROUNDS = 10, 1_000_000, 3
+GOLEMS, TICKS, ROUNDS = 10, 1_000_000, 2
 
 
 def written(path: Path, ticks: int = TICKS, golems: int = GOLEMS) -> Path:
