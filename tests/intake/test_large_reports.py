@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import bardo
 from bardo import Refused, Ticks
+from bardo_contracts.intake import TicksAdmitted
 from bardo_intake.lateness import Frontier
 from bardo_runtime.hashed import HashedValues, hashes_of
 from tests.support.erasing import left_in
@@ -60,6 +61,11 @@ def test_an_id_can_be_erased_from_a_large_report_and_leaves_no_hash(cli, home):
     assert cli("audit", "verify", "--json").json["ok"]
     with bardo.connect(home) as clade:
         assert clade.attach("g").record("req-299", "a", "a").duplicates == 1
+
+
+def test_an_empty_column_is_stored_as_format_1_stored_it(clade):
+    clade.summon("g").report(named(range(2)).model_copy(update={"tick": [1, 2], "confidence": [None, None]}))
+    assert next(clade.events(TicksAdmitted)).event.ticks.confidence == [None, None]
 
 
 def test_a_compressed_event_is_audited_as_any_other(cli, clade, home):

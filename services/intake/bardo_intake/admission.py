@@ -60,7 +60,7 @@ def admit(life: Life, reported: Ticks, history: History, now_s: float) -> tuple[
         assert ticks
         expired, known = 0, {one.row[TICK]: one for one in earlier(life, ticks.tick, history)}
         if not known and _all_in_order(life, ticks):
-            ticks, fates = _judged_by_column(life, ticks)
+            fates = _fates_by_column(life, ticks)
         else:
             current = [row for row in ticks.rows() if not is_dropped(life, row, known)]
             expired = len(ticks.tick) - len(current)
@@ -107,22 +107,25 @@ def _all_in_order(life: Life, ticks: Ticks) -> bool:
     return isinstance(first, int) or len(set(ticks.tick)) == len(ticks.tick)
 
 
-def _judged_by_column(life: Life, ticks: Ticks) -> tuple[Ticks, str]:
-    """What `sift` gives for new ticks that are in order."""
+def _fates_by_column(life: Life, ticks: Ticks) -> str:
+    """The fates that `sift` gives new ticks that are in order."""
     columns, count = ticks.columns(), len(ticks.tick)
-    needed = ("predicted", "actual") if life.dimensions else (life.kind,)
-    given = [[cells for (name, _), cells in columns.items() if name == field] for field in needed]
-    gappy = [either for either in given if all(None in cells for cells in either)]
-    fates = [SCORED] * count
-    for either in gappy:
-        blanks = zip(*either, strict=True) if either else repeat((), count)
-        fates = [PENDING if row.count(None) == len(row) else fate for fate, row in zip(fates, blanks, strict=True)]
-    used = {column: cells for column, cells in columns.items() if cells[0] is not None or cells.count(None) < count}
-    return ticks if len(used) == len(columns) else Ticks.of_columns(used), "".join(fates) if gappy else SCORED * count
+    fates = SCORED * count
+    for field in _needed(life):
+        either = [cells for (name, _), cells in columns.items() if name == field]
+        if all(None in cells for cells in either):
+            rows = zip(*either, strict=True) if either else repeat((), count)
+            pairs = zip(fates, rows, strict=True)
+            fates = "".join(PENDING if row.count(None) == len(row) else fate for fate, row in pairs)
+    return fates
+
+
+def _needed(life: Life) -> set[str]:
+    return {"predicted", "actual"} if life.dimensions else {life.kind}
 
 
 def _complete(life: Life, fields: set[str]) -> bool:
-    return {"predicted", "actual"} <= fields if life.dimensions else life.kind in fields
+    return _needed(life) <= fields
 
 
 def is_dropped(life: Life, row: Row, known: dict[TickId, Known]) -> bool:
